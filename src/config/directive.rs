@@ -1,0 +1,115 @@
+//! A row of the table of directives.
+
+use std::ops::RangeInclusive;
+use std::sync::LazyLock;
+
+use super::syntax::{Canonicalize, Syntax, Value};
+use super::{Config, directives, inert};
+
+pub struct Directive {
+    /// The name, then any older names, separated by spaces.
+    names: &'static str,
+    pub(super) default: &'static str,
+    pub(super) syntax: Syntax,
+    pub mutability: Mutability,
+    pub(super) apply: Option<fn(&mut Config, &Value)>,
+    /// Why any value but the default is refused.
+    pub(super) refusal: Option<&'static str>,
+    pub(super) help: &'static str,
+    pub(super) index: usize,
+}
+
+/// Whether CONFIG SET may change a directive.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mutability {
+    Mutable,
+    /// Only as `enable-protected-configs` allows.
+    Protected,
+    Immutable,
+}
+
+impl Directive {
+    pub fn all() -> &'static [Self] {
+        static ALL: LazyLock<Vec<Directive>> = LazyLock::new(|| {
+            let rows = [directives::honoured(), directives::refused(), inert::directives()];
+            rows.into_iter()
+                .flatten()
+                .enumerate()
+                .map(|(index, row)| Directive { index, ..row })
+                .collect()
+        });
+        &ALL
+    }
+
+    /// The directive with this name, in any case.
+    pub fn named(name: &[u8]) -> Option<&'static Self> {
+        Self::all()
+            .iter()
+            .find(|row| row.names().any(|known| name.eq_ignore_ascii_case(known.as_bytes())))
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.names().next().unwrap_or_default()
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.names.split(' ')
+    }
+
+    pub(super) fn is_inert(&self) -> bool {
+        self.apply.is_none() && self.refusal.is_none()
+    }
+
+    pub(super) fn sets(self, apply: fn(&mut Config, &Value)) -> Self {
+        Self { apply: Some(apply), ..self }
+    }
+
+    /// Makes every value but the default an error.
+    pub(super) fn refused(self, reason: &'static str) -> Self {
+        Self { refusal: Some(reason), ..self }
+    }
+
+    pub(super) fn immutable(self) -> Self {
+        Self { mutability: Mutability::Immutable, ..self }
+    }
+
+    pub(super) fn protected(self) -> Self {
+        Self { mutability: Mutability::Protected, ..self }
+    }
+
+    pub(super) fn help(self, help: &'static str) -> Self {
+        Self { help, ..self }
+    }
+}
+
+type Text = &'static str;
+
+pub(super) fn row(names: Text, default: Text, syntax: Syntax) -> Directive {
+    let mutability = Mutability::Mutable;
+    Directive { names, default, syntax, mutability, apply: None, refusal: None, help: "", index: 0 }
+}
+
+pub(super) fn switch(names: Text, default: Text) -> Directive {
+    row(names, default, Syntax::Switch)
+}
+
+pub(super) fn integer(names: Text, default: Text, range: RangeInclusive<i64>) -> Directive {
+    row(names, default, Syntax::Integer(range))
+}
+
+pub(super) fn memory(names: Text, default: Text, range: RangeInclusive<i64>) -> Directive {
+    row(names, default, Syntax::Memory(range))
+}
+
+/// `choices` are separated by spaces.
+pub(super) fn choice(names: Text, default: Text, choices: Text) -> Directive {
+    row(names, default, Syntax::Choice(choices))
+}
+
+pub(super) fn text(names: Text, default: Text) -> Directive {
+    row(names, default, Syntax::Text)
+}
+
+pub(super) fn words(names: Text, default: Text, canonicalize: Canonicalize) -> Directive {
+    row(names, default, Syntax::Words(canonicalize))
+}

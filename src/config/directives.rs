@@ -1,0 +1,182 @@
+//! The directives that Ruddle acts on, and those that it refuses. [`super::inert`] has the rest.
+
+use tracing::Level;
+
+use super::directive::{Directive, choice, integer, memory, row, switch, text, words};
+use super::syntax::{INT_MAX, MAX, Syntax, any_words, primary_address};
+use super::{EventClasses, OutputLimits};
+
+pub fn honoured() -> Vec<Directive> {
+    [network(), access(), clients(), process(), data(), encodings()].into_iter().flatten().collect()
+}
+
+/// Directives whose promise, if it were ignored, would cost data or open the server to strangers.
+pub fn refused() -> Vec<Directive> {
+    vec![
+        switch("appendonly", "no")
+            .refused("Ruddle has no append-only file, so writes would not last"),
+        text("aclfile", "").immutable().refused("Ruddle has no ACL users; use 'requirepass'"),
+        integer("tls-port", "0", 0..=65535).refused("Ruddle has no TLS"),
+        words("replicaof slaveof", "", primary_address)
+            .immutable()
+            .refused("Ruddle cannot be a replica"),
+        switch("cluster-enabled", "no").immutable().refused("Ruddle cannot be part of a cluster"),
+    ]
+}
+
+fn network() -> Vec<Directive> {
+    vec![
+        words("bind", "* -::*", any_words)
+            .immutable()
+            .sets(|config, value| config.bind = value.words())
+            .help("Addresses to listen on. * is every IPv4 address and ::* every IPv6 one.\nAn address with - before it is skipped if the machine lacks it."),
+        integer("port", "6379", 0..=65535)
+            .immutable()
+            .sets(|config, value| config.port = value.number as u16)
+            .help("The TCP port. 0 turns TCP off."),
+        integer("tcp-backlog", "511", 0..=INT_MAX)
+            .immutable()
+            .sets(|config, value| config.tcp_backlog = value.number as i32)
+            .help("How many connections may wait to be accepted."),
+        integer("tcp-keepalive", "300", 0..=INT_MAX)
+            .sets(|config, value| config.tcp_keepalive = value.seconds())
+            .help("Seconds of silence before the system checks that a client is still there. 0: never."),
+        text("unixsocket", "")
+            .immutable()
+            .sets(|config, value| config.unix_socket = value.path())
+            .help("The path of a Unix socket to listen on."),
+        row("unixsocketperm", "0", Syntax::FileMode)
+            .immutable()
+            .sets(|config, value| config.unix_socket_mode = value.number as u32)
+            .help("That socket's permissions, in octal. 0 leaves them to the umask."),
+    ]
+}
+
+fn access() -> Vec<Directive> {
+    vec![
+        switch("protected-mode", "yes")
+            .sets(|config, value| config.protected_mode = value.is_on())
+            .help("While there is no password, refuse clients on other machines."),
+        text("requirepass", "")
+            .sets(|config, value| config.password = value.text.clone())
+            .help("The password that clients must give with AUTH or HELLO."),
+        choice("enable-debug-command", "no", "no yes local")
+            .immutable()
+            .sets(|config, value| config.debug_command = value.permission())
+            .help("Who may run DEBUG."),
+        choice("enable-protected-configs", "no", "no yes local")
+            .immutable()
+            .sets(|config, value| config.protected_configs = value.permission())
+            .help("Who may change dir and dbfilename with CONFIG SET."),
+    ]
+}
+
+fn clients() -> Vec<Directive> {
+    const DEFAULT_OUTPUT_LIMITS: &str =
+        "normal 0 0 0 slave 268435456 67108864 60 pubsub 33554432 8388608 60";
+    vec![
+        integer("maxclients", "10000", 1..=u32::MAX.into())
+            .sets(|config, value| config.max_clients = value.size())
+            .help("How many clients may be connected at once."),
+        integer("timeout", "0", 0..=INT_MAX)
+            .sets(|config, value| config.idle_timeout = value.seconds())
+            .help("Seconds after which an idle client is closed, unless it is blocked or subscribed. 0: never."),
+        memory("client-query-buffer-limit", "1073741824", 1 << 20..=MAX)
+            .sets(|config, value| config.query_buffer_limit = value.size())
+            .help("Close a client whose unexecuted input, a queued transaction included, passes this size."),
+        words("client-output-buffer-limit", DEFAULT_OUTPUT_LIMITS, OutputLimits::canonicalize)
+            .sets(|config, value| {
+                config.output_limits = OutputLimits::default().with(&value.words()).expect("it is canonical");
+            })
+            .help("CLASS HARD SOFT SECONDS: close a client whose unread replies pass HARD, or stay above\nSOFT for SECONDS. 0: no limit."),
+        memory("proto-max-bulk-len", "536870912", 1 << 20..=MAX)
+            .sets(|config, value| config.longest_bulk = value.size())
+            .help("The longest argument, and the longest string."),
+    ]
+}
+
+fn process() -> Vec<Directive> {
+    vec![
+        integer("worker-threads", "0", 0..=1024)
+            .immutable()
+            .sets(|config, value| config.worker_threads = value.size())
+            .help("Threads that run commands. 0: one for each available core."),
+        switch("daemonize", "no")
+            .immutable()
+            .sets(|config, value| config.daemonize = value.is_on())
+            .help("Leave the terminal and run in the background."),
+        row("dir", ".", Syntax::Directory)
+            .protected()
+            .sets(|config, value| config.dir = value.path().unwrap_or_default())
+            .help("The directory that relative paths in other directives start from."),
+        text("pidfile", "")
+            .immutable()
+            .sets(|config, value| config.pid_file = value.path())
+            .help("A file that holds the process id while the server runs."),
+        text("logfile", "")
+            .immutable()
+            .sets(|config, value| config.log_file = value.path())
+            .help("The file to append the log to. Empty: standard output."),
+        choice("loglevel", "notice", "debug verbose notice warning nothing")
+            .sets(|config, value| {
+                config.log_level = match &*value.text {
+                    b"debug" => Some(Level::TRACE),
+                    b"verbose" => Some(Level::DEBUG),
+                    b"notice" => Some(Level::INFO),
+                    b"warning" => Some(Level::WARN),
+                    _ => None,
+                }
+            })
+            .help("The least important messages to log."),
+    ]
+}
+
+fn data() -> Vec<Directive> {
+    vec![
+        integer("databases", "16", 1..=65536)
+            .immutable()
+            .sets(|config, value| config.databases = value.size())
+            .help("How many databases SELECT can choose from."),
+        row("notify-keyspace-events", "", Syntax::Events)
+            .sets(|config, value| config.notified_events = EventClasses::from_bits_retain(value.number as u32))
+            .help("Which changes to publish, in Redis's letters. KEA: all the usual ones. Ex: expired keys."),
+        integer("min-replicas-to-write min-slaves-to-write", "0", 0..=INT_MAX)
+            .sets(|config, value| config.min_replicas_to_write = value.size())
+            .help("Refuse writes with fewer replicas than this. Ruddle has none, so above 0 it refuses all."),
+        integer("min-replicas-max-lag min-slaves-max-lag", "10", 0..=INT_MAX)
+            .sets(|config, value| config.min_replicas_max_lag = value.size())
+            .help("0 turns min-replicas-to-write off."),
+    ]
+}
+
+fn encodings() -> Vec<Directive> {
+    vec![
+        integer("hash-max-listpack-entries hash-max-ziplist-entries", "512", 0..=MAX)
+            .sets(|config, value| config.hash_packing.most_items = value.size())
+            .help("A hash with no more fields than this is packed flat, and keeps their order."),
+        memory("hash-max-listpack-value hash-max-ziplist-value", "64", 0..=MAX)
+            .sets(|config, value| config.hash_packing.longest_item = value.size())
+            .help("The longest field or value in a packed hash."),
+        integer("set-max-intset-entries", "512", 0..=MAX)
+            .sets(|config, value| config.most_intset_members = value.size())
+            .help("A set of no more integers than this is a sorted array."),
+        integer("set-max-listpack-entries", "128", 0..=MAX)
+            .sets(|config, value| config.set_packing.most_items = value.size())
+            .help("A set with no more members than this is packed flat."),
+        integer("set-max-listpack-value", "64", 0..=MAX)
+            .sets(|config, value| config.set_packing.longest_item = value.size())
+            .help("The longest member of a packed set."),
+        integer("zset-max-listpack-entries zset-max-ziplist-entries", "128", 0..=MAX)
+            .sets(|config, value| config.sorted_set_packing.most_items = value.size())
+            .help("A sorted set with no more members than this is packed flat."),
+        memory("zset-max-listpack-value zset-max-ziplist-value", "64", 0..=MAX)
+            .sets(|config, value| config.sorted_set_packing.longest_item = value.size())
+            .help("The longest member of a packed sorted set."),
+        integer("list-max-listpack-size list-max-ziplist-size", "-2", i32::MIN.into()..=INT_MAX)
+            .sets(|config, value| config.list_block_size = value.number)
+            .help("The size of a list's blocks: a number of items, or -1 to -5 for 4, 8, 16, 32 or 64 KB."),
+        memory("hll-sparse-max-bytes", "3000", 0..=MAX)
+            .sets(|config, value| config.longest_sparse_hll = value.size())
+            .help("The size at which a HyperLogLog takes its dense form of 12 KB."),
+    ]
+}

@@ -1,0 +1,43 @@
+//! Writes `redis.conf.example` from the table of directives.
+
+use super::Directive;
+use super::rewrite::line_for;
+use super::syntax::Syntax;
+
+const INTRODUCTION: &str = "\
+# Every directive that Ruddle acts on, at its default. Start with: ruddle redis.conf
+# Each is also a flag (ruddle --port 6380), and flags override the file.
+# Sizes take units: 1k is 1000 bytes, 1kb is 1024, and likewise m, mb, g and gb.
+#
+# Two more lines have no default:
+#   include PATH             reads another file here; its name may be a pattern such as *.conf
+#   rename-command OLD NEW   gives a command another name, or removes it if NEW is \"\"
+";
+
+const CONCLUSION: &str = "\
+#   user, loadmodule, sentinel
+#
+# Every other directive of Redis 8.8 and Valkey 9.1 is accepted and has no effect. The log names
+# each one that you change from its default.
+";
+
+/// The text of `redis.conf.example`.
+pub fn example() -> String {
+    let mut text = String::from(INTRODUCTION);
+    for directive in Directive::all().iter().filter(|directive| directive.apply.is_some()) {
+        text += "\n";
+        text.extend(directive.help.lines().map(|line| format!("# {line}\n")));
+        if let Syntax::Choice(choices) = directive.syntax {
+            text += &format!("# One of: {}.\n", choices.replace(' ', ", "));
+        }
+        text += &String::from_utf8_lossy(&line_for(directive, directive.default.as_bytes()));
+    }
+    text +=
+        "\n# Ignoring these would put data or access at risk, so turning one on stops start-up:\n";
+    for directive in Directive::all() {
+        text.extend(
+            directive.refusal.map(|reason| format!("#   {}: {reason}\n", directive.name())),
+        );
+    }
+    text + CONCLUSION
+}

@@ -1,0 +1,133 @@
+//! Settings. One [table of directives](directives) drives redis.conf, the command line,
+//! CONFIG GET, SET and REWRITE, and `redis.conf.example`.
+
+mod directive;
+mod directives;
+mod event_classes;
+mod example;
+mod flags;
+mod inert;
+mod output_limits;
+mod reader;
+mod rewrite;
+mod syntax;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+pub use directive::{Directive, Mutability};
+pub use event_classes::EventClasses;
+pub use example::example;
+pub use output_limits::{OutputLimit, OutputLimits};
+pub use reader::{ConfigError, Reader};
+pub use rewrite::rewrite;
+
+use crate::types::PackLimits;
+
+/// Every setting's value. The fields are the ones that Ruddle acts on; [`directives`] says what
+/// each means.
+#[derive(Clone, Default)]
+pub struct Config {
+    pub bind: Vec<String>,
+    pub port: u16,
+    pub tcp_backlog: i32,
+    pub tcp_keepalive: Option<Duration>,
+    pub unix_socket: Option<PathBuf>,
+    pub unix_socket_mode: u32,
+    pub protected_mode: bool,
+    pub password: Vec<u8>,
+    pub debug_command: Permission,
+    pub protected_configs: Permission,
+
+    pub max_clients: usize,
+    pub idle_timeout: Option<Duration>,
+    pub query_buffer_limit: usize,
+    pub output_limits: OutputLimits,
+    pub longest_bulk: usize,
+
+    pub worker_threads: usize,
+    pub daemonize: bool,
+    pub dir: PathBuf,
+    pub pid_file: Option<PathBuf>,
+    pub log_file: Option<PathBuf>,
+    pub log_level: Option<tracing::Level>,
+
+    pub databases: usize,
+    pub notified_events: EventClasses,
+    pub min_replicas_to_write: usize,
+    pub min_replicas_max_lag: usize,
+
+    pub hash_packing: PackLimits,
+    pub set_packing: PackLimits,
+    pub most_intset_members: usize,
+    pub sorted_set_packing: PackLimits,
+    /// Positive: items in a block. -1 to -5: a block of 4, 8, 16, 32 or 64 KB.
+    pub list_block_size: i64,
+    pub longest_sparse_hll: usize,
+
+    /// The file that the settings came from, for CONFIG REWRITE.
+    pub file: Option<PathBuf>,
+    /// From `rename-command`: the old name and the new, which is empty to remove the command.
+    pub renamed_commands: Vec<(Vec<u8>, Vec<u8>)>,
+    /// What CONFIG GET answers, in the order of [`Directive::all`].
+    texts: Vec<Vec<u8>>,
+}
+
+/// Who may use a dangerous feature.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Permission {
+    #[default]
+    Nobody,
+    LocalClients,
+    Everybody,
+}
+
+impl Permission {
+    pub fn admits(self, is_local: bool) -> bool {
+        self == Self::Everybody || (self == Self::LocalClients && is_local)
+    }
+}
+
+impl Config {
+    /// Every directive at its default.
+    pub fn standard() -> Self {
+        let mut config =
+            Self { texts: vec![Vec::new(); Directive::all().len()], ..Self::default() };
+        for directive in Directive::all() {
+            config.set(directive, directive.default.as_bytes()).expect("a default is valid");
+        }
+        config
+    }
+
+    /// A directive's value, in its canonical spelling.
+    pub fn get(&self, directive: &Directive) -> &[u8] {
+        &self.texts[directive.index]
+    }
+
+    /// Changes a directive's value, or says what is wrong with the new one.
+    pub fn set(&mut self, directive: &Directive, text: &[u8]) -> Result<(), String> {
+        let value = directive.syntax.parse(text, self.get(directive))?;
+        if let Some(reason) = directive.refusal
+            && value.text != directive.default.as_bytes()
+        {
+            return Err(reason.into());
+        }
+        if let Some(apply) = directive.apply {
+            apply(self, &value);
+        }
+        self.texts[directive.index] = value.text;
+        Ok(())
+    }
+
+    /// Says in the log which of these directives ask for something that Ruddle does not do.
+    pub fn log_inert<'a>(&self, directives: impl IntoIterator<Item = &'a Directive>) {
+        let asks_in_vain = |directive: &&Directive| {
+            directive.is_inert() && self.get(directive) != directive.default.as_bytes()
+        };
+        for directive in directives.into_iter().filter(asks_in_vain) {
+            tracing::warn!("'{}' is accepted, but has no effect in Ruddle", directive.name());
+        }
+    }
+}

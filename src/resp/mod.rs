@@ -1,0 +1,14 @@
+//! Redis's wire protocol: requests in, replies out.
+
+mod error;
+mod parser;
+mod reply;
+mod request;
+#[cfg(test)]
+mod tests;
+pub mod words;
+
+pub use error::{Error, Result};
+pub use parser::{Limits, ProtocolError, RequestBuffer};
+pub use reply::{Protocol, Reply};
+pub use request::{OwnedRequest, Request};

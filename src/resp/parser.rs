@@ -1,0 +1,246 @@
+//! The request parser. It is flat (a request is never nested), resumes where the input ran out,
+//! and copies nothing: arguments are spans of the read buffer.
+
+use std::ops::Range;
+
+use bytes::{Buf, BytesMut};
+
+use super::request::{Request, Span};
+use super::{Error, words};
+use crate::number::parse_integer;
+
+const LONGEST_LINE: usize = 64 * 1024;
+const MOST_ARGUMENTS: i64 = i32::MAX as i64;
+const MOST_ARGUMENTS_BEFORE_AUTH: i64 = 10;
+const LONGEST_BULK_BEFORE_AUTH: usize = 16 * 1024;
+
+/// What the connection may send at the moment.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub longest_bulk: usize,
+    pub authenticated: bool,
+}
+
+/// Input after which the connection cannot go on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ProtocolError {
+    Malformed(&'static str),
+    ExpectedBulk { found: u8 },
+}
+use ProtocolError::Malformed;
+
+impl From<ProtocolError> for Error {
+    fn from(error: ProtocolError) -> Self {
+        match error {
+            Malformed(problem) => format!("ERR Protocol error: {problem}").into(),
+            ProtocolError::ExpectedBulk { found } => {
+                Self::quoting("ERR Protocol error: expected '$', got '", &[found], "'")
+            }
+        }
+    }
+}
+
+/// A connection's input, and the group of requests last parsed from it.
+#[derive(Default)]
+pub struct RequestBuffer {
+    input: BytesMut,
+    group: Vec<Frame>,
+    /// The arguments of the group's requests, then those found so far of the unfinished one.
+    spans: Vec<Span>,
+    unfinished: Unfinished,
+}
+
+/// A whole request, as ranges of `input` and of `spans`.
+struct Frame {
+    bytes: Range<usize>,
+    spans: Range<usize>,
+}
+
+/// How far the request after the group has been parsed.
+#[derive(Default)]
+struct Unfinished {
+    start: usize,
+    first_span: usize,
+    parsed_bytes: usize,
+    missing_arguments: usize,
+}
+
+impl RequestBuffer {
+    /// The buffer to append new input to.
+    pub fn input(&mut self) -> &mut BytesMut {
+        &mut self.input
+    }
+
+    /// The memory that input not yet executed takes.
+    pub fn pending_bytes(&self) -> usize {
+        self.input.len() + size_of_val(&*self.spans)
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.input.capacity()
+    }
+
+    /// Frees the buffers if they hold nothing.
+    pub fn shrink(&mut self) {
+        if self.input.is_empty() {
+            *self = Self::default();
+        }
+    }
+
+    /// A request of the current group.
+    #[inline]
+    pub fn request(&self, index: usize) -> Request<'_> {
+        let Frame { bytes, spans } = &self.group[index];
+        Request { bytes: &self.input[bytes.clone()], spans: &self.spans[spans.clone()] }
+    }
+
+    /// Drops the current group, parses up to `most` requests as the next, and returns their count.
+    ///
+    /// An error is reported only once every request before it has been handed out: one of those
+    /// may be the AUTH that lifts the limit.
+    pub fn next_group(&mut self, most: usize, limits: Limits) -> Result<usize, ProtocolError> {
+        self.discard_group();
+        while self.group.len() < most {
+            match self.finish_request(limits) {
+                Ok(Some(())) => self.accept_request(),
+                Err(error) if self.group.is_empty() => return Err(error),
+                Ok(None) | Err(_) => break,
+            }
+        }
+        if self.group.is_empty() {
+            self.discard_group();
+        }
+        Ok(self.group.len())
+    }
+
+    fn discard_group(&mut self) {
+        self.group.clear();
+        self.input.advance(std::mem::take(&mut self.unfinished.start));
+        self.spans.drain(..std::mem::take(&mut self.unfinished.first_span));
+    }
+
+    #[inline]
+    fn accept_request(&mut self) {
+        let Unfinished { start, first_span, parsed_bytes, .. } = self.unfinished;
+        let frame =
+            Frame { bytes: start..start + parsed_bytes, spans: first_span..self.spans.len() };
+        self.unfinished = Unfinished {
+            start: frame.bytes.end,
+            first_span: frame.spans.end,
+            ..Default::default()
+        };
+        if !frame.spans.is_empty() {
+            self.group.push(frame);
+        }
+    }
+
+    /// Parses on to the end of the unfinished request. `None` means that the input ends first.
+    #[inline]
+    fn finish_request(&mut self, limits: Limits) -> Result<Option<()>, ProtocolError> {
+        let progress = &mut self.unfinished;
+        let bytes = &self.input[progress.start..];
+        if progress.parsed_bytes == 0 {
+            match bytes.first() {
+                None => return Ok(None),
+                Some(b'*') => {}
+                Some(_) => return self.finish_inline_request(),
+            }
+            let Some((count, header)) = array_header(bytes, limits)? else { return Ok(None) };
+            (progress.missing_arguments, progress.parsed_bytes) = (count, header);
+        }
+        while progress.missing_arguments > 0 {
+            let rest = &bytes[progress.parsed_bytes..];
+            let Some((length, header)) = bulk_header(rest, limits)? else { return Ok(None) };
+            match rest.get(header + length..header + length + 2) {
+                None => return Ok(None),
+                Some(b"\r\n") => {}
+                Some(_) => return Err(Malformed("bulk data is not followed by CRLF")),
+            }
+            let start = progress.parsed_bytes + header;
+            self.spans.push(start..start + length);
+            progress.parsed_bytes = start + length + 2;
+            progress.missing_arguments -= 1;
+        }
+        Ok(Some(()))
+    }
+
+    #[cold]
+    fn finish_inline_request(&mut self) -> Result<Option<()>, ProtocolError> {
+        let bytes = &mut self.input[self.unfinished.start..];
+        let Some(end) = line_end(bytes, b'\n', "too big inline request")? else { return Ok(None) };
+        let words =
+            words::split(&bytes[..end]).map_err(|_| Malformed("unbalanced quotes in request"))?;
+        // A word is never longer than its spelling, so the words fit where the line was.
+        let mut start = 0;
+        for word in words {
+            let span = start..start + word.len();
+            bytes[span.clone()].copy_from_slice(&word);
+            start = span.end;
+            self.spans.push(span);
+        }
+        self.unfinished.parsed_bytes = end + 1;
+        Ok(Some(()))
+    }
+}
+
+/// A header's number and its own length in bytes, unless the input ends inside it.
+type Header<Number> = Result<Option<(Number, usize)>, ProtocolError>;
+
+#[inline]
+fn array_header(bytes: &[u8], limits: Limits) -> Header<usize> {
+    let Some((count, header)) = header(bytes, "too big mbulk count string")? else {
+        return Ok(None);
+    };
+    let count = count
+        .filter(|&count| count <= MOST_ARGUMENTS)
+        .ok_or(Malformed("invalid multibulk length"))?;
+    if count > MOST_ARGUMENTS_BEFORE_AUTH && !limits.authenticated {
+        return Err(Malformed("unauthenticated multibulk length"));
+    }
+    Ok(Some((count.max(0) as usize, header)))
+}
+
+#[inline]
+fn bulk_header(bytes: &[u8], limits: Limits) -> Header<usize> {
+    let Some((length, header)) = header(bytes, "too big bulk count string")? else {
+        return Ok(None);
+    };
+    if bytes[0] != b'$' {
+        return Err(ProtocolError::ExpectedBulk { found: bytes[0] });
+    }
+    let length = length
+        .and_then(|length| usize::try_from(length).ok())
+        .filter(|&length| length <= limits.longest_bulk)
+        .ok_or(Malformed("invalid bulk length"))?;
+    if length > LONGEST_BULK_BEFORE_AUTH && !limits.authenticated {
+        return Err(Malformed("unauthenticated bulk length"));
+    }
+    Ok(Some((length, header)))
+}
+
+/// Reads a line such as `$12\r\n`. Its number is `None` if the line holds something else.
+#[inline(always)]
+fn header(bytes: &[u8], too_long: &'static str) -> Header<Option<i64>> {
+    let value = |digit: u8| i64::from(digit - b'0');
+    Ok(match *bytes {
+        [_, ones @ b'0'..=b'9', b'\r', b'\n', ..] => Some((Some(value(ones)), 4)),
+        [_, tens @ b'1'..=b'9', ones @ b'0'..=b'9', b'\r', b'\n', ..] => {
+            Some((Some(value(tens) * 10 + value(ones)), 5))
+        }
+        _ => line_end(bytes, b'\r', too_long)?.filter(|end| end + 1 < bytes.len()).map(|end| {
+            let digits = bytes.get(1..end).filter(|_| bytes[end + 1] == b'\n');
+            (digits.and_then(parse_integer), end + 2)
+        }),
+    })
+}
+
+fn line_end(
+    bytes: &[u8],
+    terminator: u8,
+    too_long: &'static str,
+) -> Result<Option<usize>, ProtocolError> {
+    match memchr::memchr(terminator, &bytes[..bytes.len().min(LONGEST_LINE + 1)]) {
+        None if bytes.len() > LONGEST_LINE => Err(Malformed(too_long)),
+        end => Ok(end),
+    }
+}

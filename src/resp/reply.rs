@@ -1,0 +1,202 @@
+//! The reply writer. Handlers say what a reply is; this knows how each protocol version spells it.
+
+use super::Error;
+use crate::number::DoubleText;
+
+/// The protocol version that a connection chose with HELLO.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Protocol {
+    #[default]
+    Resp2 = 2,
+    Resp3 = 3,
+}
+
+/// Encoded replies, appended one value at a time. An aggregate is its header, then its items.
+#[derive(Default)]
+pub struct Reply {
+    bytes: Vec<u8>,
+    pub protocol: Protocol,
+}
+
+impl Reply {
+    pub fn new(protocol: Protocol) -> Self {
+        Self { bytes: Vec::new(), protocol }
+    }
+
+    #[inline]
+    pub fn is_resp3(&self) -> bool {
+        self.protocol == Protocol::Resp3
+    }
+
+    #[inline]
+    pub fn ok(&mut self) {
+        self.raw(b"+OK\r\n");
+    }
+
+    /// A status line. Its text is the server's own, never a client's.
+    pub fn simple(&mut self, text: &str) {
+        self.line(b'+', text.as_bytes());
+    }
+
+    /// Line breaks become spaces: an error that quotes a client must stay one reply.
+    pub fn error(&mut self, error: &Error) {
+        self.bytes.push(b'-');
+        let on_one_line = |&byte| if matches!(byte, b'\r' | b'\n') { b' ' } else { byte };
+        self.bytes.extend(error.text().iter().map(on_one_line));
+        self.raw(b"\r\n");
+    }
+
+    #[inline]
+    pub fn integer(&mut self, number: impl Into<i64>) {
+        match number.into() {
+            small @ 0..100 => self.header(b':', small as usize),
+            number => self.line(b':', itoa::Buffer::new().format(number).as_bytes()),
+        }
+    }
+
+    /// A length or a number of items, as an integer.
+    #[inline]
+    pub fn count(&mut self, count: usize) {
+        self.header(b':', count);
+    }
+
+    #[inline]
+    pub fn bulk(&mut self, bytes: impl AsRef<[u8]>) {
+        let bytes = bytes.as_ref();
+        self.header(b'$', bytes.len());
+        self.raw(bytes);
+        self.raw(b"\r\n");
+    }
+
+    #[inline]
+    pub fn bulk_or_null(&mut self, bytes: Option<impl AsRef<[u8]>>) {
+        match bytes {
+            Some(bytes) => self.bulk(bytes),
+            None => self.null(),
+        }
+    }
+
+    /// A missing value.
+    #[inline]
+    pub fn null(&mut self) {
+        self.raw(if self.is_resp3() { b"_\r\n" } else { b"$-1\r\n" });
+    }
+
+    /// A missing aggregate. Some RESP2 clients tell it from [`Self::null`].
+    pub fn null_array(&mut self) {
+        self.raw(if self.is_resp3() { b"_\r\n" } else { b"*-1\r\n" });
+    }
+
+    pub fn double(&mut self, number: f64) {
+        self.double_text(&DoubleText::new(number));
+    }
+
+    /// A number with a fraction, already spelled out.
+    pub fn double_text(&mut self, text: &[u8]) {
+        if self.is_resp3() { self.line(b',', text) } else { self.bulk(text) }
+    }
+
+    pub fn boolean(&mut self, truth: bool) {
+        if self.is_resp3() {
+            self.line(b'#', if truth { b"t" } else { b"f" })
+        } else {
+            self.integer(truth)
+        }
+    }
+
+    /// Text for people, which redis-cli prints without quoting.
+    pub fn verbatim(&mut self, text: impl AsRef<[u8]>) {
+        if !self.is_resp3() {
+            return self.bulk(text);
+        }
+        self.header(b'=', text.as_ref().len() + 4);
+        self.raw(b"txt:");
+        self.raw(text.as_ref());
+        self.raw(b"\r\n");
+    }
+
+    #[inline]
+    pub fn array(&mut self, items: usize) {
+        self.header(b'*', items);
+    }
+
+    pub fn map(&mut self, pairs: usize) {
+        if self.is_resp3() { self.header(b'%', pairs) } else { self.array(pairs * 2) }
+    }
+
+    pub fn set(&mut self, items: usize) {
+        self.header(if self.is_resp3() { b'~' } else { b'*' }, items);
+    }
+
+    /// Data that the client did not ask for just now, such as a published message.
+    pub fn push(&mut self, items: usize) {
+        self.header(if self.is_resp3() { b'>' } else { b'*' }, items);
+    }
+
+    /// An array of bulk strings.
+    pub fn bulks(
+        &mut self,
+        items: impl IntoIterator<Item: AsRef<[u8]>, IntoIter: ExactSizeIterator>,
+    ) {
+        let items = items.into_iter();
+        self.array(items.len());
+        items.for_each(|item| self.bulk(item));
+    }
+
+    /// An aggregate whose length is known only once `items` has written it and returned it.
+    /// `header` is [`Self::array`], [`Self::map`] or [`Self::set`].
+    pub fn counted(
+        &mut self,
+        header: fn(&mut Self, usize),
+        items: impl FnOnce(&mut Self) -> usize,
+    ) {
+        let start = self.len();
+        let length = items(self);
+        let end = self.len();
+        header(self, length);
+        let header_bytes = self.len() - end;
+        self.bytes[start..].rotate_right(header_bytes);
+    }
+
+    /// Bytes that are already encoded.
+    #[inline]
+    pub fn raw(&mut self, encoded: &[u8]) {
+        self.bytes.extend_from_slice(encoded);
+    }
+
+    /// The number of bytes written.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// Takes back what was written since [`Self::len`] returned `length`.
+    pub fn truncate(&mut self, length: usize) {
+        self.bytes.truncate(length);
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The buffer itself, for whoever sends its contents.
+    pub fn buffer(&mut self) -> &mut Vec<u8> {
+        &mut self.bytes
+    }
+
+    #[inline(always)]
+    fn header(&mut self, kind: u8, number: usize) {
+        let digit = |value: usize| b'0' + value as u8;
+        match number {
+            0..10 => self.raw(&[kind, digit(number), b'\r', b'\n']),
+            10..100 => self.raw(&[kind, digit(number / 10), digit(number % 10), b'\r', b'\n']),
+            _ => self.line(kind, itoa::Buffer::new().format(number).as_bytes()),
+        }
+    }
+
+    fn line(&mut self, kind: u8, text: &[u8]) {
+        self.bytes.push(kind);
+        self.raw(text);
+        self.raw(b"\r\n");
+    }
+}

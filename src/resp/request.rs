@@ -1,0 +1,55 @@
+//! A request: a list of byte strings, the command's name first.
+
+use std::ops::Range;
+
+/// Where one argument lies among its request's bytes.
+pub(super) type Span = Range<usize>;
+
+/// A request that borrows its bytes, usually from the connection's read buffer. Never empty.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub(super) bytes: &'a [u8],
+    pub(super) spans: &'a [Span],
+}
+
+impl<'a> Request<'a> {
+    /// The number of arguments, the name included.
+    #[inline]
+    pub fn len(self) -> usize {
+        self.spans.len()
+    }
+
+    #[inline]
+    pub fn name(self) -> &'a [u8] {
+        self.get(0).unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn get(self, index: usize) -> Option<&'a [u8]> {
+        self.spans.get(index).map(|span| &self.bytes[span.clone()])
+    }
+
+    pub fn iter(self) -> impl ExactSizeIterator<Item = &'a [u8]> + Clone {
+        self.spans.iter().map(move |span| &self.bytes[span.clone()])
+    }
+
+    pub fn to_owned(self) -> OwnedRequest {
+        OwnedRequest { bytes: self.bytes.into(), spans: self.spans.into() }
+    }
+}
+
+/// A request that outlives the read buffer: one queued by MULTI, or a blocked one.
+pub struct OwnedRequest {
+    bytes: Box<[u8]>,
+    spans: Box<[Span]>,
+}
+
+impl OwnedRequest {
+    pub fn borrow(&self) -> Request<'_> {
+        Request { bytes: &self.bytes, spans: &self.spans }
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        self.bytes.len() + size_of_val(&*self.spans)
+    }
+}

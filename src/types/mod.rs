@@ -1,0 +1,80 @@
+//! The data structures. They know nothing of locks, clients or the protocol.
+
+pub mod bitmap;
+pub mod bloom;
+pub mod hash;
+pub mod hyperloglog;
+pub mod list;
+pub mod packed;
+pub mod record;
+pub mod set;
+pub mod sorted_set;
+pub mod table;
+
+pub use bloom::Bloom;
+pub use hash::Hash;
+pub use list::List;
+pub use record::Record;
+pub use set::Set;
+pub use sorted_set::SortedSet;
+pub use table::Table;
+
+use crate::clock::UnixMillis;
+
+/// What the keyspace needs to know of a value. Every method takes constant time, because the write
+/// path asks before and after each change.
+pub trait Value: Send {
+    /// Whether the value has lost its last item, so that its key must go.
+    fn is_exhausted(&self) -> bool;
+
+    /// The memory that the value owns, not counting `size_of::<Self>()`.
+    fn heap_bytes(&self) -> usize;
+
+    /// What OBJECT ENCODING answers.
+    fn encoding(&self) -> &'static str;
+
+    /// When a part of the value, such as a hash's field, next expires.
+    fn next_deadline(&self) -> Option<UnixMillis> {
+        None
+    }
+}
+
+/// A string that is large, or that has been edited in place and may grow again.
+impl Value for Vec<u8> {
+    fn is_exhausted(&self) -> bool {
+        false
+    }
+
+    fn heap_bytes(&self) -> usize {
+        self.capacity()
+    }
+
+    fn encoding(&self) -> &'static str {
+        "raw"
+    }
+}
+
+/// How much a collection may hold and stay [packed](packed::Packed).
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PackLimits {
+    pub most_items: usize,
+    pub longest_item: usize,
+}
+
+/// Starts loading the cache line at an address, which need not be valid.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is only a hint and never faults. Every x86-64 has the instruction.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch is only a hint and never faults.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    let _ = address;
+}

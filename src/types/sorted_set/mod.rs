@@ -1,0 +1,18 @@
+//! Not built yet: no command makes this type.
+
+#[derive(Clone, Default)]
+pub struct SortedSet;
+
+impl super::Value for SortedSet {
+    fn is_exhausted(&self) -> bool {
+        true
+    }
+
+    fn heap_bytes(&self) -> usize {
+        0
+    }
+
+    fn encoding(&self) -> &'static str {
+        "listpack"
+    }
+}

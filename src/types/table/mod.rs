@@ -1,0 +1,293 @@
+//! The hash table behind the keyspace and behind large hashes, sets and sorted sets.
+//!
+//! An item's 32-bit hash is its [`Position`]. The table keeps items in order of position, as far as
+//! buckets go, so a scan's cursor is a position too and survives any resizing.
+//!
+//! The range of positions is halved again and again into *segments* (extendible hashing). Each is a
+//! small table of its own that grows by about a quarter at a time, which keeps memory per item
+//! steady, and splits when it reaches its largest size. No step moves more than one segment's items.
+//!
+//! The directory has a cell for each segment that the deepest split would give. A shallower segment
+//! lives in the first cell of its range, and the others stay vacant:
+//!
+//! ```text
+//! position's top bits   00        01         10        11
+//! directory           [ depth 1 | (vacant) | depth 2 | depth 2 ]
+//! ```
+
+mod bucket;
+mod segment;
+#[cfg(test)]
+mod tests;
+
+use std::hash::{BuildHasher, Hasher};
+use std::sync::LazyLock;
+
+use segment::{Segment, Spot};
+
+/// Where an item belongs in a table.
+pub type Position = u32;
+
+/// What a table holds: one word that owns a key, such as a [`Record`](super::Record).
+pub trait Item {
+    fn key(&self) -> &[u8];
+
+    /// Starts loading the key from memory.
+    fn prefetch(&self);
+}
+
+/// Hashes with a seed chosen at start-up, so that clients cannot aim their keys at one bucket.
+#[inline]
+pub fn hash(key: &[u8]) -> u64 {
+    static SEED: LazyLock<ahash::RandomState> = LazyLock::new(ahash::RandomState::new);
+    let mut hasher = SEED.build_hasher();
+    hasher.write(key);
+    hasher.finish()
+}
+
+/// The low half of the key's [`hash`]. The keyspace picks a shard by the other half.
+#[inline]
+pub fn position(key: &[u8]) -> Position {
+    hash(key) as Position
+}
+
+/// Where [`Table::find`] saw an item. It holds until the table next gains or loses one.
+#[derive(Clone, Copy)]
+pub struct Place {
+    cell: usize,
+    spot: Spot,
+}
+
+#[derive(Clone)]
+pub struct Table<T> {
+    directory: Vec<Segment<T>>,
+    len: usize,
+    buckets: usize,
+}
+
+impl<T> Default for Table<T> {
+    fn default() -> Self {
+        Self { directory: Vec::new(), len: 0, buckets: 0 }
+    }
+}
+
+impl<T: Item> Table<T> {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The table's own memory, without what its items point to.
+    pub fn heap_bytes(&self) -> usize {
+        self.directory.capacity() * size_of::<Segment<T>>() + self.buckets * bucket::BYTES
+    }
+
+    #[inline]
+    pub fn get(&self, key: &[u8]) -> Option<&T> {
+        self.find(position(key), key).map(|place| self.at(place))
+    }
+
+    /// Adds, changes or removes the item with this key: `change` finds it in its argument, if there
+    /// is one, and leaves there what the table is to hold. That must have the same key.
+    #[inline]
+    pub fn update<R>(&mut self, key: &[u8], change: impl FnOnce(&mut Option<T>) -> R) -> R {
+        self.update_at(position(key), key, change)
+    }
+
+    /// [`Self::update`], for a caller that knows the key's position.
+    #[inline]
+    pub fn update_at<R>(
+        &mut self,
+        position: Position,
+        key: &[u8],
+        change: impl FnOnce(&mut Option<T>) -> R,
+    ) -> R {
+        let found = self.find(position, key);
+        let mut newcomer = None;
+        let item = match found {
+            Some(place) => self.directory[place.cell].slot_mut(place.spot),
+            None => &mut newcomer,
+        };
+        let result = change(item);
+        match found {
+            Some(place) if item.is_none() => self.vacate(position, place),
+            _ => newcomer.into_iter().for_each(|item| self.insert_new(position, item)),
+        }
+        result
+    }
+
+    #[inline]
+    pub fn find(&self, position: Position, key: &[u8]) -> Option<Place> {
+        let (cell, segment) = self.segment(position)?;
+        segment.find(position, |item| item.key() == key).map(|spot| Place { cell, spot })
+    }
+
+    #[inline]
+    pub fn at(&self, place: Place) -> &T {
+        self.directory[place.cell].item(place.spot)
+    }
+
+    /// The item at a place. Its key must stay as it is.
+    #[inline]
+    pub fn at_mut(&mut self, place: Place) -> &mut T {
+        self.directory[place.cell].slot_mut(place.spot).as_mut().expect("a place holds an item")
+    }
+
+    /// Starts loading the bucket in which a search for `position` begins.
+    #[inline]
+    pub fn prefetch_bucket(&self, position: Position) {
+        if let Some((_, segment)) = self.segment(position) {
+            segment.prefetch_bucket(position);
+        }
+    }
+
+    /// Starts loading the item that is probably at `position`, without waiting for its key.
+    #[inline]
+    pub fn prefetch_item(&self, position: Position) {
+        if let Some((_, segment)) = self.segment(position) {
+            segment.find(position, |item| {
+                item.prefetch();
+                true
+            });
+        }
+    }
+
+    /// Visits every item at exactly this position: almost always one at most.
+    pub fn for_each_at(&self, wanted: Position, mut visit: impl FnMut(&T)) {
+        if let Some((_, segment)) = self.segment(wanted) {
+            segment.find(wanted, |item| {
+                if position(item.key()) == wanted {
+                    visit(item);
+                }
+                false
+            });
+        }
+    }
+
+    /// Visits the items of one bucket from `cursor` on, and returns the cursor to go on from.
+    ///
+    /// A scan from 0 to `None` visits each item that was there throughout exactly once.
+    pub fn scan<'a>(&'a self, cursor: Position, visit: impl FnMut(&'a T)) -> Option<Position> {
+        self.segment(cursor)?.1.scan(cursor, visit)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        self.directory.iter().flat_map(Segment::iter)
+    }
+
+    /// Any item, each as likely as the next.
+    pub fn random(&self) -> Option<&T> {
+        if self.len == 0 {
+            return None;
+        }
+        // Draw from a grid that has a point for every slot, until one holds an item.
+        let columns = match &self.directory[..] {
+            [only] => only.slots(),
+            _ => segment::MOST_SLOTS,
+        };
+        loop {
+            let segment = &self.directory[fastrand::usize(..self.directory.len())];
+            if let Some(item) = segment.nth_slot(fastrand::usize(..columns)) {
+                return Some(item);
+            }
+        }
+    }
+
+    /// The segment whose range holds `position`, and its cell. An empty table has none.
+    #[inline]
+    fn segment(&self, position: Position) -> Option<(usize, &Segment<T>)> {
+        let mut cell = (position as usize * self.directory.len()) >> Position::BITS;
+        loop {
+            let segment = self.directory.get(cell)?;
+            if !segment.is_vacant() {
+                return Some((cell, segment));
+            }
+            cell &= cell - 1;
+        }
+    }
+
+    fn insert_new(&mut self, position: Position, item: T) {
+        if self.directory.is_empty() {
+            self.directory = vec![Segment::vacant()];
+            self.fill(0, 0, Vec::new());
+        }
+        loop {
+            let (cell, segment) = self.segment(position).expect("the directory is not empty");
+            if !segment.is_full() {
+                self.directory[cell].insert(position, item);
+                self.len += 1;
+                return;
+            }
+            if segment.is_largest() { self.split(cell) } else { self.resize(cell) }
+        }
+    }
+
+    fn vacate(&mut self, position: Position, place: Place) {
+        self.len -= 1;
+        if self.len == 0 {
+            *self = Self::default();
+            return;
+        }
+        let segment = &mut self.directory[place.cell];
+        segment.vacate(position, place.spot);
+        if segment.is_sparse() {
+            self.resize(place.cell);
+        }
+        self.merge_if_small(place.cell);
+    }
+
+    /// Gives a segment the size that suits its items.
+    #[cold]
+    fn resize(&mut self, cell: usize) {
+        let depth = self.directory[cell].depth();
+        let items = self.drain(cell);
+        self.fill(cell, depth, items);
+    }
+
+    #[cold]
+    fn split(&mut self, mut cell: usize) {
+        let depth = self.directory[cell].depth() + 1;
+        if self.directory.len() < 1 << depth {
+            let cells = std::mem::take(&mut self.directory).into_iter();
+            self.directory = cells.flat_map(|segment| [segment, Segment::vacant()]).collect();
+            cell *= 2;
+        }
+        let in_lower_half =
+            |&(position, _): &(Position, T)| position >> (Position::BITS - depth) & 1 == 0;
+        let (lower, upper) = self.drain(cell).into_iter().partition(in_lower_half);
+        self.fill(cell, depth, lower);
+        self.fill(cell + (self.directory.len() >> depth), depth, upper);
+    }
+
+    /// Joins a segment and the other half of its range, for as long as both are nearly empty.
+    fn merge_if_small(&mut self, mut cell: usize) {
+        while let depth @ 1.. = self.directory[cell].depth() {
+            let sibling = cell ^ (self.directory.len() >> depth);
+            if !self.directory[cell].can_merge_with(&self.directory[sibling]) {
+                return;
+            }
+            let mut items = self.drain(cell);
+            items.append(&mut self.drain(sibling));
+            cell = cell.min(sibling);
+            self.fill(cell, depth - 1, items);
+            if self.directory.iter().skip(1).step_by(2).all(Segment::is_vacant) {
+                self.directory =
+                    std::mem::take(&mut self.directory).into_iter().step_by(2).collect();
+                self.directory.shrink_to_fit();
+                cell /= 2;
+            }
+        }
+    }
+
+    /// Leaves a cell vacant, and returns its items with their positions.
+    fn drain(&mut self, cell: usize) -> Vec<(Position, T)> {
+        let segment = std::mem::replace(&mut self.directory[cell], Segment::vacant());
+        self.buckets -= segment.buckets();
+        segment.into_positioned_items()
+    }
+
+    fn fill(&mut self, cell: usize, depth: u32, items: Vec<(Position, T)>) {
+        self.directory[cell] = Segment::holding(depth, items);
+        self.buckets += self.directory[cell].buckets();
+    }
+}

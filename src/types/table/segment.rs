@@ -1,0 +1,221 @@
+//! A run of buckets for one range of positions. An item lives in its home bucket, or in the first
+//! one after it that had room.
+
+use super::bucket::{Bucket, SLOTS};
+use super::{Item, Position, position};
+use crate::types::prefetch;
+
+/// The sizes that a segment can have, in buckets. Each is one of the allocator's size classes.
+/// Rebuilding the largest moves 1,536 items, which takes some tens of microseconds.
+const SIZES: [usize; 22] = [
+    1,
+    2,
+    3,
+    4,
+    6,
+    8,
+    10,
+    12,
+    16,
+    20,
+    24,
+    32,
+    40,
+    48,
+    64,
+    80,
+    96,
+    128,
+    160,
+    192,
+    224,
+    MOST_BUCKETS,
+];
+const MOST_BUCKETS: usize = 256;
+pub const MOST_SLOTS: usize = MOST_BUCKETS * SLOTS;
+/// With more items than this to the average bucket, searches would cross too many.
+const ITEMS_PER_BUCKET: usize = 6;
+
+/// A slot of a segment.
+#[derive(Clone, Copy)]
+pub struct Spot {
+    bucket: usize,
+    slot: usize,
+}
+
+#[derive(Clone)]
+pub struct Segment<T> {
+    buckets: Box<[Bucket<T>]>,
+    len: u32,
+    /// How many top bits all positions in this segment share.
+    depth: u32,
+}
+
+impl<T: Item> Segment<T> {
+    /// What stands in a directory cell whose range belongs to an earlier cell.
+    pub fn vacant() -> Self {
+        Self { buckets: Box::default(), len: 0, depth: 0 }
+    }
+
+    /// The smallest segment that holds these items and has room for another.
+    pub fn holding(depth: u32, items: Vec<(Position, T)>) -> Self {
+        let size = SIZES.into_iter().find(|size| size * ITEMS_PER_BUCKET > items.len());
+        let buckets = (0..size.unwrap_or(MOST_BUCKETS)).map(|_| Bucket::empty()).collect();
+        let mut segment = Self { buckets, len: 0, depth };
+        for (position, item) in items {
+            segment.insert(position, item);
+        }
+        segment
+    }
+
+    pub fn into_positioned_items(self) -> Vec<(Position, T)> {
+        const LOOKAHEAD: usize = 16;
+        let mut items = Vec::with_capacity(self.len as usize);
+        let slots = self.buckets.into_iter().flat_map(|bucket| bucket.slots);
+        items.extend(slots.flatten().map(|item| (0, item)));
+        for index in 0..items.len() {
+            if let Some((_, upcoming)) = items.get(index + LOOKAHEAD) {
+                upcoming.prefetch();
+            }
+            items[index].0 = position(items[index].1.key());
+        }
+        items
+    }
+
+    #[inline]
+    pub fn is_vacant(&self) -> bool {
+        self.buckets.is_empty()
+    }
+
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.len as usize >= self.buckets.len() * ITEMS_PER_BUCKET
+    }
+
+    pub fn is_largest(&self) -> bool {
+        self.buckets.len() == MOST_BUCKETS
+    }
+
+    pub fn is_sparse(&self) -> bool {
+        self.buckets.len() > 1 && (self.len as usize) < self.buckets.len() * ITEMS_PER_BUCKET / 3
+    }
+
+    pub fn can_merge_with(&self, sibling: &Self) -> bool {
+        let together = (self.len + sibling.len) as usize;
+        self.depth == sibling.depth && together < MOST_BUCKETS * ITEMS_PER_BUCKET / 2
+    }
+
+    pub fn depth(&self) -> u32 {
+        self.depth
+    }
+
+    pub fn buckets(&self) -> usize {
+        self.buckets.len()
+    }
+
+    pub fn slots(&self) -> usize {
+        self.buckets.len() * SLOTS
+    }
+
+    pub fn nth_slot(&self, index: usize) -> Option<&T> {
+        self.buckets.get(index / SLOTS)?.slots[index % SLOTS].as_ref()
+    }
+
+    #[inline]
+    pub fn item(&self, spot: Spot) -> &T {
+        self.buckets[spot.bucket].slots[spot.slot].as_ref().expect("a place holds an item")
+    }
+
+    #[inline]
+    pub fn slot_mut(&mut self, spot: Spot) -> &mut Option<T> {
+        &mut self.buckets[spot.bucket].slots[spot.slot]
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        self.buckets.iter().flat_map(|bucket| bucket.slots.iter().flatten())
+    }
+
+    /// The first item that may be at `position` and passes `test`.
+    #[inline]
+    pub fn find(&self, position: Position, mut test: impl FnMut(&T) -> bool) -> Option<Spot> {
+        self.search_from(self.home(position), |index, bucket| {
+            bucket.find(position, &mut test).map(|slot| Spot { bucket: index, slot })
+        })
+    }
+
+    #[inline]
+    pub fn prefetch_bucket(&self, position: Position) {
+        let home = self.home(position);
+        prefetch(self.buckets.as_ptr().wrapping_add(home));
+        prefetch(self.buckets.as_ptr().wrapping_add(self.after(home)));
+    }
+
+    #[inline]
+    pub fn insert(&mut self, position: Position, item: T) {
+        self.len += 1;
+        let mut index = self.home(position);
+        loop {
+            if let Some(slot) = self.buckets[index].claim(position) {
+                *slot = Some(item);
+                return;
+            }
+            index = self.after(index);
+        }
+    }
+
+    /// Frees the slot from which the item at `position` has been taken.
+    pub fn vacate(&mut self, position: Position, spot: Spot) {
+        self.len -= 1;
+        self.buckets[spot.bucket].free(spot.slot);
+        let mut index = self.home(position);
+        while index != spot.bucket {
+            self.buckets[index].forget_overflow();
+            index = self.after(index);
+        }
+    }
+
+    /// See [`Table::scan`](super::Table::scan).
+    pub fn scan<'a>(&'a self, cursor: Position, mut visit: impl FnMut(&'a T)) -> Option<Position> {
+        let home = self.home(cursor);
+        let span = 1u64 << (Position::BITS - self.depth);
+        let first_of_segment = u64::from(cursor) & !(span - 1);
+        let end = first_of_segment + ((home as u64 + 1) * span).div_ceil(self.buckets.len() as u64);
+        self.search_from(home, |_, bucket| {
+            let items = bucket.slots.iter().flatten();
+            items.clone().for_each(T::prefetch);
+            let wanted = u64::from(cursor)..end;
+            items.filter(|item| wanted.contains(&position(item.key()).into())).for_each(&mut visit);
+            None::<()>
+        });
+        end.try_into().ok()
+    }
+
+    /// Tries each bucket that may hold an item whose home is `index`, until one gives a result.
+    #[inline]
+    fn search_from<'a, R>(
+        &'a self,
+        mut index: usize,
+        mut search: impl FnMut(usize, &'a Bucket<T>) -> Option<R>,
+    ) -> Option<R> {
+        for _ in 0..self.buckets.len() {
+            let bucket = &self.buckets[index];
+            let result = search(index, bucket);
+            if result.is_some() || !bucket.has_overflowed() {
+                return result;
+            }
+            index = self.after(index);
+        }
+        None
+    }
+
+    /// Scales the position's own bits to the number of buckets, which keeps positions in order.
+    #[inline]
+    fn home(&self, position: Position) -> usize {
+        ((position << self.depth) as usize * self.buckets.len()) >> Position::BITS
+    }
+
+    #[inline]
+    fn after(&self, index: usize) -> usize {
+        if index + 1 == self.buckets.len() { 0 } else { index + 1 }
+    }
+}
