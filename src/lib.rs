@@ -1,10 +1,44 @@
-//! Ruddle
-#![allow(dead_code, unused_imports)]
+//! Ruddle is an in-memory server that speaks Redis's protocol.
+//!
+//! This library is the `ruddle` program's own. It has no public interface yet.
+//!
+//! # The modules
+//!
+//! Each uses only those below it. `docs/architecture.md` follows a command through them.
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | `process` | Flags, logging, signals and the pid file |
+//! | `server` | Listeners, the connection loop, background tasks |
+//! | `commands` | The table of commands, dispatch, and a file or folder for each family |
+//! | `keyspace` | Shards, locking, entries, the write path, expiry, watchers and waiters |
+//! | `client`, `pubsub`, `stats`, `journal` | State beside the keyspace; none takes a shard's lock |
+//! | `config` | The table of directives |
+//! | `types` | The table and the data types, without locks or protocol |
+//! | `resp`, `number`, `glob`, `clock` | The wire format, and small things that all share |
+
+mod client;
 mod clock;
+mod commands;
 mod config;
 mod glob;
+mod journal;
+mod keyspace;
 mod number;
+mod process;
+mod pubsub;
 mod resp;
+mod server;
+mod stats;
 #[cfg(test)]
 mod testing;
 mod types;
+
+/// For this package's own binary, tests and benchmarks. It may change in any release.
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::config::Reader as ConfigReader;
+    pub use crate::process::main;
+    pub use crate::resp::words;
+    pub use crate::server::Server;
+}

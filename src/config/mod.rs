@@ -4,6 +4,7 @@
 mod directive;
 mod directives;
 mod event_classes;
+#[cfg(test)]
 mod example;
 mod flags;
 mod inert;
@@ -19,9 +20,8 @@ use std::time::Duration;
 
 pub use directive::{Directive, Mutability};
 pub use event_classes::EventClasses;
-pub use example::example;
-pub use output_limits::{OutputLimit, OutputLimits};
-pub use reader::{ConfigError, Reader};
+pub use output_limits::OutputLimits;
+pub use reader::Reader;
 pub use rewrite::rewrite;
 
 use crate::types::PackLimits;
@@ -99,6 +99,14 @@ impl Config {
             config.set(directive, directive.default.as_bytes()).expect("a default is valid");
         }
         config
+    }
+
+    /// How many threads run commands.
+    pub fn workers(&self) -> usize {
+        match self.worker_threads {
+            0 => std::thread::available_parallelism().map_or(1, usize::from),
+            chosen => chosen,
+        }
     }
 
     /// A directive's value, in its canonical spelling.

@@ -9,6 +9,6 @@ mod tests;
 pub mod words;
 
 pub use error::{Error, Result};
-pub use parser::{Limits, ProtocolError, RequestBuffer};
+pub use parser::{Limits, RequestBuffer};
 pub use reply::{Protocol, Reply};
 pub use request::{OwnedRequest, Request};

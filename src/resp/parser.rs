@@ -80,13 +80,6 @@ impl RequestBuffer {
         self.input.capacity()
     }
 
-    /// Frees the buffers if they hold nothing.
-    pub fn shrink(&mut self) {
-        if self.input.is_empty() {
-            *self = Self::default();
-        }
-    }
-
     /// A request of the current group.
     #[inline]
     pub fn request(&self, index: usize) -> Request<'_> {

@@ -33,6 +33,11 @@ impl<'a> Request<'a> {
         self.spans.iter().map(move |span| &self.bytes[span.clone()])
     }
 
+    /// The request that remains without the first few arguments.
+    pub fn skip(self, count: usize) -> Self {
+        Self { spans: &self.spans[count..], ..self }
+    }
+
     pub fn to_owned(self) -> OwnedRequest {
         OwnedRequest { bytes: self.bytes.into(), spans: self.spans.into() }
     }

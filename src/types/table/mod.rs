@@ -171,6 +171,18 @@ impl<T: Item> Table<T> {
         self.segment(cursor)?.1.scan(cursor, visit)
     }
 
+    /// Visits about `count` items from a client's cursor on, and returns the next, or 0 at the end.
+    pub fn scan_page<'a>(&'a self, cursor: u64, count: usize, mut visit: impl FnMut(&'a T)) -> u64 {
+        let (mut next, mut seen) = (Position::try_from(cursor).ok(), 0);
+        while let Some(position) = next.filter(|_| seen < count) {
+            next = self.scan(position, |item| {
+                seen += 1;
+                visit(item);
+            });
+        }
+        next.unwrap_or(0).into()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &T> {
         self.directory.iter().flat_map(Segment::iter)
     }

@@ -1,0 +1,67 @@
+//! What CLIENT LIST tells of a client.
+
+use std::os::fd::RawFd;
+
+use crate::clock::UnixMillis;
+use crate::resp::Protocol;
+
+/// The two ends of a connection.
+#[derive(Default)]
+pub struct Endpoint {
+    pub address: String,
+    pub local_address: String,
+    pub descriptor: RawFd,
+    pub is_unix: bool,
+    /// Whether the client is on this machine.
+    pub is_local: bool,
+}
+
+/// What a client says of itself. Each is printable ASCII without spaces.
+#[derive(Default)]
+pub struct Labels {
+    pub name: String,
+    pub library_name: String,
+    pub library_version: String,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Activity {
+    pub database: u16,
+    pub protocol: Protocol,
+    /// To channels, to patterns and to shard channels.
+    pub subscriptions: [usize; 3],
+    pub watched_keys: usize,
+    /// The length of the open transaction, if there is one.
+    pub queued_commands: Option<usize>,
+    pub queued_bytes: usize,
+    pub no_evict: bool,
+    pub no_touch: bool,
+    pub last_command: Option<&'static str>,
+    pub last_active: UnixMillis,
+    pub commands: u64,
+    pub traffic: Traffic,
+}
+
+impl Activity {
+    pub fn is_subscribed(&self) -> bool {
+        self.subscriptions != [0; 3]
+    }
+
+    /// The memory of the client's buffers.
+    pub fn heap_bytes(&self) -> usize {
+        self.traffic.input_capacity + self.traffic.output_capacity + self.queued_bytes
+    }
+}
+
+/// In bytes.
+#[derive(Clone, Copy, Default)]
+pub struct Traffic {
+    pub received: usize,
+    pub sent: usize,
+    pub unexecuted: usize,
+    pub unsent: usize,
+    pub input_capacity: usize,
+    pub output_capacity: usize,
+    /// The most output that has waited at once since the buffer was last freed.
+    pub output_peak: usize,
+}

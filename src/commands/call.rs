@@ -1,0 +1,141 @@
+//! One execution of one command: what its handler is given.
+
+use super::args::Args;
+use super::table::Command;
+use super::{Instance, Session};
+use crate::clock::UnixMillis;
+use crate::keyspace::{Awaited, Database, Db, Kind};
+use crate::number::Extended;
+use crate::resp::{Error, Reply, Request, Result};
+use crate::stats::CommandStat;
+
+pub struct Call<'a, 'k> {
+    pub args: Args<'a>,
+    pub db: &'a mut Db<'k>,
+    pub reply: &'a mut Reply,
+    pub session: &'a mut Session,
+    pub instance: &'k Instance,
+    pub command: &'static Command,
+    pub origin: Origin,
+}
+
+/// Why a handler is running. Only [`Call::block`] and a few others care.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Connection,
+    Transaction,
+    /// A writer is trying a blocked client's command again.
+    Waiter,
+}
+
+/// What a blocking command does when it finds nothing.
+pub struct Wait<'a> {
+    pub keys: Args<'a>,
+    pub kind: Kind,
+    /// From [`Call::timeout`].
+    pub deadline: Option<UnixMillis>,
+    pub on_timeout: fn(&mut Reply),
+    /// The reply inside a transaction, where nothing may block.
+    pub on_refusal: fn(&mut Reply),
+}
+
+impl<'a> Call<'a, '_> {
+    /// A cursor at the first argument after the command's name.
+    #[inline]
+    pub fn arguments(command: &Command, request: Request<'a>) -> Args<'a> {
+        Args::starting_at(request, if command.is_subcommand { 2 } else { 1 })
+    }
+
+    /// Runs the handler. Every command goes through here, whatever its origin.
+    #[inline]
+    pub fn run(mut self) {
+        let (command, request) = (self.command, self.args.request());
+        let (started, reply_start) = (self.db.last_lap(), self.reply.len());
+        self.db.begin_command(self.session.database, self.session.touches);
+        if let Err(error) = (command.handler)(&mut self) {
+            self.fail(reply_start, &error);
+        }
+        self.db.end_command(command.name, request);
+
+        let (counters, ticks) = (self.db.counters(), self.db.lap().saturating_sub(started));
+        counters.add_for_command(command.id, CommandStat::Ticks, ticks as i64);
+        counters.add_for_command(
+            command.id,
+            CommandStat::Calls,
+            (self.origin != Origin::Waiter).into(),
+        );
+    }
+
+    #[cold]
+    fn fail(&mut self, reply_start: usize, error: &Error) {
+        self.reply.truncate(reply_start);
+        self.reply.error(error);
+        self.instance.keyspace.stats.count_error(error.code());
+        self.db.counters().add_for_command(self.command.id, CommandStat::Failed, 1);
+    }
+
+    pub fn wrong_arity(&self) -> Error {
+        self.command.wrong_arity()
+    }
+
+    /// Redis's error for a subcommand that it does not know, or not with these arguments.
+    pub fn unknown_subcommand(&self) -> Error {
+        let container = self.command.name.split('|').next().unwrap_or_default().to_uppercase();
+        let word = self.args.request().get(1).unwrap_or_default();
+        let advice = format!("'. Try {container} HELP.");
+        Error::quoting(
+            "ERR unknown subcommand or wrong number of arguments for '",
+            &word[..word.len().min(128)],
+            &advice,
+        )
+    }
+
+    /// Reads the number of a database.
+    pub fn database(&mut self) -> Result<Database> {
+        let index = self.args.integer_in(i32::MIN.into()..=i32::MAX.into())?;
+        self.database_numbered(index)
+    }
+
+    pub fn database_numbered(&self, index: i64) -> Result<Database> {
+        let database = Database::try_from(index)
+            .ok()
+            .filter(|&index| usize::from(index) < self.db.config().databases);
+        database.ok_or(Error::new("ERR DB index is out of range"))
+    }
+
+    /// Reads a blocking command's time-out in seconds, and returns its deadline. Zero has none.
+    pub fn timeout(&mut self) -> Result<Option<UnixMillis>> {
+        const OUT_OF_RANGE: Error = Error::new("ERR timeout is out of range");
+        let seconds = Extended::parse(self.args.bytes()?)
+            .ok_or(Error::new("ERR timeout is not a float or out of range"))?;
+        match seconds.to_millis() {
+            Some(0) => Ok(None),
+            Some(millis @ 1..) => self.db.now().checked_add(millis).map(Some).ok_or(OUT_OF_RANGE),
+            None if seconds > Extended::ZERO => Err(OUT_OF_RANGE),
+            _ => Err(Error::new("ERR timeout is negative")),
+        }
+    }
+
+    /// Puts off the reply until one of the keys holds a value of that kind. Then the handler runs
+    /// again, from the start, for the writer that put it there.
+    pub fn block(&mut self, wait: Wait) -> Result {
+        match self.origin {
+            Origin::Transaction => (wait.on_refusal)(self.reply),
+            Origin::Waiter => {}
+            Origin::Connection => {
+                self.session.waiter = Some(self.db.block(Awaited {
+                    keys: wait.keys.map(Box::from).collect(),
+                    kind: wait.kind,
+                    deadline: wait.deadline,
+                    on_timeout: wait.on_timeout,
+                    request: self.args.request().to_owned(),
+                    client: self.session.client.clone(),
+                    protocol: self.reply.protocol,
+                    touches: self.session.touches,
+                    wants_reply: !self.session.reply_mode.is_silent(),
+                }));
+            }
+        }
+        Ok(())
+    }
+}

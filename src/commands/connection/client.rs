@@ -1,0 +1,99 @@
+//! CLIENT, and those of its subcommands that concern the caller's own connection.
+
+use super::client_list::{info, kill, list, unblock};
+use crate::commands::prelude::*;
+use crate::commands::session::ReplyMode;
+
+pub fn command() -> Command {
+    let own = NOSCRIPT | LOADING | STALE;
+    let (admin, on_all_nodes) =
+        (own | ADMIN, "request_policy:all_nodes response_policy:all_succeeded");
+    let subcommands = vec![
+        Command::new("client|id", 2, own, id).docs("5.0.0", "", "Returns this connection's number."),
+        Command::new("client|getname", 2, own, getname).docs("2.6.9", "", "Returns this connection's name."),
+        Command::new("client|setname", 3, own, setname).tips(on_all_nodes).docs("2.6.9", "connection-name", "Names this connection."),
+        Command::new("client|setinfo", 4, own, setinfo).tips(on_all_nodes).docs("7.2.0", "(LIB-NAME libname|LIB-VER libver)", "Says which client library this connection uses."),
+        Command::new("client|reply", 3, own, reply).docs("3.2.0", "(ON|OFF|SKIP)", "Turns replies on or off, or skips the next."),
+        Command::new("client|no-touch", 3, own, no_touch).docs("7.2.0", "(ON|OFF)", "Keeps this connection's commands from counting as use of a key."),
+        Command::new("client|no-evict", 3, admin, no_evict).docs("7.0.0", "(ON|OFF)", "Keeps this connection from being closed to save memory."),
+        Command::new("client|info", 2, own, info).tips("nondeterministic_output").docs("6.2.0", "", "Describes this connection."),
+        Command::new("client|list", -2, admin, list).tips("nondeterministic_output").docs("2.4.0", "[TYPE (NORMAL|MASTER|REPLICA|PUBSUB)] [ID client-id:int...]", "Describes the connections."),
+        Command::new("client|kill", -3, admin, kill).docs("2.4.0", "(address|(ID client-id:int|TYPE (NORMAL|MASTER|SLAVE|REPLICA|PUBSUB)|USER username|ADDR address|LADDR address|SKIPME (YES|NO)|MAXAGE maxage:int)...)", "Closes connections."),
+        Command::new("client|unblock", -3, admin, unblock).docs("5.0.0", "client-id:int [TIMEOUT|ERROR]", "Ends another connection's wait."),
+        Command::help("client|help", "5.0.0"),
+    ];
+    Command::container("client", subcommands).docs("2.4.0", "", "Inspects and changes connections.")
+}
+
+fn id(call: &mut Call) -> Result {
+    call.reply.integer(call.session.client.id as i64);
+    Ok(())
+}
+
+fn getname(call: &mut Call) -> Result {
+    let labels = call.session.client.labels.lock();
+    call.reply.bulk_or_null(Some(&labels.name).filter(|name| !name.is_empty()));
+    Ok(())
+}
+
+fn setname(call: &mut Call) -> Result {
+    call.session.client.labels.lock().name = name(call.args.bytes()?)?;
+    call.reply.ok();
+    Ok(())
+}
+
+fn setinfo(call: &mut Call) -> Result {
+    let (attribute, text) = (call.args.keyword()?, call.args.bytes()?);
+    let mut labels = call.session.client.labels.lock();
+    let field = match &*attribute {
+        b"LIB-NAME" => &mut labels.library_name,
+        b"LIB-VER" => &mut labels.library_version,
+        _ => return Err(Error::quoting("ERR Unrecognized option '", attribute.original, "'")),
+    };
+    *field = label(text, attribute.original)?;
+    call.reply.ok();
+    Ok(())
+}
+
+pub fn name(text: &[u8]) -> Result<String> {
+    label(text, b"Client names")
+}
+
+/// CLIENT LIST parts its fields by spaces and its clients by newlines, so a label may have neither.
+fn label(text: &[u8], subject: &[u8]) -> Result<String> {
+    let label = str::from_utf8(text).ok().filter(|_| text.iter().all(u8::is_ascii_graphic));
+    label.map(String::from).ok_or_else(|| {
+        Error::quoting("ERR ", subject, " cannot contain spaces, newlines or special characters.")
+    })
+}
+
+fn reply(call: &mut Call) -> Result {
+    call.session.reply_mode = match (&*call.args.keyword()?, call.session.reply_mode) {
+        (b"ON", _) => ReplyMode::On,
+        (b"OFF", _) | (b"SKIP", ReplyMode::Off) => ReplyMode::Off,
+        (b"SKIP", _) => ReplyMode::SkipNext,
+        _ => return Err(Error::SYNTAX),
+    };
+    call.reply.ok();
+    Ok(())
+}
+
+fn no_touch(call: &mut Call) -> Result {
+    call.session.touches = !is_on(&mut call.args)?;
+    call.reply.ok();
+    Ok(())
+}
+
+fn no_evict(call: &mut Call) -> Result {
+    call.session.no_evict = is_on(&mut call.args)?;
+    call.reply.ok();
+    Ok(())
+}
+
+fn is_on(args: &mut Args) -> Result<bool> {
+    match &*args.keyword()? {
+        b"ON" => Ok(true),
+        b"OFF" => Ok(false),
+        _ => Err(Error::SYNTAX),
+    }
+}

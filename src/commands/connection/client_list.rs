@@ -1,0 +1,232 @@
+//! The subcommands of CLIENT that look at other connections, or act on them.
+
+use std::sync::Arc;
+
+use crate::client::{Client, ClientId};
+use crate::clock::UnixMillis;
+use crate::commands::prelude::*;
+use crate::stats::CommandStat;
+
+pub fn info(call: &mut Call) -> Result {
+    reply_with_descriptions(call, &[call.session.client.clone()])
+}
+
+pub fn list(call: &mut Call) -> Result {
+    let clients = &call.instance.clients;
+    call.session.publish_activity(call.reply.protocol);
+    let chosen = match (call.args.option().as_deref(), call.args.len()) {
+        (None, _) => clients.all(),
+        (Some(b"TYPE"), 1) => {
+            let class = Class::parse(&mut call.args)?;
+            clients.all().into_iter().filter(|client| Class::of(client) == class).collect()
+        }
+        (Some(b"ID"), count @ 1..) => {
+            let ids = (0..count).map(|_| call.args.integer_or(Error::new("ERR Invalid client ID")));
+            ids.collect::<Result<Vec<_>>>()?
+                .into_iter()
+                .filter_map(|id| clients.get(id as ClientId))
+                .collect()
+        }
+        _ => return Err(Error::SYNTAX),
+    };
+    reply_with_descriptions(call, &chosen)
+}
+
+pub fn kill(call: &mut Call) -> Result {
+    let is_by_address_alone = call.args.len() == 1;
+    let filter = match is_by_address_alone {
+        true => Filter { address: call.args.next(), ..Filter::default() },
+        false => Filter::parse(&mut call.args, call.session.client.id)?,
+    };
+    let mut victims = call.instance.clients.all();
+    victims.retain(|client| filter.admits(client, call.db.now()));
+    for victim in &victims {
+        if victim.id == call.session.client.id {
+            call.session.is_closing = true;
+        } else {
+            call.instance.kill(victim);
+        }
+    }
+    match (is_by_address_alone, victims.len()) {
+        (true, 0) => return Err(Error::new("ERR No such client")),
+        (true, _) => call.reply.ok(),
+        (false, count) => call.reply.count(count),
+    }
+    Ok(())
+}
+
+pub fn unblock(call: &mut Call) -> Result {
+    if call.args.len() > 2 {
+        return Err(call.unknown_subcommand());
+    }
+    let mut id = call.args.split_off(1).ok_or(Error::SYNTAX)?;
+    let error = match call.args.option().as_deref() {
+        None | Some(b"TIMEOUT") => None,
+        Some(b"ERROR") => Some(Error::new("UNBLOCKED client unblocked via CLIENT UNBLOCK")),
+        Some(_) => return Err(Error::new("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR")),
+    };
+    let keyspace = &call.instance.keyspace;
+    let is_unblocked = keyspace.waiter_of(id.integer()? as ClientId).is_some_and(|waiter| {
+        keyspace.interrupt(&waiter, |reply| {
+            let Some(error) = &error else { return (waiter.awaited.on_timeout)(reply) };
+            reply.error(error);
+            keyspace.stats.count_error(error.code());
+            if let Some(command) = call.instance.commands.resolve(waiter.awaited.request.borrow()) {
+                keyspace.stats.local().add_for_command(command.id, CommandStat::Failed, 1);
+            }
+        })
+    });
+    call.reply.integer(is_unblocked);
+    Ok(())
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    Normal,
+    PubSub,
+    /// A primary or a replica.
+    Replication,
+}
+
+impl Class {
+    fn parse(args: &mut Args) -> Result<Self> {
+        let name = args.keyword()?;
+        match &*name {
+            b"NORMAL" => Ok(Self::Normal),
+            b"PUBSUB" => Ok(Self::PubSub),
+            b"MASTER" | b"REPLICA" | b"SLAVE" => Ok(Self::Replication),
+            _ => Err(Error::quoting("ERR Unknown client type '", name.original, "'")),
+        }
+    }
+
+    fn of(client: &Client) -> Self {
+        if client.activity.lock().is_subscribed() { Self::PubSub } else { Self::Normal }
+    }
+}
+
+/// Which clients CLIENT KILL closes.
+#[derive(Default)]
+struct Filter<'a> {
+    id: Option<ClientId>,
+    class: Option<Class>,
+    address: Option<&'a [u8]>,
+    local_address: Option<&'a [u8]>,
+    least_age_seconds: Option<i64>,
+    spared: Option<ClientId>,
+}
+
+impl<'a> Filter<'a> {
+    fn parse(args: &mut Args<'a>, caller: ClientId) -> Result<Self> {
+        let mut filter = Self { spared: Some(caller), ..Self::default() };
+        while let Some(option) = args.option() {
+            match &*option {
+                b"ID" => {
+                    filter.id = Some(
+                        args.count_or(1, Error::new("ERR client-id should be greater than 0"))?
+                            as ClientId,
+                    )
+                }
+                b"TYPE" => filter.class = Some(Class::parse(args)?),
+                b"ADDR" => filter.address = Some(args.bytes()?),
+                b"LADDR" => filter.local_address = Some(args.bytes()?),
+                b"MAXAGE" => match args
+                    .integer_or(Error::new("ERR maxage is not an integer or out of range"))?
+                {
+                    ..=0 => return Err(Error::new("ERR maxage should be greater than 0")),
+                    seconds => filter.least_age_seconds = Some(seconds),
+                },
+                b"USER" => match args.bytes()? {
+                    b"default" => {}
+                    user => return Err(Error::quoting("ERR No such user '", user, "'")),
+                },
+                b"SKIPME" => match &*args.keyword()? {
+                    b"YES" => filter.spared = Some(caller),
+                    b"NO" => filter.spared = None,
+                    _ => return Err(Error::SYNTAX),
+                },
+                _ => return Err(Error::SYNTAX),
+            }
+        }
+        Ok(filter)
+    }
+
+    fn admits(&self, client: &Client, now: UnixMillis) -> bool {
+        self.spared != Some(client.id)
+            && self.id.is_none_or(|id| id == client.id)
+            && self.class.is_none_or(|class| class == Class::of(client))
+            && self.address.is_none_or(|address| address == client.endpoint.address.as_bytes())
+            && self
+                .local_address
+                .is_none_or(|address| address == client.endpoint.local_address.as_bytes())
+            && self.least_age_seconds.is_none_or(|age| (now - client.connected_at) / 1000 >= age)
+    }
+}
+
+fn reply_with_descriptions(call: &mut Call, clients: &[Arc<Client>]) -> Result {
+    call.session.publish_activity(call.reply.protocol);
+    let is_blocked = |client: &Client| call.instance.keyspace.waiter_of(client.id).is_some();
+    let lines: String =
+        clients.iter().map(|client| describe(client, is_blocked(client), call.db.now())).collect();
+    call.reply.verbatim(lines);
+    Ok(())
+}
+
+/// A line of CLIENT LIST. Replies wait in one buffer, never in a list, and requests are not copied
+/// out of theirs, so `oll` and `argv-mem` are always 0.
+fn describe(client: &Client, is_blocked: bool, now: UnixMillis) -> String {
+    let (activity, labels, endpoint) =
+        (*client.activity.lock(), client.labels.lock(), &client.endpoint);
+    let (traffic, [channels, patterns, shard_channels]) =
+        (activity.traffic, activity.subscriptions);
+    let flags = [
+        ('P', activity.is_subscribed()),
+        ('x', activity.queued_commands.is_some()),
+        ('b', is_blocked),
+        ('d', client.is_watch_broken.load(std::sync::atomic::Ordering::Relaxed)),
+        ('U', endpoint.is_unix),
+        ('e', activity.no_evict),
+        ('T', activity.no_touch),
+    ];
+    let flags: String =
+        flags.into_iter().filter_map(|(letter, applies)| applies.then_some(letter)).collect();
+    let fields: &[(&str, &dyn std::fmt::Display)] = &[
+        ("id", &client.id),
+        ("addr", &endpoint.address),
+        ("laddr", &endpoint.local_address),
+        ("fd", &endpoint.descriptor),
+        ("name", &labels.name),
+        ("age", &((now - client.connected_at) / 1000)),
+        ("idle", &((now - activity.last_active) / 1000)),
+        ("flags", &if flags.is_empty() { "N" } else { &flags }),
+        ("db", &activity.database),
+        ("sub", &channels),
+        ("psub", &patterns),
+        ("ssub", &shard_channels),
+        ("multi", &activity.queued_commands.map_or(-1, |count| count as i64)),
+        ("watch", &activity.watched_keys),
+        ("qbuf", &traffic.unexecuted),
+        ("qbuf-free", &traffic.input_capacity.saturating_sub(traffic.unexecuted)),
+        ("argv-mem", &0),
+        ("multi-mem", &activity.queued_bytes),
+        ("rbs", &traffic.output_capacity),
+        ("rbp", &traffic.output_peak),
+        ("obl", &traffic.unsent),
+        ("oll", &0),
+        ("omem", &traffic.unsent),
+        ("omem-shared", &0),
+        ("omem-unshared", &traffic.unsent),
+        ("tot-mem", &activity.heap_bytes()),
+        ("events", &if traffic.unsent > 0 { "rw" } else { "r" }),
+        ("cmd", &activity.last_command.unwrap_or("NULL")),
+        ("user", &"default"),
+        ("redir", &-1),
+        ("resp", &(activity.protocol as u8)),
+        ("lib-name", &labels.library_name),
+        ("lib-ver", &labels.library_version),
+        ("io-thread", &0),
+        ("tot-net-in", &traffic.received),
+        ("tot-net-out", &traffic.sent),
+        ("tot-cmds", &activity.commands),
+    ];
+    Vec::from_iter(fields.iter().map(|(name, value)| format!("{name}={value}"))).join(" ") + "\n"
+}

@@ -1,0 +1,177 @@
+//! Commands about the connection itself.
+
+mod client;
+mod client_list;
+
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
+
+use super::REDIS_VERSION;
+use super::prelude::*;
+use super::session::ReplyMode;
+use crate::resp::Protocol;
+
+pub fn commands() -> Vec<Command> {
+    let handshake = NOSCRIPT | LOADING | STALE | FAST | NO_AUTH | ALLOW_BUSY;
+    let exit = handshake | NOT_QUEUED | WHILE_SUBSCRIBED;
+    vec![
+        Command::new("ping", -1, FAST | WHILE_SUBSCRIBED, ping)
+            .tips("request_policy:all_shards response_policy:all_succeeded")
+            .docs("1.0.0", "[message]", "Answers PONG, or with the message."),
+        Command::new("echo", 2, LOADING | STALE | FAST, echo).docs(
+            "1.0.0",
+            "message",
+            "Answers with the message.",
+        ),
+        Command::new("select", 2, LOADING | STALE | FAST, select).docs(
+            "1.0.0",
+            "index:int",
+            "Chooses the database for this connection.",
+        ),
+        Command::new("auth", -2, handshake, auth).docs(
+            "1.0.0",
+            "[username] password",
+            "Gives the password.",
+        ),
+        Command::new("hello", -1, handshake, hello).docs(
+            "6.0.0",
+            "[protover:int [AUTH (username password)] [SETNAME clientname]]",
+            "Chooses RESP2 or RESP3, and describes the server.",
+        ),
+        Command::new("reset", 1, exit | CHANNELS, reset).docs(
+            "6.2.0",
+            "",
+            "Makes the connection as it was when new.",
+        ),
+        Command::new("quit", -1, exit, quit).docs("1.0.0", "", "Closes the connection."),
+        client::command(),
+    ]
+}
+
+fn ping(call: &mut Call) -> Result {
+    let message = call.args.next();
+    call.args.end().map_err(|_| call.wrong_arity())?;
+    match message {
+        _ if call.session.is_subscribed() && !call.reply.is_resp3() => {
+            call.reply.bulks([b"pong", message.unwrap_or_default()])
+        }
+        Some(message) => call.reply.bulk(message),
+        None => call.reply.simple("PONG"),
+    }
+    Ok(())
+}
+
+fn echo(call: &mut Call) -> Result {
+    call.reply.bulk(call.args.bytes()?);
+    Ok(())
+}
+
+fn select(call: &mut Call) -> Result {
+    call.session.database = call.database()?;
+    call.reply.ok();
+    Ok(())
+}
+
+fn auth(call: &mut Call) -> Result {
+    let (first, second) = (call.args.bytes()?, call.args.next());
+    call.args.end()?;
+    match second {
+        Some(password) => authenticate(call, first, password)?,
+        None if call.db.config().password.is_empty() => {
+            return Err(Error::new(
+                "ERR AUTH <password> called without any password configured for the default user. Are you sure your configuration is correct?",
+            ));
+        }
+        None => authenticate(call, b"default", first)?,
+    }
+    call.reply.ok();
+    Ok(())
+}
+
+fn authenticate(call: &mut Call, user: &[u8], password: &[u8]) -> Result {
+    let required = &call.db.config().password;
+    // Digests have one length, so the comparison tells nothing of the password's either.
+    let is_right = required.is_empty()
+        || Sha256::digest(required)[..].ct_eq(&Sha256::digest(password)[..]).into();
+    if user != b"default" || !is_right {
+        return Err(Error::new("WRONGPASS invalid username-password pair or user is disabled."));
+    }
+    call.session.is_authenticated = true;
+    Ok(())
+}
+
+fn hello(call: &mut Call) -> Result {
+    let mut protocol = call.reply.protocol;
+    if !call.args.is_empty() {
+        protocol = match call
+            .args
+            .integer_or(Error::new("ERR Protocol version is not an integer or out of range"))?
+        {
+            2 => Protocol::Resp2,
+            3 => Protocol::Resp3,
+            _ => return Err(Error::new("NOPROTO unsupported protocol version")),
+        };
+    }
+    let (mut credentials, mut name) = (None, None);
+    while let Some(option) = call.args.option() {
+        match (&*option, call.args.len()) {
+            (b"AUTH", 2..) => credentials = Some((call.args.bytes()?, call.args.bytes()?)),
+            (b"SETNAME", 1..) => name = Some(client::name(call.args.bytes()?)?),
+            _ => {
+                return Err(Error::quoting(
+                    "ERR Syntax error in HELLO option '",
+                    option.original,
+                    "'",
+                ));
+            }
+        }
+    }
+    if let Some((user, password)) = credentials {
+        authenticate(call, user, password)?;
+    }
+    if call.session.must_authenticate(call.db.config()) {
+        return Err(Error::new(
+            "NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO <proto> AUTH <user> <pass> option can be used to authenticate the client and select the RESP protocol version at the same time",
+        ));
+    }
+    if let Some(name) = name {
+        call.session.client.labels.lock().name = name;
+    }
+    switch_protocol(call, protocol);
+    describe_server(call.reply, call.session.client.id);
+    Ok(())
+}
+
+fn describe_server(reply: &mut Reply, client_id: u64) {
+    reply.map(7);
+    ["server", "redis", "version", REDIS_VERSION, "proto"].iter().for_each(|word| reply.bulk(word));
+    reply.integer(reply.protocol as i64);
+    reply.bulk("id");
+    reply.integer(client_id as i64);
+    ["mode", "standalone", "role", "master", "modules"].iter().for_each(|word| reply.bulk(word));
+    reply.array(0);
+}
+
+fn switch_protocol(call: &mut Call, protocol: Protocol) {
+    call.reply.protocol = protocol;
+    call.session.client.set_protocol(protocol);
+}
+
+fn reset(call: &mut Call) -> Result {
+    let session = &mut *call.session;
+    session.withdraw(&call.instance.keyspace);
+    session.collect_mail(call.reply);
+    (session.database, session.reply_mode, session.touches, session.no_evict) =
+        (0, ReplyMode::On, true, false);
+    session.is_authenticated = call.db.config().password.is_empty();
+    session.client.labels.lock().name.clear();
+    switch_protocol(call, Protocol::Resp2);
+    call.reply.simple("RESET");
+    Ok(())
+}
+
+fn quit(call: &mut Call) -> Result {
+    call.session.is_closing = true;
+    call.reply.ok();
+    Ok(())
+}

@@ -1,0 +1,17 @@
+//! Commands for keys of any type.
+
+mod deadlines;
+mod keys;
+mod moving;
+mod object;
+
+pub use deadlines::{expire_at, persist_key};
+
+use super::prelude::*;
+
+pub fn commands() -> Vec<Command> {
+    [keys::commands(), deadlines::commands(), moving::commands(), object::commands()]
+        .into_iter()
+        .flatten()
+        .collect()
+}

@@ -1,0 +1,70 @@
+//! OBJECT: how a value is kept.
+
+use crate::commands::prelude::*;
+use crate::keyspace::Entry;
+
+pub fn commands() -> Vec<Command> {
+    let row = |name, handler| {
+        Command::new(name, 3, READONLY, handler).key(2, RO).tips("nondeterministic_output")
+    };
+    let subcommands = vec![
+        row("object|encoding", encoding).docs(
+            "2.2.3",
+            "key",
+            "Names the form in which a value is kept, in Redis's words.",
+        ),
+        row("object|idletime", idletime).docs(
+            "2.2.3",
+            "key",
+            "Returns the seconds since a key was last used.",
+        ),
+        row("object|freq", freq).docs(
+            "4.0.0",
+            "key",
+            "Returns how often a key is used, under an LFU policy.",
+        ),
+        row("object|refcount", refcount).docs(
+            "2.2.3",
+            "key",
+            "Returns 1: keys never share a value.",
+        ),
+        Command::help("object|help", "6.2.0"),
+    ];
+    vec![Command::container("object", subcommands).docs(
+        "2.2.3",
+        "",
+        "Tells how a key's value is kept.",
+    )]
+}
+
+fn encoding(call: &mut Call) -> Result {
+    let key = call.args.key()?;
+    call.reply.bulk_or_null(call.db.introspect(key).map(Entry::encoding));
+    Ok(())
+}
+
+fn idletime(call: &mut Call) -> Result {
+    let now = call.db.now();
+    reply_with_number(call, |entry| Ok(entry.idle_seconds(now)))
+}
+
+fn freq(call: &mut Call) -> Result {
+    reply_with_number(call, |_| {
+        Err(Error::new(
+            "ERR An LFU maxmemory policy is not selected, access frequency not tracked. Please note that when switching between policies at runtime LRU and LFU data will take some time to adjust.",
+        ))
+    })
+}
+
+fn refcount(call: &mut Call) -> Result {
+    reply_with_number(call, |_| Ok(1))
+}
+
+fn reply_with_number(call: &mut Call, number: impl FnOnce(&Entry) -> Result<u32>) -> Result {
+    let key = call.args.key()?;
+    match call.db.introspect(key) {
+        Some(entry) => call.reply.integer(number(entry)?),
+        None => call.reply.null(),
+    }
+    Ok(())
+}

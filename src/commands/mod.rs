@@ -1,0 +1,63 @@
+//! The commands. Each is one handler, and one [row](Command) beside it in its family's file.
+//!
+//! A request goes from the [`Pipeline`] through [`dispatch`] to its handler, which gets a [`Call`].
+
+mod args;
+mod call;
+mod dispatch;
+mod instance;
+mod lifetime;
+mod pipeline;
+mod range;
+mod sampling;
+mod scan;
+mod session;
+mod table;
+
+mod bitmap;
+mod bloom;
+mod connection;
+mod generic;
+mod hash;
+mod hyperloglog;
+mod list;
+mod pubsub;
+mod server;
+mod set;
+mod sorted_set;
+mod string;
+mod transactions;
+
+pub use instance::{Instance, REDIS_VERSION};
+pub use pipeline::{Pipeline, Stop};
+pub use session::Session;
+
+/// What every family needs.
+mod prelude {
+    pub use super::args::Args;
+    pub use super::call::Call;
+    pub use super::table::Command;
+    pub use super::table::flags::*;
+    pub use crate::keyspace::Event;
+    pub use crate::resp::{Error, Reply, Result};
+}
+
+use table::{Command, Group};
+
+fn families() -> Vec<(Group, Vec<Command>)> {
+    vec![
+        (Group::String, string::commands()),
+        (Group::Bitmap, bitmap::commands()),
+        (Group::HyperLogLog, hyperloglog::commands()),
+        (Group::List, list::commands()),
+        (Group::Hash, hash::commands()),
+        (Group::Set, set::commands()),
+        (Group::SortedSet, sorted_set::commands()),
+        (Group::Bloom, bloom::commands()),
+        (Group::Generic, generic::commands()),
+        (Group::PubSub, pubsub::commands()),
+        (Group::Transactions, transactions::commands()),
+        (Group::Connection, connection::commands()),
+        (Group::Server, server::commands()),
+    ]
+}

@@ -1,0 +1,116 @@
+//! A connection's requests, executed in groups so that their cache misses overlap.
+
+use std::ops::Range;
+
+use super::dispatch::Dispatcher;
+use super::table::Command;
+use super::{Instance, Session};
+use crate::keyspace::{Contended, Db, KeyHash, Token};
+use crate::resp::{Error, Limits, Reply, RequestBuffer};
+
+/// Enough requests to keep the memory system busy, and few enough that what they prefetch is still
+/// in the nearest cache when they run.
+const GROUP: usize = 32;
+const MOST_PREFETCHED_KEYS: usize = 512;
+/// A batch pauses after this much output, so that it can be sent and its limit enforced.
+const BATCH_OUTPUT_BYTES: usize = 256 * 1024;
+
+#[derive(Default)]
+pub struct Pipeline {
+    pub requests: RequestBuffer,
+    /// For each request of the group: its command, and where its keys are in `keys`.
+    group: Vec<(Option<&'static Command>, Range<usize>)>,
+    keys: Vec<KeyHash>,
+    executed: usize,
+}
+
+/// Why a batch ended.
+#[derive(PartialEq, Eq)]
+pub enum Stop {
+    NeedsInput,
+    /// The next request needs the token.
+    NeedsToken,
+    /// There may be more requests, but first there is output to send.
+    OutputReady,
+    /// The session is blocked or closing, or its client was killed.
+    Suspended,
+}
+
+impl Pipeline {
+    /// Executes requests in order, for as long as that needs no waiting.
+    pub fn execute<'k>(
+        &mut self,
+        instance: &'k Instance,
+        session: &mut Session,
+        reply: &mut Reply,
+        token: Option<Token<'k>>,
+    ) -> Stop {
+        let mut db = Db::new(&instance.keyspace, instance.config());
+        token.into_iter().for_each(|token| db.grant(token));
+        let pause_at = reply.len() + BATCH_OUTPUT_BYTES;
+        let mut dispatcher = Dispatcher { instance, db, session, reply };
+        loop {
+            if dispatcher.session.is_closing
+                || dispatcher.session.waiter.is_some()
+                || dispatcher.session.client.is_killed()
+            {
+                return Stop::Suspended;
+            }
+            if dispatcher.reply.len() > pause_at {
+                return Stop::OutputReady;
+            }
+            if self.executed == self.group.len()
+                && let Err(stop) = self.prepare_group(&mut dispatcher)
+            {
+                return stop;
+            }
+            let (command, keys) = self.group[self.executed].clone();
+            match dispatcher.dispatch(
+                command,
+                self.requests.request(self.executed),
+                &self.keys[keys],
+            ) {
+                Ok(()) => self.executed += 1,
+                Err(Contended) => return Stop::NeedsToken,
+            }
+        }
+    }
+
+    /// Frees the buffers if they hold nothing.
+    pub fn shrink(&mut self) {
+        if self.requests.pending_bytes() == 0 {
+            *self = Self::default();
+        }
+    }
+
+    fn prepare_group(&mut self, dispatcher: &mut Dispatcher) -> Result<(), Stop> {
+        let Dispatcher { instance, db, session, .. } = dispatcher;
+        self.executed = 0;
+        self.group.clear();
+        self.keys.clear();
+        let limits = Limits {
+            longest_bulk: db.config().longest_bulk,
+            authenticated: !session.must_authenticate(db.config()),
+        };
+        let count = match self.requests.next_group(GROUP, limits) {
+            Ok(0) => return Err(Stop::NeedsInput),
+            Ok(count) => count,
+            Err(error) => {
+                dispatcher.close_with(&Error::from(error));
+                return Err(Stop::Suspended);
+            }
+        };
+        for request in (0..count).map(|index| self.requests.request(index)) {
+            let (command, first_key) = (instance.commands.resolve(request), self.keys.len());
+            if let Some(command) = command {
+                command.for_each_key(request, |key, _| self.keys.push(KeyHash::of(key)));
+            }
+            self.group.push((command, first_key..self.keys.len()));
+        }
+        if self.keys.len() > 1 {
+            db.prefetch(session.database, &self.keys[..self.keys.len().min(MOST_PREFETCHED_KEYS)]);
+            db.lap();
+        }
+        Ok(())
+    }
+}

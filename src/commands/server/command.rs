@@ -1,0 +1,296 @@
+//! COMMAND: the table of commands, as clients read it.
+
+use crate::commands::prelude::*;
+use crate::commands::table::syntax::{self, Argument};
+use crate::commands::table::{Extent, KeySpec};
+use crate::glob;
+
+pub fn command() -> Command {
+    let flags = LOADING | STALE | ACL_CONNECTION;
+    let listing = |name, arity, handler| {
+        Command::new(name, arity, flags, handler).tips("nondeterministic_output_order")
+    };
+    let subcommands = vec![
+        Command::new("command|count", 2, flags, count).docs("2.8.13", "", "Counts the commands."),
+        listing("command|list", -2, list).docs(
+            "7.0.0",
+            "[FILTERBY (MODULE module-name|ACLCAT category|PATTERN pattern:pattern)]",
+            "Lists the names of commands.",
+        ),
+        listing("command|info", -2, info).docs(
+            "2.8.13",
+            "[command-name...]",
+            "Returns the arity, flags and key positions of commands.",
+        ),
+        listing("command|docs", -2, docs).docs(
+            "7.0.0",
+            "[command-name...]",
+            "Returns the summaries and arguments of commands.",
+        ),
+        Command::new("command|getkeys", -3, flags, |call| getkeys(call, false)).docs(
+            "2.8.13",
+            "command [arg...]",
+            "Picks the keys out of a request.",
+        ),
+        Command::new("command|getkeysandflags", -3, flags, |call| getkeys(call, true)).docs(
+            "7.0.0",
+            "command [arg...]",
+            "Picks the keys out of a request, with what it does to each.",
+        ),
+        Command::help("command|help", "5.0.0").also(ACL_CONNECTION),
+    ];
+    listing("command", -1, info).subcommands(subcommands).docs(
+        "2.8.13",
+        "",
+        "Describes the commands.",
+    )
+}
+
+fn count(call: &mut Call) -> Result {
+    call.reply.count(call.instance.commands.entries().len());
+    Ok(())
+}
+
+fn list(call: &mut Call) -> Result {
+    let commands = call.instance.commands.entries().into_iter();
+    let mut rows =
+        Vec::from_iter(commands.flat_map(|(_, row)| std::iter::once(row).chain(&row.subcommands)));
+    if call.args.len() == 3 && call.args.eat("FILTERBY") {
+        let (filter, operand) = (call.args.keyword()?, call.args.bytes()?.to_ascii_lowercase());
+        match &*filter {
+            b"MODULE" => rows.clear(),
+            b"ACLCAT" => {
+                rows.retain(|row| row.categories().any(|category| category.as_bytes() == operand))
+            }
+            b"PATTERN" => rows.retain(|row| glob::matches(&operand, row.name.as_bytes())),
+            _ => return Err(Error::SYNTAX),
+        }
+    }
+    call.args.end()?;
+    call.reply.bulks(rows.iter().map(|row| row.name));
+    Ok(())
+}
+
+/// The commands that the arguments name, such as `get` and `config|get`, or all if there are none.
+fn named(call: &mut Call) -> Vec<Option<&'static Command>> {
+    let commands = &call.instance.commands;
+    if call.args.is_empty() {
+        return commands.entries().into_iter().map(|(_, row)| Some(row)).collect();
+    }
+    let find = |name: &[u8]| {
+        let mut words = name.split(|&byte| byte == b'|');
+        let command = commands.get(words.next()?)?;
+        words.try_fold(command, |command, word| command.subcommand(word))
+    };
+    call.args.rest().map(find).collect()
+}
+
+fn info(call: &mut Call) -> Result {
+    let rows = named(call);
+    call.reply.array(rows.len());
+    for row in rows {
+        match row {
+            Some(row) => write_info(call.reply, row),
+            None => call.reply.null(),
+        }
+    }
+    Ok(())
+}
+
+fn write_info(reply: &mut Reply, row: &Command) {
+    reply.array(10);
+    reply.bulk(row.name);
+    reply.integer(row.arity as i64);
+    write_words(
+        reply,
+        (row.flags & Flags::REPORTED).iter_names().map(|(name, _)| name.to_lowercase()),
+    );
+    legacy_key_range(&row.keys).into_iter().for_each(|number| reply.integer(number as i64));
+    write_words(reply, row.categories().map(|category| format!("@{category}")));
+    reply.counted(Reply::set, |reply| {
+        row.tips.split_whitespace().map(|tip| reply.bulk(tip)).count()
+    });
+    reply.set(row.keys.len());
+    row.keys.iter().for_each(|spec| write_key_spec(reply, spec));
+    if row.subcommands.is_empty() {
+        reply.set(0)
+    } else {
+        reply.array(row.subcommands.len())
+    }
+    row.subcommands.iter().for_each(|subcommand| write_info(reply, subcommand));
+}
+
+/// The first key, the last and the step: all that clients before Redis 7 understand.
+fn legacy_key_range(specs: &[KeySpec]) -> [isize; 3] {
+    let mut range = [0; 3];
+    for spec in specs {
+        match (spec.extent, range) {
+            (Extent::Through(last), [0, ..]) => {
+                range = [spec.start as isize, last, spec.step as isize]
+            }
+            (Extent::Through(last), [_, end, _]) if end + 1 == spec.start as isize => {
+                range[1] = last
+            }
+            _ => {}
+        }
+    }
+    range
+}
+
+fn write_key_spec(reply: &mut Reply, spec: &KeySpec) {
+    let step = spec.step as isize;
+    reply.map(3);
+    reply.bulk("flags");
+    write_key_flags(reply, spec.flags);
+    write_search(reply, "begin_search", "index", &[("index", spec.start as isize)]);
+    match spec.extent {
+        Extent::Through(last) => {
+            let last = if last < 0 { last } else { last - spec.start as isize };
+            write_search(
+                reply,
+                "find_keys",
+                "range",
+                &[("lastkey", last), ("keystep", step), ("limit", 0)],
+            );
+        }
+        Extent::Counted => write_search(
+            reply,
+            "find_keys",
+            "keynum",
+            &[("keynumidx", 0), ("firstkey", 1), ("keystep", step)],
+        ),
+    }
+}
+
+fn write_search(reply: &mut Reply, stage: &str, method: &str, parameters: &[(&str, isize)]) {
+    reply.bulk(stage);
+    reply.map(2);
+    ["type", method, "spec"].iter().for_each(|word| reply.bulk(word));
+    reply.map(parameters.len());
+    for &(name, value) in parameters {
+        reply.bulk(name);
+        reply.integer(value as i64);
+    }
+}
+
+fn write_key_flags(reply: &mut Reply, flags: KeyFlags) {
+    let spelled = |(name, flag): (&str, KeyFlags)| {
+        if (RO | RW | OW | RM).contains(flag) { name.into() } else { name.to_lowercase() }
+    };
+    write_words(reply, flags.iter_names().map(spelled));
+}
+
+fn write_words(reply: &mut Reply, words: impl Iterator<Item: AsRef<str>>) {
+    reply.counted(Reply::set, |reply| words.map(|word| reply.simple(word.as_ref())).count());
+}
+
+fn docs(call: &mut Call) -> Result {
+    let rows = Vec::from_iter(named(call).into_iter().flatten());
+    write_docs(call.reply, &rows);
+    Ok(())
+}
+
+fn write_docs(reply: &mut Reply, rows: &[&Command]) {
+    reply.map(rows.len());
+    for row in rows {
+        let arguments = syntax::parse(row.syntax);
+        reply.bulk(row.name);
+        reply
+            .map(3 + usize::from(!arguments.is_empty()) + usize::from(!row.subcommands.is_empty()));
+        ["summary", row.summary, "since", row.since, "group", row.group.name()]
+            .iter()
+            .for_each(|word| reply.bulk(word));
+        if !arguments.is_empty() {
+            let last_spec = row.keys.len().saturating_sub(1);
+            write_arguments(reply, &arguments, &mut (0..).map(|index| last_spec.min(index)));
+        }
+        if !row.subcommands.is_empty() {
+            reply.bulk("subcommands");
+            write_docs(reply, &Vec::from_iter(&row.subcommands));
+        }
+    }
+}
+
+/// `key_specs` gives the key specification of each key argument in turn.
+fn write_arguments(
+    reply: &mut Reply,
+    arguments: &[Argument],
+    key_specs: &mut dyn Iterator<Item = usize>,
+) {
+    reply.bulk("arguments");
+    reply.array(arguments.len());
+    for argument in arguments {
+        let flags = [
+            ("optional", argument.is_optional),
+            ("multiple", argument.is_multiple),
+            ("multiple_token", argument.repeats_token),
+        ];
+        let flags =
+            Vec::from_iter(flags.into_iter().filter_map(|(flag, applies)| applies.then_some(flag)));
+        let (is_leaf, key_spec) = (
+            argument.parts.is_empty(),
+            (argument.kind == "key").then(|| key_specs.next()).flatten(),
+        );
+        let texts = [
+            ("name", Some(&*argument.name)),
+            ("type", Some(argument.kind)),
+            ("display_text", is_leaf.then_some(&*argument.name)),
+            ("token", argument.token),
+        ];
+        let texts =
+            Vec::from_iter(texts.into_iter().filter_map(|(field, text)| Some([field, text?])));
+
+        reply.map(
+            texts.len()
+                + usize::from(key_spec.is_some())
+                + usize::from(!flags.is_empty())
+                + usize::from(!is_leaf),
+        );
+        texts.as_flattened().iter().for_each(|word| reply.bulk(word));
+        if let Some(index) = key_spec {
+            reply.bulk("key_spec_index");
+            reply.count(index);
+        }
+        if !flags.is_empty() {
+            reply.bulk("flags");
+            write_words(reply, flags.iter());
+        }
+        if !is_leaf {
+            write_arguments(reply, &argument.parts, key_specs);
+        }
+    }
+}
+
+fn getkeys(call: &mut Call, with_flags: bool) -> Result {
+    let request = call.args.request().skip(2);
+    let row = call
+        .instance
+        .commands
+        .resolve(request)
+        .ok_or(Error::new("ERR Invalid command specified"))?;
+    if row.keys.iter().all(|spec| spec.flags.contains(NOT_KEY)) {
+        return Err(Error::new("ERR The command has no key arguments"));
+    }
+    if !row.accepts_count(request.len()) {
+        return Err(Error::new("ERR Invalid number of arguments specified for command"));
+    }
+    if row.keys.iter().any(|spec| spec.find(request).is_none_or(|mut keys| keys.next().is_none())) {
+        return Err(Error::new("ERR Invalid arguments specified for command"));
+    }
+    let mut keys = Vec::new();
+    row.for_each_key(request, |key, flags| keys.push((key, flags)));
+    call.reply.array(keys.len());
+    for (key, flags) in keys {
+        if with_flags {
+            call.reply.array(2);
+        }
+        call.reply.bulk(key);
+        if with_flags {
+            write_key_flags(
+                call.reply,
+                row.narrow_key_flags.map_or(flags, |narrow| narrow(Call::arguments(row, request))),
+            );
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,130 @@
+//! CONFIG: the settings of a running server.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::commands::instance::History;
+use crate::commands::prelude::*;
+use crate::config::{self, Config, Directive, Mutability};
+use crate::glob;
+
+pub fn command() -> Command {
+    let (admin, on_all_nodes) = (
+        ADMIN | NOSCRIPT | LOADING | STALE,
+        "request_policy:all_nodes response_policy:all_succeeded",
+    );
+    // The token keeps two changes, or two rewrites, from undoing one another.
+    let subcommands = vec![
+        Command::new("config|get", -3, admin, get).docs(
+            "2.0.0",
+            "parameter...",
+            "Returns the settings whose names match.",
+        ),
+        Command::new("config|set", -4, admin | ROAMS, set).tips(on_all_nodes).docs(
+            "2.0.0",
+            "(parameter value)...",
+            "Changes settings: all of them, or none.",
+        ),
+        Command::new("config|rewrite", 2, admin | ROAMS, rewrite).tips(on_all_nodes).docs(
+            "2.8.0",
+            "",
+            "Writes the current settings to the configuration file.",
+        ),
+        Command::new("config|resetstat", 2, admin, resetstat).tips(on_all_nodes).docs(
+            "2.0.0",
+            "",
+            "Sets the counters of INFO to zero.",
+        ),
+        Command::help("config|help", "5.0.0"),
+    ];
+    Command::container("config", subcommands).docs("2.0.0", "", "Reads and changes settings.")
+}
+
+fn get(call: &mut Call) -> Result {
+    let mut found = BTreeMap::new();
+    for pattern in call.args.rest() {
+        let lowercase = pattern.to_ascii_lowercase();
+        for directive in Directive::all() {
+            for name in
+                directive.names().map(str::as_bytes).filter(|name| glob::matches(&lowercase, name))
+            {
+                // A name that was asked for as such comes back in the client's own spelling.
+                found
+                    .entry(name)
+                    .or_insert((if name == lowercase { pattern } else { name }, directive));
+            }
+        }
+    }
+    let config = call.instance.config();
+    call.reply.map(found.len());
+    for (name, directive) in found.into_values() {
+        call.reply.bulk(name);
+        call.reply.bulk(config.get(directive));
+    }
+    Ok(())
+}
+
+fn set(call: &mut Call) -> Result {
+    let mut config = Config::clone(&call.instance.config());
+    let may_change_protected =
+        config.protected_configs.admits(call.session.client.endpoint.is_local);
+    let failure = |name, problem: &str| {
+        Error::quoting(
+            "ERR CONFIG SET failed (possibly related to argument '",
+            name,
+            &format!("') - {problem}"),
+        )
+    };
+
+    let mut changes: Vec<(&Directive, &[u8], &[u8])> = Vec::new();
+    for (name, value) in call.args.pairs().ok_or(Error::SYNTAX)? {
+        let directive = Directive::named(name).ok_or_else(|| {
+            Error::quoting(
+                "ERR Unknown option or number of arguments for CONFIG SET - '",
+                name,
+                "'",
+            )
+        })?;
+        match directive.mutability {
+            Mutability::Immutable => return Err(failure(name, "can't set immutable config")),
+            Mutability::Protected if !may_change_protected => {
+                return Err(failure(name, "can't set protected config"));
+            }
+            _ if changes.iter().any(|(earlier, ..)| earlier.name() == directive.name()) => {
+                return Err(failure(name, "duplicate parameter"));
+            }
+            _ => changes.push((directive, name, value)),
+        }
+    }
+    for &(directive, name, value) in &changes {
+        config.set(directive, value).map_err(|problem| failure(name, &problem))?;
+    }
+
+    config.log_inert(changes.iter().map(|&(directive, ..)| directive));
+    let config = Arc::new(config);
+    call.instance.settings.send_replace(config.clone());
+    call.db.set_config(config);
+    call.instance.clients.all().iter().for_each(|client| client.wake());
+    call.reply.ok();
+    Ok(())
+}
+
+fn rewrite(call: &mut Call) -> Result {
+    let config = call.instance.config();
+    let file = config
+        .file
+        .as_ref()
+        .ok_or(Error::new("ERR The server is running without a config file"))?;
+    config::rewrite(&config, file)
+        .map_err(|error| format!("ERR Rewriting config file: {error}"))?;
+    tracing::info!("CONFIG REWRITE executed with success.");
+    call.reply.ok();
+    Ok(())
+}
+
+fn resetstat(call: &mut Call) -> Result {
+    call.instance.keyspace.stats.reset();
+    *call.instance.history.lock() = History::default();
+    call.reply.ok();
+    Ok(())
+}

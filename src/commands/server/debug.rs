@@ -1,0 +1,140 @@
+//! DEBUG: what test suites need of a server.
+
+use std::time::Duration;
+
+use crate::commands::prelude::*;
+
+const HELP: &[&str] = &[
+    "DEBUG <subcommand> [<arg> [value] [opt] ...]. Subcommands are:",
+    "ERROR <text>",
+    "    Replies with this error.",
+    "LOG <message>",
+    "    Writes to the log.",
+    "OBJECT <key>",
+    "    Tells how a value is kept.",
+    "POPULATE <count> [<prefix>] [<size>]",
+    "    Makes the strings key:0, key:1 and so on.",
+    "PROTOCOL <type>",
+    "    Replies with an example of a RESP3 type.",
+    "SET-ACTIVE-EXPIRE <0|1>",
+    "    With 0, a key expires only when it is looked up.",
+    "SLEEP <seconds>",
+    "    Holds every key for this long.",
+];
+
+pub fn command() -> Command {
+    Command::new(
+        "debug",
+        -2,
+        ADMIN | NOSCRIPT | LOADING | STALE | ALL_SHARDS | FOR_DEBUGGING,
+        debug,
+    )
+    .docs("1.0.0", "", "Tools for testing. DEBUG HELP lists them.")
+}
+
+fn debug(call: &mut Call) -> Result {
+    match (&*call.args.keyword()?, call.args.len()) {
+        (b"HELP", 0) => {
+            call.reply.array(HELP.len());
+            HELP.iter().for_each(|line| call.reply.simple(line));
+            return Ok(());
+        }
+        (b"ERROR", 1) => return Err(Error::quoting("", call.args.bytes()?, "")),
+        (b"OBJECT", 1) => return object(call),
+        (b"PROTOCOL", 1) => return protocol(&call.args.keyword()?, call.reply),
+        (b"LOG", 1) => tracing::warn!("DEBUG LOG: {}", call.args.bytes()?.escape_ascii()),
+        (b"POPULATE", 1..=3) => populate(call)?,
+        (b"SET-ACTIVE-EXPIRE", 1) => {
+            call.instance.keyspace.set_active_expiry(call.args.integer()? != 0)
+        }
+        (b"SLEEP", 1) => {
+            std::thread::sleep(Duration::try_from_secs_f64(call.args.double()?).unwrap_or_default())
+        }
+        _ => return Err(call.unknown_subcommand()),
+    }
+    call.reply.ok();
+    Ok(())
+}
+
+fn object(call: &mut Call) -> Result {
+    let (key, now) = (call.args.key()?, call.db.now());
+    let entry = call.db.find(key).ok_or(Error::NO_SUCH_KEY)?;
+    let (encoding, accessed, idle) = (entry.encoding(), entry.accessed(), entry.idle_seconds(now));
+    call.reply
+        .simple(&format!("refcount:1 encoding:{encoding} lru:{accessed} lru_seconds_idle:{idle}"));
+    Ok(())
+}
+
+fn populate(call: &mut Call) -> Result {
+    let count = call.args.count_or(0, Error::NOT_POSITIVE)?;
+    let prefix = call.args.next().unwrap_or(b"key");
+    let longest = call.db.config().longest_bulk as i64;
+    let size = if call.args.is_empty() { 0 } else { call.args.integer_in(0..=longest)? as usize };
+    for number in 0..count {
+        let (key, mut value) = (
+            [prefix, format!(":{number}").as_bytes()].concat(),
+            format!("value:{number}").into_bytes(),
+        );
+        if size > 0 {
+            value.resize(size, 0);
+        }
+        call.db.write(&key, |slot| {
+            if slot.entry().is_none() {
+                slot.set_string(&value, None);
+                slot.changed_quietly();
+                slot.journal(|effect| effect.word("SET").word(&key).word(&value));
+            }
+        });
+    }
+    Ok(())
+}
+
+/// The examples that client libraries test their parsers with.
+fn protocol(name: &[u8], reply: &mut Reply) -> Result {
+    const BIG_NUMBER: &str = "1234567999999999999999999999999999999";
+    let count_to_three = |reply: &mut Reply| (0..3).for_each(|number| reply.integer(number));
+    match name {
+        b"STRING" => reply.bulk("Hello World"),
+        b"INTEGER" => reply.integer(12345),
+        b"DOUBLE" => reply.double_text(b"3.141"),
+        b"BIGNUM" if reply.is_resp3() => reply.raw(format!("({BIG_NUMBER}\r\n").as_bytes()),
+        b"BIGNUM" => reply.bulk(BIG_NUMBER),
+        b"NULL" => reply.null(),
+        b"TRUE" | b"FALSE" => reply.boolean(name == b"TRUE"),
+        b"VERBATIM" => reply.verbatim("This is a verbatim\nstring"),
+        b"ARRAY" | b"SET" => {
+            if name == b"SET" {
+                reply.set(3)
+            } else {
+                reply.array(3)
+            }
+            count_to_three(reply);
+        }
+        b"MAP" => {
+            reply.map(3);
+            for number in 0..3 {
+                reply.integer(number);
+                reply.boolean(number == 1);
+            }
+        }
+        b"ATTRIB" => {
+            if reply.is_resp3() {
+                reply.raw(b"|1\r\n$14\r\nkey-popularity\r\n*2\r\n$7\r\nkey:123\r\n:90\r\n");
+            }
+            reply.bulk("Some real reply following the attribute");
+        }
+        b"PUSH" if reply.is_resp3() => {
+            reply.bulk("Some real reply following the push reply");
+            reply.push(2);
+            reply.bulk("server-cpu-usage");
+            reply.integer(42);
+        }
+        b"PUSH" => return Err(Error::new("ERR RESP2 is not supported by this command")),
+        _ => {
+            return Err(Error::new(
+                "ERR Wrong protocol type name. Please use one of the following: string|integer|double|bignum|null|array|set|map|attrib|push|verbatim|true|false",
+            ));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,156 @@
+//! Commands about the server as a whole.
+
+mod command;
+mod config;
+mod debug;
+mod info;
+
+use super::REDIS_VERSION;
+use super::prelude::*;
+
+pub fn commands() -> Vec<Command> {
+    let (wipes, on_all_shards) = (
+        WRITE | ALL_SHARDS | ACL_KEYSPACE | ACL_DANGEROUS,
+        "request_policy:all_shards response_policy:all_succeeded",
+    );
+    vec![
+        Command::new("dbsize", 1, READONLY | FAST | ALL_SHARDS | ACL_KEYSPACE, dbsize)
+            .tips("request_policy:all_shards response_policy:agg_sum")
+            .docs("1.0.0", "", "Counts the keys of this database."),
+        Command::new("flushdb", -1, wipes, |call| flush(call, Some(call.session.database)))
+            .tips(on_all_shards)
+            .docs("1.0.0", "[ASYNC|SYNC]", "Deletes every key of this database."),
+        Command::new("flushall", -1, wipes, |call| flush(call, None)).tips(on_all_shards).docs(
+            "1.0.0",
+            "[ASYNC|SYNC]",
+            "Deletes every key of every database.",
+        ),
+        Command::new("swapdb", 3, wipes | FAST, swapdb).docs(
+            "4.0.0",
+            "index1:int index2:int",
+            "Exchanges the contents of two databases.",
+        ),
+        Command::new("time", 1, LOADING | STALE | FAST, time).tips("nondeterministic_output").docs(
+            "2.6.0",
+            "",
+            "Returns the Unix time, in seconds and microseconds.",
+        ),
+        Command::new("lolwut", -1, READONLY | FAST, lolwut).docs(
+            "5.0.0",
+            "[VERSION version:int]",
+            "Draws a maze, and gives the version.",
+        ),
+        Command::new(
+            "shutdown",
+            -1,
+            ADMIN | NOSCRIPT | LOADING | STALE | NO_MULTI | ALLOW_BUSY,
+            shutdown,
+        )
+        .docs("1.0.0", "[NOSAVE|SAVE] [NOW] [FORCE] [ABORT]", "Stops the server."),
+        Command::container(
+            "memory",
+            vec![
+                Command::new("memory|usage", -3, READONLY, memory_usage).key(2, RO).docs(
+                    "4.0.0",
+                    "key [SAMPLES count:int]",
+                    "Returns the bytes that a key and its value take.",
+                ),
+                Command::help("memory|help", "4.0.0"),
+            ],
+        )
+        .docs("4.0.0", "", "Tells how memory is used."),
+        command::command(),
+        config::command(),
+        debug::command(),
+        info::command(),
+    ]
+}
+
+fn dbsize(call: &mut Call) -> Result {
+    call.reply.count(call.db.key_count());
+    Ok(())
+}
+
+/// The keys are gone at once either way, and their memory is freed in the background either way.
+fn flush(call: &mut Call, only: Option<crate::keyspace::Database>) -> Result {
+    let _ = call.args.eat("ASYNC") || call.args.eat("SYNC");
+    call.args.end()?;
+    call.db.flush(only);
+    call.reply.ok();
+    Ok(())
+}
+
+fn swapdb(call: &mut Call) -> Result {
+    let mut index = |error: &'static str| {
+        call.args.integer_in(i32::MIN.into()..=i32::MAX.into()).map_err(|_| Error::new(error))
+    };
+    let (first, second) =
+        (index("ERR invalid first DB index")?, index("ERR invalid second DB index")?);
+    call.db.swap(call.database_numbered(first)?, call.database_numbered(second)?);
+    call.reply.ok();
+    Ok(())
+}
+
+fn time(call: &mut Call) -> Result {
+    let micros = call.instance.keyspace.clock.now_micros();
+    call.reply.bulks([micros / 1_000_000, micros % 1_000_000].map(|part| part.to_string()));
+    Ok(())
+}
+
+fn lolwut(call: &mut Call) -> Result {
+    if call.args.len() >= 2 && call.args.eat("VERSION") {
+        call.args.integer()?;
+    }
+    let wall = |_| if fastrand::bool() { '╱' } else { '╲' };
+    let maze: String = (0..12).flat_map(|_| (0..48).map(wall).chain(['\n'])).collect();
+    call.reply.verbatim(format!(
+        "{maze}Ruddle {}, as Redis ver. {REDIS_VERSION}\n",
+        env!("CARGO_PKG_VERSION")
+    ));
+    Ok(())
+}
+
+fn shutdown(call: &mut Call) -> Result {
+    let (mut saves, mut skips_save, mut is_forced, mut is_now, mut aborts) =
+        (false, false, false, false, false);
+    while let Some(option) = call.args.option() {
+        match &*option {
+            b"SAVE" => saves = true,
+            b"NOSAVE" => skips_save = true,
+            b"FORCE" => is_forced = true,
+            b"NOW" => is_now = true,
+            b"ABORT" => aborts = true,
+            _ => return Err(Error::SYNTAX),
+        }
+    }
+    if (saves && skips_save) || (aborts && (saves || skips_save || is_forced || is_now)) {
+        return Err(Error::SYNTAX);
+    }
+    if aborts {
+        return Err(Error::new("ERR No shutdown in progress."));
+    }
+    if saves && !is_forced {
+        tracing::warn!("Not shutting down: SHUTDOWN SAVE was asked for, and Ruddle cannot save");
+        return Err(Error::new("ERR Errors trying to SHUTDOWN. Check logs."));
+    }
+    tracing::warn!("User requested shutdown...");
+    call.session.is_closing = true;
+    call.instance.shutdown.notify_one();
+    Ok(())
+}
+
+/// The size is kept as the value changes, so it is exact, and SAMPLES makes no difference.
+fn memory_usage(call: &mut Call) -> Result {
+    let key = call.args.key()?;
+    while call.args.eat("SAMPLES") {
+        if call.args.integer()? < 0 {
+            return Err(Error::SYNTAX);
+        }
+    }
+    call.args.end()?;
+    match call.db.find(key) {
+        Some(entry) => call.reply.count(size_of_val(entry) + entry.heap_bytes()),
+        None => call.reply.null(),
+    }
+    Ok(())
+}

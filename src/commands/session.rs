@@ -1,0 +1,161 @@
+//! What a connection remembers between commands.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::table::Command;
+use super::table::flags::Flags;
+use crate::client::{Activity, Client, Traffic};
+use crate::clock::UnixMillis;
+use crate::config::Config;
+use crate::keyspace::{Database, Keyspace, Waiter, Watches};
+use crate::pubsub::Scope;
+use crate::resp::{OwnedRequest, Protocol, Reply, Request};
+
+pub struct Session {
+    pub client: Arc<Client>,
+    pub is_authenticated: bool,
+    /// Set while a command is blocked.
+    pub waiter: Option<Arc<Waiter>>,
+    /// Whether the connection ends once its replies are sent.
+    pub is_closing: bool,
+    pub traffic: Traffic,
+    pub last_active: UnixMillis,
+    pub(super) database: Database,
+    pub(super) transaction: Option<Transaction>,
+    pub(super) watches: Watches,
+    /// By [`Scope`].
+    pub(super) subscriptions: [BTreeSet<Box<[u8]>>; 3],
+    pub(super) reply_mode: ReplyMode,
+    /// Where the reply to the current request begins in the output.
+    pub(super) reply_start: usize,
+    pub(super) touches: bool,
+    pub(super) no_evict: bool,
+    pub(super) last_command: Option<&'static Command>,
+    pub(super) command_count: u64,
+}
+
+impl Session {
+    pub fn new(client: Arc<Client>, is_authenticated: bool) -> Self {
+        Self {
+            last_active: client.connected_at,
+            client,
+            is_authenticated,
+            waiter: None,
+            is_closing: false,
+            traffic: Traffic::default(),
+            database: 0,
+            transaction: None,
+            watches: Watches::default(),
+            subscriptions: Default::default(),
+            reply_mode: ReplyMode::On,
+            reply_start: 0,
+            touches: true,
+            no_evict: false,
+            last_command: None,
+            command_count: 0,
+        }
+    }
+
+    #[inline]
+    pub fn must_authenticate(&self, config: &Config) -> bool {
+        !self.is_authenticated && !config.password.is_empty()
+    }
+
+    #[inline]
+    pub fn is_subscribed(&self) -> bool {
+        self.subscriptions.iter().any(|names| !names.is_empty())
+    }
+
+    pub fn queued_bytes(&self) -> usize {
+        self.transaction.as_ref().map_or(0, |transaction| transaction.bytes)
+    }
+
+    /// Moves messages, and the answer to a blocked command, to the end of the output.
+    #[inline]
+    pub fn collect_mail(&mut self, reply: &mut Reply) {
+        let end = reply.len();
+        if self.client.has_mail() && self.client.collect_mail(reply.buffer(), end) {
+            self.waiter = None;
+        }
+    }
+
+    /// Shows other connections what this one is doing.
+    pub fn publish_activity(&self, protocol: Protocol) {
+        *self.client.activity.lock() = Activity {
+            database: self.database,
+            protocol,
+            subscriptions: self.subscriptions.each_ref().map(BTreeSet::len),
+            watched_keys: self.watches.len(),
+            queued_commands: self.transaction.as_ref().map(|transaction| transaction.queue.len()),
+            queued_bytes: self.queued_bytes(),
+            no_evict: self.no_evict,
+            no_touch: !self.touches,
+            last_command: self.last_command.map(|command| command.name),
+            last_active: self.last_active,
+            commands: self.command_count,
+            traffic: self.traffic,
+        };
+    }
+
+    pub(super) fn end_transaction(&mut self, keyspace: &Keyspace) {
+        self.transaction = None;
+        self.watches.clear(keyspace, &self.client);
+    }
+
+    /// Withdraws from all that the keyspace knows of this client.
+    pub fn withdraw(&mut self, keyspace: &Keyspace) {
+        self.end_transaction(keyspace);
+        for scope in Scope::ALL {
+            for name in std::mem::take(&mut self.subscriptions[scope as usize]) {
+                keyspace.pubsub.unsubscribe(scope, &name, self.client.id);
+            }
+        }
+        if let Some(waiter) = &self.waiter {
+            keyspace.interrupt(waiter, |_| ());
+        }
+    }
+}
+
+/// The commands queued since MULTI.
+#[derive(Default)]
+pub struct Transaction {
+    pub queue: Vec<(&'static Command, OwnedRequest)>,
+    /// The flags of all of them together.
+    pub flags: Flags,
+    pub bytes: usize,
+    /// Whether a command was refused, so that EXEC must refuse all.
+    pub is_spoiled: bool,
+}
+
+impl Transaction {
+    pub fn push(&mut self, command: &'static Command, request: Request) {
+        let queued = (command, request.to_owned());
+        self.flags |= command.flags;
+        self.bytes += size_of_val(&queued) + queued.1.heap_bytes();
+        self.queue.push(queued);
+    }
+}
+
+/// What CLIENT REPLY has asked for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ReplyMode {
+    On,
+    Off,
+    SkipNext,
+    SkipThis,
+}
+
+impl ReplyMode {
+    pub fn is_silent(self) -> bool {
+        self != Self::On
+    }
+
+    pub fn for_next_command(self) -> Self {
+        match self {
+            Self::SkipNext => Self::SkipThis,
+            Self::SkipThis => Self::On,
+            lasting => lasting,
+        }
+    }
+}

@@ -1,0 +1,281 @@
+//! Strings as numbers.
+
+use crate::commands::generic::{expire_at, persist_key};
+use crate::commands::lifetime::{Lifetime, TimeForm};
+use crate::commands::prelude::*;
+use crate::keyspace::Slot;
+use crate::number::{Extended, parse_integer};
+
+pub fn commands() -> Vec<Command> {
+    let counter = |name, arity, handler| {
+        Command::new(name, arity, WRITE | DENYOOM | FAST, handler).key(1, RW | ACCESS | UPDATE)
+    };
+    vec![
+        counter("incr", 2, |call| add(call.args.key()?, 1, call)).docs("1.0.0", "key", "Adds one to an integer."),
+        counter("decr", 2, |call| add(call.args.key()?, -1, call)).docs("1.0.0", "key", "Takes one from an integer."),
+        counter("incrby", 3, |call| add(call.args.key()?, call.args.integer()?, call)).docs("1.0.0", "key increment:int", "Adds to an integer."),
+        counter("decrby", 3, decrby).docs("1.0.0", "key decrement:int", "Takes from an integer."),
+        counter("incrbyfloat", 3, incrbyfloat).docs("2.6.0", "key increment:float", "Adds to a number that may have a fraction."),
+        counter("increx", -2, increx).docs("8.8.0", "key [BYFLOAT float:float|BYINT integer:int] [SATURATE] [LBOUND lowerbound] [UBOUND upperbound] [EX seconds:int|PX milliseconds:int|EXAT unix-time-seconds:time|PXAT unix-time-milliseconds:time|PERSIST] [ENX]", "Adds to a number within bounds, and changes when it expires."),
+    ]
+}
+
+fn add(key: &[u8], increment: i64, call: &mut Call) -> Result {
+    call.db.write(key, |slot| {
+        let sum = stored::<i64>(slot)?.checked_add(increment).ok_or(Error::OVERFLOW)?;
+        slot.update_string(itoa::Buffer::new().format(sum).as_bytes());
+        slot.changed(i64::EVENT);
+        call.reply.integer(sum);
+        Ok(())
+    })
+}
+
+fn decrby(call: &mut Call) -> Result {
+    let (key, decrement) = (call.args.key()?, call.args.integer()?);
+    add(key, decrement.checked_neg().ok_or(Error::new("ERR decrement would overflow"))?, call)
+}
+
+fn incrbyfloat(call: &mut Call) -> Result {
+    let (key, increment) = (call.args.key()?, call.args.bytes()?);
+    call.db.write(key, |slot| {
+        let sum = stored::<Extended>(slot)? + Extended::parse(increment).ok_or(Error::NOT_FLOAT)?;
+        if !sum.is_finite() {
+            return Err(Error::NOT_FINITE);
+        }
+        call.reply.bulk(store(slot, sum));
+        Ok(())
+    })
+}
+
+fn increx(call: &mut Call) -> Result {
+    let key = call.args.key()?;
+    let options = IncrexOptions::parse(&mut call.args)?;
+    if options.by_float.is_some() {
+        increx_as::<Extended>(call, key, &options)
+    } else {
+        increx_as::<i64>(call, key, &options)
+    }
+}
+
+fn increx_as<N: Number>(call: &mut Call, key: &[u8], options: &IncrexOptions) -> Result {
+    let (lower, upper) = (
+        N::option(options.lower, "LBOUND", N::least())?,
+        N::option(options.upper, "UBOUND", N::most())?,
+    );
+    let increment =
+        N::option(options.by_float.or(options.by_integer).or(Some(b"1")), "Increment", N::ZERO)?;
+    if !increment.is_finite() {
+        return Err(Error::new("ERR BYFLOAT increment cannot be Infinity"));
+    }
+    if lower > upper {
+        return Err(Error::new("ERR LBOUND can't be greater than UBOUND"));
+    }
+    if options.only_without_deadline && options.lifetime.is_none() {
+        return Err(Error::new("ERR ENX flag requires an expiration"));
+    }
+    let deadline = options.lifetime.map(|lifetime| lifetime.deadline(call)).transpose()?;
+
+    call.db.write(key, |slot| {
+        let old = stored::<N>(slot)?;
+        if !old.is_finite() {
+            return Err(Error::new("ERR value cannot be Infinity"));
+        }
+        let new = match old.checked_add(increment) {
+            Some(sum) if lower <= sum && sum <= upper => sum,
+            _ if !options.saturates => {
+                N::reply_pair(call.reply, old, N::ZERO);
+                return Ok(());
+            }
+            Some(sum) => {
+                if sum < lower {
+                    lower
+                } else {
+                    upper
+                }
+            }
+            None => {
+                if increment < N::ZERO {
+                    lower
+                } else {
+                    upper
+                }
+            }
+        };
+        let applied = new.checked_sub(old).ok_or(N::APPLIED_OVERFLOW)?;
+        N::reply_pair(call.reply, new, applied);
+
+        let deadline =
+            deadline.filter(|_| !options.only_without_deadline || slot.deadline().is_none());
+        if deadline.is_some_and(|deadline| deadline <= slot.now()) {
+            slot.expire_early();
+            return Ok(());
+        }
+        store(slot, new);
+        if let Some(deadline) = deadline {
+            expire_at(slot, deadline);
+        } else if options.persists {
+            persist_key(slot);
+        }
+        Ok(())
+    })
+}
+
+#[derive(Default)]
+struct IncrexOptions<'a> {
+    by_integer: Option<&'a [u8]>,
+    by_float: Option<&'a [u8]>,
+    lower: Option<&'a [u8]>,
+    upper: Option<&'a [u8]>,
+    saturates: bool,
+    lifetime: Option<Lifetime<'a>>,
+    persists: bool,
+    only_without_deadline: bool,
+}
+
+impl<'a> IncrexOptions<'a> {
+    fn parse(args: &mut Args<'a>) -> Result<Self> {
+        let mut options = Self::default();
+        while let Some(option) = args.option() {
+            let has_increment = options.by_integer.or(options.by_float).is_some();
+            let has_expiry = options.lifetime.is_some() || options.persists;
+            match &*option {
+                b"BYINT" if !has_increment => options.by_integer = Some(args.bytes()?),
+                b"BYFLOAT" if !has_increment => options.by_float = Some(args.bytes()?),
+                b"LBOUND" if options.lower.is_none() => options.lower = Some(args.bytes()?),
+                b"UBOUND" if options.upper.is_none() => options.upper = Some(args.bytes()?),
+                b"SATURATE" if !options.saturates => options.saturates = true,
+                b"PERSIST" if !has_expiry && !options.only_without_deadline => {
+                    options.persists = true
+                }
+                b"ENX" if !options.persists && !options.only_without_deadline => {
+                    options.only_without_deadline = true
+                }
+                option => {
+                    let form =
+                        TimeForm::of_option(option).filter(|_| !has_expiry).ok_or(Error::SYNTAX)?;
+                    options.lifetime = Some(Lifetime { form, amount: args.bytes()? });
+                }
+            }
+        }
+        Ok(options)
+    }
+}
+
+/// A missing key counts as zero.
+#[inline]
+fn stored<N: Number>(slot: &Slot) -> Result<N> {
+    slot.string()?.map_or(Some(N::ZERO), N::parse).ok_or(N::NOT_A_NUMBER)
+}
+
+/// Journals the result and not the increment, since another machine might round otherwise.
+fn store<N: Number>(slot: &mut Slot, number: N) -> String {
+    let (key, text) = (slot.key(), number.to_string());
+    slot.update_string(text.as_bytes());
+    slot.changed(N::EVENT);
+    slot.journal(|effect| effect.word("SET").word(key).word(&text).word("KEEPTTL"));
+    text
+}
+
+/// The two kinds of counter.
+trait Number: Copy + PartialOrd + ToString {
+    const ZERO: Self;
+    const EVENT: Event;
+    const NOT_A_NUMBER: Error;
+    const APPLIED_OVERFLOW: Error;
+
+    fn least() -> Self;
+    fn most() -> Self;
+    fn parse(text: &[u8]) -> Option<Self>;
+    fn is_finite(self) -> bool;
+    fn checked_add(self, other: Self) -> Option<Self>;
+    fn checked_sub(self, other: Self) -> Option<Self>;
+    fn reply(self, reply: &mut Reply);
+
+    fn option(text: Option<&[u8]>, name: &str, default: Self) -> Result<Self> {
+        let error = || {
+            Error::quoting(
+                &format!("ERR {name}"),
+                &Self::NOT_A_NUMBER.text()["ERR value".len()..],
+                "",
+            )
+        };
+        text.map_or(Some(default), Self::parse).ok_or_else(error)
+    }
+
+    fn reply_pair(reply: &mut Reply, value: Self, applied: Self) {
+        reply.array(2);
+        value.reply(reply);
+        applied.reply(reply);
+    }
+}
+
+impl Number for i64 {
+    const ZERO: Self = 0;
+    const EVENT: Event = Event::string("incrby");
+    const NOT_A_NUMBER: Error = Error::NOT_INTEGER;
+    const APPLIED_OVERFLOW: Error = Error::new("ERR applied increment would overflow");
+
+    fn least() -> Self {
+        Self::MIN
+    }
+
+    fn most() -> Self {
+        Self::MAX
+    }
+
+    #[inline]
+    fn parse(text: &[u8]) -> Option<Self> {
+        parse_integer(text)
+    }
+
+    fn is_finite(self) -> bool {
+        true
+    }
+
+    fn checked_add(self, other: Self) -> Option<Self> {
+        self.checked_add(other)
+    }
+
+    fn checked_sub(self, other: Self) -> Option<Self> {
+        self.checked_sub(other)
+    }
+
+    fn reply(self, reply: &mut Reply) {
+        reply.integer(self);
+    }
+}
+
+impl Number for Extended {
+    const ZERO: Self = Self::ZERO;
+    const EVENT: Event = Event::string("incrbyfloat");
+    const NOT_A_NUMBER: Error = Error::NOT_FLOAT;
+    const APPLIED_OVERFLOW: Error = Error::new("ERR applied increment would be Infinity");
+
+    fn least() -> Self {
+        Self::ZERO - Self::largest()
+    }
+
+    fn most() -> Self {
+        Self::largest()
+    }
+
+    fn parse(text: &[u8]) -> Option<Self> {
+        Self::parse(text)
+    }
+
+    fn is_finite(self) -> bool {
+        self.is_finite()
+    }
+
+    fn checked_add(self, other: Self) -> Option<Self> {
+        Some(self + other).filter(|sum| sum.is_finite())
+    }
+
+    fn checked_sub(self, other: Self) -> Option<Self> {
+        Some(self - other).filter(|difference| difference.is_finite())
+    }
+
+    fn reply(self, reply: &mut Reply) {
+        reply.double_text(self.to_string().as_bytes());
+    }
+}

@@ -1,0 +1,109 @@
+//! Commands that read a string, and may then delete it or change its deadline.
+
+use super::options::{self, Comparison, Dialect, Expiry, Options};
+use crate::commands::generic::{expire_at, persist_key};
+use crate::commands::prelude::*;
+use crate::commands::range;
+use crate::keyspace::Entry;
+
+pub fn commands() -> Vec<Command> {
+    vec![
+        Command::new("get", 2, READONLY | FAST, get).key(1, RO | ACCESS).docs("1.0.0", "key", "Returns a string."),
+        Command::new("mget", -2, READONLY | FAST, mget).keys(1, -1, 1, RO | ACCESS).tips("request_policy:multi_shard").docs("1.0.0", "key...", "Returns several strings, as they are at one moment."),
+        Command::new("strlen", 2, READONLY | FAST, strlen).key(1, RO).docs("2.2.0", "key", "Returns a string's length in bytes."),
+        Command::new("getrange", 4, READONLY, getrange).key(1, RO | ACCESS).docs("2.4.0", "key start:int end:int", "Returns a part of a string."),
+        Command::new("substr", 4, READONLY, getrange).key(1, RO | ACCESS).docs("1.0.0", "key start:int end:int", "The old name of GETRANGE."),
+        Command::new("digest", 2, READONLY | FAST, digest).key(1, RO | ACCESS).docs("8.4.0", "key", "Returns a string's XXH3 hash, for IFDEQ and IFDNE."),
+        Command::new("getdel", 2, WRITE | FAST, getdel).key(1, RW | ACCESS | DELETE).docs("6.2.0", "key", "Returns a string and deletes its key."),
+        Command::new("getex", -2, WRITE | FAST, getex).key(1, RW | ACCESS | UPDATE).docs("6.2.0", "key [EX seconds:int|PX milliseconds:int|EXAT unix-time-seconds:time|PXAT unix-time-milliseconds:time|PERSIST]", "Returns a string and changes when it expires."),
+        Command::new("delex", -2, WRITE | FAST, delex).key(1, RW | DELETE | VARIABLE_FLAGS).narrowed_by(|args| if args.len() > 1 { RW | DELETE } else { RM | DELETE }).docs("8.4.0", "key [IFEQ ifeq-value|IFNE ifne-value|IFDEQ ifdeq-digest:int|IFDNE ifdne-digest:int]", "Deletes a key if its string passes a comparison."),
+    ]
+}
+
+fn get(call: &mut Call) -> Result {
+    let key = call.args.key()?;
+    call.reply.bulk_or_null(call.db.read_string(key)?);
+    Ok(())
+}
+
+fn mget(call: &mut Call) -> Result {
+    call.reply.array(call.args.len());
+    for key in call.args.rest() {
+        call.reply.bulk_or_null(call.db.read_entry(key).and_then(Entry::as_string));
+    }
+    Ok(())
+}
+
+fn strlen(call: &mut Call) -> Result {
+    let key = call.args.key()?;
+    call.reply.count(call.db.read_string(key)?.map_or(0, <[u8]>::len));
+    Ok(())
+}
+
+fn getrange(call: &mut Call) -> Result {
+    let (key, start, end) = (call.args.key()?, call.args.integer()?, call.args.integer()?);
+    let text = call.db.read_string(key)?.unwrap_or_default();
+    call.reply.bulk(&text[range::of_string(start, end, text.len())]);
+    Ok(())
+}
+
+fn digest(call: &mut Call) -> Result {
+    let key = call.args.key()?;
+    call.reply.bulk_or_null(call.db.read_string(key)?.map(options::digest));
+    Ok(())
+}
+
+fn getdel(call: &mut Call) -> Result {
+    let key = call.args.key()?;
+    call.db.write(key, |slot| {
+        slot.count_as_read();
+        call.reply.bulk_or_null(slot.string()?);
+        if slot.delete() {
+            slot.journal(|effect| effect.word("DEL").word(key));
+        }
+        Ok(())
+    })
+}
+
+fn getex(call: &mut Call) -> Result {
+    let key = call.args.key()?;
+    let options = Options::parse(&mut call.args, Dialect::Getex)?;
+    let deadline = options.deadline(call)?;
+    call.db.write(key, |slot| {
+        slot.count_as_read();
+        call.reply.bulk_or_null(slot.string()?);
+        if let Some(deadline) = deadline {
+            expire_at(slot, deadline);
+        } else if let Expiry::Persist = options.expiry {
+            persist_key(slot);
+        }
+        Ok(())
+    })
+}
+
+fn delex(call: &mut Call) -> Result {
+    let key = call.args.key()?;
+    if ![0, 2].contains(&call.args.len()) {
+        return Err(call.wrong_arity());
+    }
+    call.db.write(key, |slot| {
+        let mut passes = true;
+        if let Some(option) = call.args.option() {
+            slot.count_as_read();
+            if let Some(entry) = slot.entry() {
+                let text = entry.as_string().ok_or(Error::new(
+                    "ERR Key should be of string type if conditions are specified",
+                ))?;
+                let comparison = Comparison::parse(&option, &mut call.args)
+                    .ok_or(Error::new("ERR Invalid condition. Use IFEQ, IFNE, IFDEQ, or IFDNE"))?;
+                passes = comparison.holds_for(Some(text))?;
+            }
+        }
+        let is_deleted = passes && slot.delete();
+        if is_deleted {
+            slot.journal(|effect| effect.word("DEL").word(key));
+        }
+        call.reply.integer(is_deleted);
+        Ok(())
+    })
+}

@@ -1,0 +1,17 @@
+//! Strings.
+
+mod counters;
+mod edit;
+mod get;
+mod lcs;
+mod options;
+mod set;
+
+use super::prelude::*;
+
+pub fn commands() -> Vec<Command> {
+    [get::commands(), set::commands(), counters::commands(), edit::commands(), lcs::commands()]
+        .into_iter()
+        .flatten()
+        .collect()
+}

@@ -1,0 +1,77 @@
+//! The flags of a command and of its keys, as constants short enough for a row.
+
+macro_rules! flags {
+    ($(#[$doc:meta])* $name:ident { $($(#[$flag_doc:meta])* $flag:ident = $bit:literal,)* }) => {
+        bitflags::bitflags! {
+            $(#[$doc])*
+            #[derive(Clone, Copy, Default, PartialEq, Eq)]
+            pub struct $name: u32 {
+                $(const $flag = 1 << $bit;)*
+            }
+        }
+        $($(#[$flag_doc])* pub const $flag: $name = $name::$flag;)*
+    };
+}
+
+flags! {
+    /// The low 16 are Redis's, in the order in which COMMAND INFO reports them. The rest are ours.
+    Flags {
+        WRITE = 0,
+        READONLY = 1,
+        DENYOOM = 2,
+        ADMIN = 3,
+        PUBSUB = 4,
+        NOSCRIPT = 5,
+        BLOCKING = 6,
+        LOADING = 7,
+        STALE = 8,
+        SKIP_SLOWLOG = 9,
+        FAST = 10,
+        NO_AUTH = 11,
+        NO_MULTI = 12,
+        MOVABLEKEYS = 13,
+        ALLOW_BUSY = 14,
+
+        /// Needs the token, and takes shards as it goes.
+        ROAMS = 16,
+        /// Needs every shard.
+        ALL_SHARDS = 17,
+        /// Publishes or changes subscriptions, so it needs the channels' lock.
+        CHANNELS = 18,
+        /// Runs the queued transaction, and so needs its locks.
+        RUNS_QUEUE = 19,
+        /// Runs at once inside MULTI.
+        NOT_QUEUED = 20,
+        /// Allowed to a RESP2 subscriber.
+        WHILE_SUBSCRIBED = 21,
+        /// Replies with pushes, which CLIENT REPLY does not silence.
+        PUSHES = 22,
+        /// Allowed only by `enable-debug-command`.
+        FOR_DEBUGGING = 23,
+        /// In this ACL category, although its group and flags do not imply it.
+        ACL_DANGEROUS = 24,
+        ACL_KEYSPACE = 25,
+        ACL_CONNECTION = 26,
+    }
+}
+
+impl Flags {
+    pub const REPORTED: Self = Self::from_bits_truncate(0xffff);
+}
+
+flags! {
+    /// What a command does with a key, in the terms of Redis's key specifications.
+    KeyFlags {
+        RO = 0,
+        RW = 1,
+        OW = 2,
+        RM = 3,
+        ACCESS = 4,
+        UPDATE = 5,
+        INSERT = 6,
+        DELETE = 7,
+        /// A shard channel: clusters route it like a key, but it is none.
+        NOT_KEY = 8,
+        VARIABLE_FLAGS = 9,
+    }
+}

@@ -1,0 +1,219 @@
+//! A command's row: all that dispatch, locking and COMMAND know of it.
+
+use super::flags::*;
+use super::keys::{Extent, KeySpec};
+use crate::commands::args::Args;
+use crate::commands::call::Call;
+use crate::resp::{Error, Request, Result};
+
+/// Reads its arguments, does its work and replies. An error takes the place of whatever it had
+/// replied so far, but does not undo changes: check first, then change.
+pub type Handler = fn(&mut Call) -> Result;
+
+pub struct Command {
+    /// In lower case. A subcommand's is `config|get`.
+    pub name: &'static str,
+    /// The number of arguments, the name included. If negative, at least that many.
+    pub arity: isize,
+    pub flags: Flags,
+    pub handler: Handler,
+    pub keys: Vec<KeySpec>,
+    /// For a key with `VARIABLE_FLAGS`: the flags that apply with these arguments.
+    pub narrow_key_flags: Option<fn(Args) -> KeyFlags>,
+    pub subcommands: Vec<Command>,
+    pub is_subcommand: bool,
+    /// Advice to cluster clients and proxies, separated by spaces.
+    pub tips: &'static str,
+    /// The version of Redis that introduced it.
+    pub since: &'static str,
+    /// The arguments, in the notation of [`super::syntax`].
+    pub syntax: &'static str,
+    pub summary: &'static str,
+    pub group: Group,
+    /// Its place in the statistics.
+    pub id: usize,
+}
+
+impl Command {
+    pub fn new(name: &'static str, arity: isize, flags: Flags, handler: Handler) -> Self {
+        let (keys, subcommands, group) = (Vec::new(), Vec::new(), Group::Server);
+        Self {
+            name,
+            arity,
+            flags,
+            handler,
+            keys,
+            narrow_key_flags: None,
+            subcommands,
+            is_subcommand: name.contains('|'),
+            tips: "",
+            since: "",
+            syntax: "",
+            summary: "",
+            group,
+            id: 0,
+        }
+    }
+
+    /// A command that is only its subcommands.
+    pub fn container(name: &'static str, subcommands: Vec<Self>) -> Self {
+        Self::new(name, -2, Flags::empty(), |call| Err(call.wrong_arity())).subcommands(subcommands)
+    }
+
+    /// The HELP subcommand, which lists the others: `Command::help("config|help", "5.0.0")`.
+    pub fn help(name: &'static str, since: &'static str) -> Self {
+        Self::new(name, 2, LOADING | STALE, help).docs(since, "", "Lists the subcommands.")
+    }
+
+    pub fn also(mut self, flags: Flags) -> Self {
+        self.flags |= flags;
+        self
+    }
+
+    pub fn subcommands(self, subcommands: Vec<Self>) -> Self {
+        Self { subcommands, ..self }
+    }
+
+    /// Declares that the argument at `index` is a key. Only declared keys are locked.
+    pub fn key(self, index: usize, flags: KeyFlags) -> Self {
+        self.keys(index, index as isize, 1, flags)
+    }
+
+    /// Every `step`th argument from `start` through `last`, which counts from the end if negative.
+    pub fn keys(mut self, start: usize, last: isize, step: usize, flags: KeyFlags) -> Self {
+        self.keys.push(KeySpec { start, extent: Extent::Through(last), step, flags });
+        self
+    }
+
+    /// The argument at `index` is a number of keys, which follow it `step` apart.
+    pub fn counted_keys(mut self, index: usize, step: usize, flags: KeyFlags) -> Self {
+        self.keys.push(KeySpec { start: index, extent: Extent::Counted, step, flags });
+        self.flags |= MOVABLEKEYS;
+        self
+    }
+
+    pub fn narrowed_by(self, narrow: fn(Args) -> KeyFlags) -> Self {
+        Self { narrow_key_flags: Some(narrow), ..self }
+    }
+
+    pub fn tips(self, tips: &'static str) -> Self {
+        Self { tips, ..self }
+    }
+
+    pub fn docs(self, since: &'static str, syntax: &'static str, summary: &'static str) -> Self {
+        Self { since, syntax, summary, ..self }
+    }
+
+    /// A subcommand's own word, or the whole name of any other.
+    pub fn word(&self) -> &'static str {
+        self.name.rsplit('|').next().unwrap_or_default()
+    }
+
+    pub fn subcommand(&self, word: &[u8]) -> Option<&Self> {
+        self.subcommands.iter().find(|row| word.eq_ignore_ascii_case(row.word().as_bytes()))
+    }
+
+    #[inline]
+    pub fn accepts_count(&self, arguments: usize) -> bool {
+        arguments as isize == self.arity || (self.arity < 0 && arguments as isize >= -self.arity)
+    }
+
+    pub fn wrong_arity(&self) -> Error {
+        format!("ERR wrong number of arguments for '{}' command", self.name).into()
+    }
+
+    /// A malformed request may show fewer keys than it means, so a handler checks the shape of its
+    /// arguments before it looks at any key.
+    #[inline]
+    pub fn for_each_key<'a>(
+        &self,
+        request: Request<'a>,
+        mut visit: impl FnMut(&'a [u8], KeyFlags),
+    ) {
+        for spec in self.keys.iter().filter(|spec| !spec.flags.contains(NOT_KEY)) {
+            spec.find(request).into_iter().flatten().for_each(|key| visit(key, spec.flags));
+        }
+    }
+
+    /// The ACL categories, in Redis's order.
+    pub fn categories(&self) -> impl Iterator<Item = &'static str> + use<> {
+        let has = |flags| self.flags.intersects(flags);
+        let is_in = |group| self.group == group && self.subcommands.is_empty();
+        let categories = [
+            ("keyspace", is_in(Group::Generic) || has(ACL_KEYSPACE)),
+            ("read", has(READONLY)),
+            ("write", has(WRITE)),
+            ("set", is_in(Group::Set)),
+            ("sortedset", is_in(Group::SortedSet)),
+            ("list", is_in(Group::List)),
+            ("hash", is_in(Group::Hash)),
+            ("string", is_in(Group::String)),
+            ("bitmap", is_in(Group::Bitmap)),
+            ("hyperloglog", is_in(Group::HyperLogLog)),
+            ("pubsub", has(PUBSUB)),
+            ("admin", has(ADMIN)),
+            ("fast", has(FAST)),
+            ("slow", !has(FAST)),
+            ("blocking", has(BLOCKING)),
+            ("dangerous", has(ADMIN | ACL_DANGEROUS)),
+            ("connection", is_in(Group::Connection) || has(ACL_CONNECTION)),
+            ("transaction", is_in(Group::Transactions)),
+            ("bloom", is_in(Group::Bloom)),
+        ];
+        categories.into_iter().filter_map(|(name, applies)| applies.then_some(name))
+    }
+}
+
+fn help(call: &mut Call) -> Result {
+    let container = call.instance.commands.get(call.args.request().name()).ok_or(Error::SYNTAX)?;
+    call.reply.array(1 + 2 * container.subcommands.len());
+    call.reply.simple(&format!(
+        "{} <subcommand> [<arg> [value] [opt] ...]. Subcommands are:",
+        container.name.to_uppercase()
+    ));
+    for row in &container.subcommands {
+        call.reply.simple(
+            format!("{} {}", row.word().to_uppercase(), super::syntax::plain(row.syntax))
+                .trim_end(),
+        );
+        call.reply.simple(&format!("    {}", row.summary));
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Group {
+    String,
+    Bitmap,
+    HyperLogLog,
+    List,
+    Hash,
+    Set,
+    SortedSet,
+    Bloom,
+    Generic,
+    PubSub,
+    Transactions,
+    Connection,
+    Server,
+}
+
+impl Group {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::String => "string",
+            Self::Bitmap => "bitmap",
+            Self::HyperLogLog => "hyperloglog",
+            Self::List => "list",
+            Self::Hash => "hash",
+            Self::Set => "set",
+            Self::SortedSet => "sorted-set",
+            Self::Bloom => "bf",
+            Self::Generic => "generic",
+            Self::PubSub => "pubsub",
+            Self::Transactions => "transactions",
+            Self::Connection => "connection",
+            Self::Server => "server",
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! MULTI, EXEC and WATCH. The dispatcher queues the commands, and locks for all of them at EXEC.
+
+use super::call::Origin;
+use super::prelude::*;
+use super::session::Transaction;
+
+pub fn commands() -> Vec<Command> {
+    let control = NOSCRIPT | LOADING | STALE | FAST | ALLOW_BUSY;
+    vec![
+        Command::new("multi", 1, control | NOT_QUEUED, multi).docs(
+            "1.2.0",
+            "",
+            "Begins to queue commands for EXEC.",
+        ),
+        Command::new(
+            "exec",
+            1,
+            NOSCRIPT | LOADING | STALE | SKIP_SLOWLOG | NOT_QUEUED | RUNS_QUEUE,
+            exec,
+        )
+        .docs(
+            "1.2.0",
+            "",
+            "Runs the queued commands as one, unless a watched key has changed.",
+        ),
+        Command::new("discard", 1, control | NOT_QUEUED, discard).docs(
+            "2.0.0",
+            "",
+            "Drops the queued commands and the watches.",
+        ),
+        Command::new("watch", -2, control | NOT_QUEUED, watch).keys(1, -1, 1, RO).docs(
+            "2.2.0",
+            "key...",
+            "Makes the next EXEC fail if one of these keys changes first.",
+        ),
+        Command::new("unwatch", 1, control, unwatch).docs("2.2.0", "", "Stops watching all keys."),
+    ]
+}
+
+fn multi(call: &mut Call) -> Result {
+    if call.session.transaction.is_some() {
+        return Err(Error::new("ERR MULTI calls can not be nested"));
+    }
+    call.session.transaction = Some(Transaction::default());
+    call.reply.ok();
+    Ok(())
+}
+
+fn exec(call: &mut Call) -> Result {
+    let Call { db, reply, session, instance, .. } = call;
+    let transaction = session.transaction.take().ok_or(Error::new("ERR EXEC without MULTI"))?;
+    let is_watch_broken = session.watches.are_broken(db, &session.client);
+    session.end_transaction(&instance.keyspace);
+    if transaction.is_spoiled {
+        return Err(Error::new("EXECABORT Transaction discarded because of previous errors."));
+    }
+    if is_watch_broken {
+        reply.null_array();
+        return Ok(());
+    }
+    reply.array(transaction.queue.len());
+    for (command, request) in &transaction.queue {
+        let args = Call::arguments(command, request.borrow());
+        Call { args, db, reply, session, instance, command, origin: Origin::Transaction }.run();
+        session.command_count += 1;
+    }
+    Ok(())
+}
+
+fn discard(call: &mut Call) -> Result {
+    if call.session.transaction.is_none() {
+        return Err(Error::new("ERR DISCARD without MULTI"));
+    }
+    call.session.end_transaction(&call.instance.keyspace);
+    call.reply.ok();
+    Ok(())
+}
+
+fn watch(call: &mut Call) -> Result {
+    if call.session.transaction.is_some() {
+        return Err(Error::new("ERR WATCH inside MULTI is not allowed"));
+    }
+    for key in call.args.rest() {
+        call.session.watches.add(call.db, &call.session.client, key);
+    }
+    call.reply.ok();
+    Ok(())
+}
+
+fn unwatch(call: &mut Call) -> Result {
+    call.session.watches.clear(&call.instance.keyspace, &call.session.client);
+    call.reply.ok();
+    Ok(())
+}

@@ -1,0 +1,92 @@
+//! What a running command knows, and what it has done that must go out before its locks do.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::{Database, Keyspace};
+use crate::client::Client;
+use crate::clock::UnixMillis;
+use crate::config::Config;
+use crate::journal::{Effect, Effects};
+use crate::pubsub::Message;
+use crate::stats::Counters;
+
+pub struct Context<'k> {
+    pub keyspace: &'k Keyspace,
+    pub counters: &'k Counters,
+    pub config: Arc<Config>,
+    /// It stands still from the moment a command or transaction has its locks.
+    pub now: UnixMillis,
+    pub database: Database,
+    /// Whether a lookup counts as an access. CLIENT NO-TOUCH turns it off.
+    pub touches: bool,
+    /// Whether the write path has been entered under the current locks.
+    pub has_written: bool,
+    pub journaling: Journaling,
+    pub effects: Effects,
+    pub outbox: Vec<Outgoing>,
+    /// Keys that were written and have waiters, oldest first.
+    pub ready_keys: VecDeque<(Database, Box<[u8]>)>,
+}
+
+/// What the journal is owed for the current command.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Journaling {
+    Nothing,
+    /// The request as it came.
+    Verbatim,
+    /// Nothing more: the handler has spelled out its effects.
+    Rewritten,
+}
+
+pub enum Outgoing {
+    Message(Message),
+    Answer(Arc<Client>, Vec<u8>),
+}
+
+impl<'k> Context<'k> {
+    pub fn new(keyspace: &'k Keyspace, config: Arc<Config>) -> Self {
+        Self {
+            keyspace,
+            counters: keyspace.stats.local(),
+            config,
+            now: keyspace.clock.now(),
+            database: 0,
+            touches: true,
+            has_written: false,
+            journaling: Journaling::Nothing,
+            effects: Effects::default(),
+            outbox: Vec::new(),
+            ready_keys: VecDeque::new(),
+        }
+    }
+
+    #[inline]
+    pub fn record(&mut self, spell: impl FnOnce(Effect) -> Effect) {
+        if self.keyspace.journal.is_on() {
+            self.effects.record(self.database, spell);
+        }
+    }
+
+    #[inline]
+    pub fn owe_journal(&mut self, journaling: Journaling) {
+        self.journaling = self.journaling.max(journaling);
+    }
+
+    #[inline]
+    pub fn append_effects(&mut self) {
+        if !self.effects.is_empty() {
+            self.keyspace.journal.append(&mut self.effects);
+        }
+    }
+
+    #[inline(never)]
+    pub fn empty_outbox(&mut self) {
+        for outgoing in self.outbox.drain(..) {
+            match outgoing {
+                Outgoing::Message(message) => self.keyspace.pubsub.deliver(&message),
+                Outgoing::Answer(client, reply) => client.send_answer(&reply),
+            }
+        }
+    }
+}

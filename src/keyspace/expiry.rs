@@ -1,0 +1,198 @@
+//! Expires keys on time when nobody asks for them, in bounded steps.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use tokio::sync::{Notify, watch};
+
+use super::context::Context;
+use super::shard::{Footprint, Partition, SHARDS};
+use super::wheel::Wheel;
+use super::{Contended, Db, KeyHash, Keyspace};
+use crate::clock::UnixMillis;
+use crate::config::Config;
+use crate::types::table;
+
+/// How many timers are handled under one lock: some tens of microseconds' work.
+const STEP: usize = 128;
+
+/// Wakes the expiry task when a timer is set for earlier than it meant to sleep.
+#[derive(Default)]
+pub struct Alarm {
+    set_for: AtomicI64,
+    moved: Notify,
+}
+
+impl Keyspace {
+    /// The expiry task.
+    pub async fn expire_forever(&self, settings: watch::Receiver<Arc<Config>>) {
+        loop {
+            self.alarm.set_for.store(UnixMillis::MAX, Ordering::SeqCst);
+            if !self.expires_actively.load(Ordering::Relaxed) {
+                self.alarm.moved.notified().await;
+                continue;
+            }
+            self.expire_some(&settings).await;
+            let next = self.next_timer();
+            self.alarm.set_for.store(next, Ordering::SeqCst);
+            tokio::select! {
+                () = self.clock.sleep_until(next) => {}
+                () = self.alarm.moved.notified() => {}
+            }
+        }
+    }
+
+    /// When the expiry task next has work.
+    pub fn next_timer(&self) -> UnixMillis {
+        let timers = self.shards.iter().map(|shard| shard.next_timer.load(Ordering::SeqCst));
+        timers.fold(UnixMillis::MAX, UnixMillis::min)
+    }
+
+    pub fn set_active_expiry(&self, is_on: bool) {
+        self.expires_actively.store(is_on, Ordering::Relaxed);
+        self.alarm.moved.notify_one();
+    }
+
+    /// Takes one step in each shard that has work, and lets clients run in between.
+    async fn expire_some(&self, settings: &watch::Receiver<Arc<Config>>) {
+        let now = self.clock.now();
+        let mut handled = 0;
+        for shard in
+            (0..SHARDS).filter(|&shard| self.shards[shard].next_timer.load(Ordering::SeqCst) <= now)
+        {
+            let mut token = None;
+            loop {
+                let step = {
+                    let mut db = Db::new(self, settings.borrow().clone());
+                    token.into_iter().for_each(|token| db.grant(token));
+                    db.expire_step(shard)
+                };
+                match step {
+                    Ok(timers) => break handled += timers + 1,
+                    Err(Contended) => token = Some(self.token().await),
+                }
+            }
+            if handled >= STEP {
+                handled = 0;
+                tokio::task::yield_now().await;
+            }
+        }
+    }
+
+    fn expect_timer(&self, shard: usize, fires: UnixMillis) {
+        let next_timer = &self.shards[shard].next_timer;
+        if fires < next_timer.load(Ordering::Relaxed) {
+            next_timer.store(fires, Ordering::SeqCst);
+            if fires < self.alarm.set_for.load(Ordering::SeqCst) {
+                self.alarm.moved.notify_one();
+            }
+        }
+    }
+}
+
+impl Context<'_> {
+    /// Follows a change to an entry's deadlines.
+    pub fn retime(
+        &self,
+        partition: &mut Partition,
+        hash: KeyHash,
+        before: Footprint,
+        after: Footprint,
+    ) {
+        partition.tally.count_deadlines(before, -1);
+        partition.tally.count_deadlines(after, 1);
+        // A later deadline needs no timer: the old one will fire first, and be set again.
+        let Some(due) = after.due().filter(|&due| before.due().is_none_or(|old| due < old)) else {
+            return;
+        };
+        let mut fires = partition.wheel.set(hash.position(), due, self.now, phase(hash.shard()));
+        if is_mostly_stale(partition) {
+            partition.wheel = Wheel::default();
+            partition.wheel.refill_from = Some(0);
+            fires = UnixMillis::MIN;
+        }
+        self.keyspace.expect_timer(hash.shard(), fires);
+    }
+}
+
+/// Starting afresh costs a walk of the table, so it waits for enough stale timers to pay for that.
+fn is_mostly_stale(partition: &Partition) -> bool {
+    let needed = (partition.tally.with_deadline + partition.tally.with_field_deadlines) as usize;
+    partition.wheel.len() > 2 * needed + partition.table.len() / 8 + 256
+}
+
+fn phase(shard: usize) -> u32 {
+    (shard as u32).wrapping_mul(0x9e37_79b9)
+}
+
+impl Db<'_> {
+    /// Handles up to [`STEP`] of a shard's timers, and returns how many.
+    fn expire_step(&mut self, shard: usize) -> Result<usize, Contended> {
+        self.lock_shard(shard)?;
+        let (now, mut handled) = (self.now(), 0);
+        for index in 0..self.locks.get(shard).partitions.len() {
+            let partition = &mut self.locks.get_mut(shard).partitions[index];
+            let mut due_keys = Vec::new();
+            handled += turn_wheel(
+                partition,
+                STEP.saturating_sub(handled),
+                now,
+                phase(shard),
+                &mut due_keys,
+            );
+            self.context.database = partition.database;
+            for key in due_keys {
+                self.expire_key(shard, &key);
+            }
+        }
+        let wheels = self.locks.get(shard).partitions.iter().map(|partition| &partition.wheel);
+        let next = wheels.filter_map(Wheel::next_work).min().unwrap_or(UnixMillis::MAX);
+        self.context.keyspace.shards[shard].next_timer.store(next, Ordering::SeqCst);
+        self.finish();
+        Ok(handled)
+    }
+
+    fn expire_key(&mut self, shard: usize, key: &[u8]) {
+        let due = self.maintain(key, |slot| {
+            slot.expire_fields(STEP);
+            Footprint::of(slot.entry()).due()
+        });
+        if let Some(due) = due {
+            let (now, database) = (self.now(), self.context.database);
+            let wheel = &mut self.locks.get_mut(shard).partition_mut(database).wheel;
+            wheel.set(table::position(key), due, now, phase(shard));
+        }
+        self.context.append_effects();
+    }
+}
+
+/// Spends up to `budget` on refilling the wheel and on timers that have fired, and returns what it
+/// spent. A key that is due joins `due_keys`; one that is not gets a new timer.
+fn turn_wheel(
+    partition: &mut Partition,
+    budget: usize,
+    now: UnixMillis,
+    phase: u32,
+    due_keys: &mut Vec<Box<[u8]>>,
+) -> usize {
+    let Partition { table, wheel, .. } = partition;
+    let mut spent = 0;
+    while spent < budget {
+        let mut review =
+            |wheel: &mut Wheel, entry: &super::Entry| match Footprint::of(Some(entry)).due() {
+                Some(due) if due <= now => due_keys.push(entry.key().into()),
+                Some(due) => drop(wheel.set(table::position(entry.key()), due, now, phase)),
+                None => {}
+            };
+        if let Some(position) = wheel.pop(now) {
+            table.for_each_at(position, |entry| review(wheel, entry));
+            spent += 1;
+        } else if let Some(cursor) = wheel.refill_from {
+            wheel.refill_from = table.scan(cursor, |entry| review(wheel, entry));
+            spent += 4;
+        } else {
+            break;
+        }
+    }
+    spent
+}

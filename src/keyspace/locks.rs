@@ -1,0 +1,107 @@
+//! The locking rule: **only the holder of the one roaming token may wait for a shard while it holds
+//! another, and nobody waits for the token while holding a shard.**
+//!
+//! So a command takes all its locks before it starts. If it cannot get them promptly it lets go of
+//! all, queues for the token, and starts again. The token's holder may wait for any shard in any
+//! order, because whoever has that shard is not waiting for anything.
+
+use std::time::Duration;
+
+use parking_lot::MutexGuard;
+use smallvec::SmallVec;
+
+use super::Keyspace;
+use super::shard::{Contents, LOCKS, Shard};
+
+/// Longer than nearly every command holds a shard. A wait that gives up cannot deadlock.
+const PROMPTLY: Duration = Duration::from_micros(20);
+
+/// The roaming token.
+pub struct Token<'k> {
+    _guard: tokio::sync::MutexGuard<'k, ()>,
+}
+
+impl Keyspace {
+    /// Queues for the token.
+    pub async fn token(&self) -> Token<'_> {
+        Token { _guard: self.token.lock().await }
+    }
+}
+
+/// The command has not started, and must try again with the [`Token`].
+pub struct Contended;
+
+/// The shards that one command holds.
+pub struct Locks<'k> {
+    shards: &'k [Shard; LOCKS],
+    held: SmallVec<[(usize, MutexGuard<'k, Contents>); 16]>,
+    /// Where each shard is in `held`. A cell is stale unless that place names the shard, so
+    /// releasing needs no clearing.
+    places: [u16; LOCKS],
+    pub token: Option<Token<'k>>,
+}
+
+impl<'k> Locks<'k> {
+    pub fn new(shards: &'k [Shard; LOCKS]) -> Self {
+        Self { shards, held: SmallVec::new(), places: [0; LOCKS], token: None }
+    }
+
+    #[inline]
+    pub fn acquire(&mut self, shard: usize) -> Result<&mut Contents, Contended> {
+        let place = match self.place(shard) {
+            Some(place) => place,
+            None => {
+                let guard = self.shards[shard].contents.try_lock();
+                let guard = guard.or_else(|| self.wait_for(shard)).ok_or(Contended)?;
+                let place = self.held.len();
+                self.places[shard] = place as u16;
+                self.held.push((shard, guard));
+                place
+            }
+        };
+        Ok(&mut self.held[place].1)
+    }
+
+    /// A shard that is held, or that the token's holder now takes.
+    #[inline]
+    pub fn get_mut(&mut self, shard: usize) -> &mut Contents {
+        let place = self.place(shard).unwrap_or_else(|| self.roam_to(shard));
+        &mut self.held[place].1
+    }
+
+    #[inline]
+    pub fn get(&self, shard: usize) -> &Contents {
+        &self.held[self.place(shard).expect("the key was looked up before")].1
+    }
+
+    pub fn held(&self) -> impl Iterator<Item = usize> {
+        self.held.iter().map(|&(shard, _)| shard)
+    }
+
+    /// Unlocks fairly, or a busy thread could starve the token's holder.
+    #[inline]
+    pub fn release(&mut self) {
+        while let Some((_, guard)) = self.held.pop() {
+            MutexGuard::unlock_fair(guard);
+        }
+    }
+
+    #[inline]
+    fn place(&self, shard: usize) -> Option<usize> {
+        let place = usize::from(self.places[shard]);
+        self.held.get(place).is_some_and(|(held, _)| *held == shard).then_some(place)
+    }
+
+    #[cold]
+    fn wait_for(&self, shard: usize) -> Option<MutexGuard<'k, Contents>> {
+        let mutex = &self.shards[shard].contents;
+        if self.token.is_some() { Some(mutex.lock()) } else { mutex.try_lock_for(PROMPTLY) }
+    }
+
+    #[cold]
+    fn roam_to(&mut self, shard: usize) -> usize {
+        let is_locked = self.token.is_some() && self.acquire(shard).is_ok();
+        assert!(is_locked, "a command touched a key that its row does not declare");
+        self.held.len() - 1
+    }
+}

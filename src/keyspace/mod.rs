@@ -1,0 +1,71 @@
+//! The keys of all databases, spread over shards, and the only way to read or change them.
+//!
+//! A command works through a [`Db`], which holds its [locks](locks). It reads through
+//! [`Db::read`] and its relatives, and makes every change through [`Db::write`] and a [`Slot`].
+
+mod context;
+mod db;
+mod entry;
+mod events;
+mod expiry;
+mod field_expiry;
+mod locks;
+mod read;
+mod reclaim;
+mod registry;
+mod shard;
+mod slot;
+mod waiters;
+mod watch;
+mod wheel;
+mod whole;
+
+use std::sync::atomic::AtomicBool;
+
+pub use db::Db;
+pub use entry::{Entry, Kind, Stored};
+pub use events::Event;
+pub use locks::{Contended, Token};
+pub use shard::KeyHash;
+pub use slot::Slot;
+pub use waiters::{Awaited, Waiter};
+pub use watch::Watches;
+
+use crate::clock::Clock;
+use crate::journal::Journal;
+use crate::pubsub::PubSub;
+use crate::stats::Stats;
+use shard::{LOCKS, Shard};
+
+/// The number of a database, as SELECT takes it.
+pub type Database = u16;
+
+/// The data, and everything that a change to it must reach.
+pub struct Keyspace {
+    pub clock: Clock,
+    pub journal: Journal,
+    pub pubsub: PubSub,
+    pub stats: Stats,
+    /// Whether keys expire when nobody asks for them. Only DEBUG turns it off.
+    expires_actively: AtomicBool,
+    shards: Box<[Shard; LOCKS]>,
+    token: tokio::sync::Mutex<()>,
+    alarm: expiry::Alarm,
+    blocked: waiters::Blocked,
+}
+
+impl Keyspace {
+    pub fn new(stats: Stats) -> Self {
+        Self {
+            clock: Clock::default(),
+            journal: Journal::default(),
+            pubsub: PubSub::default(),
+            stats,
+            expires_actively: AtomicBool::new(true),
+            shards: Box::new(std::array::from_fn(|_| Shard::default())),
+            token: tokio::sync::Mutex::new(()),
+            alarm: expiry::Alarm::default(),
+            blocked: waiters::Blocked::default(),
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Looking keys up. A lookup is also where an overdue key expires.
+
+use super::{Db, Entry, Event, KeyHash, Stored};
+use crate::resp::{Error, Result};
+use crate::stats::Stat;
+
+/// The traces that a lookup leaves.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Lookup {
+    /// A hit or a miss, a `keymiss` event, and the time of access.
+    Use,
+    /// The same, without the time of access.
+    Inspect,
+    /// Only a hit or a miss.
+    Introspect,
+    Quiet,
+}
+
+impl Db<'_> {
+    /// The value of a key, or WRONGTYPE if it is no `T`. For strings, see [`Self::read_string`].
+    #[inline]
+    pub fn read<T: Stored>(&mut self, key: &[u8]) -> Result<Option<&T>> {
+        expect_type(self.read_entry(key), Entry::downcast)
+    }
+
+    #[inline]
+    pub fn read_string(&mut self, key: &[u8]) -> Result<Option<&[u8]>> {
+        expect_type(self.read_entry(key), Entry::as_string)
+    }
+
+    /// The entries of several keys at once.
+    pub fn read_entries<'a>(
+        &mut self,
+        keys: impl Iterator<Item = &'a [u8]> + Clone,
+    ) -> Vec<Option<&Entry>> {
+        for key in keys.clone() {
+            self.read_entry(key);
+        }
+        keys.map(|key| self.peek(key)).collect()
+    }
+
+    /// The values of several keys at once, or WRONGTYPE if any is no `T`.
+    pub fn read_all<'a, T: Stored>(
+        &mut self,
+        keys: impl Iterator<Item = &'a [u8]> + Clone,
+    ) -> Result<Vec<Option<&T>>> {
+        self.read_entries(keys)
+            .into_iter()
+            .map(|entry| expect_type(entry, Entry::downcast))
+            .collect()
+    }
+
+    pub fn read_strings<'a>(
+        &mut self,
+        keys: impl Iterator<Item = &'a [u8]> + Clone,
+    ) -> Result<Vec<Option<&[u8]>>> {
+        self.read_entries(keys)
+            .into_iter()
+            .map(|entry| expect_type(entry, Entry::as_string))
+            .collect()
+    }
+
+    #[inline]
+    pub fn read_entry(&mut self, key: &[u8]) -> Option<&Entry> {
+        self.look_up(key, Lookup::Use)
+    }
+
+    /// For commands such as TTL and TYPE, which ask about a key without using it.
+    pub fn inspect(&mut self, key: &[u8]) -> Option<&Entry> {
+        self.look_up(key, Lookup::Inspect)
+    }
+
+    /// For OBJECT, which does not announce a miss either.
+    pub fn introspect(&mut self, key: &[u8]) -> Option<&Entry> {
+        self.look_up(key, Lookup::Introspect)
+    }
+
+    /// For a write command that must look before it changes anything. It is no hit or miss.
+    pub fn find(&mut self, key: &[u8]) -> Option<&Entry> {
+        self.look_up(key, Lookup::Quiet)
+    }
+
+    /// An entry that this command has already looked up, without borrowing the `Db` exclusively.
+    pub fn peek(&self, key: &[u8]) -> Option<&Entry> {
+        let hash = KeyHash::of(key);
+        let table = &self.locks.get(hash.shard()).partition(self.context.database)?.table;
+        table.find(hash.position(), key).map(|place| table.at(place))
+    }
+
+    #[inline(always)]
+    fn look_up(&mut self, key: &[u8], lookup: Lookup) -> Option<&Entry> {
+        let (hash, now) = (KeyHash::of(key), self.context.now);
+        let contents = self.locks.get_mut(hash.shard());
+        let found = contents.search(self.context.database).ok().and_then(|partition| {
+            let table = &contents.partitions[partition].table;
+            let place = table.find(hash.position(), key)?;
+            Some((partition, place, table.at(place).has_expired(now)))
+        });
+        let Some((partition, place, false)) = found else {
+            self.miss(key, lookup, found.is_some());
+            return None;
+        };
+        if lookup != Lookup::Quiet {
+            self.context.counters.add(Stat::Hits, 1);
+        }
+        let entry = self.locks.get_mut(hash.shard()).partitions[partition].table.at_mut(place);
+        if lookup == Lookup::Use && self.context.touches {
+            entry.touch(now);
+        }
+        Some(entry)
+    }
+
+    fn miss(&mut self, key: &[u8], lookup: Lookup, has_expired: bool) {
+        if has_expired {
+            self.maintain(key, |_| ());
+        }
+        if lookup != Lookup::Quiet {
+            self.context.counters.add(Stat::Misses, 1);
+        }
+        if matches!(lookup, Lookup::Use | Lookup::Inspect) {
+            self.context.notify(Event::MISS, key);
+        }
+    }
+}
+
+/// A missing key is no error, but one of another type is.
+#[inline]
+pub(super) fn expect_type<E, T>(
+    entry: Option<E>,
+    view: impl FnOnce(E) -> Option<T>,
+) -> Result<Option<T>> {
+    entry.map(|entry| view(entry).ok_or(Error::WRONG_TYPE)).transpose()
+}

@@ -1,0 +1,82 @@
+//! Who has an interest in which key: the watchers or the waiters of one shard.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use ahash::HashMap;
+use parking_lot::Mutex;
+
+use super::Database;
+
+/// Orders the parties to one key, and tells them apart.
+pub type Ticket = u64;
+
+type Parties<T> = BTreeMap<(Database, Ticket), T>;
+
+/// It has a lock of its own, under which no other is taken, so a departing client needs no shard's
+/// lock. Joining does need it: the shard's holder can then trust that an empty registry stays so.
+pub struct Registry<T> {
+    key_count: AtomicUsize,
+    by_key: Mutex<HashMap<Box<[u8]>, Parties<T>>>,
+}
+
+impl<T> Default for Registry<T> {
+    fn default() -> Self {
+        Self { key_count: AtomicUsize::new(0), by_key: Mutex::default() }
+    }
+}
+
+impl<T: Clone> Registry<T> {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.key_count.load(Ordering::Relaxed) == 0
+    }
+
+    /// Says whether the ticket is new to this key.
+    pub fn join(&self, database: Database, key: &[u8], ticket: Ticket, party: T) -> bool {
+        let mut by_key = self.by_key.lock();
+        let is_new =
+            by_key.entry(key.into()).or_default().insert((database, ticket), party).is_none();
+        self.key_count.store(by_key.len(), Ordering::Relaxed);
+        is_new
+    }
+
+    pub fn leave(&self, database: Database, key: &[u8], ticket: Ticket) {
+        let mut by_key = self.by_key.lock();
+        let Some(parties) = by_key.get_mut(key) else { return };
+        parties.remove(&(database, ticket));
+        if parties.is_empty() {
+            by_key.remove(key);
+            self.key_count.store(by_key.len(), Ordering::Relaxed);
+        }
+    }
+
+    /// The party to a key with the lowest ticket from `ticket` on.
+    pub fn first_from(&self, database: Database, key: &[u8], ticket: Ticket) -> Option<T> {
+        let by_key = self.by_key.lock();
+        let mut parties = by_key.get(key)?.range((database, ticket)..=(database, Ticket::MAX));
+        parties.next().map(|(_, party)| party.clone())
+    }
+
+    pub fn for_each(&self, database: Database, key: &[u8], visit: impl FnMut(&T)) {
+        if let Some(parties) = self.by_key.lock().get(key) {
+            parties
+                .range((database, 0)..=(database, Ticket::MAX))
+                .map(|(_, party)| party)
+                .for_each(visit);
+        }
+    }
+
+    /// Every key that has a party, once for each database in which it has one.
+    pub fn keys(&self) -> Vec<(Database, Box<[u8]>)> {
+        let mut keys = Vec::new();
+        if !self.is_empty() {
+            for (key, parties) in self.by_key.lock().iter() {
+                let mut databases: Vec<_> = parties.keys().map(|&(database, _)| database).collect();
+                databases.dedup();
+                keys.extend(databases.into_iter().map(|database| (database, key.clone())));
+            }
+        }
+        keys
+    }
+}

@@ -1,0 +1,178 @@
+//! A shard: one slice of every database, behind one lock.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, AtomicUsize};
+
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use super::registry::Registry;
+use super::wheel::Wheel;
+use super::{Database, Entry, Waiter};
+use crate::client::Client;
+use crate::clock::UnixMillis;
+use crate::types::Table;
+use crate::types::table::{self, Position};
+
+/// Enough that threads seldom meet, and few enough that locking them all takes microseconds.
+pub const SHARDS: usize = 256;
+/// One more shard holds no keys. Its lock orders subscriptions and published messages.
+pub const CHANNELS: usize = SHARDS;
+pub const LOCKS: usize = SHARDS + 1;
+
+/// Where a key belongs: its shard, and its position in that shard's table.
+#[derive(Clone, Copy, Default)]
+pub struct KeyHash(u64);
+
+impl KeyHash {
+    #[inline]
+    pub fn of(key: &[u8]) -> Self {
+        Self(table::hash(key))
+    }
+
+    #[inline]
+    pub(super) fn shard(self) -> usize {
+        (self.0 >> Position::BITS) as usize % SHARDS
+    }
+
+    #[inline]
+    pub(super) fn position(self) -> Position {
+        self.0 as Position
+    }
+}
+
+/// Aligned so that no two shards share a cache line, or the pair that is fetched with it.
+#[repr(C, align(128))]
+pub struct Shard {
+    pub contents: Mutex<Contents>,
+    pub watchers: Registry<Arc<Client>>,
+    pub waiters: Registry<Arc<Waiter>>,
+    /// How many of the waiters here also name a key in another shard.
+    pub wide_waiters: AtomicUsize,
+    /// No timer of this shard fires before this.
+    pub next_timer: AtomicI64,
+}
+
+impl Default for Shard {
+    fn default() -> Self {
+        Self {
+            contents: Mutex::default(),
+            watchers: Registry::default(),
+            waiters: Registry::default(),
+            wide_waiters: AtomicUsize::new(0),
+            next_timer: AtomicI64::new(UnixMillis::MAX),
+        }
+    }
+}
+
+#[derive(Default)]
+#[repr(C)]
+pub struct Contents {
+    /// The time that the last command here ran at.
+    pub last_seen: UnixMillis,
+    /// In order of database. Most servers use one, which then lies right beside the lock.
+    pub partitions: SmallVec<[Partition; 1]>,
+}
+
+impl Contents {
+    #[inline]
+    pub fn partition(&self, database: Database) -> Option<&Partition> {
+        self.search(database).ok().map(|index| &self.partitions[index])
+    }
+
+    /// Makes the partition if there is none yet.
+    #[inline]
+    pub fn partition_mut(&mut self, database: Database) -> &mut Partition {
+        let index =
+            self.search(database).unwrap_or_else(|index| self.add_partition(index, database));
+        &mut self.partitions[index]
+    }
+
+    pub fn take_partition(&mut self, database: Database) -> Option<Partition> {
+        self.search(database).ok().map(|index| self.partitions.remove(index))
+    }
+
+    #[inline]
+    pub fn search(&self, database: Database) -> Result<usize, usize> {
+        match &self.partitions[..] {
+            [first, ..] if first.database == database => Ok(0),
+            all => all.binary_search_by_key(&database, |partition| partition.database),
+        }
+    }
+
+    #[cold]
+    fn add_partition(&mut self, index: usize, database: Database) -> usize {
+        self.partitions.insert(index, Partition { database, ..Partition::default() });
+        index
+    }
+}
+
+/// The keys of one database that fall in one shard.
+#[derive(Default)]
+#[repr(C)]
+pub struct Partition {
+    pub database: Database,
+    pub table: Table<Entry>,
+    pub tally: Tally,
+    pub wheel: Wheel,
+}
+
+/// Sums over a partition's entries, kept current by the write path.
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    /// The memory of the entries and of their table.
+    pub bytes: i64,
+    pub with_deadline: i64,
+    pub with_field_deadlines: i64,
+    /// Deadlines can be near `i64::MAX`, so their sum needs more bits. As two words, it does not
+    /// force 16-byte alignment on the whole partition.
+    deadline_sum: [i64; 2],
+}
+
+impl Tally {
+    pub fn deadline_sum(&self) -> i128 {
+        let [high, low] = self.deadline_sum.map(i128::from);
+        (high << 32) + low
+    }
+
+    /// Adds an entry's deadlines with a `sign` of 1, or takes them out with -1.
+    pub fn count_deadlines(&mut self, footprint: Footprint, sign: i64) {
+        if let Some(deadline) = footprint.deadline {
+            self.with_deadline += sign;
+            self.deadline_sum[0] += sign * (deadline >> 32);
+            self.deadline_sum[1] += sign * (deadline & 0xffff_ffff);
+        }
+        self.with_field_deadlines += sign * i64::from(footprint.field_deadline.is_some());
+    }
+}
+
+/// What one entry adds to the [`Tally`] and to the wheel.
+#[derive(Clone, Copy, Default)]
+pub struct Footprint {
+    pub bytes: usize,
+    pub deadline: Option<UnixMillis>,
+    pub field_deadline: Option<UnixMillis>,
+}
+
+impl Footprint {
+    #[inline]
+    pub fn of(entry: Option<&Entry>) -> Self {
+        entry.map_or_else(Self::default, |entry| Self {
+            bytes: entry.heap_bytes(),
+            deadline: entry.deadline(),
+            field_deadline: entry.value().and_then(|value| value.next_deadline()),
+        })
+    }
+
+    #[inline]
+    pub fn has_deadlines_of(self, other: Self) -> bool {
+        (self.deadline, self.field_deadline) == (other.deadline, other.field_deadline)
+    }
+
+    /// The first moment at which the key or a field of it counts as expired.
+    #[inline]
+    pub fn due(self) -> Option<UnixMillis> {
+        let earliest = self.deadline.into_iter().chain(self.field_deadline).min();
+        earliest.map(|deadline| deadline.saturating_add(1))
+    }
+}

@@ -1,0 +1,330 @@
+//! The one write path. Every change to a key, expiry included, is made through a [`Slot`].
+//!
+//! A handler changes the value and says what happened. The rest follows from that: the keyspace
+//! events, breaking watches, readying waiters, deleting an emptied collection, the timer, the
+//! count of memory, and the journal.
+
+use std::sync::atomic::Ordering;
+
+use super::context::{Context, Journaling};
+use super::read::expect_type;
+use super::shard::{Footprint, Shard};
+use super::{Db, Entry, Event, KeyHash, Stored, reclaim};
+use crate::clock::UnixMillis;
+use crate::journal::Effect;
+use crate::resp::{Error, Result};
+use crate::stats::Stat;
+
+impl Db<'_> {
+    /// Lends `change` the slot of a key, which has expired already if it was due.
+    #[inline]
+    pub fn write<R>(&mut self, key: &[u8], change: impl FnOnce(&mut Slot) -> R) -> R {
+        self.maintain(key, |slot| {
+            let result = change(slot);
+            if let Some(entry) = slot.entry
+                && (slot.context.touches || slot.is_new)
+            {
+                entry.touch(slot.context.now);
+            }
+            result
+        })
+    }
+
+    /// [`Self::write`], for the server's own changes, which are no access to the key.
+    #[inline]
+    pub(super) fn maintain<R>(&mut self, key: &[u8], change: impl FnOnce(&mut Slot) -> R) -> R {
+        let (hash, context) = (KeyHash::of(key), &mut self.context);
+        let shard = &context.keyspace.shards[hash.shard()];
+        let partition = self.locks.get_mut(hash.shard()).partition_mut(context.database);
+        let table_bytes = partition.table.heap_bytes();
+        context.has_written = true;
+
+        let (result, before, after) = partition.table.update_at(hash.position(), key, |entry| {
+            let before = Footprint::of(entry.as_ref());
+            let mut slot =
+                Slot { key, entry, context, shard, is_new: false, is_tentative: false, changes: 0 };
+            slot.expire_if_due();
+            let result = change(&mut slot);
+            slot.close();
+            (result, before, Footprint::of(entry.as_ref()))
+        });
+
+        let growth = (after.bytes + partition.table.heap_bytes()) as i64
+            - (before.bytes + table_bytes) as i64;
+        if growth != 0 {
+            partition.tally.bytes += growth;
+            context.counters.add(Stat::DataBytes, growth);
+        }
+        if !after.has_deadlines_of(before) {
+            context.retime(partition, hash, before, after);
+        }
+        result
+    }
+
+    /// Puts a command's result under a key in place of whatever was there, as the STORE commands do.
+    /// An empty result deletes the key.
+    pub fn store<T: Stored>(&mut self, key: &[u8], value: T, event: Event) {
+        self.write(key, |slot| {
+            if value.is_exhausted() {
+                slot.delete();
+            } else {
+                slot.put(Entry::holding(key, value, None));
+                slot.changed(event);
+            }
+        });
+    }
+}
+
+/// The place of one key, whether or not it exists.
+///
+/// After any change, call [`Self::changed`] or one of its relatives.
+pub struct Slot<'s, 'k> {
+    key: &'s [u8],
+    entry: &'s mut Option<Entry>,
+    pub(super) context: &'s mut Context<'k>,
+    shard: &'k Shard,
+    /// Whether the entry was made in this slot.
+    is_new: bool,
+    /// Whether it was made for a change that has not been reported yet, and may never be.
+    is_tentative: bool,
+    changes: usize,
+}
+
+impl<'s> Slot<'s, '_> {
+    #[inline]
+    pub fn key(&self) -> &'s [u8] {
+        self.key
+    }
+
+    #[inline]
+    pub fn now(&self) -> UnixMillis {
+        self.context.now
+    }
+
+    #[inline]
+    pub fn entry(&self) -> Option<&Entry> {
+        self.entry.as_ref()
+    }
+
+    #[inline]
+    pub fn deadline(&self) -> Option<UnixMillis> {
+        self.entry().and_then(Entry::deadline)
+    }
+
+    /// The value, or WRONGTYPE if it is no `T`.
+    #[inline]
+    pub fn get<T: Stored>(&mut self) -> Result<Option<&mut T>> {
+        expect_type(self.entry.as_mut(), Entry::downcast_mut)
+    }
+
+    /// The value, or an empty one that is kept only if a change is reported.
+    #[inline]
+    pub fn get_or_create<T: Stored + Default>(&mut self) -> Result<&mut T> {
+        self.get_or_create_with(T::default)
+    }
+
+    #[inline]
+    pub fn get_or_create_with<T: Stored>(&mut self, create: impl FnOnce() -> T) -> Result<&mut T> {
+        let entry = self.entry.get_or_insert_with(|| {
+            (self.is_new, self.is_tentative) = (true, true);
+            Entry::holding(self.key, create(), None)
+        });
+        entry.downcast_mut().ok_or(Error::WRONG_TYPE)
+    }
+
+    #[inline]
+    pub fn string(&self) -> Result<Option<&[u8]>> {
+        expect_type(self.entry(), Entry::as_string)
+    }
+
+    /// The string in a form that can be edited and can grow, as [`Self::get_or_create`] gives it.
+    #[inline]
+    pub fn editable_string(&mut self) -> Result<&mut Vec<u8>> {
+        if let Some(entry) = self.entry
+            && entry.value().is_none()
+        {
+            let text = entry.as_string().unwrap_or_default().to_vec();
+            (*entry, self.is_new) = (Entry::holding(self.key, text, entry.deadline()), true);
+        }
+        self.get_or_create()
+    }
+
+    /// Overwrites the key, whatever it held.
+    #[inline]
+    pub fn set_string(&mut self, text: &[u8], deadline: Option<UnixMillis>) {
+        if self.entry.as_mut().is_some_and(|entry| entry.overwrite_string(text, deadline)) {
+            self.context.notify(Event::OVERWRITTEN, self.key);
+        } else {
+            self.put(Entry::string(self.key, text, deadline));
+        }
+    }
+
+    /// Gives a string its next value, as INCR does. The deadline stays, and it is no overwriting.
+    #[inline]
+    pub fn update_string(&mut self, text: &[u8]) {
+        let deadline = self.deadline();
+        let Some(entry) = self.entry else { return self.put(Entry::string(self.key, text, None)) };
+        if !entry.overwrite_string(text, deadline) {
+            (*entry, self.is_new) = (Entry::string(self.key, text, deadline), true);
+        }
+    }
+
+    /// Overwrites the key with an entry that was made for it.
+    pub fn put(&mut self, entry: Entry) {
+        debug_assert_eq!(entry.key(), self.key);
+        let kind = entry.kind();
+        self.is_new = true;
+        match self.entry.replace(entry) {
+            None => self.context.notify(Event::NEW, self.key),
+            Some(old) => {
+                self.context.notify_overwritten(self.key, old.kind(), kind);
+                reclaim::entry(old);
+            }
+        }
+    }
+
+    /// Removes the entry, to be put elsewhere.
+    pub fn take(&mut self) -> Option<Entry> {
+        self.entry.take()
+    }
+
+    /// Removes the entry, if there is one, and reports nothing.
+    pub fn clear(&mut self) {
+        self.take().into_iter().for_each(reclaim::entry);
+    }
+
+    /// Deletes the key and reports it, as DEL does. Says whether there was one.
+    pub fn delete(&mut self) -> bool {
+        let existed = self.entry.is_some();
+        if existed {
+            self.clear();
+            self.changed(Event::DEL);
+        }
+        existed
+    }
+
+    /// Deletes a key that has been given a deadline in the past, and journals that.
+    pub fn expire_early(&mut self) {
+        let key = self.key;
+        if self.delete() {
+            self.context.counters.add(Stat::ExpiredKeys, 1);
+            self.journal(|effect| effect.word("DEL").word(key));
+        }
+    }
+
+    pub fn set_deadline(&mut self, deadline: Option<UnixMillis>) {
+        let Some(entry) = self.entry else { return };
+        if !deadline.is_some_and(|deadline| entry.move_deadline(deadline)) {
+            *self.entry = self.take().map(|entry| entry.relabelled(self.key, deadline));
+        }
+    }
+
+    /// Counts the key as a hit or a miss, for a write command that also returns the value.
+    pub fn count_as_read(&mut self) {
+        if self.entry.is_some() {
+            self.context.counters.add(Stat::Hits, 1);
+        } else {
+            self.context.counters.add(Stat::Misses, 1);
+            self.context.notify(Event::MISS, self.key);
+        }
+    }
+
+    /// Reports a change.
+    #[inline]
+    pub fn changed(&mut self, event: Event) {
+        self.changed_items(event, 1);
+    }
+
+    /// Reports a change to `count` items of a collection, unless that is none.
+    #[inline]
+    pub fn changed_items(&mut self, event: Event, count: usize) {
+        if count > 0 {
+            self.changed_quietly();
+            self.changes = self.changes.max(count);
+            self.context.notify(event, self.key);
+        }
+    }
+
+    /// Reports a change to these fields of a hash, unless there are none.
+    #[inline]
+    pub fn changed_fields(
+        &mut self,
+        event: Event,
+        fields: impl Iterator<Item: AsRef<[u8]>> + Clone,
+    ) {
+        let count = fields.clone().count();
+        self.changed_items(event, count);
+        if count > 0 {
+            self.context.notify_fields(event, self.key, fields);
+        }
+    }
+
+    /// Reports a change that has no keyspace event.
+    #[inline]
+    pub fn changed_quietly(&mut self) {
+        self.changes = self.changes.max(1);
+        self.context.owe_journal(Journaling::Verbatim);
+        if std::mem::take(&mut self.is_tentative) {
+            self.context.notify(Event::NEW, self.key);
+        }
+    }
+
+    /// As [`Db::journal`].
+    #[inline]
+    pub fn journal(&mut self, spell: impl FnOnce(Effect) -> Effect) {
+        self.context.owe_journal(Journaling::Rewritten);
+        self.context.record(spell);
+    }
+
+    #[inline]
+    fn expire_if_due(&mut self) {
+        if self.entry().is_some_and(|entry| entry.has_expired(self.context.now)) {
+            self.expire();
+        }
+    }
+
+    #[cold]
+    fn expire(&mut self) {
+        self.clear();
+        self.context.counters.add(Stat::ExpiredKeys, 1);
+        self.context.notify(Event::EXPIRED, self.key);
+        self.context.record(|effect| effect.word("DEL").word(self.key));
+        self.break_watches();
+    }
+
+    /// Deletes a collection that has lost its last item, and says whether it did.
+    #[inline]
+    pub(super) fn delete_if_exhausted(&mut self) -> bool {
+        let is_exhausted =
+            self.entry().and_then(Entry::value).is_some_and(|value| value.is_exhausted());
+        if is_exhausted {
+            *self.entry = None;
+            self.context.notify(Event::DEL, self.key);
+        }
+        is_exhausted
+    }
+
+    #[inline]
+    pub(super) fn break_watches(&self) {
+        if !self.shard.watchers.is_empty() {
+            self.shard.watchers.for_each(self.context.database, self.key, |client| {
+                client.is_watch_broken.store(true, Ordering::Relaxed);
+            });
+        }
+    }
+
+    #[inline]
+    fn close(&mut self) {
+        if self.is_tentative {
+            *self.entry = None;
+        }
+        if self.changes > 0 {
+            self.context.counters.add(Stat::Changes, self.changes as i64);
+            self.delete_if_exhausted();
+            self.break_watches();
+            if self.entry.is_some() && !self.shard.waiters.is_empty() {
+                self.context.ready(self.shard, self.key);
+            }
+        }
+    }
+}

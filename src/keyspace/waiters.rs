@@ -1,0 +1,150 @@
+//! Blocked clients. The writer that fills a key serves its waiters, oldest first, before it unlocks.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use ahash::HashMap;
+use parking_lot::Mutex;
+
+use super::context::{Context, Outgoing};
+use super::registry::Ticket;
+use super::shard::Shard;
+use super::{Database, Db, KeyHash, Keyspace, Kind};
+use crate::client::{Client, ClientId};
+use crate::clock::UnixMillis;
+use crate::resp::{OwnedRequest, Protocol, Reply};
+
+/// What a blocked command waits for, and how to answer it.
+pub struct Awaited {
+    pub keys: Vec<Box<[u8]>>,
+    /// A key of another type does not end the wait.
+    pub kind: Kind,
+    pub deadline: Option<UnixMillis>,
+    pub on_timeout: fn(&mut Reply),
+    pub request: OwnedRequest,
+    pub client: Arc<Client>,
+    pub protocol: Protocol,
+    pub touches: bool,
+    /// False under CLIENT REPLY OFF.
+    pub wants_reply: bool,
+}
+
+pub struct Waiter {
+    pub awaited: Awaited,
+    pub database: Database,
+    ticket: Ticket,
+    /// Whether the command needs more than one shard.
+    is_wide: bool,
+    /// A waiter is claimed once: by a writer, by its time-out, or by its client's leaving. A writer
+    /// holds this lock while it tries the command.
+    is_claimed: Mutex<bool>,
+}
+
+/// Every waiter, by client.
+#[derive(Default)]
+pub struct Blocked {
+    by_client: Mutex<HashMap<ClientId, Arc<Waiter>>>,
+    next_ticket: AtomicU64,
+}
+
+impl Keyspace {
+    pub fn waiter_of(&self, client: ClientId) -> Option<Arc<Waiter>> {
+        self.blocked.by_client.lock().get(&client).cloned()
+    }
+
+    pub fn waiters(&self) -> Vec<Arc<Waiter>> {
+        self.blocked.by_client.lock().values().cloned().collect()
+    }
+
+    pub fn awaited_key_count(&self) -> usize {
+        self.shards.iter().map(|shard| shard.waiters.keys().len()).sum()
+    }
+
+    /// Ends a wait with the given reply, unless it has ended already. Says whether it did.
+    pub fn interrupt(&self, waiter: &Waiter, answer: impl FnOnce(&mut Reply)) -> bool {
+        let reply = self.claim(waiter, |reply| {
+            answer(reply);
+            true
+        });
+        reply.map(|reply| waiter.awaited.client.send_answer(&reply)).is_some()
+    }
+
+    /// If nobody has claimed the waiter and `attempt` answers it, dismisses it and returns the answer.
+    fn claim(&self, waiter: &Waiter, attempt: impl FnOnce(&mut Reply) -> bool) -> Option<Vec<u8>> {
+        let Waiter { awaited, database, ticket, is_wide, .. } = waiter;
+        let mut reply = Reply::new(awaited.protocol);
+        let mut is_claimed = waiter.is_claimed.lock();
+        if *is_claimed || !attempt(&mut reply) {
+            return None;
+        }
+        *is_claimed = true;
+        for key in &awaited.keys {
+            let shard = &self.shards[KeyHash::of(key).shard()];
+            shard.waiters.leave(*database, key, *ticket);
+            shard.wide_waiters.fetch_sub(usize::from(*is_wide), Ordering::Relaxed);
+        }
+        self.blocked.by_client.lock().remove(&awaited.client.id);
+        Some(if awaited.wants_reply { std::mem::take(reply.buffer()) } else { Vec::new() })
+    }
+}
+
+impl Context<'_> {
+    /// Notes that a key has been written, if anyone waits for it.
+    pub fn ready(&mut self, shard: &Shard, key: &[u8]) {
+        if shard.waiters.first_from(self.database, key, 0).is_some() {
+            self.ready_keys.push_back((self.database, key.into()));
+        }
+    }
+}
+
+impl Db<'_> {
+    /// Makes the current command a waiter. It will need the same shards when it runs again.
+    pub fn block(&mut self, awaited: Awaited) -> Arc<Waiter> {
+        let Context { keyspace, database, .. } = self.context;
+        let ticket = keyspace.blocked.next_ticket.fetch_add(1, Ordering::Relaxed);
+        let is_wide = self.locks.held().nth(1).is_some();
+        let waiter =
+            Arc::new(Waiter { awaited, database, ticket, is_wide, is_claimed: Mutex::new(false) });
+        for key in &waiter.awaited.keys {
+            let shard = &keyspace.shards[KeyHash::of(key).shard()];
+            shard.waiters.join(database, key, ticket, waiter.clone());
+            shard.wide_waiters.fetch_add(usize::from(is_wide), Ordering::Relaxed);
+        }
+        keyspace.blocked.by_client.lock().insert(waiter.awaited.client.id, waiter.clone());
+        waiter
+    }
+
+    #[inline]
+    pub fn has_ready_keys(&self) -> bool {
+        !self.context.ready_keys.is_empty()
+    }
+
+    /// Offers each written key to its waiters. `lock` takes the shards of a waiter's command, and
+    /// `retry` runs it and says whether it answered; that may ready further keys.
+    pub fn serve_waiters(
+        &mut self,
+        lock: impl Fn(&mut Self, &Waiter),
+        retry: impl Fn(&mut Self, &Waiter, &mut Reply) -> bool,
+    ) {
+        let keyspace = self.context.keyspace;
+        while let Some((database, key)) = self.context.ready_keys.pop_front() {
+            let registry = &keyspace.shards[KeyHash::of(&key).shard()].waiters;
+            let mut next_ticket = 0;
+            while let Some(waiter) = registry.first_from(database, &key, next_ticket) {
+                next_ticket = waiter.ticket + 1;
+                self.context.database = database;
+                let Some(entry) = self.find(&key) else { break };
+                if entry.kind() != waiter.awaited.kind {
+                    continue;
+                }
+                self.context.append_effects();
+                lock(self, &waiter);
+                if let Some(reply) = keyspace.claim(&waiter, |reply| retry(self, &waiter, reply)) {
+                    self.context
+                        .outbox
+                        .push(Outgoing::Answer(waiter.awaited.client.clone(), reply));
+                }
+            }
+        }
+    }
+}

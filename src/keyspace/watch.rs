@@ -1,0 +1,52 @@
+//! WATCH: the keys whose change makes a client's next EXEC fail.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use super::{Contended, Database, Db, KeyHash, Keyspace};
+use crate::client::Client;
+
+/// The keys that one client watches.
+#[derive(Default)]
+pub struct Watches(Vec<(Database, Box<[u8]>)>);
+
+impl Watches {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn add(&mut self, db: &mut Db, client: &Arc<Client>, key: &[u8]) {
+        // An overdue key must go now, or its going would count as a change.
+        db.find(key);
+        let (database, shard) =
+            (db.context.database, &db.context.keyspace.shards[KeyHash::of(key).shard()]);
+        if shard.watchers.join(database, key, client.id, client.clone()) {
+            self.0.push((database, key.into()));
+        }
+    }
+
+    pub fn lock(&self, db: &mut Db) -> Result<(), Contended> {
+        self.0.iter().try_for_each(|(_, key)| db.lock_key(KeyHash::of(key)))
+    }
+
+    /// Whether any key has changed or expired. Their shards must be [locked](Self::lock).
+    pub fn are_broken(&self, db: &mut Db, client: &Client) -> bool {
+        for (database, key) in &self.0 {
+            db.within(*database, |db| db.find(key).is_some());
+        }
+        client.is_watch_broken.load(Ordering::Relaxed)
+    }
+
+    pub fn clear(&mut self, keyspace: &Keyspace, client: &Client) {
+        for (database, key) in std::mem::take(&mut self.0) {
+            keyspace.shards[KeyHash::of(&key).shard()].watchers.leave(database, &key, client.id);
+        }
+        client.is_watch_broken.store(false, Ordering::Relaxed);
+    }
+}
+
+impl Keyspace {
+    pub fn watched_key_count(&self) -> usize {
+        self.shards.iter().map(|shard| shard.watchers.keys().len()).sum()
+    }
+}

@@ -1,0 +1,187 @@
+//! Work on whole databases. All of it needs the token, and most of it every shard.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
+
+use super::context::Journaling;
+use super::shard::{Partition, SHARDS};
+use super::{Database, Db, Entry, reclaim};
+use crate::stats::Stat;
+use crate::types::table::Position;
+
+/// What INFO says of one database.
+#[derive(Default)]
+pub struct Census {
+    pub keys: usize,
+    pub with_deadline: i64,
+    pub with_field_deadlines: i64,
+    pub deadline_sum: i128,
+}
+
+impl Db<'_> {
+    /// The keys of this database, those included that are overdue but not yet deleted.
+    pub fn key_count(&self) -> usize {
+        self.partitions().map(|partition| partition.table.len()).sum()
+    }
+
+    /// The live entries of this database.
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        let entries = self.partitions().flat_map(|partition| partition.table.iter());
+        entries.filter(|entry| !entry.has_expired(self.now()))
+    }
+
+    /// Each database that has keys.
+    pub fn census(&self) -> BTreeMap<Database, Census> {
+        let mut databases = BTreeMap::<_, Census>::new();
+        let partitions = (0..SHARDS).flat_map(|shard| &self.locks.get(shard).partitions);
+        for Partition { database, table, tally, .. } in
+            partitions.filter(|partition| partition.table.len() > 0)
+        {
+            let census = databases.entry(*database).or_default();
+            census.keys += table.len();
+            census.with_deadline += tally.with_deadline;
+            census.with_field_deadlines += tally.with_field_deadlines;
+            census.deadline_sum += tally.deadline_sum();
+        }
+        databases
+    }
+
+    /// Empties one database, or all.
+    pub fn flush(&mut self, only: Option<Database>) {
+        let is_flushed = |database| only.is_none_or(|only| only == database);
+        let mut flushed = Vec::new();
+        self.context.has_written = true;
+        for shard in 0..SHARDS {
+            self.break_watches(shard, |database| is_flushed(database).then_some(database));
+            let partitions = &mut self.locks.get_mut(shard).partitions;
+            let (gone, kept): (Vec<_>, _) =
+                partitions.drain(..).partition(|partition| is_flushed(partition.database));
+            flushed.extend(gone);
+            *partitions = kept.into();
+        }
+        let bytes: i64 = flushed.iter().map(|partition| partition.tally.bytes).sum();
+        let keys: usize = flushed.iter().map(|partition| partition.table.len()).sum();
+        self.context.counters.add(Stat::DataBytes, -bytes);
+        self.context.counters.add(Stat::Changes, keys as i64);
+        self.context.owe_journal(Journaling::Verbatim);
+        reclaim::value(flushed, bytes as usize);
+    }
+
+    pub fn swap(&mut self, first: Database, second: Database) {
+        let other = |database| {
+            (database == first).then_some(second).or((database == second).then_some(first))
+        };
+        self.context.has_written = true;
+        for shard in (0..SHARDS).filter(|_| first != second) {
+            self.break_watches(shard, other);
+            let contents = self.locks.get_mut(shard);
+            let moved = [
+                (contents.take_partition(first), second),
+                (contents.take_partition(second), first),
+            ];
+            for (partition, database) in moved {
+                if let Some(partition) = partition {
+                    *contents.partition_mut(database) = Partition { database, ..partition };
+                }
+            }
+            let awaited = self.context.keyspace.shards[shard].waiters.keys();
+            self.context
+                .ready_keys
+                .extend(awaited.into_iter().filter(|&(database, _)| other(database).is_some()));
+        }
+        self.context.counters.add(Stat::Changes, 1);
+        self.context.owe_journal(Journaling::Verbatim);
+    }
+
+    /// Visits about `count` live entries from `cursor` on, and returns the next cursor, or 0 at the
+    /// end. A cursor is a shard and a position in it: 40 bits, which a double holds exactly.
+    ///
+    /// Unless `keeps_locks`, it holds one shard at a time.
+    pub fn scan(
+        &mut self,
+        cursor: u64,
+        count: usize,
+        keeps_locks: bool,
+        mut visit: impl FnMut(&Entry),
+    ) -> u64 {
+        let (now, database) = (self.now(), self.context.database);
+        let (first_shard, mut next) =
+            ((cursor >> Position::BITS) as usize, Some(cursor as Position));
+        let mut seen = 0;
+        for shard in first_shard..SHARDS {
+            let table =
+                self.locks.get_mut(shard).partition(database).map(|partition| &partition.table);
+            let mut overdue: Vec<Box<[u8]>> = Vec::new();
+            while let Some(position) = next {
+                let Some(table) = table.filter(|table| table.len() > 0) else {
+                    next = None;
+                    break;
+                };
+                if seen >= count {
+                    break;
+                }
+                next = table.scan(position, |entry| {
+                    seen += 1;
+                    if entry.has_expired(now) {
+                        overdue.push(entry.key().into())
+                    } else {
+                        visit(entry)
+                    }
+                });
+            }
+            overdue.iter().for_each(|key| self.maintain(key, |_| ()));
+            if !keeps_locks {
+                self.commit();
+            }
+            if let Some(position) = next.replace(0) {
+                return (shard as u64) << Position::BITS | u64::from(position);
+            }
+        }
+        0
+    }
+
+    /// Any live key. Unless `keeps_locks`, it holds one shard at a time.
+    pub fn random_key(&mut self, keeps_locks: bool) -> Option<Box<[u8]>> {
+        let mut shards: [usize; SHARDS] = std::array::from_fn(|shard| shard);
+        fastrand::shuffle(&mut shards);
+        let database = self.context.database;
+        for shard in shards {
+            while let Some(entry) = self
+                .locks
+                .get_mut(shard)
+                .partition(database)
+                .and_then(|partition| partition.table.random())
+            {
+                let key: Box<[u8]> = entry.key().into();
+                if self.find(&key).is_some() {
+                    return Some(key);
+                }
+            }
+            if !keeps_locks {
+                self.commit();
+            }
+        }
+        None
+    }
+
+    fn partitions(&self) -> impl Iterator<Item = &Partition> {
+        (0..SHARDS).filter_map(|shard| self.locks.get(shard).partition(self.context.database))
+    }
+
+    /// Breaks the watches on keys that are about to lose or gain a value. `successor` says, of each
+    /// database that is affected, whose keys it will have afterwards.
+    fn break_watches(&self, shard: usize, successor: impl Fn(Database) -> Option<Database>) {
+        let watchers = &self.context.keyspace.shards[shard].watchers;
+        for (database, key) in watchers.keys() {
+            let Some(successor) = successor(database) else { continue };
+            let entry = |database| self.locks.get(shard).partition(database)?.table.get(&key);
+            if entry(database).is_some()
+                || entry(successor).is_some_and(|entry| !entry.has_expired(self.now()))
+            {
+                watchers.for_each(database, &key, |client| {
+                    client.is_watch_broken.store(true, Ordering::Relaxed)
+                });
+            }
+        }
+    }
+}

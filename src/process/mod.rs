@@ -1,0 +1,143 @@
+//! The server as a process: from its command line to its exit.
+
+mod logging;
+
+use std::error::Error;
+use std::ffi::OsString;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::{fs, io};
+
+use rustix::process::{Resource, getrlimit, setrlimit};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::watch;
+
+use crate::commands::REDIS_VERSION;
+use crate::config::{Config, Directive, Reader};
+use crate::server::Server;
+
+/// Descriptors for listeners, the log and the runtime.
+const SPARE_DESCRIPTORS: u64 = 32;
+
+const USAGE: &str = "ruddle [FILE | -] [--DIRECTIVE VALUE...]...";
+const HELP: &str = "\
+The arguments are redis-server's. FILE is a redis.conf, and - reads one from standard input.
+Every directive is also a flag, and flags override the file.
+
+Examples:
+  ruddle
+  ruddle /etc/redis/redis.conf --loglevel verbose
+  ruddle --port 6380 --requirepass secret";
+
+/// Runs the server until it is told to stop.
+pub fn main() -> ExitCode {
+    match run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("ruddle: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run() -> Result<(), Box<dyn Error>> {
+    let mut reader = Reader::default();
+    reader.read_flags(&arguments())?;
+    let settings = watch::Sender::new(Arc::new(reader.finish()));
+    let config = settings.borrow().clone();
+    logging::start(settings.subscribe())?;
+    if config.daemonize {
+        daemonize()?;
+    }
+
+    let version = env!("CARGO_PKG_VERSION");
+    tracing::info!(
+        "Ruddle {version} is starting: as Redis {REDIS_VERSION}, workers={}, PID: {}",
+        config.workers(),
+        std::process::id()
+    );
+    config.log_inert(Directive::all());
+    tracing::warn!("Data is kept in memory only, and is lost when the server stops");
+    raise_descriptor_limit(&config);
+
+    let server = Server::start(settings).inspect_err(|error| tracing::error!("{error}"))?;
+    let pid_file = config.pid_file.as_ref().map(|path| config.dir.join(path));
+    if let Some(Err(error)) =
+        pid_file.as_ref().map(|path| fs::write(path, format!("{}\n", std::process::id())))
+    {
+        tracing::warn!("Failed to write PID file: {error}");
+    }
+    server.block_on(serve_until_stopped(&server, &config))?;
+    server.stop();
+    pid_file.into_iter().for_each(|path| drop(fs::remove_file(path)));
+    tracing::warn!("Ruddle is now ready to exit, bye bye...");
+    Ok(())
+}
+
+/// Answers `--help` and `--version`, and returns any other arguments as they came.
+fn arguments() -> Vec<OsString> {
+    let version = clap::Arg::new("version")
+        .short('v')
+        .long("version")
+        .action(clap::ArgAction::Version)
+        .help("Print version");
+    let command = clap::Command::new("ruddle")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about(env!("CARGO_PKG_DESCRIPTION"))
+        .override_usage(USAGE)
+        .after_help(HELP)
+        .disable_version_flag(true)
+        .arg(version);
+    let arguments = Vec::from_iter(std::env::args_os().skip(1));
+    if arguments
+        .first()
+        .is_some_and(|first| ["-h", "--help", "-v", "--version"].iter().any(|flag| first == flag))
+    {
+        command.get_matches();
+    }
+    arguments
+}
+
+fn daemonize() -> io::Result<()> {
+    // SAFETY: no other thread has been started, so the child is a whole copy of the process.
+    #[allow(deprecated, reason = "macOS discourages it, and has nothing else")]
+    let status = unsafe { libc::daemon(1, 0) };
+    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+fn raise_descriptor_limit(config: &Config) {
+    let mut limit = getrlimit(Resource::Nofile);
+    let needed = config.max_clients as u64 + SPARE_DESCRIPTORS;
+    // As high as it goes, since CONFIG SET may raise `maxclients` later.
+    limit.current = limit.maximum.or(limit.current.map(|current| current.max(needed)));
+    let _ = setrlimit(Resource::Nofile, limit);
+    if let Some(allowed) = getrlimit(Resource::Nofile).current.filter(|&allowed| allowed < needed) {
+        tracing::warn!(
+            "maxclients needs {needed} open files, but only {allowed} are allowed. Raise 'ulimit -n'."
+        );
+    }
+}
+
+async fn serve_until_stopped(server: &Server, config: &Config) -> io::Result<()> {
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    // With a handler that nobody reads, closing the terminal does not stop the server.
+    let _hangup = signal(SignalKind::hangup())?;
+    for address in server.addresses() {
+        tracing::info!("Listening on {address}");
+    }
+    // Test harnesses and container tools wait for these words.
+    tracing::info!("Server initialized");
+    if !server.addresses().is_empty() {
+        tracing::info!("Ready to accept connections tcp");
+    }
+    if config.unix_socket.is_some() {
+        tracing::info!("Ready to accept connections unix");
+    }
+    tokio::select! {
+        _ = terminate.recv() => tracing::warn!("Received SIGTERM scheduling shutdown..."),
+        _ = interrupt.recv() => tracing::warn!("Received SIGINT scheduling shutdown..."),
+        () = server.instance().shutdown.notified() => {}
+    }
+    Ok(())
+}

@@ -1,0 +1,301 @@
+//! The connection loop: execute all that has been read, write once, read again.
+
+use std::future::{pending, poll_fn};
+use std::io;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
+
+use crate::client::Client;
+use crate::clock::UnixMillis;
+use crate::commands::{Instance, Pipeline, Session, Stop};
+use crate::config::Config;
+use crate::resp::Reply;
+use crate::stats::Stat;
+
+/// The least room that a read is given.
+const READ_BYTES: usize = 16 * 1024;
+/// Buffers that have grown past this are freed once the client has been quiet for a while.
+const MODEST_BUFFER_BYTES: usize = 128 * 1024;
+const QUIET_MILLIS: i64 = 2000;
+/// A client that has not authenticated has no business with more replies than this.
+const MOST_OUTPUT_BEFORE_AUTH: usize = 32 * 1024;
+
+pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+
+pub struct Connection {
+    instance: Arc<Instance>,
+    session: Session,
+    pipeline: Pipeline,
+    output: Reply,
+    /// How much of `output` has been written.
+    sent: usize,
+    /// The most that the input buffer has held since it was last freed.
+    input_peak: usize,
+    over_soft_limit_since: Option<UnixMillis>,
+    /// Whether the client has sent or taken anything, or been answered, since the last review.
+    is_active: bool,
+    has_input_ended: bool,
+    /// Last, so that the client has withdrawn from everything by the time that it sees the close.
+    stream: Box<dyn Stream>,
+}
+
+impl Connection {
+    pub fn new(stream: Box<dyn Stream>, client: Arc<Client>, instance: Arc<Instance>) -> Self {
+        let session = Session::new(client, instance.config().password.is_empty());
+        let (pipeline, output) = Default::default();
+        Self {
+            instance,
+            session,
+            pipeline,
+            output,
+            sent: 0,
+            input_peak: 0,
+            over_soft_limit_since: None,
+            is_active: false,
+            has_input_ended: false,
+            stream,
+        }
+    }
+
+    pub async fn serve(mut self) {
+        if let Err(error) = self.converse().await {
+            tracing::debug!("Closing client {}: {error}", self.session.client.endpoint.address);
+        }
+    }
+
+    async fn converse(&mut self) -> io::Result<()> {
+        let (instance, client) = (self.instance.clone(), self.session.client.clone());
+        // Kept across rounds, because enrolling anew in each would cost a lock.
+        let mut woken = pin!(client.woken());
+        loop {
+            let has_more = self.execute(&instance).await;
+            let alarm = self.review()?;
+            if has_more {
+                poll_fn(|cx| Poll::Ready(self.send(cx))).await?;
+                tokio::task::yield_now().await;
+                continue;
+            }
+
+            let mut alarm = pin!(async {
+                match alarm {
+                    Some(time) => instance.keyspace.clock.sleep_until(time).await,
+                    None => pending().await,
+                }
+            });
+            let received = poll_fn(|cx| {
+                let needs_review = self.send(cx)?;
+                if self.session.is_closing && self.unsent() == 0 {
+                    return Poll::Ready(Err(io::Error::other("the conversation is over")));
+                }
+                if let Poll::Ready(received) = self.receive(cx)? {
+                    return Poll::Ready(Ok(received));
+                }
+                if woken.as_mut().poll(cx).is_ready() {
+                    woken.set(client.woken());
+                } else if !needs_review && alarm.as_mut().poll(cx).is_pending() {
+                    return Poll::Pending;
+                }
+                Poll::Ready(Ok(0))
+            });
+            // A client that fills every read would otherwise keep this thread to itself.
+            if received.await? >= READ_BYTES {
+                tokio::task::yield_now().await;
+            }
+        }
+    }
+
+    /// Executes one batch of requests, and says whether more are waiting.
+    async fn execute(&mut self, instance: &Instance) -> bool {
+        let mut token = None;
+        self.is_active |= self.session.client.has_mail();
+        self.session.collect_mail(&mut self.output);
+        while self.pipeline.requests.pending_bytes() > 0 {
+            match self.pipeline.execute(instance, &mut self.session, &mut self.output, token.take())
+            {
+                Stop::NeedsToken => token = Some(instance.keyspace.token().await),
+                Stop::OutputReady => return true,
+                Stop::NeedsInput | Stop::Suspended => break,
+            }
+        }
+        self.session.is_closing |= self.has_input_ended;
+        if self.session.is_closing {
+            self.session.withdraw(&instance.keyspace);
+        }
+        false
+    }
+
+    /// Enforces limits and time-outs, and returns when the next of them falls due.
+    fn review(&mut self) -> io::Result<Option<UnixMillis>> {
+        if self.session.client.is_killed() {
+            return Err(io::Error::other("killed"));
+        }
+        let (config, now) = (self.instance.config(), self.instance.keyspace.clock.now());
+        self.check_input(&config)?;
+        let alarms = [
+            self.check_output(&config, now)?,
+            self.check_idleness(&config, now)?,
+            self.check_wait(now),
+            self.trim_buffers(now),
+        ];
+        self.publish_activity();
+        Ok(alarms.into_iter().flatten().min())
+    }
+
+    fn check_input(&self, config: &Config) -> io::Result<()> {
+        if self.pipeline.requests.pending_bytes() + self.session.queued_bytes()
+            > config.query_buffer_limit
+        {
+            return Err(
+                self.over_limit(Stat::InputLimitDisconnections, "client-query-buffer-limit")
+            );
+        }
+        Ok(())
+    }
+
+    fn check_output(&mut self, config: &Config, now: UnixMillis) -> io::Result<Option<UnixMillis>> {
+        let limits = &config.output_limits;
+        let mut limit = if self.session.is_subscribed() { limits.pubsub } else { limits.normal };
+        if self.session.must_authenticate(config) {
+            limit.hard = MOST_OUTPUT_BEFORE_AUTH;
+        }
+        let reaches = |limit: usize| limit != 0 && self.output.len() - self.sent >= limit;
+        self.over_soft_limit_since =
+            self.over_soft_limit_since.or(Some(now)).filter(|_| reaches(limit.soft));
+        let patience =
+            i64::try_from(limit.soft_seconds.saturating_mul(1000)).unwrap_or(i64::MAX).max(1);
+        let soft_deadline = self.over_soft_limit_since.map(|since| since.saturating_add(patience));
+        if reaches(limit.hard) || soft_deadline.is_some_and(|deadline| deadline <= now) {
+            return Err(
+                self.over_limit(Stat::OutputLimitDisconnections, "client-output-buffer-limit")
+            );
+        }
+        Ok(soft_deadline)
+    }
+
+    fn over_limit(&self, stat: Stat, directive: &str) -> io::Error {
+        self.instance.keyspace.stats.local().add(stat, 1);
+        tracing::warn!(
+            "Closing client {}, which has passed {directive}",
+            self.session.client.endpoint.address
+        );
+        io::Error::other("over a limit")
+    }
+
+    fn check_idleness(
+        &mut self,
+        config: &Config,
+        now: UnixMillis,
+    ) -> io::Result<Option<UnixMillis>> {
+        if std::mem::take(&mut self.is_active) {
+            self.session.last_active = now;
+        }
+        let is_exempt = self.session.waiter.is_some() || self.session.is_subscribed();
+        let deadline = config
+            .idle_timeout
+            .filter(|_| !is_exempt)
+            .map(|timeout| self.session.last_active + timeout.as_millis() as i64);
+        if deadline.is_some_and(|deadline| deadline <= now) {
+            Err(io::Error::other("idle"))
+        } else {
+            Ok(deadline)
+        }
+    }
+
+    fn check_wait(&self, now: UnixMillis) -> Option<UnixMillis> {
+        let waiter = self.session.waiter.as_ref()?;
+        let deadline = waiter.awaited.deadline?;
+        if deadline < now {
+            // Whoever has claimed the waiter, an answer is on its way to the mailbox.
+            self.instance.keyspace.interrupt(waiter, waiter.awaited.on_timeout);
+            return None;
+        }
+        Some(deadline.saturating_add(1))
+    }
+
+    fn trim_buffers(&mut self, now: UnixMillis) -> Option<UnixMillis> {
+        if self.input_peak.max(self.output.buffer().capacity()) <= MODEST_BUFFER_BYTES
+            || self.unsent() > 0
+        {
+            return None;
+        }
+        let quiet_at = self.session.last_active + QUIET_MILLIS;
+        if now < quiet_at {
+            return Some(quiet_at);
+        }
+        self.pipeline.shrink();
+        (self.input_peak, self.session.traffic.output_peak) =
+            (self.pipeline.requests.capacity(), 0);
+        *self.output.buffer() = Vec::new();
+        None
+    }
+
+    fn publish_activity(&mut self) {
+        let (unsent, traffic) = (self.unsent(), &mut self.session.traffic);
+        traffic.unexecuted = self.pipeline.requests.pending_bytes();
+        (traffic.input_capacity, traffic.output_capacity) =
+            (self.input_peak, self.output.buffer().capacity());
+        (traffic.unsent, traffic.output_peak) = (unsent, traffic.output_peak.max(unsent));
+        self.session.publish_activity(self.output.protocol);
+    }
+
+    fn unsent(&self) -> usize {
+        self.output.len() - self.sent
+    }
+
+    /// Writes what the socket will take. Says whether that calls for another [review](Self::review).
+    fn send(&mut self, cx: &mut Context) -> io::Result<bool> {
+        let was_unsent = self.unsent();
+        while self.unsent() > 0
+            && let Poll::Ready(written) =
+                Pin::new(&mut self.stream).poll_write(cx, &self.output.bytes()[self.sent..])?
+        {
+            self.sent += written;
+            self.session.traffic.sent += written;
+            let counters = self.instance.keyspace.stats.local();
+            counters.add(Stat::Writes, 1);
+            counters.add(Stat::BytesWritten, written as i64);
+        }
+        // Moving the rest to the front only once half has gone keeps the cost linear.
+        if self.sent >= self.unsent() {
+            self.output.buffer().drain(..std::mem::take(&mut self.sent));
+        }
+        if self.unsent() == was_unsent {
+            return Ok(false);
+        }
+        self.publish_activity();
+        // The usual reply goes out whole, in the round of its request, and changes nothing more.
+        let is_unusual = self.unsent() > 0
+            || self.output.buffer().capacity() > MODEST_BUFFER_BYTES
+            || self.over_soft_limit_since.is_some();
+        self.is_active |= is_unusual;
+        Ok(is_unusual)
+    }
+
+    /// Reads even while replies are stuck: some clients write a whole pipeline before they read.
+    fn receive(&mut self, cx: &mut Context) -> Poll<io::Result<usize>> {
+        if self.has_input_ended || self.session.is_closing {
+            return Poll::Pending;
+        }
+        let input = self.pipeline.requests.input();
+        input.reserve(READ_BYTES);
+        self.input_peak = self.input_peak.max(input.capacity());
+        let received = std::task::ready!(pin!(self.stream.read_buf(input)).poll(cx))?;
+        (self.is_active, self.has_input_ended) = (true, received == 0);
+        self.session.traffic.received += received;
+        let counters = self.instance.keyspace.stats.local();
+        counters.add(Stat::Reads, 1);
+        counters.add(Stat::BytesRead, received as i64);
+        Poll::Ready(Ok(received))
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        self.session.withdraw(&self.instance.keyspace);
+        self.instance.clients.kill(&self.session.client);
+    }
+}

@@ -1,0 +1,211 @@
+//! Listening sockets, and the admission of the clients that connect to them.
+
+use std::fs::{self, Permissions};
+use std::io::{self, ErrorKind};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use socket2::{Domain, SockAddr, SockRef, Socket, TcpKeepalive, Type};
+use tokio::net::{TcpListener, UnixListener};
+
+use super::connection::{Connection, Stream};
+use crate::client::Endpoint;
+use crate::commands::Instance;
+use crate::config::Config;
+use crate::stats::Stat;
+
+const PROTECTED_MODE: &str = "-DENIED Redis is running in protected mode because protected mode is enabled and no password is set for the default user. \
+    In this mode only clients on the same machine may connect. To let others in, start the server with '--requirepass PASSWORD', \
+    or, if no stranger can reach it, with '--protected-mode no'. CONFIG SET changes either from the same machine.\r\n";
+const TOO_MANY_CLIENTS: &str = "-ERR max number of clients reached\r\n";
+
+/// When accepting fails, as it does without free descriptors, trying again at once would spin.
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
+
+pub struct Listener {
+    socket: Socket,
+    /// A Unix socket's file, which goes when the listener does.
+    path: Option<PathBuf>,
+}
+
+impl Listener {
+    pub fn all(config: &Config) -> io::Result<Vec<Self>> {
+        let mut listeners = Vec::new();
+        for entry in config.bind.iter().filter(|_| config.port != 0) {
+            let (host, is_optional) =
+                entry.strip_prefix('-').map_or((&**entry, false), |host| (host, true));
+            match resolve(host, config.port).and_then(|address| Self::tcp(address, config)) {
+                Ok(listener) => listeners.push(listener),
+                Err(error)
+                    if is_unsupported(&error)
+                        || (is_optional && error.kind() == ErrorKind::AddrNotAvailable) =>
+                {
+                    tracing::info!("Not listening on {host}: {error}");
+                }
+                Err(error) => return Err(failure(format_args!("{host}:{}", config.port), &error)),
+            }
+        }
+        if let Some(path) = config.unix_socket.as_ref().map(|path| config.dir.join(path)) {
+            listeners.push(
+                Self::unix(path.clone(), config)
+                    .map_err(|error| failure(path.display(), &error))?,
+            );
+        }
+        if listeners.is_empty() {
+            return Err(io::Error::other(
+                "Configured to not listen anywhere: set 'port' and 'bind', or 'unixsocket'",
+            ));
+        }
+        Ok(listeners)
+    }
+
+    pub fn tcp(address: SocketAddr, config: &Config) -> io::Result<Self> {
+        let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+        socket.set_reuse_address(true)?;
+        if address.is_ipv6() {
+            socket.set_only_v6(true)?;
+        }
+        socket.bind(&address.into())?;
+        Self { socket, path: None }.listen(config)
+    }
+
+    fn unix(path: PathBuf, config: &Config) -> io::Result<Self> {
+        // A server that was killed leaves its socket behind. Any other file is not ours to remove.
+        if fs::symlink_metadata(&path).is_ok_and(|file| file.file_type().is_socket()) {
+            fs::remove_file(&path)?;
+        }
+        let socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
+        socket.bind(&SockAddr::unix(&path)?)?;
+        if config.unix_socket_mode != 0 {
+            fs::set_permissions(&path, Permissions::from_mode(config.unix_socket_mode))?;
+        }
+        Self { socket, path: Some(path) }.listen(config)
+    }
+
+    fn listen(self, config: &Config) -> io::Result<Self> {
+        self.socket.set_nonblocking(true)?;
+        self.socket.listen(config.tcp_backlog)?;
+        Ok(self)
+    }
+
+    pub fn address(&self) -> Option<SocketAddr> {
+        self.socket.local_addr().ok()?.as_socket()
+    }
+
+    pub async fn accept_forever(self, instance: Arc<Instance>) -> io::Result<()> {
+        let socket = self.socket.try_clone()?;
+        if self.path.is_some() {
+            let listener = UnixListener::from_std(socket.into())?;
+            loop {
+                self.greet(listener.accept().await, &instance).await;
+            }
+        }
+        let listener = TcpListener::from_std(socket.into())?;
+        loop {
+            self.greet(listener.accept().await, &instance).await;
+        }
+    }
+
+    async fn greet<Peer>(
+        &self,
+        accepted: io::Result<(impl Stream + AsFd + 'static, Peer)>,
+        instance: &Arc<Instance>,
+    ) {
+        match accepted.map(|(stream, _)| self.admit(stream, instance)) {
+            Ok(Ok(())) => {}
+            Ok(Err(error)) => tracing::debug!("Dropping a new connection: {error}"),
+            Err(error) => {
+                tracing::warn!("Accepting client connection: {error}");
+                tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
+            }
+        }
+    }
+
+    fn admit(
+        &self,
+        stream: impl Stream + AsFd + 'static,
+        instance: &Arc<Instance>,
+    ) -> io::Result<()> {
+        let (config, counters) = (instance.config(), instance.keyspace.stats.local());
+        let socket = SockRef::from(&stream);
+        let endpoint = self.endpoint(&socket)?;
+        if !endpoint.is_unix {
+            tune_tcp(&socket, &config)?;
+        }
+        let refuse = |reason: &str| {
+            counters.add(Stat::ConnectionsRejected, 1);
+            socket.send(reason.as_bytes()).map(drop)
+        };
+        if config.protected_mode && config.password.is_empty() && !endpoint.is_local {
+            return refuse(PROTECTED_MODE);
+        }
+        let Some(client) =
+            instance.clients.admit(endpoint, instance.keyspace.clock.now(), config.max_clients)
+        else {
+            return refuse(TOO_MANY_CLIENTS);
+        };
+        counters.add(Stat::ConnectionsAccepted, 1);
+        tracing::debug!("Accepted {}", client.endpoint.address);
+        tokio::spawn(Connection::new(Box::new(stream), client, instance.clone()).serve());
+        Ok(())
+    }
+
+    fn endpoint(&self, socket: &Socket) -> io::Result<Endpoint> {
+        let (peer, local) = (socket.peer_addr()?.as_socket(), socket.local_addr()?.as_socket());
+        let spell = |address: Option<SocketAddr>| match &self.path {
+            Some(path) => format!("{}:0", path.display()),
+            None => address.map(|address| address.to_string()).unwrap_or_default(),
+        };
+        Ok(Endpoint {
+            address: spell(peer),
+            local_address: spell(local),
+            descriptor: socket.as_raw_fd(),
+            is_unix: self.path.is_some(),
+            is_local: self.path.is_some() || peer.is_some_and(|peer| peer.ip().is_loopback()),
+        })
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        if let Some(path) = &self.path {
+            let _ = fs::remove_file(path);
+        }
+    }
+}
+
+fn tune_tcp(socket: &Socket, config: &Config) -> io::Result<()> {
+    socket.set_tcp_nodelay(true)?;
+    let Some(silence) = config.tcp_keepalive else { return Ok(()) };
+    // Linux refuses a longer time.
+    let silence = silence.min(Duration::from_secs(i16::MAX as u64));
+    let interval = (silence / 3).max(Duration::from_secs(1));
+    socket.set_tcp_keepalive(
+        &TcpKeepalive::new().with_time(silence).with_interval(interval).with_retries(3),
+    )
+}
+
+fn resolve(host: &str, port: u16) -> io::Result<SocketAddr> {
+    match host {
+        "*" => Ok((Ipv4Addr::UNSPECIFIED, port).into()),
+        "::*" => Ok((Ipv6Addr::UNSPECIFIED, port).into()),
+        _ => (host, port)
+            .to_socket_addrs()?
+            .min_by_key(SocketAddr::is_ipv6)
+            .ok_or(ErrorKind::AddrNotAvailable.into()),
+    }
+}
+
+/// A machine without IPv6 skips such addresses, as Redis does, even if they are not marked optional.
+fn is_unsupported(error: &io::Error) -> bool {
+    matches!(error.raw_os_error(), Some(libc::EAFNOSUPPORT | libc::EPROTONOSUPPORT))
+}
+
+/// Test harnesses look for these words to learn that a port is taken.
+fn failure(place: impl std::fmt::Display, error: &io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("Failed listening on {place}: {error}"))
+}

@@ -1,0 +1,96 @@
+//! The server: its threads, its listeners and a task for each connection.
+//!
+//! A command runs on the worker thread that read it. Besides the workers there is only the thread
+//! that frees large values; expiry and sampling are tasks like any connection.
+
+mod connection;
+mod listener;
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::runtime::{self, Runtime};
+use tokio::sync::watch;
+
+use crate::commands::Instance;
+use crate::config::Config;
+use listener::Listener;
+
+const SAMPLE_INTERVAL: Duration = Duration::from_millis(250);
+
+/// A running server. Dropping it closes every connection.
+pub struct Server {
+    // Declared first, so that its tasks end before anything that they use.
+    runtime: Runtime,
+    instance: Arc<Instance>,
+    addresses: Vec<SocketAddr>,
+}
+
+impl Server {
+    /// Listens where the settings say, and serves from then on.
+    pub fn start(settings: watch::Sender<Arc<Config>>) -> io::Result<Self> {
+        let listeners = Listener::all(&settings.borrow())?;
+        Self::serve(settings, listeners)
+    }
+
+    /// Listens on a free port of the loopback interface instead.
+    pub fn start_on_free_port(config: Config) -> io::Result<Self> {
+        let listener = Listener::tcp(([127, 0, 0, 1], 0).into(), &config)?;
+        Self::serve(watch::Sender::new(Arc::new(config)), vec![listener])
+    }
+
+    /// The TCP addresses that it listens on.
+    pub fn addresses(&self) -> &[SocketAddr] {
+        &self.addresses
+    }
+
+    /// What its connections share.
+    pub fn instance(&self) -> &Instance {
+        &self.instance
+    }
+
+    /// Runs a future to its end, with the server's timers and signals.
+    pub fn block_on<F: Future>(&self, future: F) -> F::Output {
+        self.runtime.block_on(future)
+    }
+
+    /// Stops without freeing the data, which would only delay the exit of the process.
+    pub fn stop(self) {
+        drop(self.runtime);
+        std::mem::forget(self.instance);
+    }
+
+    fn serve(settings: watch::Sender<Arc<Config>>, listeners: Vec<Listener>) -> io::Result<Self> {
+        let instance = Arc::new(Instance::new(settings).map_err(io::Error::other)?);
+        let runtime = runtime::Builder::new_multi_thread()
+            .worker_threads(instance.config().workers())
+            .thread_name("worker")
+            .enable_all()
+            .build()?;
+        let addresses = listeners.iter().filter_map(Listener::address).collect();
+        for listener in listeners {
+            let accepting = listener.accept_forever(instance.clone());
+            runtime.spawn(async {
+                accepting
+                    .await
+                    .inspect_err(|error| tracing::error!("Cannot accept connections: {error}"))
+            });
+        }
+        runtime.spawn(expire_forever(instance.clone()));
+        runtime.spawn(sample_forever(instance.clone()));
+        Ok(Self { runtime, instance, addresses })
+    }
+}
+
+async fn expire_forever(instance: Arc<Instance>) {
+    instance.keyspace.expire_forever(instance.settings.subscribe()).await;
+}
+
+async fn sample_forever(instance: Arc<Instance>) {
+    loop {
+        instance.take_sample();
+        tokio::time::sleep(SAMPLE_INTERVAL).await;
+    }
+}
