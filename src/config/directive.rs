@@ -15,6 +15,7 @@ pub struct Directive {
     pub(super) apply: Option<fn(&mut Config, &Value)>,
     /// Why any value but the default is refused.
     pub(super) refusal: Option<&'static str>,
+    #[cfg_attr(not(test), expect(dead_code, reason = "a test writes `redis.conf.example`"))]
     pub(super) help: &'static str,
     pub(super) index: usize,
 }

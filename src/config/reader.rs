@@ -42,6 +42,7 @@ impl Default for Reader {
 }
 
 impl Reader {
+    /// The settings, as all that was read leaves them.
     pub fn finish(self) -> Config {
         self.config
     }

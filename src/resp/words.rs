@@ -7,6 +7,7 @@
 #[derive(Debug, PartialEq, Eq)]
 pub struct UnbalancedQuotes;
 
+/// The words of a line, without their quotes.
 pub fn split(line: &[u8]) -> Result<Vec<Vec<u8>>, UnbalancedQuotes> {
     let mut words = Vec::new();
     let mut rest = line.trim_ascii_start();

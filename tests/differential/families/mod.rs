@@ -1,0 +1,14 @@
+//! One test for each group of commands.
+
+mod bitmaps;
+mod hashes;
+mod hyperloglogs;
+mod lists;
+mod sets;
+mod sorted_sets;
+mod strings;
+
+#[test]
+fn keys() {
+    crate::Family::of("generic").compare();
+}

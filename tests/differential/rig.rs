@@ -1,0 +1,130 @@
+//! The two servers, side by side.
+
+use ruddle::internals::Server;
+
+use crate::contents::contents;
+use crate::generator::{Request, Step, spelled};
+use crate::support::process::Process;
+use crate::support::wire::{Client, Value};
+use crate::{start_redis, support};
+
+const USUAL_ENCODINGS: &str = "CONFIG SET hash-max-listpack-entries 512 hash-max-listpack-value 64 set-max-intset-entries 512 set-max-listpack-entries 128 \
+    set-max-listpack-value 64 zset-max-listpack-entries 128 zset-max-listpack-value 64 list-max-listpack-size -2 hll-sparse-max-bytes 3000";
+
+/// How far apart the two servers' clocks may have been when they ran the same command.
+const SKEW_MILLIS: u64 = 20_000;
+
+pub struct Rig {
+    pub ruddle: Client,
+    pub redis: Client,
+    server: Server,
+    _peer: Process,
+}
+
+impl Rig {
+    pub fn new() -> Self {
+        let (server, peer) = (support::start(""), start_redis());
+        server.instance().keyspace.journal.start();
+        Self { ruddle: Client::of(&server), redis: peer.client(), server, _peer: peer }
+    }
+
+    /// Runs the steps on empty servers, and describes the first difference.
+    pub fn difference(&mut self, steps: &[Step]) -> Option<String> {
+        for line in ["RESET", "FLUSHALL", USUAL_ENCODINGS] {
+            assert_eq!(self.ruddle.ask(line), self.redis.ask(line));
+        }
+        let replies = steps.iter().find_map(|step| self.difference_in_replies(step));
+        let journal = self.server.instance().keyspace.journal.take();
+        replies
+            .or_else(|| self.difference_in_contents("the contents", true))
+            .or_else(|| self.replay(&journal))
+    }
+
+    fn difference_in_replies(&mut self, step: &Step) -> Option<String> {
+        step.iter().find_map(|request| {
+            let (ours, theirs) = (self.ruddle.call(request), self.redis.call(request));
+            let is_same = match (&*request[0], &ours, &theirs) {
+                ("EXEC", Value::Items(_, ours), Value::Items(_, theirs))
+                    if ours.len() == theirs.len() =>
+                {
+                    step[1..]
+                        .iter()
+                        .zip(ours.iter().zip(theirs))
+                        .all(|(request, (ours, theirs))| agree(request, ours, theirs))
+                }
+                _ => agree(request, &ours, &theirs),
+            };
+            (!is_same)
+                .then(|| format!("{}\n  Ruddle: {ours}\n  Redis:  {theirs}", spelled(request)))
+        })
+    }
+
+    fn difference_in_contents(&mut self, subject: &str, with_encodings: bool) -> Option<String> {
+        let (ours, theirs) =
+            (contents(&mut self.ruddle, with_encodings), contents(&mut self.redis, with_encodings));
+        let is_same = ours.len() == theirs.len()
+            && ours
+                .iter()
+                .zip(&theirs)
+                .all(|(ours, theirs)| ours.0 == theirs.0 && agree(&ours.0, &ours.1, &theirs.1));
+        (!is_same).then(|| format!("{subject}\n  Ruddle: {ours:?}\n  Redis:  {theirs:?}"))
+    }
+
+    /// The journal begins with the FLUSHALL that began the sequence.
+    fn replay(&mut self, mut journal: &[u8]) -> Option<String> {
+        self.redis.ask("RESET");
+        while !journal.is_empty() {
+            let effect = Value::read(&mut journal).unwrap();
+            let reply = self.redis.call(&Vec::from_iter(effect.items().iter().map(Value::bytes)));
+            if reply.is_error() || reply.items().iter().any(Value::is_error) {
+                return Some(format!("replaying {effect} from the journal: {reply}"));
+            }
+        }
+        self.difference_in_contents("the contents, after Redis has replayed the journal", false)
+    }
+}
+
+/// Whether two replies are the same, as far as the command's reply is determined.
+fn agree(request: &Request, ours: &Value, theirs: &Value) -> bool {
+    match &*request[0].to_uppercase() {
+        _ if ours.is_error() || theirs.is_error() || ours.bytes() == b"QUEUED" => ours == theirs,
+        "HELLO" => true,
+        "KEYS" | "SMEMBERS" | "SINTER" | "SUNION" | "SDIFF" | "SPOP" | "HKEYS" | "HVALS" => {
+            ours.sorted() == theirs.sorted()
+        }
+        "HGETALL" => ours.sorted_in_groups(2) == theirs.sorted_in_groups(2),
+        "SRANDMEMBER" | "HRANDFIELD" | "ZRANDMEMBER" => shape(ours) == shape(theirs),
+        "SCAN" | "SSCAN" | "HSCAN" | "ZSCAN" => {
+            let is_whole = |reply: &Value| reply.items()[0].text() == "0";
+            !is_whole(ours)
+                || !is_whole(theirs)
+                || ours.items()[1].sorted() == theirs.items()[1].sorted()
+        }
+        "PTTL" | "PEXPIRETIME" | "HPTTL" | "HPEXPIRETIME" => are_close(ours, theirs, SKEW_MILLIS),
+        "TTL" | "EXPIRETIME" | "HTTL" | "HEXPIRETIME" => {
+            are_close(ours, theirs, SKEW_MILLIS / 1000)
+        }
+        _ => ours == theirs,
+    }
+}
+
+/// The types in a reply, without its strings and doubles.
+fn shape(reply: &Value) -> Value {
+    match reply {
+        Value::Items(kind, items) => Value::Items(*kind, items.iter().map(shape).collect()),
+        Value::Text(kind, _) | Value::Line(kind @ b',', _) => Value::Text(*kind, Vec::new()),
+        other => other.clone(),
+    }
+}
+
+fn are_close(ours: &Value, theirs: &Value, tolerance: u64) -> bool {
+    match (ours, theirs) {
+        (&Value::Integer(ours @ 0..), &Value::Integer(theirs @ 0..)) => {
+            ours.abs_diff(theirs) <= tolerance
+        }
+        (Value::Items(_, ours), Value::Items(_, theirs)) if ours.len() == theirs.len() => {
+            ours.iter().zip(theirs).all(|(ours, theirs)| are_close(ours, theirs, tolerance))
+        }
+        _ => ours == theirs,
+    }
+}

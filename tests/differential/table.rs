@@ -1,0 +1,79 @@
+//! Ruddle's table of commands against Redis's.
+
+use std::collections::BTreeMap;
+
+use crate::rig::Rig;
+use crate::support::wire::{Client, Value};
+
+/// The groups of which Ruddle has every command, apart from those in [`ABSENT`].
+const WHOLE_GROUPS: &[&str] = &[
+    "string",
+    "bitmap",
+    "list",
+    "hash",
+    "set",
+    "sorted-set",
+    "hyperloglog",
+    "pubsub",
+    "transactions",
+    "generic",
+    "connection",
+];
+const ABSENT: &[&str] = &[
+    "sort",
+    "sort_ro",
+    "dump",
+    "restore",
+    "migrate",
+    "wait",
+    "waitaof",
+    "client|caching",
+    "client|getredir",
+    "client|tracking",
+    "client|trackinginfo",
+    "client|pause",
+    "client|unpause",
+];
+
+#[test]
+fn each_row_says_what_redis_says() {
+    let mut rig = Rig::new();
+    let (ours, theirs) = (rows(&mut rig.ruddle), rows(&mut rig.redis));
+    let differing = ours
+        .iter()
+        .filter(|(name, row)| !name.starts_with("bf.") && theirs.get(*name) != Some(row));
+    let differences = Vec::from_iter(differing.map(|(name, row)| {
+        format!("Ruddle: {row:?}\nRedis:  {:?}", theirs.get(name).unwrap_or(&Vec::new()))
+    }));
+    assert!(differences.is_empty(), "\n{}", differences.join("\n\n"));
+}
+
+#[test]
+fn no_command_of_a_whole_group_is_missing() {
+    let mut rig = Rig::new();
+    let ours = rows(&mut rig.ruddle);
+    let mut missing = Vec::from_iter(
+        rows(&mut rig.redis)
+            .into_keys()
+            .filter(|name| !ours.contains_key(name) && !ABSENT.contains(&&**name)),
+    );
+    missing.retain(|name| {
+        let docs = rig.redis.call(&["COMMAND", "DOCS", name]);
+        WHOLE_GROUPS.contains(&&*docs.items()[1].field("group").unwrap().text())
+    });
+    assert_eq!(missing, [""; 0]);
+}
+
+/// Name, arity, flags, key positions, categories, tips and key specifications, by name.
+fn rows(client: &mut Client) -> BTreeMap<String, Vec<Value>> {
+    let commands = client.ask("COMMAND");
+    let with_subcommands =
+        commands.items().iter().flat_map(|row| std::iter::once(row).chain(row.items()[9].items()));
+    let comparable = |row: &Value| {
+        let specs = row.items()[8].items().iter().flat_map(|spec| {
+            ["flags", "begin_search", "find_keys"].map(|name| spec.field(name).unwrap().clone())
+        });
+        (row.items()[0].text(), row.items()[..8].iter().cloned().chain(specs).collect())
+    };
+    with_subcommands.map(comparable).collect()
+}

@@ -1,0 +1,7 @@
+//! Tests of a running server, over real sockets.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod conversations;
+mod script;
