@@ -1,7 +1,7 @@
 //! Ruddle beside Redis and Valkey, in one run. `docs/performance.md` gives the method.
 //!
 //! `cargo bench --bench peers` runs every row, and `cargo bench --bench peers -- GET memory` those
-//! whose name holds one of the words. It needs Linux, two cores, and `.ci/install-peers`.
+//! whose name begins with one of the words. It needs Linux, two cores, and `.ci/install-peers`.
 
 #[path = "../../tests/support/mod.rs"]
 mod support;
@@ -23,7 +23,7 @@ const ROUND: Duration = Duration::from_secs(1);
 
 fn main() {
     let words = Vec::from_iter(std::env::args().skip(1).filter(|word| !word.starts_with("--")));
-    let is_chosen = |name: &str| words.is_empty() || words.iter().any(|word| name.contains(word));
+    let is_chosen = |name: &str| words.is_empty() || words.iter().any(|word| name.to_lowercase().starts_with(&word.to_lowercase()));
 
     println!(
         "| Workload | Depth | Ruddle, per second | Redis | Valkey | Ratio | CPU a command: Ruddle, best peer |"
