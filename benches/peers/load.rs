@@ -60,6 +60,12 @@ pub fn drive(
             streams.push(TcpStream::connect(address).await.unwrap());
         }
         let (started, sent, mut tasks) = (Instant::now(), Rc::new(Cell::new(0)), JoinSet::new());
+        // If this core slept, the server would pay to wake it, which no remote client would cost.
+        tokio::task::spawn_local(async {
+            loop {
+                tokio::task::yield_now().await;
+            }
+        });
         for mut stream in streams {
             let (batches, sent) = (batches.clone(), sent.clone());
             stream.set_nodelay(true).unwrap();

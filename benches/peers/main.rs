@@ -23,7 +23,10 @@ const ROUND: Duration = Duration::from_secs(1);
 
 fn main() {
     let words = Vec::from_iter(std::env::args().skip(1).filter(|word| !word.starts_with("--")));
-    let is_chosen = |name: &str| words.is_empty() || words.iter().any(|word| name.to_lowercase().starts_with(&word.to_lowercase()));
+    let is_chosen = |name: &str| {
+        words.is_empty()
+            || words.iter().any(|word| name.to_lowercase().starts_with(&word.to_lowercase()))
+    };
 
     println!(
         "| Workload | Depth | Ruddle, per second | Redis | Valkey | Ratio | CPU a command: Ruddle, best peer |"

@@ -1,1 +1,152 @@
+use std::ffi::OsString;
+use std::fs;
+use std::path::Path;
 
+use proptest::prelude::*;
+
+use super::example::example;
+use super::rewrite::updated;
+use super::{Config, Directive, Reader};
+use crate::testing::seeded;
+
+fn read(text: impl AsRef<[u8]>) -> Result<Config, String> {
+    let mut reader = Reader::default();
+    reader.read_text("redis.conf", text.as_ref()).map_err(|error| error.to_string())?;
+    Ok(reader.finish())
+}
+
+fn read_flags(arguments: &[&str]) -> Config {
+    let mut reader = Reader::default();
+    reader.read_flags(&Vec::from_iter(arguments.iter().map(OsString::from))).unwrap();
+    reader.finish()
+}
+
+#[track_caller]
+fn assert_settings(config: &Config, expected: &[(&str, &str)]) {
+    for (name, value) in expected {
+        assert_eq!(
+            String::from_utf8_lossy(config.get(Directive::named(name.as_bytes()).unwrap())),
+            *value,
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn a_hand_edited_file_reads_like_a_clean_one() {
+    let text = "\u{feff}# cache for the shop\r\n\r\nrequirepass \"\"\r\n  save 600 1\r\nsave 120 50\r\nMaxMemory\t1GB\r\nmaxmemory 200M\r\n\
+        hash-max-ziplist-entries 256\r\nslave-read-only NO\r\ndbfilename \"shop #1.rdb\"\r\ntimeout 10";
+    assert_settings(
+        &read(text).unwrap(),
+        &[
+            ("requirepass", ""),
+            ("save", "600 1 120 50"),
+            ("maxmemory", "200000000"),
+            ("hash-max-listpack-entries", "256"),
+            ("replica-read-only", "no"),
+            ("dbfilename", "shop #1.rdb"),
+            ("timeout", "10"),
+        ],
+    );
+}
+
+#[test]
+fn an_error_names_the_file_the_line_and_the_cause() {
+    for (text, error) in [
+        (
+            "\nmaxclient 5",
+            "redis.conf, line 2: unknown directive 'maxclient'; the nearest is 'maxclients'",
+        ),
+        (
+            "port 70000",
+            "redis.conf, line 1: 'port': argument must be between 0 and 65535 inclusive",
+        ),
+        (
+            "port 1 # mine",
+            "redis.conf, line 1: 'port': wrong number of arguments; a comment needs a line of its own",
+        ),
+        ("requirepass \"open", "redis.conf, line 1: unbalanced quotes"),
+        (
+            "user default off",
+            "redis.conf, line 1: 'user': Ruddle has no ACL users; use 'requirepass'",
+        ),
+        ("tls-port 6380", "redis.conf, line 1: 'tls-port': Ruddle has no TLS"),
+        ("p\0o\0r\0t\0", "redis.conf: it holds NUL bytes, as UTF-16 does; save it as UTF-8"),
+    ] {
+        assert_eq!(read(text).err().as_deref(), Some(error));
+    }
+}
+
+#[test]
+fn flags_take_every_form_that_redis_server_takes() {
+    let config = read_flags(&[
+        "--maxmemory 96mb",
+        "--save \"\"",
+        "--timeout",
+        "45",
+        "--bind",
+        "127.0.0.1",
+        "-::1",
+        "--requirepass",
+        "--odd",
+    ]);
+    assert_settings(
+        &config,
+        &[
+            ("maxmemory", "100663296"),
+            ("save", ""),
+            ("timeout", "45"),
+            ("bind", "127.0.0.1 -::1"),
+            ("requirepass", "--odd"),
+        ],
+    );
+}
+
+#[test]
+fn flags_override_the_file_and_what_it_includes() {
+    let directory = tempfile::tempdir().unwrap();
+    let main = directory.path().join("redis.conf");
+    fs::write(directory.path().join("a.part"), "port 1\ntimeout 1").unwrap();
+    fs::write(directory.path().join("b.part"), "port 2").unwrap();
+    fs::write(&main, format!("port 9\ninclude {:?}", directory.path().join("*.part"))).unwrap();
+    assert_settings(
+        &read_flags(&[main.to_str().unwrap(), "--timeout", "3"]),
+        &[("port", "2"), ("timeout", "3")],
+    );
+
+    fs::write(&main, format!("include {main:?}")).unwrap();
+    assert!(
+        read(fs::read(&main).unwrap())
+            .err()
+            .unwrap()
+            .ends_with("files include each other without end")
+    );
+}
+
+#[test]
+fn the_example_file_is_current_and_changes_nothing() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("redis.conf.example");
+    if std::env::var_os("UPDATE_EXAMPLE").is_some() {
+        fs::write(&path, example()).unwrap();
+    }
+    assert!(
+        fs::read_to_string(path).unwrap() == example(),
+        "run UPDATE_EXAMPLE=1 cargo test --lib example"
+    );
+    assert!(read(example()).unwrap().texts == Config::standard().texts);
+}
+
+proptest! {
+    #![proptest_config(seeded(40))]
+
+    #[test]
+    fn any_text_survives_a_rewrite_and_a_second_changes_nothing(password: Vec<u8>) {
+        let old = b"# mine\nrequirepass old\nsave 1 2\nsave 3 4\n";
+        let mut config = read(old).unwrap();
+        config.set(Directive::named(b"requirepass").unwrap(), &password).unwrap();
+        config.set(Directive::named(b"timeout").unwrap(), b"7").unwrap();
+        let new = updated(&config, old).unwrap();
+        assert!(read(&new).unwrap().texts == config.texts && new.starts_with(b"# mine\n"));
+        assert_eq!(updated(&config, &new).unwrap(), new);
+    }
+}

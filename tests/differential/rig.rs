@@ -96,7 +96,9 @@ fn agree(request: &Request, ours: &Value, theirs: &Value) -> bool {
         "SRANDMEMBER" | "HRANDFIELD" | "ZRANDMEMBER" => shape(ours) == shape(theirs),
         "SCAN" | "SSCAN" | "HSCAN" | "ZSCAN" => {
             let is_whole = |reply: &Value| reply.items()[0].text() == "0";
-            !is_whole(ours)
+            let cursor = &request[if request[0].len() == "SCAN".len() { 1 } else { 2 }];
+            cursor != "0"
+                || !is_whole(ours)
                 || !is_whole(theirs)
                 || ours.items()[1].sorted() == theirs.items()[1].sorted()
         }

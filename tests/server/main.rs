@@ -3,5 +3,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod concurrency;
 mod conversations;
+mod library;
+mod limits;
+mod process;
 mod script;

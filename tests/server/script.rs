@@ -7,6 +7,7 @@
 //! 2: BLPOP q 0      -> blocks              on a second connection
 //! 2:                -> ["q", "x"]          what comes next on that connection
 //! 2:                -> closed
+//! CLIENT REPLY OFF  -> nothing             the next reply will show it if one came
 //! after 1500ms                             moves the clock, and lets expiry catch up
 //! # A comment.
 //! ```
@@ -84,6 +85,7 @@ impl Conversation {
         }
         let (actual, expected) = match expected.strip_prefix("unordered ") {
             Some(expected) => (client.receive().sorted().to_string(), expected),
+            None if expected == "nothing" => return,
             None if expected == "blocks" => {
                 return eventually(line, || waiter_count(&self.server) > waiters_before);
             }

@@ -50,23 +50,21 @@ fn incrbyfloat(call: &mut Call) -> Result {
 fn increx(call: &mut Call) -> Result {
     let key = call.args.key()?;
     let options = IncrexOptions::parse(&mut call.args)?;
-    if options.by_float.is_some() {
-        increx_as::<Extended>(call, key, &options)
-    } else {
-        increx_as::<i64>(call, key, &options)
+    match options.increment {
+        Some(Increment::Float(increment)) => increx_by(increment, call, key, &options),
+        Some(Increment::Integer(increment)) => increx_by(increment, call, key, &options),
+        None => increx_by(1, call, key, &options),
     }
 }
 
-fn increx_as<N: Number>(call: &mut Call, key: &[u8], options: &IncrexOptions) -> Result {
-    let (lower, upper) = (
-        N::option(options.lower, "LBOUND", N::least())?,
-        N::option(options.upper, "UBOUND", N::most())?,
-    );
-    let increment =
-        N::option(options.by_float.or(options.by_integer).or(Some(b"1")), "Increment", N::ZERO)?;
-    if !increment.is_finite() {
-        return Err(Error::new("ERR BYFLOAT increment cannot be Infinity"));
-    }
+fn increx_by<N: Number>(
+    increment: N,
+    call: &mut Call,
+    key: &[u8],
+    options: &IncrexOptions,
+) -> Result {
+    let lower = options.lower.map_or(Ok(N::least()), |bound| N::parse_option(bound, "LBOUND"))?;
+    let upper = options.upper.map_or(Ok(N::most()), |bound| N::parse_option(bound, "UBOUND"))?;
     if lower > upper {
         return Err(Error::new("ERR LBOUND can't be greater than UBOUND"));
     }
@@ -120,10 +118,15 @@ fn increx_as<N: Number>(call: &mut Call, key: &[u8], options: &IncrexOptions) ->
     })
 }
 
+#[derive(Clone, Copy)]
+enum Increment {
+    Integer(i64),
+    Float(Extended),
+}
+
 #[derive(Default)]
 struct IncrexOptions<'a> {
-    by_integer: Option<&'a [u8]>,
-    by_float: Option<&'a [u8]>,
+    increment: Option<Increment>,
     lower: Option<&'a [u8]>,
     upper: Option<&'a [u8]>,
     saturates: bool,
@@ -136,11 +139,20 @@ impl<'a> IncrexOptions<'a> {
     fn parse(args: &mut Args<'a>) -> Result<Self> {
         let mut options = Self::default();
         while let Some(option) = args.option() {
-            let has_increment = options.by_integer.or(options.by_float).is_some();
+            let has_increment = options.increment.is_some();
             let has_expiry = options.lifetime.is_some() || options.persists;
             match &*option {
-                b"BYINT" if !has_increment => options.by_integer = Some(args.bytes()?),
-                b"BYFLOAT" if !has_increment => options.by_float = Some(args.bytes()?),
+                b"BYINT" if !has_increment => {
+                    options.increment =
+                        Some(Increment::Integer(Number::parse_option(args.bytes()?, "Increment")?))
+                }
+                b"BYFLOAT" if !has_increment => {
+                    let increment = Extended::parse_option(args.bytes()?, "Increment")?;
+                    if !increment.is_finite() {
+                        return Err(Error::new("ERR BYFLOAT increment cannot be Infinity"));
+                    }
+                    options.increment = Some(Increment::Float(increment));
+                }
                 b"LBOUND" if options.lower.is_none() => options.lower = Some(args.bytes()?),
                 b"UBOUND" if options.upper.is_none() => options.upper = Some(args.bytes()?),
                 b"SATURATE" if !options.saturates => options.saturates = true,
@@ -191,7 +203,7 @@ trait Number: Copy + PartialOrd + ToString {
     fn checked_sub(self, other: Self) -> Option<Self>;
     fn reply(self, reply: &mut Reply);
 
-    fn option(text: Option<&[u8]>, name: &str, default: Self) -> Result<Self> {
+    fn parse_option(text: &[u8], name: &str) -> Result<Self> {
         let error = || {
             Error::quoting(
                 &format!("ERR {name}"),
@@ -199,7 +211,7 @@ trait Number: Copy + PartialOrd + ToString {
                 "",
             )
         };
-        text.map_or(Some(default), Self::parse).ok_or_else(error)
+        Self::parse(text).ok_or_else(error)
     }
 
     fn reply_pair(reply: &mut Reply, value: Self, applied: Self) {

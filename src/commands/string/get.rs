@@ -68,11 +68,14 @@ fn getdel(call: &mut Call) -> Result {
 fn getex(call: &mut Call) -> Result {
     let key = call.args.key()?;
     let options = Options::parse(&mut call.args, Dialect::Getex)?;
-    let deadline = options.deadline(call)?;
+    let deadline = options.deadline(call);
     call.db.write(key, |slot| {
         slot.count_as_read();
         call.reply.bulk_or_null(slot.string()?);
-        if let Some(deadline) = deadline {
+        if slot.entry().is_none() {
+            return Ok(());
+        }
+        if let Some(deadline) = deadline? {
             expire_at(slot, deadline);
         } else if let Expiry::Persist = options.expiry {
             persist_key(slot);

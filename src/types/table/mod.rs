@@ -51,6 +51,22 @@ pub fn position(key: &[u8]) -> Position {
     hash(key) as Position
 }
 
+/// `a == b`, reading nothing past either end. The C library's `memcmp` loads a whole vector, which
+/// for a short key often reaches into a cache line that was not prefetched.
+#[inline]
+fn are_equal(a: &[u8], b: &[u8]) -> bool {
+    fn ends_match<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        a.first_chunk::<N>() == b.first_chunk() && a.last_chunk::<N>() == b.last_chunk()
+    }
+    a.len() == b.len()
+        && match a.len() {
+            4..8 => ends_match::<4>(a, b),
+            8..16 => ends_match::<8>(a, b),
+            16..32 => ends_match::<16>(a, b),
+            _ => a == b,
+        }
+}
+
 /// Where [`Table::find`] saw an item. It holds until the table next gains or loses one.
 #[derive(Clone, Copy)]
 pub struct Place {
@@ -119,7 +135,7 @@ impl<T: Item> Table<T> {
     #[inline]
     pub fn find(&self, position: Position, key: &[u8]) -> Option<Place> {
         let (cell, segment) = self.segment(position)?;
-        segment.find(position, |item| item.key() == key).map(|spot| Place { cell, spot })
+        segment.find(position, |item| are_equal(item.key(), key)).map(|spot| Place { cell, spot })
     }
 
     #[inline]
