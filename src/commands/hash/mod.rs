@@ -1,7 +1,17 @@
-//! Not built yet.
+//! Hashes, and the deadlines of their fields.
 
-use crate::commands::prelude::*;
+mod change;
+mod deadlines;
+mod get;
+mod listing;
+mod options;
+mod set;
+
+use super::prelude::*;
 
 pub fn commands() -> Vec<Command> {
-    Vec::new()
+    [get::commands(), listing::commands(), set::commands(), deadlines::commands()]
+        .into_iter()
+        .flatten()
+        .collect()
 }

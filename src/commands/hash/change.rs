@@ -1,0 +1,85 @@
+//! Deleting named fields or changing their deadlines, which several commands do in passing.
+
+use smallvec::SmallVec;
+
+use crate::clock::UnixMillis;
+use crate::commands::prelude::*;
+use crate::keyspace::Slot;
+use crate::types::Hash;
+use crate::types::hash::Field;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Change {
+    Delete,
+    /// Deletes as well, for a deadline that has passed.
+    ExpireNow,
+    ExpireAt(UnixMillis),
+    Persist,
+}
+
+impl Change {
+    pub fn to_deadline(deadline: UnixMillis, now: UnixMillis) -> Self {
+        if deadline <= now { Self::ExpireNow } else { Self::ExpireAt(deadline) }
+    }
+
+    /// Shows `admits` each named field in turn, or `None` for a missing one, and changes those that
+    /// it lets through. Returns how many changed.
+    pub fn apply<'a>(
+        self,
+        slot: &mut Slot,
+        names: impl Iterator<Item = &'a [u8]>,
+        mut admits: impl FnMut(Option<Field>) -> bool,
+    ) -> Result<usize> {
+        let mut missing = Hash::default();
+        let hash = slot.get::<Hash>()?.unwrap_or(&mut missing);
+        let mut changed = SmallVec::<[&[u8]; 8]>::new();
+        for name in names {
+            let field = hash.get(name);
+            if admits(field) && field.is_some_and(|field| self.affects(field)) {
+                match self {
+                    Self::Delete | Self::ExpireNow => hash.remove(name),
+                    Self::ExpireAt(deadline) => hash.set_deadline(name, Some(deadline)),
+                    Self::Persist => hash.set_deadline(name, None),
+                }
+                changed.push(name);
+            }
+        }
+        if !changed.is_empty() {
+            self.report(slot, &changed);
+        }
+        Ok(changed.len())
+    }
+
+    fn affects(self, field: Field) -> bool {
+        self != Self::Persist || field.deadline.is_some()
+    }
+
+    fn report(self, slot: &mut Slot, names: &[&[u8]]) {
+        let (key, count) = (slot.key(), names.len());
+        let event = match self {
+            Self::Delete | Self::ExpireNow => "hdel",
+            Self::ExpireAt(_) => "hexpire",
+            Self::Persist => "hpersist",
+        };
+        slot.changed_fields(Event::hash(event), names.iter());
+        slot.journal(|effect| {
+            let head = match self {
+                Self::Delete | Self::ExpireNow => {
+                    return effect.word("HDEL").word(key).words(names);
+                }
+                Self::ExpireAt(deadline) => effect.word("HPEXPIREAT").word(key).number(deadline),
+                Self::Persist => effect.word("HPERSIST").word(key),
+            };
+            head.word("FIELDS").number(count).words(names)
+        });
+        if self == Self::ExpireNow {
+            slot.count_fields_as_expired(count);
+        }
+    }
+}
+
+/// Readies the hash, if there is one, for a command that is about deadlines.
+pub fn allow_deadlines(slot: &mut Slot) -> Result {
+    slot.get()?.into_iter().for_each(Hash::allow_deadlines);
+    Ok(())
+}

@@ -1,0 +1,174 @@
+//! Commands that give fields their values, and HDEL.
+
+use std::iter;
+
+use super::change::{Change, allow_deadlines};
+use super::options::{Dialect, Expiry, Options};
+use crate::commands::prelude::*;
+use crate::keyspace::Slot;
+use crate::number::{Extended, parse_integer};
+use crate::types::hash::{Field, OldDeadline};
+use crate::types::{Hash, PackLimits};
+
+const HSET: Event = Event::hash("hset");
+
+/// Names with their values.
+trait Pairs<'a>: ExactSizeIterator<Item = (&'a [u8], &'a [u8])> + Clone {}
+impl<'a, T: ExactSizeIterator<Item = (&'a [u8], &'a [u8])> + Clone> Pairs<'a> for T {}
+
+pub fn commands() -> Vec<Command> {
+    let setter = |name, arity, handler| Command::new(name, arity, WRITE | DENYOOM | FAST, handler);
+    vec![
+        setter("hset", -4, hset).key(1, RW | UPDATE).docs("2.0.0", "key (field value)...", "Stores fields, and returns how many are new."),
+        setter("hmset", -4, hmset).key(1, RW | UPDATE).docs("2.0.0", "key (field value)...", "The old form of HSET, which replies OK."),
+        setter("hsetnx", 4, hsetnx).key(1, RW | INSERT).docs("2.0.0", "key field value", "Stores a field, unless it exists."),
+        setter("hsetex", -6, hsetex).key(1, RW | UPDATE).docs("8.0.0", "key [FNX|FXX] [EX seconds:int|PX milliseconds:int|EXAT unix-time-seconds:time|PXAT unix-time-milliseconds:time|KEEPTTL] FIELDS (numfields:int (field value)...)", "Stores fields with one deadline."),
+        setter("hincrby", 4, hincrby).key(1, RW | ACCESS | UPDATE).docs("2.0.0", "key field increment:int", "Adds to the integer in a field."),
+        setter("hincrbyfloat", 4, hincrbyfloat).key(1, RW | ACCESS | UPDATE).docs("2.6.0", "key field increment:float", "Adds to a number in a field that may have a fraction."),
+        Command::new("hdel", -3, WRITE | FAST, hdel).key(1, RW | DELETE).docs("2.0.0", "key field...", "Deletes fields, and the key with its last one."),
+    ]
+}
+
+fn hset(call: &mut Call) -> Result {
+    let added = set_all(call)?;
+    call.reply.count(added);
+    Ok(())
+}
+
+fn hmset(call: &mut Call) -> Result {
+    set_all(call)?;
+    call.reply.ok();
+    Ok(())
+}
+
+#[inline]
+fn set_all(call: &mut Call) -> Result<usize> {
+    let (key, limits) = (call.args.key()?, call.db.config().hash_packing);
+    let pairs = call.args.pairs().ok_or_else(|| call.wrong_arity())?;
+    call.db.write(key, |slot| store(slot, pairs, OldDeadline::Clear, limits, HSET))
+}
+
+fn hsetnx(call: &mut Call) -> Result {
+    let (key, name, value) = (call.args.key()?, call.args.bytes()?, call.args.bytes()?);
+    let limits = call.db.config().hash_packing;
+    call.db.write(key, |slot| {
+        let is_new = live_field(slot, name)?.is_none();
+        if is_new {
+            store(slot, iter::once((name, value)), OldDeadline::Clear, limits, HSET)?;
+        }
+        call.reply.integer(is_new);
+        Ok(())
+    })
+}
+
+fn hsetex(call: &mut Call) -> Result {
+    let (key, limits) = (call.args.key()?, call.db.config().hash_packing);
+    let mut options = Options::parse(&mut call.args, Dialect::Hsetex, call.command, call.db.now())?;
+    let pairs = options.fields.pairs().ok_or(Error::SYNTAX)?;
+    let names = pairs.clone().map(|(name, _)| name);
+    let keeps = matches!(options.expiry, Some(Expiry::Keyword));
+    let old = if keeps { OldDeadline::Keep } else { OldDeadline::Clear };
+
+    call.db.write(key, |slot| {
+        // An overdue field must not decide the condition, nor pass its deadline on to a new value.
+        if keeps || options.must_exist.is_some() {
+            slot.expire_named_fields(names.clone());
+        }
+        let hash = slot.get::<Hash>()?;
+        let exists = |name| hash.as_ref().is_some_and(|hash| hash.get(name).is_some());
+        let is_admitted =
+            options.must_exist.is_none_or(|must| names.clone().all(|name| exists(name) == must));
+        call.reply.integer(is_admitted);
+        if !is_admitted {
+            return Ok(());
+        }
+        store(slot, pairs.clone(), old, limits, HSET)?;
+        journal_values(slot, pairs, old);
+        if let Some(Expiry::Set(deadline)) = options.expiry {
+            allow_deadlines(slot)?;
+            Change::to_deadline(deadline, slot.now()).apply(slot, names, |_| true)?;
+        }
+        Ok(())
+    })
+}
+
+fn hincrby(call: &mut Call) -> Result {
+    let (key, name, increment) = (call.args.key()?, call.args.bytes()?, call.args.integer()?);
+    let limits = call.db.config().hash_packing;
+    call.db.write(key, |slot| {
+        let old = live_field(slot, name)?.map_or(Some(0), |field| parse_integer(field.value));
+        let old = old.ok_or(Error::new("ERR hash value is not an integer"))?;
+        let sum = old.checked_add(increment).ok_or(Error::OVERFLOW)?;
+        let mut digits = itoa::Buffer::new();
+        let pair = iter::once((name, digits.format(sum).as_bytes()));
+        store(slot, pair, OldDeadline::Keep, limits, Event::hash("hincrby"))?;
+        call.reply.integer(sum);
+        Ok(())
+    })
+}
+
+fn hincrbyfloat(call: &mut Call) -> Result {
+    let (key, name, limits) = (call.args.key()?, call.args.bytes()?, call.db.config().hash_packing);
+    let increment = Extended::parse(call.args.bytes()?).ok_or(Error::NOT_FLOAT)?;
+    if !increment.is_finite() {
+        return Err(Error::new("ERR value is NaN or Infinity"));
+    }
+    call.db.write(key, |slot| {
+        let field = live_field(slot, name)?;
+        let number = field.map_or(Some(Extended::ZERO), |field| Extended::parse(field.value));
+        let sum = number.ok_or(Error::new("ERR hash value is not a float"))? + increment;
+        if !sum.is_finite() {
+            return Err(Error::NOT_FINITE);
+        }
+        let has_deadline = field.is_some_and(|field| field.deadline.is_some());
+        let old = if has_deadline { OldDeadline::Keep } else { OldDeadline::Clear };
+        let digits = sum.to_string();
+        let pair = iter::once((name, digits.as_bytes()));
+        store(slot, pair.clone(), old, limits, Event::hash("hincrbyfloat"))?;
+        journal_values(slot, pair, old);
+        call.reply.bulk(digits);
+        Ok(())
+    })
+}
+
+fn hdel(call: &mut Call) -> Result {
+    let (key, names) = (call.args.key()?, call.args.rest());
+    call.reply.count(call.db.write(key, |slot| Change::Delete.apply(slot, names, |_| true))?);
+    Ok(())
+}
+
+/// A field, after it has expired if it was due.
+#[inline]
+fn live_field<'s>(slot: &'s mut Slot, name: &[u8]) -> Result<Option<Field<'s>>> {
+    slot.expire_named_fields(iter::once(name));
+    Ok(slot.get::<Hash>()?.and_then(|hash| hash.get(name)))
+}
+
+/// Returns how many of the fields are new.
+#[inline]
+fn store<'a>(
+    slot: &mut Slot,
+    pairs: impl Pairs<'a>,
+    old: OldDeadline,
+    limits: PackLimits,
+    event: Event,
+) -> Result<usize> {
+    let hash = slot.get_or_create::<Hash>()?;
+    hash.expect_fields(pairs.len(), limits);
+    let added = pairs.clone().filter(|(name, value)| hash.set(name, value, old, limits)).count();
+    slot.changed_fields(event, pairs.map(|(name, _)| name));
+    Ok(added)
+}
+
+fn journal_values<'a>(slot: &mut Slot, pairs: impl Pairs<'a>, old: OldDeadline) {
+    let key = slot.key();
+    slot.journal(|effect| {
+        let head = match old {
+            OldDeadline::Clear => effect.word("HSET").word(key),
+            OldDeadline::Keep => {
+                effect.word("HSETEX").word(key).words(["KEEPTTL", "FIELDS"]).number(pairs.len())
+            }
+        };
+        head.words(pairs.flat_map(<[_; 2]>::from))
+    });
+}
