@@ -61,6 +61,13 @@ pub struct PackLimits {
     pub longest_item: usize,
 }
 
+/// The bytes that the allocator sets aside for a request: a multiple of 16, or beyond 128 one of
+/// four sizes to each doubling.
+#[inline]
+pub fn size_class(bytes: usize) -> usize {
+    bytes.next_multiple_of((bytes.next_power_of_two() / 8).max(16))
+}
+
 /// Starts loading the cache line at an address, which need not be valid.
 #[inline(always)]
 pub fn prefetch<T>(address: *const T) {
