@@ -8,6 +8,7 @@ mod dispatch;
 mod instance;
 mod lifetime;
 mod pipeline;
+mod popping;
 mod range;
 mod sampling;
 mod scan;

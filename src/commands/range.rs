@@ -2,6 +2,15 @@
 
 use std::ops::Range;
 
+use super::prelude::*;
+use crate::number::parse_integer;
+
+/// The item at `index`, if there is one.
+pub fn of_item(index: i64, len: usize) -> Option<usize> {
+    let from_start = if index < 0 { index + len as i64 } else { index };
+    usize::try_from(from_start).ok().filter(|&index| index < len)
+}
+
 /// The items from `start` through `stop`, as LRANGE and ZRANGE mean it. It may be empty.
 pub fn of_items(start: i64, stop: i64, len: usize) -> Range<usize> {
     let from_start = |index: i64| if index < 0 { index + len as i64 } else { index };
@@ -16,4 +25,11 @@ pub fn of_string(start: i64, end: i64, len: usize) -> Range<usize> {
         return 0..0;
     }
     of_items(start, end.max(-(len as i64)), len)
+}
+
+/// Reads the number after an option such as LIMIT or MAXLEN, where zero stands for no limit.
+pub fn parse_limit(args: &mut Args, option: &str) -> Result<usize> {
+    let limit = parse_integer(args.bytes()?).and_then(|limit| usize::try_from(limit).ok());
+    let limit = limit.ok_or_else(|| format!("ERR {option} can't be negative"))?;
+    Ok(if limit == 0 { usize::MAX } else { limit })
 }

@@ -1,0 +1,111 @@
+//! Commands that move an item from one list to another.
+
+use smallvec::SmallVec;
+
+use super::{block_limit, parse_end, pop, push};
+use crate::commands::call::Wait;
+use crate::commands::popping::wait_for;
+use crate::commands::prelude::*;
+use crate::types::List;
+use crate::types::list::End;
+
+pub fn commands() -> Vec<Command> {
+    let row = |name, arity, flags, handler| {
+        Command::new(name, arity, WRITE | DENYOOM | flags, handler)
+            .key(1, RW | ACCESS | DELETE)
+            .key(2, RW | INSERT)
+    };
+    vec![
+        row("lmove", 5, Flags::empty(), lmove).docs(
+            "6.2.0",
+            "source:key destination:key (LEFT|RIGHT) (LEFT|RIGHT)",
+            "Moves an item from an end of one list to an end of another.",
+        ),
+        row("rpoplpush", 3, Flags::empty(), rpoplpush).docs(
+            "1.2.0",
+            "source:key destination:key",
+            "The old form of LMOVE with RIGHT LEFT.",
+        ),
+        row("blmove", 6, BLOCKING, blmove).docs(
+            "6.2.0",
+            "source:key destination:key (LEFT|RIGHT) (LEFT|RIGHT) timeout:float",
+            "As LMOVE, but waits for an item.",
+        ),
+        row("brpoplpush", 4, BLOCKING, brpoplpush).docs(
+            "2.2.0",
+            "source:key destination:key timeout:float",
+            "The old form of BLMOVE with RIGHT LEFT.",
+        ),
+    ]
+}
+
+fn lmove(call: &mut Call) -> Result {
+    Move::parse(&mut call.args)?.run(call)
+}
+
+fn rpoplpush(call: &mut Call) -> Result {
+    Move::parse_right_to_left(&mut call.args)?.run(call)
+}
+
+fn blmove(call: &mut Call) -> Result {
+    Move::parse(&mut call.args)?.run_or_block(call, "LMOVE")
+}
+
+fn brpoplpush(call: &mut Call) -> Result {
+    Move::parse_right_to_left(&mut call.args)?.run_or_block(call, "RPOPLPUSH")
+}
+
+struct Move<'a> {
+    source: &'a [u8],
+    destination: &'a [u8],
+    from: End,
+    to: End,
+}
+
+impl<'a> Move<'a> {
+    fn parse(args: &mut Args<'a>) -> Result<Self> {
+        let (source, destination) = (args.key()?, args.key()?);
+        Ok(Self { source, destination, from: parse_end(args)?, to: parse_end(args)? })
+    }
+
+    fn parse_right_to_left(args: &mut Args<'a>) -> Result<Self> {
+        Ok(Self { source: args.key()?, destination: args.key()?, from: End::Right, to: End::Left })
+    }
+
+    fn run(&self, call: &mut Call) -> Result {
+        if !self.attempt(call)? {
+            call.reply.null();
+        }
+        Ok(())
+    }
+
+    /// `plain_command` takes the same arguments, less the time-out.
+    fn run_or_block(&self, call: &mut Call, plain_command: &str) -> Result {
+        let deadline = call.timeout()?;
+        let mut arguments = Call::arguments(call.command, call.args.request());
+        if self.attempt(call)? {
+            let count = arguments.len() - 1;
+            call.db.journal(|effect| effect.word(plain_command).words(arguments.take(count)));
+            return Ok(());
+        }
+        let source = arguments.split_off(1).ok_or(Error::SYNTAX)?;
+        call.block(Wait { on_refusal: Reply::null, ..wait_for::<List>(source, deadline) })
+    }
+
+    /// Says whether there was an item to move. The push comes first: it may be refused, and a list
+    /// that is rotated must not be empty in between.
+    fn attempt(&self, call: &mut Call) -> Result<bool> {
+        let limit = block_limit(call);
+        let Some(entry) = call.db.find(self.source) else { return Ok(false) };
+        let source = entry.downcast::<List>().ok_or(Error::WRONG_TYPE)?;
+        let item = SmallVec::<[u8; 128]>::from_slice(source.peek(self.from).unwrap_or_default());
+        call.db.write(self.destination, |slot| -> Result {
+            slot.get_or_create::<List>()?.push(self.to, &item, limit);
+            slot.changed(push::event(self.to));
+            Ok(())
+        })?;
+        call.db.write(self.source, |slot| pop::discard(slot, self.from, 1, limit))?;
+        call.reply.bulk(item);
+        Ok(true)
+    }
+}

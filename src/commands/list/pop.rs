@@ -1,0 +1,119 @@
+//! Commands that take from an end of a list.
+
+use super::block_limit;
+use crate::commands::popping::{self, PopEnd, blocking_multi_pop, blocking_pop, multi_pop};
+use crate::commands::prelude::*;
+use crate::keyspace::Slot;
+use crate::types::List;
+use crate::types::list::{BlockLimit, End};
+
+pub fn commands() -> Vec<Command> {
+    vec![
+        Command::new("lpop", -2, WRITE | FAST, |call| pop(call, End::Left))
+            .key(1, RW | ACCESS | DELETE)
+            .docs("1.0.0", "key [count:int]", "Takes items from the head of a list."),
+        Command::new("rpop", -2, WRITE | FAST, |call| pop(call, End::Right))
+            .key(1, RW | ACCESS | DELETE)
+            .docs("1.0.0", "key [count:int]", "Takes items from the tail of a list."),
+        Command::new("blpop", -3, WRITE | BLOCKING, |call| blocking_pop(call, End::Left))
+            .keys(1, -2, 1, RW | ACCESS | DELETE)
+            .docs(
+                "2.0.0",
+                "key... timeout:float",
+                "Takes the head of the first list that has one, or waits for it.",
+            ),
+        Command::new("brpop", -3, WRITE | BLOCKING, |call| blocking_pop(call, End::Right))
+            .keys(1, -2, 1, RW | ACCESS | DELETE)
+            .docs(
+                "2.0.0",
+                "key... timeout:float",
+                "Takes the tail of the first list that has one, or waits for it.",
+            ),
+        Command::new("lmpop", -4, WRITE, multi_pop::<End>)
+            .counted_keys(1, 1, RW | ACCESS | DELETE)
+            .docs(
+                "7.0.0",
+                "numkeys:int key... (LEFT|RIGHT) [COUNT count:int]",
+                "Takes items from the first list that has any.",
+            ),
+        Command::new("blmpop", -5, WRITE | BLOCKING, blocking_multi_pop::<End>)
+            .counted_keys(2, 1, RW | ACCESS | DELETE)
+            .docs(
+                "7.0.0",
+                "timeout:float numkeys:int key... (LEFT|RIGHT) [COUNT count:int]",
+                "As LMPOP, but waits for items.",
+            ),
+    ]
+}
+
+#[inline]
+fn pop(call: &mut Call, end: End) -> Result {
+    let key = call.args.key()?;
+    if call.args.len() > 1 {
+        return Err(call.wrong_arity());
+    }
+    match popping::optional_count(&mut call.args)? {
+        None => take_one(call, key, end),
+        Some(count) => take_many(call, key, end, count).map(drop),
+    }
+}
+
+impl PopEnd for End {
+    type Collection = List;
+
+    fn parse(args: &mut Args) -> Result<Self> {
+        super::parse_end(args)
+    }
+
+    fn pop_one(self, call: &mut Call, key: &[u8]) -> Result {
+        call.reply.array(2);
+        call.reply.bulk(key);
+        take_one(call, key, self)
+    }
+
+    fn pop_many(self, call: &mut Call, key: &[u8], count: usize) -> Result<usize> {
+        take_many(call, key, self, count)
+    }
+
+    fn command(self) -> &'static str {
+        match self {
+            Self::Left => "lpop",
+            Self::Right => "rpop",
+        }
+    }
+}
+
+#[inline]
+fn take_one(call: &mut Call, key: &[u8], end: End) -> Result {
+    let limit = block_limit(call);
+    call.db.write(key, |slot| {
+        call.reply.bulk_or_null(slot.get::<List>()?.and_then(|list| list.peek(end)));
+        discard(slot, end, 1, limit)
+    })
+}
+
+/// Replies with an array of the items, and returns their number.
+fn take_many(call: &mut Call, key: &[u8], end: End, most: usize) -> Result<usize> {
+    let limit = block_limit(call);
+    call.db.write(key, |slot| {
+        let Some(list) = slot.get::<List>()? else {
+            call.reply.null_array();
+            return Ok(0);
+        };
+        let count = most.min(list.len());
+        call.reply.array(count);
+        list.items(end).take(count).for_each(|item| call.reply.bulk(item));
+        discard(slot, end, count, limit)?;
+        Ok(count)
+    })
+}
+
+/// Drops items that have been read, and reports the pop.
+#[inline]
+pub fn discard(slot: &mut Slot, end: End, count: usize, limit: BlockLimit) -> Result {
+    if let Some(list) = slot.get::<List>()? {
+        list.discard(end, count, limit);
+        slot.changed_items(Event::list(end.command()), count);
+    }
+    Ok(())
+}
