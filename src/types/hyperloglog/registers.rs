@@ -1,0 +1,94 @@
+//! Registers unpacked to a byte each, and the count that they suggest.
+//!
+//! The estimator is the improved raw one of Otmar Ertl, "New cardinality estimation algorithms for
+//! HyperLogLog sketches" (2017), whose names σ and τ these are.
+
+use std::f64::consts::LN_2;
+use std::ops::{Deref, DerefMut};
+
+use super::{RANK_BITS, REGISTERS};
+
+/// A dense register has six bits.
+const RANKS: usize = 1 << 6;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Registers([u8; REGISTERS]);
+
+impl Default for Registers {
+    fn default() -> Self {
+        Self([0; REGISTERS])
+    }
+}
+
+impl Deref for Registers {
+    type Target = [u8; REGISTERS];
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl DerefMut for Registers {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.0
+    }
+}
+
+impl Registers {
+    pub fn count(&self) -> i64 {
+        let (histogram, all) = (self.histogram(), REGISTERS as f64);
+        let (empty, saturated) = (histogram[0], histogram[RANK_BITS as usize + 1]);
+        let between = histogram[1..=RANK_BITS as usize].iter();
+        let sum = between.rfold(all * tau(1.0 - saturated / all), |sum, count| (sum + count) * 0.5);
+        (0.5 / LN_2 * all * all / (sum + all * sigma(empty / all))).round() as i64
+    }
+
+    /// How many registers have each rank.
+    fn histogram(&self) -> [f64; RANKS] {
+        // Neighbours often agree, and with one tally each increment would wait for the last.
+        const TALLIES: usize = 8;
+        let mut tallies = [[0u32; RANKS]; TALLIES];
+        for ranks in self.as_chunks::<TALLIES>().0 {
+            for (tally, &rank) in tallies.iter_mut().zip(ranks) {
+                tally[usize::from(rank) % RANKS] += 1;
+            }
+        }
+        std::array::from_fn(|rank| tallies.iter().map(|tally| tally[rank]).sum::<u32>().into())
+    }
+}
+
+/// Corrects for the share `x` of registers that are empty: x + Σ x^(2^k) 2^(k-1).
+fn sigma(x: f64) -> f64 {
+    if x == 1.0 {
+        return f64::INFINITY;
+    }
+    let (mut power, mut weight) = (x, 0.5);
+    converge(x, || {
+        (power, weight) = (power * power, weight * 2.0);
+        power * weight
+    })
+}
+
+/// Corrects for the share `1 - x` that are saturated: (1 - x - Σ (1 - x^(2^-k))² 2^-k) / 3.
+fn tau(x: f64) -> f64 {
+    if x == 0.0 || x == 1.0 {
+        return 0.0;
+    }
+    let (mut root, mut weight) = (x, 1.0);
+    let sum = converge(1.0 - x, || {
+        (root, weight) = (root.sqrt(), weight * 0.5);
+        -(1.0 - root).powi(2) * weight
+    });
+    sum / 3.0
+}
+
+/// Adds terms until one no longer changes the sum.
+fn converge(mut sum: f64, mut next_term: impl FnMut() -> f64) -> f64 {
+    loop {
+        let next = sum + next_term();
+        if next == sum {
+            return sum;
+        }
+        sum = next;
+    }
+}
