@@ -6,6 +6,7 @@ use super::{block_limit, parse_end, pop, push};
 use crate::commands::call::Wait;
 use crate::commands::popping::wait_for;
 use crate::commands::prelude::*;
+use crate::stats::Stat;
 use crate::types::List;
 use crate::types::list::End;
 
@@ -105,6 +106,8 @@ impl<'a> Move<'a> {
             Ok(())
         })?;
         call.db.write(self.source, |slot| pop::discard(slot, self.from, 1, limit))?;
+        // Redis counts the push and the pop as one change towards the next save.
+        call.db.counters().add(Stat::Changes, -1);
         call.reply.bulk(item);
         Ok(true)
     }
