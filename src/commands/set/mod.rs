@@ -1,7 +1,24 @@
-//! Not built yet.
+//! Sets.
 
-use crate::commands::prelude::*;
+mod algebra;
+mod edit;
+mod read;
+
+use super::prelude::*;
+use crate::types::Set;
+use crate::types::set::SetLimits;
 
 pub fn commands() -> Vec<Command> {
-    Vec::new()
+    [edit::commands(), read::commands(), algebra::commands()].into_iter().flatten().collect()
+}
+
+#[inline]
+fn limits(call: &Call) -> SetLimits {
+    let config = call.db.config();
+    SetLimits { most_integers: config.most_intset_members, packing: config.set_packing }
+}
+
+fn reply_with_members(reply: &mut Reply, set: &Set) {
+    reply.set(set.len());
+    set.iter().for_each(|member| reply.bulk(member));
 }

@@ -1,0 +1,120 @@
+//! Commands that add members to a set or remove them.
+
+use super::{limits, reply_with_members};
+use crate::commands::popping::optional_count;
+use crate::commands::prelude::*;
+use crate::keyspace::Slot;
+use crate::types::Set;
+
+const ADDED: Event = Event::set("sadd");
+const REMOVED: Event = Event::set("srem");
+const POPPED: Event = Event::set("spop");
+/// Keeps each SREM in the journal far below what a replica accepts as one request.
+const MEMBERS_PER_EFFECT: usize = 1024;
+
+pub fn commands() -> Vec<Command> {
+    vec![
+        Command::new("sadd", -3, WRITE | DENYOOM | FAST, sadd).key(1, RW | INSERT).docs(
+            "1.0.0",
+            "key member...",
+            "Adds members to a set, and returns how many were new.",
+        ),
+        Command::new("srem", -3, WRITE | FAST, srem).key(1, RW | DELETE).docs(
+            "1.0.0",
+            "key member...",
+            "Removes members, and returns how many were there.",
+        ),
+        Command::new("smove", 4, WRITE | FAST, smove)
+            .key(1, RW | ACCESS | DELETE)
+            .key(2, RW | INSERT)
+            .docs(
+                "1.0.0",
+                "source:key destination:key member",
+                "Takes a member out of one set and puts it in another.",
+            ),
+        Command::new("spop", -2, WRITE | FAST, spop)
+            .key(1, RW | ACCESS | DELETE)
+            .tips("nondeterministic_output")
+            .docs("1.0.0", "key [count:int]", "Takes members out of a set at random."),
+    ]
+}
+
+fn sadd(call: &mut Call) -> Result {
+    let (key, members, limits) = (call.args.key()?, call.args.rest(), limits(call));
+    call.db.write(key, |slot| {
+        let set = slot.get_or_create::<Set>()?;
+        set.prepare_for(members.clone().bytes()?, members.len(), limits);
+        let added = members.filter(|member| set.insert(member, limits)).count();
+        slot.changed_items(ADDED, added);
+        call.reply.count(added);
+        Ok(())
+    })
+}
+
+fn srem(call: &mut Call) -> Result {
+    let (key, members) = (call.args.key()?, call.args.rest());
+    let removed = call.db.write(key, |slot| remove(slot, members))?;
+    call.reply.count(removed);
+    Ok(())
+}
+
+fn remove(slot: &mut Slot, members: Args) -> Result<usize> {
+    let removed =
+        slot.get::<Set>()?.map_or(0, |set| members.filter(|member| set.remove(member)).count());
+    slot.changed_items(REMOVED, removed);
+    Ok(removed)
+}
+
+fn smove(call: &mut Call) -> Result {
+    let (source, destination, limits) = (call.args.key()?, call.args.key()?, limits(call));
+    let (only_member, member) = (call.args.clone(), call.args.bytes()?);
+    let is_refused =
+        call.db.find(destination).is_some_and(|entry| entry.downcast::<Set>().is_none());
+    let is_member = match call.db.find(source).map(|entry| entry.downcast::<Set>()) {
+        None => false,
+        Some(Some(set)) if !is_refused => set.contains(member),
+        Some(_) => return Err(Error::WRONG_TYPE),
+    };
+    if is_member && source != destination {
+        call.db.write(source, |slot| remove(slot, only_member))?;
+        call.db.write(destination, |slot| -> Result {
+            let set = slot.get_or_create::<Set>()?;
+            set.prepare_for(member, 1, limits);
+            if set.insert(member, limits) {
+                slot.changed(ADDED);
+            }
+            Ok(())
+        })?;
+    }
+    call.reply.integer(is_member);
+    Ok(())
+}
+
+fn spop(call: &mut Call) -> Result {
+    let (key, count) = (call.args.key()?, optional_count(&mut call.args)?);
+    call.db.write(key, |slot| {
+        match (slot.get::<Set>()?, count) {
+            (None, None) => call.reply.null(),
+            (None, Some(_)) => call.reply.set(0),
+            (Some(set), Some(count)) if count >= set.len() => {
+                reply_with_members(call.reply, set);
+                let len = set.len();
+                slot.changed_items(POPPED, len);
+                slot.delete();
+                slot.journal(|effect| effect.word("DEL").word(key));
+            }
+            (Some(set), _) => {
+                let members = set.take_random(count.unwrap_or(1));
+                if count.is_some() {
+                    call.reply.set(members.len());
+                }
+                members.iter().for_each(|member| call.reply.bulk(member));
+                slot.changed_items(POPPED, members.len());
+                for batch in members.chunks(MEMBERS_PER_EFFECT) {
+                    slot.journal(|effect| effect.word("SREM").word(key).words(batch));
+                }
+            }
+        }
+        Ok(())
+    })
+}

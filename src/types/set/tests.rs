@@ -1,0 +1,71 @@
+use std::collections::BTreeSet;
+
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use super::{Set, SetLimits};
+use crate::testing::seeded;
+use crate::types::PackLimits;
+
+type Model = BTreeSet<Vec<u8>>;
+
+const LIMITS: SetLimits =
+    SetLimits { most_integers: 12, packing: PackLimits { most_items: 16, longest_item: 20 } };
+
+fn member() -> impl Strategy<Value = Vec<u8>> {
+    prop_oneof![
+        30 => (-9..9i64).prop_map(|small| small.to_string()),
+        6 => select(&[32_767, 32_768, -32_769, 1 << 31, i64::MIN, i64::MAX]).prop_map(|wide| wide.to_string()),
+        2 => select(&["", "a", "b", "01", "-0", "longer than twenty bytes"]).prop_map(String::from),
+    ]
+    .prop_map(String::into_bytes)
+}
+
+fn set_of(members: &Model) -> Set {
+    let mut set = Set::default();
+    assert!(members.iter().all(|member| set.insert(member, LIMITS)));
+    set
+}
+
+fn contents(set: &Set) -> Model {
+    let members = Model::from_iter(set.iter().map(|member| member.to_vec()));
+    assert_eq!(members.len(), set.len());
+    members
+}
+
+proptest! {
+    #![proptest_config(seeded(128))]
+
+    #[test]
+    fn behaves_as_a_set(edits in prop::collection::vec((0..12, member()), 0..80)) {
+        let (mut set, mut model) = (Set::default(), Model::new());
+        for (choice, member) in edits {
+            prop_assert_eq!(set.contains(&member), model.contains(&member));
+            match choice {
+                0 => {
+                    let count = model.len().min(2);
+                    let taken = set.take_random(count);
+                    prop_assert_eq!(taken.iter().filter(|&member| model.remove(member)).count(), count);
+                }
+                1..4 => prop_assert_eq!(set.remove(&member), model.remove(&member)),
+                _ => prop_assert_eq!(set.insert(&member, LIMITS), model.insert(member)),
+            }
+            prop_assert_eq!(&contents(&set), &model);
+            prop_assert!(set.random().map_or(model.is_empty(), |member| model.contains(&*member)));
+        }
+    }
+
+    #[test]
+    fn algebra_agrees_with_the_model(
+        models in prop::collection::vec(prop::collection::btree_set(member(), 0..20), 1..9)
+    ) {
+        let sets = Vec::from_iter(models.iter().map(set_of));
+        let sets = Vec::from_iter(&sets);
+        let folded = |combine: fn(&Model, &Model) -> Model| {
+            models[1..].iter().fold(models[0].clone(), |sum, model| combine(&sum, model))
+        };
+        prop_assert_eq!(contents(&Set::union(&sets, LIMITS)), folded(|a, b| a | b));
+        prop_assert_eq!(contents(&sets[0].difference(&sets[1..], LIMITS)), folded(|a, b| a - b));
+        prop_assert_eq!(contents(&Set::intersection(sets, LIMITS)), folded(|a, b| a & b));
+    }
+}
