@@ -1,4 +1,4 @@
-//! Ranges of indexes, which count from the end when negative.
+//! Indexes and their ranges, which count from the end when negative, and limits on a search.
 
 use std::ops::Range;
 
@@ -32,4 +32,13 @@ pub fn parse_limit(args: &mut Args, option: &str) -> Result<usize> {
     let limit = parse_integer(args.bytes()?).and_then(|limit| usize::try_from(limit).ok());
     let limit = limit.ok_or_else(|| format!("ERR {option} can't be negative"))?;
     Ok(if limit == 0 { usize::MAX } else { limit })
+}
+
+/// Reads the `[LIMIT limit]` that ends SINTERCARD and ZINTERCARD. If it is repeated, the last counts.
+pub fn parse_final_limit(args: &mut Args) -> Result<usize> {
+    let mut limit = usize::MAX;
+    while args.eat("LIMIT") {
+        limit = parse_limit(args, "LIMIT")?;
+    }
+    args.end().map(|()| limit)
 }

@@ -111,11 +111,7 @@ fn sintercard(call: &mut Call) -> Result {
         .args
         .split_off(key_count)
         .ok_or(Error::new("ERR Number of keys can't be greater than number of args"))?;
-    let mut limit = usize::MAX;
-    while call.args.eat("LIMIT") {
-        limit = range::parse_limit(&mut call.args, "LIMIT")?;
-    }
-    call.args.end()?;
+    let limit = range::parse_final_limit(&mut call.args)?;
     let members = Set::common_members(all_or_none(call.db.read_all(keys)?));
     call.reply.count(members.take(limit).count());
     Ok(())

@@ -1,0 +1,134 @@
+//! Commands that combine sorted sets. A plain set counts as one whose scores are all 1.
+
+mod operands;
+
+use operands::{Aggregate, Operand, Weighted};
+
+use super::Listing;
+use crate::commands::prelude::*;
+use crate::commands::range;
+use crate::keyspace::Db;
+use crate::types::SortedSet;
+use crate::types::set::Member;
+
+pub fn commands() -> Vec<Command> {
+    use Operation::{Difference, Intersection, Union};
+    let replying =
+        |name, handler| Command::new(name, -3, READONLY, handler).counted_keys(1, 1, RO | ACCESS);
+    let storing = |name, handler| {
+        Command::new(name, -4, WRITE | DENYOOM, handler).key(1, OW | UPDATE).counted_keys(
+            2,
+            1,
+            RO | ACCESS,
+        )
+    };
+    vec![
+        replying("zunion", |call| list(call, Union)).docs("6.2.0", "numkeys:int key... [WEIGHTS weight:int...] [AGGREGATE (SUM|MIN|MAX|COUNT)] [WITHSCORES]", "Returns the members that any of the sets has."),
+        replying("zinter", |call| list(call, Intersection)).docs("6.2.0", "numkeys:int key... [WEIGHTS weight:int...] [AGGREGATE (SUM|MIN|MAX|COUNT)] [WITHSCORES]", "Returns the members that all the sets have."),
+        replying("zdiff", |call| list(call, Difference)).docs("6.2.0", "numkeys:int key... [WITHSCORES]", "Returns the members that only the first set has."),
+        replying("zintercard", zintercard).docs("7.0.0", "numkeys:int key... [LIMIT limit:int]", "Counts the members that all the sets have."),
+        storing("zunionstore", |call| store(call, Union)).docs("2.0.0", "destination:key numkeys:int key... [WEIGHTS weight:int...] [AGGREGATE (SUM|MIN|MAX|COUNT)]", "Stores what ZUNION would return."),
+        storing("zinterstore", |call| store(call, Intersection)).docs("2.0.0", "destination:key numkeys:int key... [WEIGHTS weight:int...] [AGGREGATE (SUM|MIN|MAX|COUNT)]", "Stores what ZINTER would return."),
+        storing("zdiffstore", |call| store(call, Difference)).docs("6.2.0", "destination:key numkeys:int key...", "Stores what ZDIFF would return."),
+    ]
+}
+
+fn list(call: &mut Call, operation: Operation) -> Result {
+    let operands = read_operands(&mut call.args, call.db, call.command)?;
+    let query = Query::parse(&mut call.args, operation, operands, true)?;
+    let listing = Listing::usual(query.with_scores, call.reply);
+    let result = query.evaluate();
+    listing.begin(call.reply, result.len());
+    result.iter().for_each(|(member, score)| listing.add(call.reply, (member, *score)));
+    Ok(())
+}
+
+fn store(call: &mut Call, operation: Operation) -> Result {
+    let (destination, limits) = (call.args.key()?, call.db.config().sorted_set_packing);
+    let operands = read_operands(&mut call.args, call.db, call.command)?;
+    let members = Query::parse(&mut call.args, operation, operands, false)?.evaluate();
+    let result =
+        SortedSet::from_sorted(members.iter().map(|(member, score)| (&**member, *score)), limits);
+    call.reply.count(result.len());
+    call.db.store(destination, result, Event::sorted_set(call.command.name));
+    Ok(())
+}
+
+fn zintercard(call: &mut Call) -> Result {
+    let operands = read_operands(&mut call.args, call.db, call.command)?;
+    let limit = range::parse_final_limit(&mut call.args)?;
+    call.reply.count(operands::intersection(operands, Aggregate::Count).take(limit).count());
+    Ok(())
+}
+
+/// Reads `numkeys` and looks the keys up. A key of the wrong type is refused before any option.
+fn read_operands<'d>(
+    args: &mut Args,
+    db: &'d mut Db,
+    command: &Command,
+) -> Result<Vec<Weighted<'d>>> {
+    let count = usize::try_from(args.integer()?).ok().filter(|&count| count > 0);
+    let count = count.ok_or_else(|| {
+        format!("ERR at least 1 input key is needed for '{}' command", command.name)
+    })?;
+    let entries = db.read_entries(args.split_off(count).ok_or(Error::SYNTAX)?);
+    entries
+        .into_iter()
+        .map(|entry| Ok(Weighted { operand: Operand::of(entry)?, weight: 1.0 }))
+        .collect()
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Operation {
+    Union,
+    Intersection,
+    Difference,
+}
+
+struct Query<'a> {
+    operation: Operation,
+    operands: Vec<Weighted<'a>>,
+    aggregate: Aggregate,
+    with_scores: bool,
+}
+
+impl<'a> Query<'a> {
+    fn parse(
+        args: &mut Args,
+        operation: Operation,
+        operands: Vec<Weighted<'a>>,
+        is_listed: bool,
+    ) -> Result<Self> {
+        let mut query = Self { operation, operands, aggregate: Aggregate::Sum, with_scores: false };
+        let merges_scores = operation != Operation::Difference;
+        while let Some(option) = args.option() {
+            match &*option {
+                b"WEIGHTS" if merges_scores && args.len() >= query.operands.len() => {
+                    for operand in &mut query.operands {
+                        operand.weight =
+                            args.double_or(Error::new("ERR weight value is not a float"))?;
+                    }
+                }
+                b"AGGREGATE" if merges_scores => query.aggregate = Aggregate::parse(args)?,
+                b"WITHSCORES" if is_listed => query.with_scores = true,
+                _ => return Err(Error::SYNTAX),
+            }
+        }
+        Ok(query)
+    }
+
+    /// The result, in the order of a sorted set.
+    fn evaluate(self) -> Vec<(Member<'a>, f64)> {
+        let mut result = match self.operation {
+            Operation::Union => operands::union(self.operands, self.aggregate),
+            Operation::Intersection => {
+                operands::intersection(self.operands, self.aggregate).collect()
+            }
+            Operation::Difference => operands::difference(&self.operands),
+        };
+        result.sort_unstable_by(|(a, a_score), (b, b_score)| {
+            (a_score, &**a).partial_cmp(&(b_score, &**b)).expect("no score is NaN")
+        });
+        result
+    }
+}

@@ -1,0 +1,57 @@
+//! ZSCAN.
+
+use crate::commands::prelude::*;
+use crate::commands::scan::{self, ScanOptions};
+use crate::number::DoubleText;
+use crate::types::SortedSet;
+
+pub fn commands() -> Vec<Command> {
+    vec![
+        Command::new("zscan", -3, READONLY, zscan)
+            .key(1, RO | ACCESS)
+            .tips("nondeterministic_output")
+            .docs(
+                "2.8.0",
+                "key cursor:int [MATCH pattern:pattern] [COUNT count:int]",
+                "Returns members with their scores, a page at a time.",
+            ),
+    ]
+}
+
+fn zscan(call: &mut Call) -> Result {
+    let (key, cursor) = (call.args.key()?, scan::cursor(&mut call.args)?);
+    let Some(set) = call.db.read::<SortedSet>(key)? else {
+        scan::reply_with_page(call.reply, |_| (0, 0));
+        return Ok(());
+    };
+    let options = ScanOptions::parse(&mut call.args, call.command)?;
+    scan::reply_with_page(call.reply, |page| {
+        let mut strings = 0;
+        let next = set.scan_page(cursor, options.count, |(member, score)| {
+            if options.matches(member) {
+                page.bulk(member);
+                match set {
+                    SortedSet::Flat(_) => page.bulk(&*DoubleText::new(score)),
+                    SortedSet::Indexed(_) => page.bulk(with_seventeen_digits(score)),
+                }
+                strings += 2;
+            }
+        });
+        (next, strings)
+    });
+    Ok(())
+}
+
+/// C's `%.17g`, in which Redis spells the scores of a large set here and nowhere else.
+fn with_seventeen_digits(score: f64) -> String {
+    let trimmed = |digits: &str| match digits.split_once('.') {
+        Some(_) => digits.trim_end_matches('0').trim_end_matches('.').to_owned(),
+        None => digits.to_owned(),
+    };
+    let scientific = format!("{score:.16e}");
+    let Some((digits, exponent)) = scientific.split_once('e') else { return scientific };
+    match exponent.parse::<i32>().unwrap_or_default() {
+        exponent @ -4..17 => trimmed(&format!("{score:.*}", (16 - exponent) as usize)),
+        exponent => format!("{}e{exponent:+03}", trimmed(digits)),
+    }
+}

@@ -1,0 +1,77 @@
+//! A block of the lowest level: some neighbouring members, in order.
+//!
+//! Beside each member's handle is a *hint*: its score's distance from the block's middle score, as
+//! an `f32`. Hints sort as scores do, so a search reads a member's record only where hints tie.
+//! Whole scores would take a third more memory. Plain `f32` scores would tie for timestamps.
+
+use super::{insert_snugly, prefetch_all};
+use crate::types::sorted_set::Cut;
+use crate::types::sorted_set::handle::Handle;
+
+#[derive(Clone, Copy)]
+pub struct Entry {
+    hint: f32,
+    pub handle: Handle,
+}
+
+const _: () = assert!(size_of::<Entry>() == 12);
+
+#[derive(Default)]
+pub struct Run {
+    pub entries: Vec<Entry>,
+    /// Finite, so that no hint is NaN.
+    origin: f64,
+}
+
+impl Run {
+    /// A run of entries that are in order, whatever their hints were.
+    pub fn new(mut entries: Vec<Entry>) -> Self {
+        entries.shrink_to_fit();
+        entries.iter().for_each(|entry| entry.handle.prefetch());
+        let middle = entries.get(entries.len() / 2).map(|entry| entry.handle.score());
+        let origin = middle.filter(|score| score.is_finite()).unwrap_or_default();
+        entries.iter_mut().for_each(|entry| entry.hint = hint(entry.handle.score(), origin));
+        Self { entries, origin }
+    }
+
+    /// The number of members before a cut.
+    #[inline]
+    pub fn rank_of_cut(&self, cut: Cut) -> usize {
+        prefetch_all(&self.entries);
+        let (mut lower, mut tied) = (0, &self.entries[..]);
+        if let Some(hint) = cut.score().map(|score| hint(score, self.origin)) {
+            lower = tied.partition_point(|entry| entry.hint < hint);
+            tied = &tied[lower..];
+            tied = &tied[..tied.iter().take_while(|entry| entry.hint == hint).count()];
+        }
+        lower
+            + tied.partition_point(|Entry { handle, .. }| {
+                cut.is_past(handle.score(), || handle.member())
+            })
+    }
+
+    /// Comparing handles reads no record, however many scores tie.
+    #[inline]
+    pub fn rank_of(&self, handle: Handle) -> usize {
+        prefetch_all(&self.entries);
+        self.entries
+            .iter()
+            .position(|entry| entry.handle == handle)
+            .expect("every member is listed")
+    }
+
+    #[inline]
+    pub fn insert(&mut self, handle: Handle) {
+        let index = self.rank_of_cut(handle.cut());
+        insert_snugly(
+            &mut self.entries,
+            index,
+            Entry { hint: hint(handle.score(), self.origin), handle },
+        );
+    }
+}
+
+#[inline]
+fn hint(score: f64, origin: f64) -> f32 {
+    (score - origin) as f32
+}
