@@ -93,22 +93,43 @@ impl<'a> Move<'a> {
         call.block(Wait { on_refusal: Reply::null, ..wait_for::<List>(source, deadline) })
     }
 
-    /// Says whether there was an item to move. The push comes first: it may be refused, and a list
-    /// that is rotated must not be empty in between.
+    /// Says whether there was an item to move.
     fn attempt(&self, call: &mut Call) -> Result<bool> {
-        let limit = block_limit(call);
         let Some(entry) = call.db.find(self.source) else { return Ok(false) };
         let source = entry.downcast::<List>().ok_or(Error::WRONG_TYPE)?;
         let item = SmallVec::<[u8; 128]>::from_slice(source.peek(self.from).unwrap_or_default());
+        if self.source == self.destination {
+            self.rotate(call, &item)?;
+        } else {
+            self.transfer(call, &item)?;
+        }
+        call.reply.bulk(item);
+        Ok(true)
+    }
+
+    /// In one write, so that a list of one item is not deleted in between.
+    fn rotate(&self, call: &mut Call, item: &[u8]) -> Result {
+        let limit = block_limit(call);
+        call.db.write(self.source, |slot| {
+            let list = slot.get_or_create::<List>()?;
+            list.discard(self.from, 1, limit);
+            list.push(self.to, item, limit);
+            slot.changed(push::event(self.to));
+            slot.changed(pop::event(self.from));
+            Ok(())
+        })
+    }
+
+    /// The push comes first, since it may be refused.
+    fn transfer(&self, call: &mut Call, item: &[u8]) -> Result {
+        let limit = block_limit(call);
         call.db.write(self.destination, |slot| -> Result {
-            slot.get_or_create::<List>()?.push(self.to, &item, limit);
+            slot.get_or_create::<List>()?.push(self.to, item, limit);
             slot.changed(push::event(self.to));
             Ok(())
         })?;
-        call.db.write(self.source, |slot| pop::discard(slot, self.from, 1, limit))?;
         // Redis counts the push and the pop as one change towards the next save.
         call.db.counters().add(Stat::Changes, -1);
-        call.reply.bulk(item);
-        Ok(true)
+        call.db.write(self.source, |slot| pop::discard(slot, self.from, 1, limit))
     }
 }

@@ -113,7 +113,11 @@ fn take_many(call: &mut Call, key: &[u8], end: End, most: usize) -> Result<usize
 pub fn discard(slot: &mut Slot, end: End, count: usize, limit: BlockLimit) -> Result {
     if let Some(list) = slot.get::<List>()? {
         list.discard(end, count, limit);
-        slot.changed_items(Event::list(end.command()), count);
+        slot.changed_items(event(end), count);
     }
     Ok(())
+}
+
+pub fn event(end: End) -> Event {
+    Event::list(end.command())
 }

@@ -3,7 +3,7 @@
 use super::{limits, reply_with_members};
 use crate::commands::popping::optional_count;
 use crate::commands::prelude::*;
-use crate::keyspace::Slot;
+use crate::keyspace::{Kind, Slot};
 use crate::types::Set;
 
 const ADDED: Event = Event::set("sadd");
@@ -58,7 +58,7 @@ fn srem(call: &mut Call) -> Result {
     Ok(())
 }
 
-fn remove(slot: &mut Slot, members: Args) -> Result<usize> {
+fn remove<'a>(slot: &mut Slot, members: impl Iterator<Item = &'a [u8]>) -> Result<usize> {
     let removed =
         slot.get::<Set>()?.map_or(0, |set| members.filter(|member| set.remove(member)).count());
     slot.changed_items(REMOVED, removed);
@@ -66,17 +66,16 @@ fn remove(slot: &mut Slot, members: Args) -> Result<usize> {
 }
 
 fn smove(call: &mut Call) -> Result {
-    let (source, destination, limits) = (call.args.key()?, call.args.key()?, limits(call));
-    let (only_member, member) = (call.args.clone(), call.args.bytes()?);
-    let is_refused =
-        call.db.find(destination).is_some_and(|entry| entry.downcast::<Set>().is_none());
+    let (source, destination, member) = (call.args.key()?, call.args.key()?, call.args.bytes()?);
+    let limits = limits(call);
+    let is_refused = call.db.find(destination).is_some_and(|entry| entry.kind() != Kind::Set);
     let is_member = match call.db.find(source).map(|entry| entry.downcast::<Set>()) {
         None => false,
         Some(Some(set)) if !is_refused => set.contains(member),
         Some(_) => return Err(Error::WRONG_TYPE),
     };
     if is_member && source != destination {
-        call.db.write(source, |slot| remove(slot, only_member))?;
+        call.db.write(source, |slot| remove(slot, std::iter::once(member)))?;
         call.db.write(destination, |slot| -> Result {
             let set = slot.get_or_create::<Set>()?;
             set.prepare_for(member, 1, limits);

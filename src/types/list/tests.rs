@@ -25,7 +25,8 @@ fn edit() -> impl Strategy<Value = Edit> {
         2 => (end(), 0..5usize).prop_map(|(end, count)| Edit::Discard(end, count)),
         2 => (any::<Index>(), item()).prop_map(|(index, item)| Edit::Insert(index, item)),
         2 => (any::<Index>(), item()).prop_map(|(index, item)| Edit::Set(index, item)),
-        2 => (end(), item(), 1..5usize).prop_map(|(end, item, most)| Edit::RemoveCopies(end, item, most)),
+        2 => (end(), item(), 1..5usize)
+            .prop_map(|(end, item, most)| Edit::RemoveCopies(end, item, most)),
     ]
 }
 
@@ -69,7 +70,8 @@ proptest! {
         setting in select(&[-2i64, -1, 0, 3, 10]),
         edits in prop::collection::vec((edit(), any::<Index>()), 0..100),
     ) {
-        let (mut list, mut model, limit) = (List::default(), VecDeque::new(), BlockLimit::new(setting));
+        let (mut list, mut model) = (List::default(), VecDeque::new());
+        let limit = BlockLimit::new(setting);
         for (edit, start) in edits {
             apply(edit, &mut list, &mut model, limit);
             let tail = start.index(model.len() + 1)..model.len();

@@ -5,7 +5,7 @@ use proptest::sample::select;
 
 use super::{Set, SetLimits};
 use crate::testing::seeded;
-use crate::types::PackLimits;
+use crate::types::{PackLimits, Value};
 
 type Model = BTreeSet<Vec<u8>>;
 
@@ -15,7 +15,8 @@ const LIMITS: SetLimits =
 fn member() -> impl Strategy<Value = Vec<u8>> {
     prop_oneof![
         30 => (-9..9i64).prop_map(|small| small.to_string()),
-        6 => select(&[32_767, 32_768, -32_769, 1 << 31, i64::MIN, i64::MAX]).prop_map(|wide| wide.to_string()),
+        6 => select(&[32_767, 32_768, -32_769, 1 << 31, i64::MIN, i64::MAX])
+            .prop_map(|wide| wide.to_string()),
         2 => select(&["", "a", "b", "01", "-0", "longer than twenty bytes"]).prop_map(String::from),
     ]
     .prop_map(String::into_bytes)
@@ -45,7 +46,8 @@ proptest! {
                 0 => {
                     let count = model.len().min(2);
                     let taken = set.take_random(count);
-                    prop_assert_eq!(taken.iter().filter(|&member| model.remove(member)).count(), count);
+                    prop_assert_eq!(taken.len(), count);
+                    prop_assert!(taken.iter().all(|member| model.remove(member)));
                 }
                 1..4 => prop_assert_eq!(set.remove(&member), model.remove(&member)),
                 _ => prop_assert_eq!(set.insert(&member, LIMITS), model.insert(member)),
@@ -68,4 +70,12 @@ proptest! {
         prop_assert_eq!(contents(&sets[0].difference(&sets[1..], LIMITS)), folded(|a, b| a - b));
         prop_assert_eq!(contents(&Set::intersection(sets, LIMITS)), folded(|a, b| a & b));
     }
+}
+
+#[test]
+fn a_short_member_of_a_large_set_takes_under_thirty_bytes() {
+    const MEMBERS: usize = 20_000;
+    let set =
+        set_of(&(0..MEMBERS).map(|number| format!("member:{number:06}").into_bytes()).collect());
+    assert!((MEMBERS * 16..MEMBERS * 30).contains(&set.heap_bytes()), "{} bytes", set.heap_bytes());
 }

@@ -103,7 +103,7 @@ impl SortedSet {
         }
     }
 
-    /// The ranks of the members between two cuts. There are none if the cuts are the wrong way round.
+    /// The ranks of the members between two cuts. There are none if `high` comes first.
     #[inline]
     pub fn ranks_between(&self, low: Cut, high: Cut) -> Range<usize> {
         let rank_of = |cut| match self {

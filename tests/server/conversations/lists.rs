@@ -99,6 +99,7 @@ fn a_list_leaves_its_small_form_at_the_limit_and_returns_at_half() {
         "list-max-listpack-size 4",
         r#"
         RPUSH l a b c d            -> 4
+        LMOVE l l LEFT LEFT        -> "a"
         OBJECT ENCODING l          -> "listpack"
         RPUSH l e                  -> 5
         OBJECT ENCODING l          -> "quicklist"

@@ -1,6 +1,6 @@
 //! The three operations, on sets and sorted sets alike.
 //!
-//! Sums of doubles depend on their order. Like Redis, these go from the smallest set to the largest.
+//! Sums of doubles depend on their order. As in Redis, they begin with the smallest set.
 
 use ahash::{HashMap, HashSet};
 

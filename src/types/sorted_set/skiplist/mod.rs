@@ -12,7 +12,7 @@
 //! four levels, and the cache lines of each block load together. A node for each member would cost
 //! a cache miss for each of some twenty steps.
 //!
-//! The spans passed on the way down add up to a rank. Ranges are found as ranks, and walked by rank.
+//! The spans passed on the way down add up to a rank. Ranges are found and walked by rank.
 
 mod block;
 mod run;
