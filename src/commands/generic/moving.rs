@@ -92,6 +92,9 @@ fn copy(call: &mut Call) -> Result {
     }
     let is_free = |db: &mut Db| db.find(destination).is_none() || replaces;
     let is_copied = call.db.read_entry(source).is_some() && call.db.within(database, is_free);
+    if is_copied && call.db.peek(source).map(Entry::kind) == Some(Kind::Bloom) {
+        return Err(Error::new("ERR not supported for this module key"));
+    }
     if let Some(copy) =
         call.db.peek(source).filter(|_| is_copied).map(|entry| entry.copy_to(destination))
     {
