@@ -5,9 +5,14 @@ use tracing::Level;
 use super::directive::{Directive, choice, integer, memory, row, switch, text, words};
 use super::syntax::{INT_MAX, MAX, Syntax, any_words, primary_address};
 use super::{EventClasses, OutputLimits};
+use crate::number::parse_double;
+use crate::types::bloom::Parameters;
 
 pub fn honoured() -> Vec<Directive> {
-    [network(), access(), clients(), process(), data(), encodings()].into_iter().flatten().collect()
+    [network(), access(), clients(), process(), data(), encodings(), bloom_filters()]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// Directives whose promise, if it were ignored, would cost data or open the server to strangers.
@@ -179,4 +184,25 @@ fn encodings() -> Vec<Directive> {
             .sets(|config, value| config.longest_sparse_hll = value.size())
             .help("The size at which a HyperLogLog takes its dense form of 12 KB."),
     ]
+}
+
+fn bloom_filters() -> Vec<Directive> {
+    vec![
+        words("bf-error-rate", "0.01", error_rate)
+            .sets(|config, value| {
+                config.bloom_defaults.error_rate = parse_double(&value.text).expect("it is canonical");
+            })
+            .help("The rate of false positives in a bloom filter that is made without one. At most 0.25."),
+        integer("bf-initial-size", "100", Parameters::CAPACITIES)
+            .sets(|config, value| config.bloom_defaults.capacity = value.number as u64)
+            .help("How many items such a filter holds before it first grows."),
+        integer("bf-expansion-factor", "2", Parameters::EXPANSIONS)
+            .sets(|config, value| config.bloom_defaults.expansion = value.number as u32)
+            .help("How many times larger each new layer of a filter is than the last. 0: it does not grow."),
+    ]
+}
+
+fn error_rate(words: &[&str], _current: &str) -> Result<String, String> {
+    let rate = parse_double(words.join(" ").as_bytes()).and_then(Parameters::usable_rate);
+    rate.map(|rate| rate.to_string()).ok_or("argument must be a number above 0 and below 1".into())
 }

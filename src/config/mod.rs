@@ -24,7 +24,7 @@ pub use output_limits::OutputLimits;
 pub use reader::Reader;
 pub use rewrite::rewrite;
 
-use crate::types::PackLimits;
+use crate::types::{PackLimits, bloom};
 
 /// Every setting's value. The fields are the ones that Ruddle acts on; [`directives`] says what
 /// each means.
@@ -66,6 +66,7 @@ pub struct Config {
     /// Positive: items in a block. -1 to -5: a block of 4, 8, 16, 32 or 64 KB.
     pub list_block_size: i64,
     pub longest_sparse_hll: usize,
+    pub bloom_defaults: bloom::Parameters,
 
     /// The file that the settings came from, for CONFIG REWRITE.
     pub file: Option<PathBuf>,

@@ -1,0 +1,117 @@
+//! A filter in pieces, as BF.SCANDUMP gives it: a header, then the layers' bytes end to end.
+//!
+//! ```text
+//! header   | items: 8 | layers: 4 | options: 4 | expansion: 4 | layer | layer | ...
+//! layer    | bytes: 8 | bits: 8 | items: 8 | error rate: 8 | bits per item: 8 | hashes: 4 |
+//!          | capacity: 8 | log2 of the bits in use: 1 |
+//! ```
+//!
+//! Numbers are little-endian, and nothing is padded.
+
+use bytes::{Buf, BufMut};
+
+use super::{Bloom, Layer, MOST_BYTES, Options, Shape};
+
+const FIXED_HEADER_BYTES: usize = 20;
+const LAYER_HEADER_BYTES: usize = 53;
+const LONGEST_CHUNK: usize = 16 << 20;
+/// A double can be halved this often before it is zero, and each halving adds a layer and a hash.
+/// No real filter has more of either, so a header cannot make a lookup take unbounded time.
+const MOST_HALVINGS: usize = 1075;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum BadChunk {
+    Malformed,
+    /// The header is sound, but there is no room for its filter.
+    TooLarge,
+    OutsideLayers,
+    OverrunsLayer,
+}
+
+impl Bloom {
+    pub fn header(&self) -> Vec<u8> {
+        let mut header = Vec::new();
+        header.put_u64_le(self.items());
+        header.put_u32_le(self.layers.len() as u32);
+        header.put_u32_le(self.options.bits());
+        header.put_u32_le(self.expansion);
+        for Layer { shape, items, .. } in &self.layers {
+            header.put_u64_le(shape.bytes as u64);
+            header.put_u64_le(shape.bits());
+            header.put_u64_le(*items);
+            header.put_f64_le(shape.error_rate);
+            header.put_f64_le(shape.bits_per_item);
+            header.put_u32_le(shape.hashes);
+            header.put_u64_le(shape.capacity);
+            header.put_u8(shape.used_bits_log2);
+        }
+        header
+    }
+
+    /// The filter that a header describes, with every bit clear.
+    pub fn from_header(header: &[u8]) -> Result<Self, BadChunk> {
+        let (mut filter, layers) = read_header(header).ok_or(BadChunk::Malformed)?;
+        if layers.iter().map(|(shape, _)| shape.bytes).fold(0, usize::saturating_add) > MOST_BYTES {
+            return Err(BadChunk::TooLarge);
+        }
+        for (shape, items) in layers {
+            filter.push_layer(shape, items).map_err(|_| BadChunk::TooLarge)?;
+        }
+        Ok(filter)
+    }
+
+    /// The bytes from an offset on, as far as one layer and one chunk go. `None` past the end.
+    pub fn chunk(&self, offset: usize) -> Option<&[u8]> {
+        let (layer, start) = self.locate(offset)?;
+        self.layers[layer].bits[start..].chunks(LONGEST_CHUNK).next()
+    }
+
+    pub fn load_chunk(&mut self, offset: usize, chunk: &[u8]) -> Result<(), BadChunk> {
+        let (layer, start) = self.locate(offset).ok_or(BadChunk::OutsideLayers)?;
+        let place = self.layers[layer].bits.get_mut(start..start + chunk.len());
+        place.ok_or(BadChunk::OverrunsLayer)?.copy_from_slice(chunk);
+        Ok(())
+    }
+
+    /// The index of the layer that holds an offset, and the offset within it.
+    fn locate(&self, mut offset: usize) -> Option<(usize, usize)> {
+        for (index, layer) in self.layers.iter().enumerate() {
+            match offset.checked_sub(layer.bits.len()) {
+                Some(rest) => offset = rest,
+                None => return Some((index, offset)),
+            }
+        }
+        None
+    }
+}
+
+/// A filter that has no layers yet, and the shape and number of items of each.
+fn read_header(header: &[u8]) -> Option<(Bloom, Vec<(Shape, u64)>)> {
+    let (mut fixed, rest) = header.split_at_checked(FIXED_HEADER_BYTES)?;
+    let (items, count) = (fixed.get_u64_le(), fixed.get_u32_le() as usize);
+    let (options, expansion) = (Options::from_bits(fixed.get_u32_le())?, fixed.get_u32_le());
+    if !(1..=MOST_HALVINGS).contains(&count) || rest.len() != count * LAYER_HEADER_BYTES {
+        return None;
+    }
+    let layers: Vec<_> = rest.chunks(LAYER_HEADER_BYTES).map(read_layer).collect::<Option<_>>()?;
+    let sum = layers.iter().try_fold(0, |sum: u64, &(_, items)| sum.checked_add(items))?;
+    (sum == items).then_some((Bloom { layers: Vec::new(), bytes: 0, options, expansion }, layers))
+}
+
+fn read_layer(mut fields: &[u8]) -> Option<(Shape, u64)> {
+    let (bytes, bits, items) = (fields.get_u64_le(), fields.get_u64_le(), fields.get_u64_le());
+    let shape = Shape {
+        bytes: bytes as usize,
+        error_rate: fields.get_f64_le(),
+        bits_per_item: fields.get_f64_le(),
+        hashes: fields.get_u32_le(),
+        capacity: fields.get_u64_le(),
+        used_bits_log2: fields.get_u8(),
+    };
+    let is_sound = bytes.checked_mul(8) == Some(bits)
+        && bits >= 1u64.checked_shl(shape.used_bits_log2.into())?
+        && (0.0 < shape.error_rate && shape.error_rate < 1.0)
+        && f64::from(shape.hashes) == Shape::hashes_for(shape.bits_per_item)
+        && shape.hashes as usize <= MOST_HALVINGS;
+    is_sound.then_some((shape, items))
+}
