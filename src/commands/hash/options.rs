@@ -99,6 +99,7 @@ impl<'a> Options<'a> {
         now: UnixMillis,
     ) -> Result<Self> {
         let (mut fields, mut expiry, mut condition, mut must_exist) = (None, None, None, None);
+        let mut has_conflict = false;
         while let Some(option) = args.option() {
             match (&*option, dialect) {
                 (b"FIELDS", _) if fields.is_some() => {
@@ -106,9 +107,7 @@ impl<'a> Options<'a> {
                 }
                 (b"FIELDS", _) => fields = Some(dialect.fields(args, command)?),
                 (word, Dialect::Hexpire) if let Some(new) = Condition::of_option(word) => {
-                    if condition.replace(new).is_some_and(|old| old != new) {
-                        return Err(Error::new("ERR Multiple condition flags specified"));
-                    }
+                    has_conflict |= condition.replace(new).is_some_and(|old| old != new);
                 }
                 (b"FNX" | b"FXX", Dialect::Hsetex) => {
                     if must_exist.replace(&*option == b"FXX").is_some() {
@@ -133,6 +132,9 @@ impl<'a> Options<'a> {
             }
         }
         let fields = fields.ok_or(Error::new("ERR missing FIELDS argument"))?;
+        if has_conflict {
+            return Err(Error::new("ERR Multiple condition flags specified"));
+        }
         Ok(Self { fields, expiry, condition, must_exist })
     }
 }
