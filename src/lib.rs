@@ -11,12 +11,14 @@
 //! | `process` | Flags, logging, signals and the pid file |
 //! | `server` | Listeners, the connection loop, background tasks |
 //! | `commands` | The table of commands, dispatch, and a file or folder for each family |
+//! | `script` | The Lua sandbox and its libraries |
 //! | `keyspace` | Shards, locking, entries, the write path, expiry, watchers and waiters |
-//! | `client`, `pubsub`, `stats`, `journal` | State beside the keyspace; none takes a shard's lock |
+//! | `client`, `pubsub`, `acl`, `stats`, `journal`, `tls` | State beside the keyspace; none takes a shard's lock |
 //! | `config` | The table of directives |
 //! | `types` | The table and the data types, without locks or protocol |
 //! | `resp`, `number`, `glob`, `clock` | The wire format, and small things that all share |
 
+mod acl;
 mod client;
 mod clock;
 mod commands;
@@ -28,11 +30,16 @@ mod number;
 mod process;
 mod pubsub;
 mod resp;
+mod script;
 mod server;
 mod stats;
 #[cfg(test)]
 mod testing;
+mod tls;
 mod types;
+
+/// The release of Redis that Ruddle behaves as. Clients choose features by it.
+const REDIS_VERSION: &str = "8.8.0";
 
 /// For this package's own binary, tests and benchmarks. It may change in any release.
 #[doc(hidden)]

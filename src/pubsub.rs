@@ -29,6 +29,7 @@ pub struct Message {
     pub is_sharded: bool,
 }
 
+pub type Subscription = (Scope, Box<[u8]>);
 type Subscribers = BTreeMap<ClientId, Arc<Client>>;
 
 #[derive(Default)]
@@ -54,6 +55,19 @@ impl PubSub {
     /// The names that have a subscriber, and that `keep` accepts.
     pub fn names(&self, scope: Scope, keep: impl Fn(&[u8]) -> bool) -> Vec<Box<[u8]>> {
         self.scopes.read()[scope as usize].keys().filter(|name| keep(name)).cloned().collect()
+    }
+
+    /// What each subscriber listens to.
+    pub fn subscriptions(&self) -> HashMap<ClientId, Vec<Subscription>> {
+        let mut by_client = HashMap::<_, Vec<_>>::default();
+        for (scope, names) in Scope::ALL.into_iter().zip(&*self.scopes.read()) {
+            for (name, subscribers) in names {
+                subscribers.keys().for_each(|&client| {
+                    by_client.entry(client).or_default().push((scope, name.clone()))
+                });
+            }
+        }
+        by_client
     }
 
     pub fn name_count(&self, scope: Scope) -> usize {

@@ -56,6 +56,15 @@ impl Client {
         });
     }
 
+    /// Sends a reply that no request asked for.
+    pub fn send_raw(&self, reply: &[u8]) {
+        self.post(|mailbox| mailbox.bytes.extend_from_slice(reply));
+    }
+
+    pub fn protocol(&self) -> Protocol {
+        self.mailbox.lock().protocol
+    }
+
     pub fn set_protocol(&self, protocol: Protocol) {
         self.mailbox.lock().protocol = protocol;
     }
@@ -118,7 +127,10 @@ impl Clients {
             id: self.last_id.fetch_add(1, Ordering::Relaxed) + 1,
             endpoint,
             connected_at: now,
-            labels: Mutex::default(),
+            labels: Mutex::new(Labels {
+                user: crate::acl::DEFAULT_USER.into(),
+                ..Labels::default()
+            }),
             activity: Mutex::new(Activity { last_active: now, ..Activity::default() }),
             is_watch_broken: AtomicBool::new(false),
             mailbox: Mutex::default(),

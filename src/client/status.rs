@@ -16,9 +16,10 @@ pub struct Endpoint {
     pub is_local: bool,
 }
 
-/// What a client says of itself. Each is printable ASCII without spaces.
+/// Who a client says that it is. None of these holds a space or a line break.
 #[derive(Default)]
 pub struct Labels {
+    pub user: Vec<u8>,
     pub name: String,
     pub library_name: String,
     pub library_version: String,
@@ -34,6 +35,8 @@ pub struct Activity {
     /// The length of the open transaction, if there is one.
     pub queued_commands: Option<usize>,
     pub queued_bytes: usize,
+    pub is_monitor: bool,
+    pub is_paused: bool,
     pub no_evict: bool,
     pub no_touch: bool,
     pub last_command: Option<&'static str>,

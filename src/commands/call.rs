@@ -1,8 +1,11 @@
 //! One execution of one command: what its handler is given.
 
 use super::args::Args;
+use super::session::Caching;
 use super::table::Command;
+use super::table::flags::{READONLY, RUNS_SCRIPT, SKIP_MONITOR};
 use super::{Instance, Session};
+use crate::client::Client;
 use crate::clock::UnixMillis;
 use crate::keyspace::{Awaited, Database, Db, Kind};
 use crate::number::Extended;
@@ -24,6 +27,7 @@ pub struct Call<'a, 'k> {
 pub enum Origin {
     Connection,
     Transaction,
+    Script,
     /// A writer is trying a blocked client's command again.
     Waiter,
 }
@@ -35,7 +39,7 @@ pub struct Wait<'a> {
     /// From [`Call::timeout`].
     pub deadline: Option<UnixMillis>,
     pub on_timeout: fn(&mut Reply),
-    /// The reply inside a transaction, where nothing may block.
+    /// The reply inside a transaction or a script, where nothing may block.
     pub on_refusal: fn(&mut Reply),
 }
 
@@ -51,11 +55,17 @@ impl<'a> Call<'a, '_> {
     pub fn run(mut self) {
         let (command, request) = (self.command, self.args.request());
         let (started, reply_start) = (self.db.last_lap(), self.reply.len());
-        self.db.begin_command(self.session.database, self.session.touches);
+        self.db.begin_command(self.session.client.id, self.session.database, self.session.touches);
         if let Err(error) = (command.handler)(&mut self) {
             self.fail(reply_start, &error);
         }
         self.db.end_command(command.name, request);
+        if self.session.caching != Caching::Off {
+            self.track_reads();
+        }
+        if !command.flags.contains(SKIP_MONITOR) {
+            self.announce();
+        }
 
         let (counters, ticks) = (self.db.counters(), self.db.lap().saturating_sub(started));
         counters.add_for_command(command.id, CommandStat::Ticks, ticks as i64);
@@ -64,6 +74,42 @@ impl<'a> Call<'a, '_> {
             CommandStat::Calls,
             (self.origin != Origin::Waiter).into(),
         );
+        self.session.command_count += 1;
+        // A command that blocks is timed when it ends.
+        if self.session.waiter.is_none() && (self.origin != Origin::Waiter || self.reply.len() > 0)
+        {
+            self.observe(self.instance.keyspace.stats.nanos_of(ticks));
+        }
+    }
+
+    /// Remembers the keys that the client may now keep in its cache.
+    fn track_reads(&mut self) {
+        let Self { db, session, command, .. } = self;
+        let is_cached = match session.caching {
+            Caching::EveryRead => true,
+            Caching::OptIn => session.is_caching_reversed,
+            Caching::OptOut => !session.is_caching_reversed,
+            Caching::Off | Caching::Broadcast => false,
+        };
+        if is_cached && command.flags & (READONLY | RUNS_SCRIPT) == READONLY {
+            command.for_each_key(self.args.request(), |key, _| db.track(key, session.client.id));
+        }
+        // CLIENT CACHING holds for the next command, transaction or script.
+        if self.origin == Origin::Connection
+            && session.transaction.is_none()
+            && !command.name.starts_with("client|")
+        {
+            session.is_caching_reversed = false;
+        }
+    }
+
+    /// Closes a connection. The caller's own gets its reply first.
+    pub fn close(&mut self, client: &Client) {
+        if client.id == self.session.client.id {
+            self.session.is_closing = true
+        } else {
+            self.instance.kill(client)
+        }
     }
 
     #[cold]
@@ -119,8 +165,13 @@ impl<'a> Call<'a, '_> {
     /// Puts off the reply until one of the keys holds a value of that kind. Then the handler runs
     /// again, from the start, for the writer that put it there.
     pub fn block(&mut self, wait: Wait) -> Result {
+        self.block_as(wait, self.args.request())
+    }
+
+    /// As [`Self::block`], but what runs again is this form of the request, with the same keys.
+    pub fn block_as(&mut self, wait: Wait, request: Request) -> Result {
         match self.origin {
-            Origin::Transaction => (wait.on_refusal)(self.reply),
+            Origin::Transaction | Origin::Script => (wait.on_refusal)(self.reply),
             Origin::Waiter => {}
             Origin::Connection => {
                 self.session.waiter = Some(self.db.block(Awaited {
@@ -128,7 +179,8 @@ impl<'a> Call<'a, '_> {
                     kind: wait.kind,
                     deadline: wait.deadline,
                     on_timeout: wait.on_timeout,
-                    request: self.args.request().to_owned(),
+                    request: request.to_owned(),
+                    account: self.session.account.clone(),
                     client: self.session.client.clone(),
                     protocol: self.reply.protocol,
                     touches: self.session.touches,

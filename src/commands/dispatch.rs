@@ -1,16 +1,14 @@
-//! One request's way: admit it, lock for it, run it, serve the waiters that it readied, commit.
+//! One request's way: make room, admit it, lock for it, run it, serve the waiters that it readied,
+//! commit.
 
 use super::call::{Call, Origin};
 use super::session::ReplyMode;
 use super::table::Command;
 use super::table::flags::*;
-use super::{Instance, Session};
+use super::{Instance, Session, Stop, access, admission};
 use crate::keyspace::{Contended, Db, KeyHash, Waiter};
-use crate::resp::{Error, Reply, Request, Result};
+use crate::resp::{Error, Reply, Request};
 use crate::stats::CommandStat;
-
-/// How much of a client's text an error about an unknown command quotes.
-const LONGEST_QUOTE: usize = 128;
 
 pub struct Dispatcher<'a, 'k> {
     pub instance: &'k Instance,
@@ -20,26 +18,38 @@ pub struct Dispatcher<'a, 'k> {
 }
 
 impl Dispatcher<'_, '_> {
-    /// If it is contended, nothing has happened yet.
+    /// If it stops, the request has had no effect yet, and must be dispatched again.
     #[inline]
     pub fn dispatch(
         &mut self,
         command: Option<&'static Command>,
         request: Request,
         keys: &[KeyHash],
-    ) -> std::result::Result<(), Contended> {
+    ) -> Result<(), Stop> {
         self.session.last_command = command;
         self.session.reply_start = self.reply.len();
-        match (self.admit(command, request), &mut self.session.transaction) {
-            (Err(error), _) => self.reject(command, &error),
-            (Ok(command), Some(transaction)) if !command.flags.contains(NOT_QUEUED) => {
-                transaction.push(command, request);
-                self.reply.simple("QUEUED");
-            }
-            (Ok(command), _) => {
-                self.lock(command, keys)?;
-                self.execute(command, request);
-            }
+        self.session.is_out_of_memory = self.db.is_over_limit() && self.make_room()?;
+        match command {
+            None => self.reject_unknown(request),
+            Some(command) => match (
+                admission::admit(self.instance, self.db.config(), self.session, command, request),
+                self.session.queue_for(command),
+            ) {
+                (Err(error), _) => self.reject(Some(command), error),
+                (Ok(()), Some(transaction)) => {
+                    transaction.push(command, request);
+                    self.reply.simple("QUEUED");
+                }
+                (Ok(()), None) => {
+                    self.lock(command, keys)?;
+                    if self.instance.keyspace.pause.holds_writes(self.db.now())
+                        && self.is_held_by_pause(command, request)
+                    {
+                        return Err(Stop::Paused);
+                    }
+                    self.execute(command, request);
+                }
+            },
         }
         if self.session.reply_mode != ReplyMode::On {
             self.silence(command);
@@ -55,76 +65,39 @@ impl Dispatcher<'_, '_> {
             self.session.client.endpoint.address,
             error.text().escape_ascii()
         );
-        self.instance.keyspace.stats.count_error(error.code());
-        self.reply.error(error);
+        refuse(self.instance, None, error, self.reply);
         self.session.is_closing = true;
     }
 
-    #[inline]
-    fn admit(
-        &mut self,
-        command: Option<&'static Command>,
-        request: Request,
-    ) -> Result<&'static Command> {
-        let Some(command) = command else { return Err(self.unknown(request)) };
-        let (flags, config, session) = (command.flags, self.db.config(), &*self.session);
-        if !command.accepts_count(request.len()) {
-            return Err(command.wrong_arity());
+    /// Evicts keys, and says whether memory is still short.
+    #[cold]
+    fn make_room(&mut self) -> Result<bool, Stop> {
+        if self.instance.scripting.running.is_busy() {
+            return Ok(false);
         }
-        if flags.contains(FOR_DEBUGGING)
-            && !config.debug_command.admits(session.client.endpoint.is_local)
-        {
-            return Err(Error::new(
-                "ERR DEBUG command not allowed. If the enable-debug-command option is set to \"local\", you can run it from a local connection, otherwise you need to set this option in the configuration file, and then restart the server.",
-            ));
-        }
-        if session.must_authenticate(config) && !flags.contains(NO_AUTH) {
-            return Err(Error::new("NOAUTH Authentication required."));
-        }
-        if flags.contains(NO_MULTI) && session.transaction.is_some() {
-            return Err(Error::new("ERR Command not allowed inside a transaction"));
-        }
-        if config.min_replicas_to_write > 0
-            && config.min_replicas_max_lag > 0
-            && self.needs(command).contains(WRITE)
-        {
-            return Err(Error::new("NOREPLICAS Not enough good replicas to write."));
-        }
-        if session.is_subscribed() && !self.reply.is_resp3() && !flags.contains(WHILE_SUBSCRIBED) {
-            let allowed = "only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context";
-            return Err(format!("ERR Can't execute '{}': {allowed}", command.name).into());
-        }
-        Ok(command)
-    }
-
-    /// A command's flags, with those of the transaction that it would run.
-    #[inline]
-    fn needs(&self, command: &Command) -> Flags {
-        match &self.session.transaction {
-            Some(transaction) if command.flags.contains(RUNS_QUEUE) => {
-                command.flags | transaction.flags
-            }
-            _ => command.flags,
-        }
+        Ok(!self.db.evict()?)
     }
 
     #[inline]
-    fn lock(&mut self, command: &Command, keys: &[KeyHash]) -> std::result::Result<(), Contended> {
-        let needs = self.needs(command);
+    fn lock(&mut self, command: &Command, keys: &[KeyHash]) -> Result<(), Contended> {
+        let needs = self.session.needs(command);
         if needs.intersects(ROAMS | ALL_SHARDS | CHANNELS | RUNS_QUEUE) {
-            self.lock_beyond_keys(needs)?;
+            self.lock_beyond_keys(command, needs)?;
         }
         keys.iter().try_for_each(|&key| self.db.lock_key(key))?;
-        if needs.contains(WRITE) { self.db.prepare_to_write() } else { Ok(()) }
+        self.db.confirm_locks(needs.contains(WRITE))
     }
 
-    fn lock_beyond_keys(&mut self, needs: Flags) -> std::result::Result<(), Contended> {
+    fn lock_beyond_keys(&mut self, command: &Command, needs: Flags) -> Result<(), Contended> {
+        if command.flags.contains(INTERRUPTS) && self.instance.scripting.running.is_busy() {
+            return Ok(());
+        }
         // A transaction takes everything up front, so that its time can stand still for every key.
         if needs.contains(ALL_SHARDS) || needs.contains(ROAMS | RUNS_QUEUE) {
             return self.db.lock_everything();
         }
         if needs.contains(ROAMS) {
-            return self.db.require_token();
+            return self.db.begin_roaming();
         }
         if needs.contains(CHANNELS) {
             self.db.lock_channels()?;
@@ -138,6 +111,24 @@ impl Dispatcher<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    #[cold]
+    fn is_held_by_pause(&self, command: &Command, request: Request) -> bool {
+        let writes = |command: &Command, request| {
+            command.flags.intersects(WRITE | MAY_REPLICATE)
+                || self.instance.scripting.may_write(command, request)
+        };
+        let queue = self
+            .session
+            .transaction
+            .iter()
+            .filter(|_| command.flags.contains(RUNS_QUEUE))
+            .flat_map(|transaction| &transaction.queue);
+        self.instance.keyspace.pause.holds_all(self.db.now())
+            || std::iter::once((command, request))
+                .chain(queue.map(|(command, request)| (*command, request.borrow())))
+                .any(|(command, request)| writes(command, request))
     }
 
     #[inline]
@@ -156,22 +147,26 @@ impl Dispatcher<'_, '_> {
             origin: Origin::Connection,
         }
         .run();
-        session.command_count += 1;
         if db.has_ready_keys() {
             serve_waiters(instance, db);
         }
     }
 
     #[cold]
-    fn reject(&mut self, command: Option<&Command>, error: &Error) {
-        let stats = &self.instance.keyspace.stats;
-        if self.session.is_closing {
-            return;
+    fn reject_unknown(&mut self, request: Request) {
+        if admission::is_http(request) {
+            tracing::warn!(
+                "Closing client {}: it sent an HTTP request, which may be an attack",
+                self.session.client.endpoint.address
+            );
+            self.session.is_closing = true;
+        } else {
+            self.reject(None, admission::unknown_command(self.instance, request));
         }
-        if let Some(command) = command {
-            stats.local().add_for_command(command.id, CommandStat::Rejected, 1);
-        }
-        let mut error = error.clone();
+    }
+
+    #[cold]
+    fn reject(&mut self, command: Option<&Command>, mut error: Error) {
         if command.is_some_and(|command| command.flags.contains(RUNS_QUEUE)) {
             self.session.end_transaction(&self.instance.keyspace);
             let reason = error.text().strip_prefix(b"ERR ").unwrap_or(error.text());
@@ -179,42 +174,7 @@ impl Dispatcher<'_, '_> {
         } else if let Some(transaction) = &mut self.session.transaction {
             transaction.is_spoiled = true;
         }
-        stats.count_error(error.code());
-        self.reply.error(&error);
-    }
-
-    #[cold]
-    fn unknown(&mut self, request: Request) -> Error {
-        let (name, quoted) =
-            (request.name(), |text: &[u8], room: usize| text[..text.len().min(room)].to_vec());
-        // A web page can make a browser post to this port, with commands in the body.
-        if name.eq_ignore_ascii_case(b"POST") || name.eq_ignore_ascii_case(b"Host:") {
-            tracing::warn!(
-                "Closing client {}: it sent an HTTP request, which may be an attack",
-                self.session.client.endpoint.address
-            );
-            self.session.is_closing = true;
-        }
-        if let (Some(container), Some(word)) = (self.instance.commands.get(name), request.get(1)) {
-            let advice = format!("'. Try {} HELP.", container.name.to_uppercase());
-            return Error::quoting(
-                "ERR unknown subcommand '",
-                &quoted(word, LONGEST_QUOTE),
-                &advice,
-            );
-        }
-        let mut arguments = Vec::new();
-        for argument in request.iter().skip(1) {
-            let Some(room @ 1..) = LONGEST_QUOTE.checked_sub(arguments.len()) else { break };
-            arguments.extend([b"'", &quoted(argument, room)[..], b"' "].concat());
-        }
-        let between: &[u8] =
-            if arguments.is_empty() { b"'" } else { b"', with args beginning with: " };
-        Error::quoting(
-            "ERR unknown command '",
-            &[&quoted(name, LONGEST_QUOTE), between, &arguments].concat(),
-            "",
-        )
+        refuse(self.instance, command, &error, self.reply);
     }
 
     #[cold]
@@ -226,11 +186,28 @@ impl Dispatcher<'_, '_> {
     }
 }
 
-fn lock_keys(
-    db: &mut Db,
-    command: &Command,
-    request: Request,
-) -> std::result::Result<(), Contended> {
+/// Answers a request that will not run, and counts that.
+#[cold]
+pub fn refuse(instance: &Instance, command: Option<&Command>, error: &Error, reply: &mut Reply) {
+    let stats = &instance.keyspace.stats;
+    if let Some(command) = command {
+        stats.local().add_for_command(command.id, CommandStat::Rejected, 1);
+    }
+    stats.count_error(error.code());
+    reply.error(error);
+}
+
+/// Takes the locks of a command that a script or a waiter adds to those of the running one.
+pub fn lock_with_token(db: &mut Db, command: &Command, request: Request) {
+    let locked = match command.flags {
+        flags if flags.contains(ALL_SHARDS) => db.lock_everything(),
+        flags if flags.contains(CHANNELS) => db.lock_channels(),
+        _ => lock_keys(db, command, request),
+    };
+    assert!(locked.is_ok(), "whoever may need further shards has taken the token");
+}
+
+fn lock_keys(db: &mut Db, command: &Command, request: Request) -> Result<(), Contended> {
     let mut outcome = Ok(());
     command.for_each_key(request, |key, _| {
         if outcome.is_ok() {
@@ -247,16 +224,33 @@ fn serve_waiters<'k>(instance: &'k Instance, db: &mut Db<'k>) {
         instance.commands.resolve(waiter.awaited.request.borrow()).expect("it ran before")
     };
     db.serve_waiters(
-        |db, waiter| {
-            let locked = lock_keys(db, command_of(waiter), waiter.awaited.request.borrow());
-            assert!(locked.is_ok(), "a writer takes the token if a waiter needs other shards");
-        },
+        |db, waiter| lock_with_token(db, command_of(waiter), waiter.awaited.request.borrow()),
         |db, waiter, reply| {
             let (command, awaited) = (command_of(waiter), &waiter.awaited);
-            let session = &mut Session::new(awaited.client.clone(), true);
+            let (request, session) = (
+                awaited.request.borrow(),
+                &mut Session::new(awaited.client.clone(), awaited.account.clone(), true),
+            );
             (session.database, session.touches) = (waiter.database, awaited.touches);
-            let args = Call::arguments(command, awaited.request.borrow());
-            Call { args, db, reply, session, instance, command, origin: Origin::Waiter }.run();
+            // The user's rules may have changed during the wait.
+            match access::check(&session.account, command, request) {
+                Ok(()) => Call {
+                    args: Call::arguments(command, request),
+                    db,
+                    reply,
+                    session,
+                    instance,
+                    command,
+                    origin: Origin::Waiter,
+                }
+                .run(),
+                Err(refusal) => refuse(
+                    instance,
+                    Some(command),
+                    &Error::quoting("NOPERM ", &refusal.brief(), ""),
+                    reply,
+                ),
+            }
             reply.len() > 0
         },
     );

@@ -20,11 +20,13 @@ pub fn commands() -> Vec<Command> {
             "key [element...]",
             "Shows elements to a HyperLogLog, and tells whether it changed.",
         ),
-        Command::new("pfcount", -2, READONLY, pfcount).keys(1, -1, 1, RW | ACCESS).docs(
-            "2.8.9",
-            "key...",
-            "Estimates how many different elements some HyperLogLogs have seen.",
-        ),
+        Command::new("pfcount", -2, READONLY | MAY_REPLICATE, pfcount)
+            .keys(1, -1, 1, RW | ACCESS)
+            .docs(
+                "2.8.9",
+                "key...",
+                "Estimates how many different elements some HyperLogLogs have seen.",
+            ),
         Command::new("pfmerge", -2, WRITE | DENYOOM, pfmerge)
             .key(1, RW | ACCESS | INSERT)
             .keys(2, -1, 1, RO | ACCESS)

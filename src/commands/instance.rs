@@ -6,15 +6,16 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
+use tokio_rustls::TlsAcceptor;
 
+use super::observers::Observers;
+use super::scripting::Scripting;
 use super::table::{self, CommandIndex};
+use crate::acl::{Acl, Catalog, CatalogEntry};
 use crate::client::{Client, Clients};
 use crate::config::Config;
 use crate::keyspace::Keyspace;
 use crate::stats::{Stat, Stats};
-
-/// The release of Redis that Ruddle behaves as. Clients choose features by it.
-pub const REDIS_VERSION: &str = "8.8.0";
 
 /// The rates in INFO are averages over this many samples.
 const SAMPLES: usize = 5;
@@ -22,6 +23,10 @@ const SAMPLES: usize = 5;
 pub struct Instance {
     pub keyspace: Keyspace,
     pub clients: Clients,
+    pub acl: Acl,
+    pub scripting: Scripting,
+    pub tls: Mutex<Option<TlsAcceptor>>,
+    pub(super) observers: Observers,
     pub settings: watch::Sender<Arc<Config>>,
     /// Signalled by SHUTDOWN.
     pub shutdown: Notify,
@@ -34,15 +39,26 @@ pub struct Instance {
 /// What only regular sampling can tell.
 #[derive(Default)]
 pub(super) struct History {
-    pub peak_memory: usize,
+    peak_memory: usize,
     /// When, and the totals of commands, bytes read and bytes written then.
     samples: VecDeque<(Instant, [i64; 3])>,
 }
 
 impl Instance {
     pub fn new(settings: watch::Sender<Arc<Config>>) -> Result<Self, String> {
-        let commands = CommandIndex::new(&settings.borrow().renamed_commands)?;
+        let config = settings.borrow().clone();
+        let commands = CommandIndex::new(&config.renamed_commands)?;
+        let acl = Acl::new(Catalog(
+            table::all()
+                .map(|row| CatalogEntry { name: row.name, categories: row.categories().collect() })
+                .collect(),
+        ));
+        acl.configure(&config)?;
         Ok(Self {
+            acl,
+            scripting: Scripting::default(),
+            tls: Mutex::new(crate::tls::acceptor(&config)?),
+            observers: Observers::default(),
             keyspace: Keyspace::new(Stats::new(table::all().count())),
             clients: Clients::default(),
             settings,
@@ -66,22 +82,37 @@ impl Instance {
         }
     }
 
-    /// The memory of the clients' buffers.
-    pub(super) fn client_bytes(&self) -> usize {
-        self.clients.all().iter().map(|client| client.activity.lock().heap_bytes()).sum()
+    /// Closes the clients with the largest buffers, until all together are within `limit`.
+    pub fn evict_clients(&self, limit: usize) {
+        let mut clients = Vec::from_iter(
+            self.clients.all().into_iter().map(|client| (*client.activity.lock(), client.clone())),
+        );
+        let mut total: usize = clients.iter().map(|(activity, _)| activity.heap_bytes()).sum();
+        clients.retain(|(activity, _)| !activity.no_evict);
+        clients.sort_by_key(|(activity, _)| activity.heap_bytes());
+        while total > limit
+            && let Some((activity, client)) = clients.pop()
+        {
+            tracing::warn!("Evicting client {}, for maxmemory-clients", client.endpoint.address);
+            self.keyspace.stats.local().add(Stat::EvictedClients, 1);
+            self.kill(&client);
+            total -= activity.heap_bytes();
+        }
     }
 
-    pub(super) fn used_memory(&self) -> usize {
-        self.keyspace.stats.total(Stat::DataBytes).max(0) as usize + self.client_bytes()
+    /// The most memory that has been seen in use.
+    pub(super) fn peak_memory(&self) -> usize {
+        let mut history = self.history.lock();
+        history.peak_memory = history.peak_memory.max(self.keyspace.memory.used());
+        history.peak_memory
     }
 
     pub fn take_sample(&self) {
         let stats = &self.keyspace.stats;
         let totals =
             [stats.total_calls(), stats.total(Stat::BytesRead), stats.total(Stat::BytesWritten)];
-        let used_memory = self.used_memory();
+        self.peak_memory();
         let mut history = self.history.lock();
-        history.peak_memory = history.peak_memory.max(used_memory);
         if history.samples.len() == SAMPLES {
             history.samples.pop_front();
         }

@@ -2,11 +2,14 @@
 //!
 //! A request goes from the [`Pipeline`] through [`dispatch`] to its handler, which gets a [`Call`].
 
+mod access;
+mod admission;
 mod args;
 mod call;
 mod dispatch;
 mod instance;
 mod lifetime;
+mod observers;
 mod pipeline;
 mod popping;
 mod range;
@@ -19,17 +22,20 @@ mod bitmap;
 mod bloom;
 mod connection;
 mod generic;
+mod geo;
 mod hash;
 mod hyperloglog;
 mod list;
 mod pubsub;
+mod scripting;
 mod server;
 mod set;
 mod sorted_set;
+mod stream;
 mod string;
 mod transactions;
 
-pub use instance::{Instance, REDIS_VERSION};
+pub use instance::Instance;
 pub use pipeline::{Pipeline, Stop};
 pub use session::Session;
 
@@ -55,6 +61,9 @@ fn families() -> Vec<(Group, Vec<Command>)> {
         (Group::Set, set::commands()),
         (Group::SortedSet, sorted_set::commands()),
         (Group::Bloom, bloom::commands()),
+        (Group::Stream, stream::commands()),
+        (Group::Geo, geo::commands()),
+        (Group::Scripting, scripting::commands()),
         (Group::Generic, generic::commands()),
         (Group::PubSub, pubsub::commands()),
         (Group::Transactions, transactions::commands()),

@@ -30,10 +30,18 @@ pub enum Stop {
     NeedsInput,
     /// The next request needs the token.
     NeedsToken,
+    /// The next request must wait out a CLIENT PAUSE.
+    Paused,
     /// There may be more requests, but first there is output to send.
     OutputReady,
     /// The session is blocked or closing, or its client was killed.
     Suspended,
+}
+
+impl From<Contended> for Stop {
+    fn from(_: Contended) -> Self {
+        Self::NeedsToken
+    }
 }
 
 impl Pipeline {
@@ -71,7 +79,7 @@ impl Pipeline {
                 &self.keys[keys],
             ) {
                 Ok(()) => self.executed += 1,
-                Err(Contended) => return Stop::NeedsToken,
+                Err(stop) => return stop,
             }
         }
     }
@@ -90,7 +98,7 @@ impl Pipeline {
         self.keys.clear();
         let limits = Limits {
             longest_bulk: db.config().longest_bulk,
-            authenticated: !session.must_authenticate(db.config()),
+            authenticated: !session.must_authenticate(instance),
         };
         let count = match self.requests.next_group(GROUP, limits) {
             Ok(0) => return Err(Stop::NeedsInput),

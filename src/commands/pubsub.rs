@@ -40,14 +40,13 @@ pub fn commands() -> Vec<Command> {
         Command::new("sunsubscribe", -1, leaves, |call| unsubscribe(call, ShardChannel))
             .keys(1, -1, 1, NOT_KEY)
             .docs("7.0.0", "[shardchannel...]", "Leaves these shard channels, or all."),
-        Command::new("publish", 3, asks | FAST, |call| publish(call, Channel)).docs(
-            "2.0.0",
-            "channel message",
-            "Sends a message, and counts its receivers.",
-        ),
-        Command::new("spublish", 3, asks | FAST, |call| publish(call, ShardChannel))
-            .key(1, NOT_KEY)
-            .docs("7.0.0", "shardchannel message", "Sends a message on a shard channel."),
+        Command::new("publish", 3, asks | FAST | MAY_REPLICATE, |call| publish(call, Channel))
+            .docs("2.0.0", "channel message", "Sends a message, and counts its receivers."),
+        Command::new("spublish", 3, asks | FAST | MAY_REPLICATE, |call| {
+            publish(call, ShardChannel)
+        })
+        .key(1, NOT_KEY)
+        .docs("7.0.0", "shardchannel message", "Sends a message on a shard channel."),
         Command::container(
             "pubsub",
             vec![

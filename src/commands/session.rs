@@ -3,18 +3,29 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::Instance;
 use super::table::Command;
-use super::table::flags::Flags;
+use super::table::flags::{Flags, NOT_QUEUED, RUNS_QUEUE};
+use crate::acl::Account;
 use crate::client::{Activity, Client, Traffic};
 use crate::clock::UnixMillis;
-use crate::config::Config;
 use crate::keyspace::{Database, Keyspace, Waiter, Watches};
 use crate::pubsub::Scope;
 use crate::resp::{OwnedRequest, Protocol, Reply, Request};
 
 pub struct Session {
     pub client: Arc<Client>,
-    pub is_authenticated: bool,
+    pub(super) account: Arc<Account>,
+    pub(super) is_authenticated: bool,
+    pub(super) protocol: Protocol,
+    /// Whether its next command is waiting out a CLIENT PAUSE.
+    pub is_paused: bool,
+    pub is_monitor: bool,
+    /// Whether memory was over the limit, after eviction, when the current request began.
+    pub(super) is_out_of_memory: bool,
+    pub(super) caching: Caching,
+    /// Set by CLIENT CACHING.
+    pub(super) is_caching_reversed: bool,
     /// Set while a command is blocked.
     pub waiter: Option<Arc<Waiter>>,
     /// Whether the connection ends once its replies are sent.
@@ -36,11 +47,18 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(client: Arc<Client>, is_authenticated: bool) -> Self {
+    pub fn new(client: Arc<Client>, account: Arc<Account>, is_authenticated: bool) -> Self {
         Self {
             last_active: client.connected_at,
             client,
+            account,
             is_authenticated,
+            protocol: Protocol::Resp2,
+            is_paused: false,
+            is_monitor: false,
+            is_out_of_memory: false,
+            caching: Caching::Off,
+            is_caching_reversed: false,
             waiter: None,
             is_closing: false,
             traffic: Traffic::default(),
@@ -58,8 +76,46 @@ impl Session {
     }
 
     #[inline]
-    pub fn must_authenticate(&self, config: &Config) -> bool {
-        !self.is_authenticated && !config.password.is_empty()
+    pub fn must_authenticate(&self, instance: &Instance) -> bool {
+        !self.is_authenticated && !instance.acl.default.is_open()
+    }
+
+    pub(super) fn log_in(&mut self, account: Arc<Account>, is_authenticated: bool) {
+        self.client.labels.lock().user = account.name.clone();
+        (self.account, self.is_authenticated) = (account, is_authenticated);
+    }
+
+    #[inline]
+    pub(super) fn is_resp3(&self) -> bool {
+        self.protocol == Protocol::Resp3
+    }
+
+    /// A command's flags, with those of the transaction that it would run.
+    #[inline]
+    pub(super) fn needs(&self, command: &Command) -> Flags {
+        match &self.transaction {
+            Some(transaction) if command.flags.contains(RUNS_QUEUE) => {
+                command.flags | transaction.flags
+            }
+            _ => command.flags,
+        }
+    }
+
+    pub(super) fn would_queue(&self, command: &Command) -> bool {
+        self.transaction.is_some() && !command.flags.contains(NOT_QUEUED)
+    }
+
+    /// The transaction that this command joins, unless it runs at once.
+    #[inline]
+    pub(super) fn queue_for(&mut self, command: &Command) -> Option<&mut Transaction> {
+        self.transaction.as_mut().filter(|_| !command.flags.contains(NOT_QUEUED))
+    }
+
+    pub(super) fn stop_tracking(&mut self, keyspace: &Keyspace) {
+        self.is_caching_reversed = false;
+        if std::mem::replace(&mut self.caching, Caching::Off) != Caching::Off {
+            keyspace.tracking.set(self.client.id, None);
+        }
     }
 
     #[inline]
@@ -81,10 +137,12 @@ impl Session {
     }
 
     /// Shows other connections what this one is doing.
-    pub fn publish_activity(&self, protocol: Protocol) {
+    pub fn publish_activity(&self) {
         *self.client.activity.lock() = Activity {
             database: self.database,
-            protocol,
+            protocol: self.protocol,
+            is_monitor: self.is_monitor,
+            is_paused: self.is_paused,
             subscriptions: self.subscriptions.each_ref().map(BTreeSet::len),
             watched_keys: self.watches.len(),
             queued_commands: self.transaction.as_ref().map(|transaction| transaction.queue.len()),
@@ -103,8 +161,13 @@ impl Session {
         self.watches.clear(keyspace, &self.client);
     }
 
-    /// Withdraws from all that the keyspace knows of this client.
-    pub fn withdraw(&mut self, keyspace: &Keyspace) {
+    /// Withdraws from all that could send this client anything.
+    pub fn withdraw(&mut self, instance: &Instance) {
+        let keyspace = &instance.keyspace;
+        if std::mem::take(&mut self.is_monitor) {
+            instance.observers.set_monitor(&self.client, false);
+        }
+        self.stop_tracking(keyspace);
         self.end_transaction(keyspace);
         for scope in Scope::ALL {
             for name in std::mem::take(&mut self.subscriptions[scope as usize]) {
@@ -158,4 +221,15 @@ impl ReplyMode {
             lasting => lasting,
         }
     }
+}
+
+/// Which reads CLIENT TRACKING follows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Caching {
+    Off,
+    EveryRead,
+    OptIn,
+    OptOut,
+    /// None: the client hears of every key with one of its prefixes.
+    Broadcast,
 }

@@ -3,6 +3,8 @@
 use super::call::Origin;
 use super::prelude::*;
 use super::session::Transaction;
+use super::{access, dispatch};
+use crate::acl::Reason;
 
 pub fn commands() -> Vec<Command> {
     let control = NOSCRIPT | LOADING | STALE | FAST | ALLOW_BUSY;
@@ -60,11 +62,33 @@ fn exec(call: &mut Call) -> Result {
     }
     reply.array(transaction.queue.len());
     for (command, request) in &transaction.queue {
-        let args = Call::arguments(command, request.borrow());
-        Call { args, db, reply, session, instance, command, origin: Origin::Transaction }.run();
-        session.command_count += 1;
+        let (request, origin) = (request.borrow(), Origin::Transaction);
+        match access::enforce(instance, session, command, request, origin) {
+            Ok(()) => Call {
+                args: Call::arguments(command, request),
+                db,
+                reply,
+                session,
+                instance,
+                command,
+                origin,
+            }
+            .run(),
+            Err(refusal) => {
+                dispatch::refuse(instance, Some(command), &revoked(refusal.reason), reply)
+            }
+        }
     }
     Ok(())
+}
+
+fn revoked(reason: Reason) -> Error {
+    let lack = match reason {
+        Reason::Key => "no permission to touch the specified keys",
+        Reason::Channel => "no permission to access one of the channels used as arguments",
+        _ => "no permission to execute the command or subcommand",
+    };
+    format!("NOPERM ACLs rules changed between the moment the transaction was accumulated and the EXEC call. This command is no longer allowed for the following reason: {lack}").into()
 }
 
 fn discard(call: &mut Call) -> Result {

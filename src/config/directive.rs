@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use super::syntax::{Canonicalize, Syntax, Value};
-use super::{Config, directives, inert};
+use super::{Config, directives, features, inert};
 
 pub struct Directive {
     /// The name, then any older names, separated by spaces.
@@ -32,7 +32,12 @@ pub enum Mutability {
 impl Directive {
     pub fn all() -> &'static [Self] {
         static ALL: LazyLock<Vec<Directive>> = LazyLock::new(|| {
-            let rows = [directives::honoured(), directives::refused(), inert::directives()];
+            let rows = [
+                directives::honoured(),
+                features::directives(),
+                directives::refused(),
+                inert::directives(),
+            ];
             rows.into_iter()
                 .flatten()
                 .enumerate()
@@ -55,6 +60,13 @@ impl Directive {
 
     pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
         self.names.split(' ')
+    }
+
+    /// Whether logs must not show its value.
+    pub fn is_secret(&self) -> bool {
+        ["pass", "masterauth", "masteruser"]
+            .iter()
+            .any(|ending| self.names().any(|name| name.ends_with(ending)))
     }
 
     pub(super) fn is_inert(&self) -> bool {

@@ -20,8 +20,6 @@ pub fn refused() -> Vec<Directive> {
     vec![
         switch("appendonly", "no")
             .refused("Ruddle has no append-only file, so writes would not last"),
-        text("aclfile", "").immutable().refused("Ruddle has no ACL users; use 'requirepass'"),
-        integer("tls-port", "0", 0..=65535).refused("Ruddle has no TLS"),
         words("replicaof slaveof", "", primary_address)
             .immutable()
             .refused("Ruddle cannot be a replica"),

@@ -9,13 +9,14 @@ const INTRODUCTION: &str = "\
 # Each is also a flag (ruddle --port 6380), and flags override the file.
 # Sizes take units: 1k is 1000 bytes, 1kb is 1024, and likewise m, mb, g and gb.
 #
-# Two more lines have no default:
+# Three more lines have no default:
 #   include PATH             reads another file here; its name may be a pattern such as *.conf
+#   user NAME RULE...        declares a user, with the rules of ACL SETUSER
 #   rename-command OLD NEW   gives a command another name, or removes it if NEW is \"\"
 ";
 
 const CONCLUSION: &str = "\
-#   user, loadmodule, sentinel
+#   loadmodule, sentinel
 #
 # Every other directive of Redis 8.8 and Valkey 9.1 is accepted and has no effect. The log names
 # each one that you change from its default.

@@ -6,6 +6,7 @@ mod directives;
 mod event_classes;
 #[cfg(test)]
 mod example;
+mod features;
 mod flags;
 mod inert;
 mod output_limits;
@@ -20,9 +21,10 @@ use std::time::Duration;
 
 pub use directive::{Directive, Mutability};
 pub use event_classes::EventClasses;
+pub use features::{AclSettings, Eviction, Victims};
 pub use output_limits::OutputLimits;
-pub use reader::Reader;
-pub use rewrite::rewrite;
+pub use reader::{Reader, lines};
+pub use rewrite::{replace_file, rewrite};
 
 use crate::types::{PackLimits, bloom};
 
@@ -67,6 +69,15 @@ pub struct Config {
     pub list_block_size: i64,
     pub longest_sparse_hll: usize,
     pub bloom_defaults: bloom::Parameters,
+
+    pub eviction: Eviction,
+    pub most_tracked_keys: usize,
+    pub busy_after_millis: u64,
+    pub lua_memory_limit: usize,
+    pub streams: features::StreamSettings,
+    pub acl: AclSettings,
+    pub tls: features::TlsSettings,
+    pub diagnostics: features::Diagnostics,
 
     /// The file that the settings came from, for CONFIG REWRITE.
     pub file: Option<PathBuf>,

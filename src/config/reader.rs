@@ -85,8 +85,11 @@ impl Reader {
                 self.config.renamed_commands.push((old.clone(), new.clone()));
                 Ok(())
             }
-            ("include" | "rename-command", _) => Err(wrong_count(arguments)),
-            ("user", _) => Err("Ruddle has no ACL users; use 'requirepass'".into()),
+            ("user", [_, ..]) => {
+                self.config.acl.users.push(arguments.to_vec());
+                Ok(())
+            }
+            ("include" | "rename-command" | "user", _) => Err(wrong_count(arguments)),
             ("loadmodule", _) => Err("Ruddle loads no modules; bloom filters are built in".into()),
             ("sentinel", _) => Err("Ruddle is not a Sentinel".into()),
             (retired, _) if RETIRED.contains(&retired) => Ok(()),
@@ -134,7 +137,7 @@ impl Reader {
 }
 
 /// A file's lines, without a byte-order mark or line ends of any kind.
-pub(super) fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
     text.split_inclusive(|&byte| byte == b'\n')
         .flat_map(|line| line.trim_ascii_end().split(|&byte| byte == b'\r'))
@@ -160,8 +163,11 @@ fn wrong_count(arguments: &[Vec<u8>]) -> String {
 
 fn unknown(name: &str) -> String {
     let name: String = name.chars().take(80).collect();
-    let known =
-        Directive::all().iter().flat_map(Directive::names).chain(["include", "rename-command"]);
+    let known = Directive::all().iter().flat_map(Directive::names).chain([
+        "include",
+        "rename-command",
+        "user",
+    ]);
     let nearest =
         known.min_by_key(|known| strsim::damerau_levenshtein(&name, known)).unwrap_or_default();
     format!("unknown directive '{}'; the nearest is '{nearest}'", name.escape_default())

@@ -67,10 +67,9 @@ fn an_error_names_the_file_the_line_and_the_cause() {
         ),
         ("requirepass \"open", "redis.conf, line 1: unbalanced quotes"),
         (
-            "user default off",
-            "redis.conf, line 1: 'user': Ruddle has no ACL users; use 'requirepass'",
+            "appendonly yes",
+            "redis.conf, line 1: 'appendonly': Ruddle has no append-only file, so writes would not last",
         ),
-        ("tls-port 6380", "redis.conf, line 1: 'tls-port': Ruddle has no TLS"),
         ("p\0o\0r\0t\0", "redis.conf: it holds NUL bytes, as UTF-16 does; save it as UTF-8"),
     ] {
         assert_eq!(read(text).err().as_deref(), Some(error));
@@ -145,8 +144,8 @@ proptest! {
         let mut config = read(old).unwrap();
         config.set(Directive::named(b"requirepass").unwrap(), &password).unwrap();
         config.set(Directive::named(b"timeout").unwrap(), b"7").unwrap();
-        let new = updated(&config, old).unwrap();
+        let new = updated(&config, &[], old).unwrap();
         assert!(read(&new).unwrap().texts == config.texts && new.starts_with(b"# mine\n"));
-        assert_eq!(updated(&config, &new).unwrap(), new);
+        assert_eq!(updated(&config, &[], &new).unwrap(), new);
     }
 }

@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use super::tracking::Broadcasts;
 use super::{Database, Keyspace};
-use crate::client::Client;
+use crate::client::{Client, ClientId};
 use crate::clock::UnixMillis;
 use crate::config::Config;
 use crate::journal::{Effect, Effects};
@@ -17,16 +18,27 @@ pub struct Context<'k> {
     pub config: Arc<Config>,
     /// It stands still from the moment a command or transaction has its locks.
     pub now: UnixMillis,
+    pub client: ClientId,
     pub database: Database,
     /// Whether a lookup counts as an access. CLIENT NO-TOUCH turns it off.
     pub touches: bool,
     /// Whether the write path has been entered under the current locks.
     pub has_written: bool,
     pub journaling: Journaling,
+    pub is_journal_muted: bool,
     pub effects: Effects,
+    pub unreported_growth: i64,
+    pub broadcasts: Broadcasts,
     pub outbox: Vec<Outgoing>,
     /// Keys that were written and have waiters, oldest first.
-    pub ready_keys: VecDeque<(Database, Box<[u8]>)>,
+    pub ready_keys: VecDeque<ReadyKey>,
+}
+
+pub struct ReadyKey {
+    pub database: Database,
+    pub key: Box<[u8]>,
+    /// Only a stream's waiters care that their key is gone.
+    pub may_have_lost_stream: bool,
 }
 
 /// What the journal is owed for the current command.
@@ -42,6 +54,8 @@ pub enum Journaling {
 pub enum Outgoing {
     Message(Message),
     Answer(Arc<Client>, Vec<u8>),
+    /// Of one key in a client's cache, or of all.
+    Invalidation(ClientId, Option<Box<[u8]>>),
 }
 
 impl<'k> Context<'k> {
@@ -51,7 +65,11 @@ impl<'k> Context<'k> {
             counters: keyspace.stats.local(),
             config,
             now: keyspace.clock.now(),
+            client: 0,
             database: 0,
+            is_journal_muted: false,
+            unreported_growth: 0,
+            broadcasts: Broadcasts::new(),
             touches: true,
             has_written: false,
             journaling: Journaling::Nothing,
@@ -63,7 +81,7 @@ impl<'k> Context<'k> {
 
     #[inline]
     pub fn record(&mut self, spell: impl FnOnce(Effect) -> Effect) {
-        if self.keyspace.journal.is_on() {
+        if self.keyspace.journal.is_on() && !self.is_journal_muted {
             self.effects.record(self.database, spell);
         }
     }
@@ -86,7 +104,15 @@ impl<'k> Context<'k> {
             match outgoing {
                 Outgoing::Message(message) => self.keyspace.pubsub.deliver(&message),
                 Outgoing::Answer(client, reply) => client.send_answer(&reply),
+                Outgoing::Invalidation(client, key) => {
+                    self.keyspace.tracking.deliver(client, key.as_ref().map(std::slice::from_ref))
+                }
             }
+        }
+        for ((client, _), mut keys) in std::mem::take(&mut self.broadcasts) {
+            keys.sort();
+            keys.dedup();
+            self.keyspace.tracking.deliver(client, Some(&keys));
         }
     }
 }

@@ -5,8 +5,9 @@ use std::sync::atomic::Ordering;
 
 use super::context::{Context, Journaling, Outgoing};
 use super::locks::Locks;
-use super::shard::{CHANNELS, LOCKS};
+use super::shard::{CHANNELS, LOCKS, Shard};
 use super::{Contended, Database, KeyHash, Keyspace, Token};
+use crate::client::ClientId;
 use crate::clock::UnixMillis;
 use crate::config::Config;
 use crate::journal::Effect;
@@ -23,6 +24,7 @@ const FRESH_FOR_NANOS: u64 = 100_000;
 pub struct Db<'k> {
     pub(super) locks: Locks<'k>,
     pub(super) context: Context<'k>,
+    is_time_fixed: bool,
     last_lap: u64,
     clock_read_at: u64,
 }
@@ -33,6 +35,7 @@ impl<'k> Db<'k> {
         Self {
             locks: Locks::new(&keyspace.shards),
             context: Context::new(keyspace, config),
+            is_time_fixed: false,
             last_lap: ticks,
             clock_read_at: ticks,
         }
@@ -105,8 +108,34 @@ impl<'k> Db<'k> {
         self.locks.token = Some(token);
     }
 
-    pub fn require_token(&self) -> Result<(), Contended> {
-        if self.locks.token.is_some() { Ok(()) } else { Err(Contended) }
+    /// No shard may be held yet.
+    fn require_token(&mut self) -> Result<(), Contended> {
+        if self.locks.token.is_none() {
+            self.locks.token = Some(self.context.keyspace.free_token().ok_or(Contended)?);
+        }
+        Ok(())
+    }
+
+    /// Prepares for a command that takes shards as it goes. Its time stands still from now on, and
+    /// others leave alone the keys that it would still find alive.
+    pub fn begin_roaming(&mut self) -> Result<(), Contended> {
+        self.require_token()?;
+        let Keyspace { roaming, clock, .. } = self.context.keyspace;
+        // Whoever misses this has read the clock before we do.
+        roaming.time.store(UnixMillis::MIN, Ordering::SeqCst);
+        (self.context.now, self.is_time_fixed) = (clock.now(), true);
+        roaming.time.store(self.context.now, Ordering::Release);
+        Ok(())
+    }
+
+    /// Keeps the time as it is, whatever further locks are taken before the end of the command.
+    pub fn fix_time(&mut self) {
+        self.is_time_fixed = true;
+    }
+
+    /// Whether further effects are journaled.
+    pub fn set_journaling(&mut self, is_on: bool) {
+        self.context.is_journal_muted = !is_on;
     }
 
     #[inline]
@@ -123,13 +152,25 @@ impl<'k> Db<'k> {
         (0..LOCKS).try_for_each(|shard| self.lock_shard(shard))
     }
 
-    /// A writer serves the waiters on its keys, and one of them may need further shards.
+    /// Checks that the locks taken are enough without the token. They are not if a key in them may
+    /// be overdue that a roaming command would still find alive, or if a writer would have to serve
+    /// a waiter that needs further shards.
     #[inline]
-    pub fn prepare_to_write(&self) -> Result<(), Contended> {
-        let shards = &self.context.keyspace.shards;
-        let has_wide_waiters =
-            |shard: usize| shards[shard].wide_waiters.load(Ordering::Relaxed) > 0;
-        if self.locks.held().any(has_wide_waiters) { self.require_token() } else { Ok(()) }
+    pub fn confirm_locks(&self, writes: bool) -> Result<(), Contended> {
+        let (keyspace, now) = (self.context.keyspace, self.now());
+        let is_ahead_of_roamer = keyspace.roaming.time.load(Ordering::SeqCst) < now;
+        if !(writes || is_ahead_of_roamer) || self.locks.token.is_some() {
+            return Ok(());
+        }
+        let needs_token = |shard: &Shard| {
+            (writes && shard.wide_waiters.load(Ordering::Relaxed) > 0)
+                || (is_ahead_of_roamer && shard.next_timer.load(Ordering::Relaxed) <= now)
+        };
+        if self.locks.held().any(|shard| needs_token(&keyspace.shards[shard])) {
+            Err(Contended)
+        } else {
+            Ok(())
+        }
     }
 
     #[inline]
@@ -137,6 +178,9 @@ impl<'k> Db<'k> {
         let contents = self.locks.acquire(shard)?;
         // Another thread has read the clock since we did, and time must not run backwards here.
         if contents.last_seen > self.context.now {
+            if self.is_time_fixed {
+                return Ok(());
+            }
             self.context.now = self.context.keyspace.clock.now();
         }
         contents.last_seen = self.context.now;
@@ -145,8 +189,9 @@ impl<'k> Db<'k> {
 
     /// `touches` is whether the command's lookups count as accesses.
     #[inline]
-    pub fn begin_command(&mut self, database: Database, touches: bool) {
-        (self.context.database, self.context.touches) = (database, touches);
+    pub fn begin_command(&mut self, client: ClientId, database: Database, touches: bool) {
+        (self.context.client, self.context.database, self.context.touches) =
+            (client, database, touches);
     }
 
     /// Journals the request, if it changed anything and its handler did not [say what](Self::journal).
@@ -175,7 +220,7 @@ impl<'k> Db<'k> {
     #[inline]
     pub fn commit(&mut self) {
         self.context.append_effects();
-        if !self.context.outbox.is_empty() {
+        if !self.context.outbox.is_empty() || !self.context.broadcasts.is_empty() {
             self.context.empty_outbox();
         }
         self.context.has_written = false;
@@ -186,7 +231,7 @@ impl<'k> Db<'k> {
     #[inline]
     pub fn finish(&mut self) {
         self.commit();
-        self.locks.token = None;
+        (self.locks.token, self.is_time_fixed) = (None, false);
         let Keyspace { clock, stats, .. } = self.context.keyspace;
         if stats.nanos_of(self.last_lap.wrapping_sub(self.clock_read_at)) > FRESH_FOR_NANOS {
             (self.context.now, self.clock_read_at) = (clock.now(), self.last_lap);
@@ -197,6 +242,7 @@ impl<'k> Db<'k> {
 impl Drop for Db<'_> {
     /// A panic costs only its connection, unless it may have left half a write for others to see.
     fn drop(&mut self) {
+        self.context.report_growth();
         if std::thread::panicking() && self.context.has_written {
             tracing::error!("A command failed in the middle of a write. Aborting.");
             std::process::abort();

@@ -10,11 +10,12 @@
 use std::mem::ManuallyDrop;
 use std::{ptr, slice};
 
+use super::usage::Usage;
 use crate::clock::UnixMillis;
 use crate::number::parse_integer;
 use crate::types::record::RECORD_ALIGNMENT;
 use crate::types::table::Item;
-use crate::types::{Bloom, Hash, List, Record, Set, SortedSet, Value};
+use crate::types::{Bloom, Hash, List, Record, Set, SortedSet, Stream, Value, size_class};
 
 /// A longer string gets an allocation of its own, so that RENAME and EXPIRE need not copy it.
 const LONGEST_INLINE_STRING: usize = 4000;
@@ -31,6 +32,7 @@ pub enum Kind {
     SortedSet,
     Hash,
     Bloom,
+    Stream,
 }
 
 impl Kind {
@@ -43,6 +45,7 @@ impl Kind {
             Self::SortedSet => "zset",
             Self::Hash => "hash",
             Self::Bloom => "MBbloom--",
+            Self::Stream => "stream",
         }
     }
 }
@@ -67,7 +70,7 @@ macro_rules! stored_types {
     };
 }
 
-stored_types!(String => Vec<u8>, List => List, Set => Set, SortedSet => SortedSet, Hash => Hash, Bloom => Bloom);
+stored_types!(String => Vec<u8>, List => List, Set => Set, SortedSet => SortedSet, Hash => Hash, Bloom => Bloom, Stream => Stream);
 
 /// A stored value whose type is known only at run time.
 trait Object: Value {
@@ -83,19 +86,25 @@ impl<T: Stored> Object for T {
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct Header {
-    /// The second of the last access, modulo 2^24 (194 days).
-    accessed: [u8; 3],
+    usage: Usage,
     /// The kind in the low bits, and the flags below.
     form: u8,
 }
 
 impl Header {
-    const KINDS: [Kind; 6] =
-        [Kind::String, Kind::List, Kind::Set, Kind::SortedSet, Kind::Hash, Kind::Bloom];
+    const KINDS: [Kind; 7] = [
+        Kind::String,
+        Kind::List,
+        Kind::Set,
+        Kind::SortedSet,
+        Kind::Hash,
+        Kind::Bloom,
+        Kind::Stream,
+    ];
     const KIND_BITS: u8 = 0x0f;
     const IS_OBJECT: u8 = 1 << 4;
     const HAS_DEADLINE: u8 = 1 << 5;
-    const INLINE_STRING: Self = Self { accessed: [0; 3], form: Kind::String as u8 };
+    const INLINE_STRING: Self = Self { usage: Usage([0; 3]), form: Kind::String as u8 };
 
     #[inline]
     fn with_deadline(self, has_deadline: bool) -> Self {
@@ -131,7 +140,7 @@ impl Entry {
 
     pub fn holding<T: Stored>(key: &[u8], value: T, deadline: Option<UnixMillis>) -> Self {
         const { assert!(align_of::<T>() <= RECORD_ALIGNMENT) };
-        let header = Header { accessed: [0; 3], form: T::KIND as u8 | Header::IS_OBJECT };
+        let header = Header { usage: Usage([0; 3]), form: T::KIND as u8 | Header::IS_OBJECT };
         let value = ManuallyDrop::new(value);
         // SAFETY: the payload is a `T`, as the header says, and its old owner forgets it.
         unsafe { Self::assemble(header, key, deadline, (&raw const value).cast(), size_of::<T>()) }
@@ -201,23 +210,17 @@ impl Entry {
 
     #[inline]
     pub fn heap_bytes(&self) -> usize {
-        self.0.heap_bytes() + self.value().map_or(0, Value::heap_bytes)
-    }
-
-    /// The second of the last access, modulo 2^24.
-    pub fn accessed(&self) -> u32 {
-        let [low, middle, high] = self.0.header().accessed;
-        u32::from_le_bytes([low, middle, high, 0])
-    }
-
-    pub fn idle_seconds(&self, now: UnixMillis) -> u32 {
-        ((now / 1000) as u32).wrapping_sub(self.accessed()) % (1 << 24)
+        size_class(self.0.heap_bytes()) + self.value().map_or(0, Value::heap_bytes)
     }
 
     #[inline]
-    pub(super) fn touch(&mut self, now: UnixMillis) {
-        let [low, middle, high, _] = ((now / 1000) as u32).to_le_bytes();
-        self.0.header_mut().accessed = [low, middle, high];
+    pub fn usage(&self) -> Usage {
+        self.0.header().usage
+    }
+
+    #[inline]
+    pub(super) fn set_usage(&mut self, usage: Usage) {
+        self.0.header_mut().usage = usage;
     }
 
     pub fn copy_to(&self, key: &[u8]) -> Self {

@@ -17,6 +17,7 @@ impl Event {
     pub const EXPIRE: Self = Self::generic("expire");
     pub const PERSIST: Self = Self::generic("persist");
     pub(super) const EXPIRED: Self = Self { class: EventClasses::EXPIRED, name: "expired" };
+    pub(super) const EVICTED: Self = Self { class: EventClasses::EVICTED, name: "evicted" };
     pub(super) const MISS: Self = Self { class: EventClasses::MISS, name: "keymiss" };
     pub(super) const NEW: Self = Self { class: EventClasses::NEW, name: "new" };
     pub(super) const OVERWRITTEN: Self =
@@ -41,6 +42,10 @@ impl Event {
 
     pub const fn hash(name: &'static str) -> Self {
         Self { class: EventClasses::HASH, name }
+    }
+
+    pub const fn stream(name: &'static str) -> Self {
+        Self { class: EventClasses::STREAM, name }
     }
 
     pub const fn sorted_set(name: &'static str) -> Self {

@@ -32,8 +32,11 @@ impl Keyspace {
                 self.alarm.moved.notified().await;
                 continue;
             }
-            self.expire_some(&settings).await;
-            let next = self.next_timer();
+            let pause_end = self.pause.next_change(self.clock.now());
+            if pause_end.is_none() {
+                self.expire_some(&settings).await;
+            }
+            let next = pause_end.unwrap_or_else(|| self.next_timer());
             self.alarm.set_for.store(next, Ordering::SeqCst);
             tokio::select! {
                 () = self.clock.sleep_until(next) => {}
@@ -50,6 +53,10 @@ impl Keyspace {
 
     pub fn set_active_expiry(&self, is_on: bool) {
         self.expires_actively.store(is_on, Ordering::Relaxed);
+        self.wake_expiry();
+    }
+
+    pub(super) fn wake_expiry(&self) {
         self.alarm.moved.notify_one();
     }
 
@@ -129,7 +136,11 @@ impl Db<'_> {
     /// Handles up to [`STEP`] of a shard's timers, and returns how many.
     fn expire_step(&mut self, shard: usize) -> Result<usize, Contended> {
         self.lock_shard(shard)?;
+        self.confirm_locks(false)?;
         let (now, mut handled) = (self.now(), 0);
+        if self.context.keyspace.pause.holds_writes(now) {
+            return Ok(0);
+        }
         for index in 0..self.locks.get(shard).partitions.len() {
             let partition = &mut self.locks.get_mut(shard).partitions[index];
             let mut due_keys = Vec::new();

@@ -70,6 +70,6 @@ impl Slot<'_, '_> {
         self.context.notify_fields(HEXPIRED, key, names.iter());
         self.context.record(|effect| effect.word("HDEL").word(key).words(names));
         self.delete_if_exhausted();
-        self.break_watches();
+        self.tell_observers(None);
     }
 }

@@ -5,6 +5,7 @@
 //! all, queues for the token, and starts again. The token's holder may wait for any shard in any
 //! order, because whoever has that shard is not waiting for anything.
 
+use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use parking_lot::MutexGuard;
@@ -12,19 +13,45 @@ use smallvec::SmallVec;
 
 use super::Keyspace;
 use super::shard::{Contents, LOCKS, Shard};
+use crate::clock::UnixMillis;
 
 /// Longer than nearly every command holds a shard. A wait that gives up cannot deadlock.
 const PROMPTLY: Duration = Duration::from_micros(20);
 
+#[repr(align(128))]
+pub struct Roaming {
+    token: tokio::sync::Mutex<()>,
+    /// The time at which a command that takes shards as it goes is running, or the greatest time.
+    pub time: AtomicI64,
+}
+
+impl Default for Roaming {
+    fn default() -> Self {
+        Self { token: tokio::sync::Mutex::new(()), time: AtomicI64::new(UnixMillis::MAX) }
+    }
+}
+
 /// The roaming token.
 pub struct Token<'k> {
+    roaming: &'k Roaming,
     _guard: tokio::sync::MutexGuard<'k, ()>,
+}
+
+impl Drop for Token<'_> {
+    fn drop(&mut self) {
+        self.roaming.time.store(UnixMillis::MAX, Ordering::Release);
+    }
 }
 
 impl Keyspace {
     /// Queues for the token.
     pub async fn token(&self) -> Token<'_> {
-        Token { _guard: self.token.lock().await }
+        Token { _guard: self.roaming.token.lock().await, roaming: &self.roaming }
+    }
+
+    /// The token, if nobody has it or is waiting for it.
+    pub fn free_token(&self) -> Option<Token<'_>> {
+        Some(Token { _guard: self.roaming.token.try_lock().ok()?, roaming: &self.roaming })
     }
 }
 

@@ -7,14 +7,18 @@ mod context;
 mod db;
 mod entry;
 mod events;
+mod eviction;
 mod expiry;
 mod field_expiry;
 mod locks;
+mod pause;
 mod read;
 mod reclaim;
 mod registry;
 mod shard;
 mod slot;
+mod tracking;
+mod usage;
 mod waiters;
 mod watch;
 mod wheel;
@@ -28,6 +32,7 @@ pub use events::Event;
 pub use locks::{Contended, Token};
 pub use shard::KeyHash;
 pub use slot::Slot;
+pub use tracking::Tracker;
 pub use waiters::{Awaited, Waiter};
 pub use watch::Watches;
 
@@ -46,10 +51,13 @@ pub struct Keyspace {
     pub journal: Journal,
     pub pubsub: PubSub,
     pub stats: Stats,
+    pub memory: eviction::Memory,
+    pub pause: pause::Pause,
+    pub tracking: tracking::Tracking,
     /// Whether keys expire when nobody asks for them. Only DEBUG turns it off.
     expires_actively: AtomicBool,
     shards: Box<[Shard; LOCKS]>,
-    token: tokio::sync::Mutex<()>,
+    roaming: locks::Roaming,
     alarm: expiry::Alarm,
     blocked: waiters::Blocked,
 }
@@ -61,9 +69,12 @@ impl Keyspace {
             journal: Journal::default(),
             pubsub: PubSub::default(),
             stats,
+            memory: eviction::Memory::default(),
+            pause: pause::Pause::default(),
+            tracking: tracking::Tracking::default(),
             expires_actively: AtomicBool::new(true),
             shards: Box::new(std::array::from_fn(|_| Shard::default())),
-            token: tokio::sync::Mutex::new(()),
+            roaming: locks::Roaming::default(),
             alarm: expiry::Alarm::default(),
             blocked: waiters::Blocked::default(),
         }

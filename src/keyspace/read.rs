@@ -84,7 +84,10 @@ impl Db<'_> {
     pub fn peek(&self, key: &[u8]) -> Option<&Entry> {
         let hash = KeyHash::of(key);
         let table = &self.locks.get(hash.shard()).partition(self.context.database)?.table;
-        table.find(hash.position(), key).map(|place| table.at(place))
+        table
+            .find(hash.position(), key)
+            .map(|place| table.at(place))
+            .filter(|entry| !entry.has_expired(self.now()))
     }
 
     #[inline(always)]
@@ -105,14 +108,21 @@ impl Db<'_> {
         }
         let entry = self.locks.get_mut(hash.shard()).partitions[partition].table.at_mut(place);
         if lookup == Lookup::Use && self.context.touches {
-            entry.touch(now);
+            entry.set_usage(entry.usage().renewed(now, &self.context.config.eviction, false));
         }
         Some(entry)
     }
 
+    /// Deletes an overdue key. During a pause it stays, unseen.
+    pub(super) fn expire(&mut self, key: &[u8]) {
+        if !self.context.keyspace.pause.holds_writes(self.now()) {
+            self.maintain(key, |_| ());
+        }
+    }
+
     fn miss(&mut self, key: &[u8], lookup: Lookup, has_expired: bool) {
         if has_expired {
-            self.maintain(key, |_| ());
+            self.expire(key);
         }
         if lookup != Lookup::Quiet {
             self.context.counters.add(Stat::Misses, 1);

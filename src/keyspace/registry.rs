@@ -1,9 +1,9 @@
-//! Who has an interest in which key: the watchers or the waiters of one shard.
+//! Who has an interest in which key: the watchers, the waiters or the caching clients of one shard.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use ahash::HashMap;
+use indexmap::IndexMap;
 use parking_lot::Mutex;
 
 use super::Database;
@@ -13,11 +13,18 @@ pub type Ticket = u64;
 
 type Parties<T> = BTreeMap<(Database, Ticket), T>;
 
+pub struct Joined {
+    /// Whether the key had no party before.
+    pub is_first: bool,
+    /// Whether it did not have this one.
+    pub is_new: bool,
+}
+
 /// It has a lock of its own, under which no other is taken, so a departing client needs no shard's
 /// lock. Joining does need it: the shard's holder can then trust that an empty registry stays so.
 pub struct Registry<T> {
     key_count: AtomicUsize,
-    by_key: Mutex<HashMap<Box<[u8]>, Parties<T>>>,
+    by_key: Mutex<IndexMap<Box<[u8]>, Parties<T>, ahash::RandomState>>,
 }
 
 impl<T> Default for Registry<T> {
@@ -32,13 +39,39 @@ impl<T: Clone> Registry<T> {
         self.key_count.load(Ordering::Relaxed) == 0
     }
 
-    /// Says whether the ticket is new to this key.
-    pub fn join(&self, database: Database, key: &[u8], ticket: Ticket, party: T) -> bool {
+    pub fn join(&self, database: Database, key: &[u8], ticket: Ticket, party: T) -> Joined {
         let mut by_key = self.by_key.lock();
-        let is_new =
-            by_key.entry(key.into()).or_default().insert((database, ticket), party).is_none();
+        let parties = by_key.entry(key.into()).or_default();
+        let joined = Joined {
+            is_first: parties.is_empty(),
+            is_new: parties.insert((database, ticket), party).is_none(),
+        };
         self.key_count.store(by_key.len(), Ordering::Relaxed);
-        is_new
+        joined
+    }
+
+    /// Removes all the parties to a key.
+    pub fn take(&self, key: &[u8]) -> Option<impl Iterator<Item = T> + use<T>> {
+        let mut by_key = self.by_key.lock();
+        let parties = by_key.swap_remove(key)?;
+        self.key_count.store(by_key.len(), Ordering::Relaxed);
+        Some(parties.into_values())
+    }
+
+    /// Returns how many keys there were.
+    pub fn clear(&self) -> usize {
+        let mut by_key = self.by_key.lock();
+        *by_key = IndexMap::default();
+        self.key_count.swap(0, Ordering::Relaxed)
+    }
+
+    pub fn any_key(&self) -> Option<Box<[u8]>> {
+        let by_key = self.by_key.lock();
+        by_key.get_index(fastrand::usize(..by_key.len().max(1))).map(|(key, _)| key.clone())
+    }
+
+    pub fn party_count(&self) -> usize {
+        self.by_key.lock().values().map(Parties::len).sum()
     }
 
     pub fn leave(&self, database: Database, key: &[u8], ticket: Ticket) {
@@ -46,7 +79,7 @@ impl<T: Clone> Registry<T> {
         let Some(parties) = by_key.get_mut(key) else { return };
         parties.remove(&(database, ticket));
         if parties.is_empty() {
-            by_key.remove(key);
+            by_key.swap_remove(key);
             self.key_count.store(by_key.len(), Ordering::Relaxed);
         }
     }

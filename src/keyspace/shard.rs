@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::registry::Registry;
 use super::wheel::Wheel;
 use super::{Database, Entry, Waiter};
-use crate::client::Client;
+use crate::client::{Client, ClientId};
 use crate::clock::UnixMillis;
 use crate::types::Table;
 use crate::types::table::{self, Position};
@@ -19,6 +19,9 @@ pub const SHARDS: usize = 256;
 /// One more shard holds no keys. Its lock orders subscriptions and published messages.
 pub const CHANNELS: usize = SHARDS;
 pub const LOCKS: usize = SHARDS + 1;
+
+/// A timer takes four bytes, in a vector that is on average two thirds full.
+const TIMER_BYTES: usize = 6;
 
 /// Where a key belongs: its shard, and its position in that shard's table.
 #[derive(Clone, Copy, Default)]
@@ -46,6 +49,8 @@ impl KeyHash {
 pub struct Shard {
     pub contents: Mutex<Contents>,
     pub watchers: Registry<Arc<Client>>,
+    /// The clients that have a key in their caches.
+    pub readers: Registry<ClientId>,
     pub waiters: Registry<Arc<Waiter>>,
     /// How many of the waiters here also name a key in another shard.
     pub wide_waiters: AtomicUsize,
@@ -58,6 +63,7 @@ impl Default for Shard {
         Self {
             contents: Mutex::default(),
             watchers: Registry::default(),
+            readers: Registry::default(),
             waiters: Registry::default(),
             wide_waiters: AtomicUsize::new(0),
             next_timer: AtomicI64::new(UnixMillis::MAX),
@@ -158,7 +164,7 @@ impl Footprint {
     #[inline]
     pub fn of(entry: Option<&Entry>) -> Self {
         entry.map_or_else(Self::default, |entry| Self {
-            bytes: entry.heap_bytes(),
+            bytes: entry.heap_bytes() + entry.deadline().map_or(0, |_| TIMER_BYTES),
             deadline: entry.deadline(),
             field_deadline: entry.value().and_then(|value| value.next_deadline()),
         })

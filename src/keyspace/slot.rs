@@ -9,7 +9,9 @@ use std::sync::atomic::Ordering;
 use super::context::{Context, Journaling};
 use super::read::expect_type;
 use super::shard::{Footprint, Shard};
-use super::{Db, Entry, Event, KeyHash, Stored, reclaim};
+use super::usage::Usage;
+use super::{Db, Entry, Event, KeyHash, Kind, Stored, reclaim};
+use crate::client::ClientId;
 use crate::clock::UnixMillis;
 use crate::journal::Effect;
 use crate::resp::{Error, Result};
@@ -20,11 +22,20 @@ impl Db<'_> {
     #[inline]
     pub fn write<R>(&mut self, key: &[u8], change: impl FnOnce(&mut Slot) -> R) -> R {
         self.maintain(key, |slot| {
+            let old_usage = slot.entry().map(Entry::usage);
             let result = change(slot);
-            if let Some(entry) = slot.entry
-                && (slot.context.touches || slot.is_new)
-            {
-                entry.touch(slot.context.now);
+            if let Some(entry) = slot.entry {
+                let (now, policy) = (slot.context.now, &slot.context.config.eviction);
+                // A new entry has no usage yet, but one that has moved here keeps its own.
+                entry.set_usage(
+                    match old_usage.or(Some(entry.usage()).filter(|&own| own != Usage::default())) {
+                        Some(usage) if slot.context.touches => {
+                            usage.renewed(now, policy, slot.changes > 0)
+                        }
+                        Some(usage) => usage,
+                        None => Usage::fresh(now, policy),
+                    },
+                );
             }
             result
         })
@@ -41,8 +52,9 @@ impl Db<'_> {
 
         let (result, before, after) = partition.table.update_at(hash.position(), key, |entry| {
             let before = Footprint::of(entry.as_ref());
+            let held_stream = entry.as_ref().is_some_and(|entry| entry.kind() == Kind::Stream);
             let mut slot =
-                Slot { key, entry, context, shard, is_new: false, is_tentative: false, changes: 0 };
+                Slot { key, entry, context, shard, held_stream, is_tentative: false, changes: 0 };
             slot.expire_if_due();
             let result = change(&mut slot);
             slot.close();
@@ -53,7 +65,7 @@ impl Db<'_> {
             - (before.bytes + table_bytes) as i64;
         if growth != 0 {
             partition.tally.bytes += growth;
-            context.counters.add(Stat::DataBytes, growth);
+            context.grow(growth);
         }
         if !after.has_deadlines_of(before) {
             context.retime(partition, hash, before, after);
@@ -83,9 +95,8 @@ pub struct Slot<'s, 'k> {
     entry: &'s mut Option<Entry>,
     pub(super) context: &'s mut Context<'k>,
     shard: &'k Shard,
-    /// Whether the entry was made in this slot.
-    is_new: bool,
-    /// Whether it was made for a change that has not been reported yet, and may never be.
+    held_stream: bool,
+    /// Whether the entry was made for a change that has not been reported yet, and may never be.
     is_tentative: bool,
     changes: usize,
 }
@@ -126,7 +137,7 @@ impl<'s> Slot<'s, '_> {
     #[inline]
     pub fn get_or_create_with<T: Stored>(&mut self, create: impl FnOnce() -> T) -> Result<&mut T> {
         let entry = self.entry.get_or_insert_with(|| {
-            (self.is_new, self.is_tentative) = (true, true);
+            self.is_tentative = true;
             Entry::holding(self.key, create(), None)
         });
         entry.downcast_mut().ok_or(Error::WRONG_TYPE)
@@ -144,7 +155,7 @@ impl<'s> Slot<'s, '_> {
             && entry.value().is_none()
         {
             let text = entry.as_string().unwrap_or_default().to_vec();
-            (*entry, self.is_new) = (Entry::holding(self.key, text, entry.deadline()), true);
+            *entry = Entry::holding(self.key, text, entry.deadline());
         }
         self.get_or_create()
     }
@@ -165,7 +176,7 @@ impl<'s> Slot<'s, '_> {
         let deadline = self.deadline();
         let Some(entry) = self.entry else { return self.put(Entry::string(self.key, text, None)) };
         if !entry.overwrite_string(text, deadline) {
-            (*entry, self.is_new) = (Entry::string(self.key, text, deadline), true);
+            *entry = Entry::string(self.key, text, deadline);
         }
     }
 
@@ -173,7 +184,6 @@ impl<'s> Slot<'s, '_> {
     pub fn put(&mut self, entry: Entry) {
         debug_assert_eq!(entry.key(), self.key);
         let kind = entry.kind();
-        self.is_new = true;
         match self.entry.replace(entry) {
             None => self.context.notify(Event::NEW, self.key),
             Some(old) => {
@@ -269,6 +279,19 @@ impl<'s> Slot<'s, '_> {
         }
     }
 
+    /// Reports a change that is journaled and may serve a waiter, but that leaves the value as a
+    /// reader knows it, so that watches and caches hold: one to a stream's consumer groups.
+    pub fn changed_bookkeeping(&mut self) {
+        self.context.counters.add(Stat::Changes, 1);
+        self.context.owe_journal(Journaling::Verbatim);
+        self.context.ready(self.shard, self.key, false);
+    }
+
+    /// Announces an event, for a change that is reported apart from it.
+    pub fn notify(&mut self, event: Event) {
+        self.context.notify(event, self.key);
+    }
+
     /// As [`Db::journal`].
     #[inline]
     pub fn journal(&mut self, spell: impl FnOnce(Effect) -> Effect) {
@@ -285,11 +308,22 @@ impl<'s> Slot<'s, '_> {
 
     #[cold]
     fn expire(&mut self) {
+        self.discard(Stat::ExpiredKeys, Event::EXPIRED);
+    }
+
+    pub(super) fn evict_if(&mut self, is_evictable: impl FnOnce(&Entry) -> bool) {
+        if self.entry().is_some_and(is_evictable) {
+            self.discard(Stat::EvictedKeys, Event::EVICTED);
+        }
+    }
+
+    /// Deletes the key on the server's own account.
+    fn discard(&mut self, stat: Stat, event: Event) {
         self.clear();
-        self.context.counters.add(Stat::ExpiredKeys, 1);
-        self.context.notify(Event::EXPIRED, self.key);
+        self.context.counters.add(stat, 1);
+        self.context.notify(event, self.key);
         self.context.record(|effect| effect.word("DEL").word(self.key));
-        self.break_watches();
+        self.tell_observers(None);
     }
 
     /// Deletes a collection that has lost its last item, and says whether it did.
@@ -304,8 +338,10 @@ impl<'s> Slot<'s, '_> {
         is_exhausted
     }
 
+    /// Breaks watches and invalidates caches. `author` is the client that made the change, if one did.
     #[inline]
-    pub(super) fn break_watches(&self) {
+    pub(super) fn tell_observers(&mut self, author: Option<ClientId>) {
+        self.context.invalidate(self.shard, self.key, author);
         if !self.shard.watchers.is_empty() {
             self.shard.watchers.for_each(self.context.database, self.key, |client| {
                 client.is_watch_broken.store(true, Ordering::Relaxed);
@@ -321,9 +357,9 @@ impl<'s> Slot<'s, '_> {
         if self.changes > 0 {
             self.context.counters.add(Stat::Changes, self.changes as i64);
             self.delete_if_exhausted();
-            self.break_watches();
-            if self.entry.is_some() && !self.shard.waiters.is_empty() {
-                self.context.ready(self.shard, self.key);
+            self.tell_observers(Some(self.context.client));
+            if (self.entry.is_some() || self.held_stream) && !self.shard.waiters.is_empty() {
+                self.context.ready(self.shard, self.key, self.held_stream);
             }
         }
     }

@@ -6,10 +6,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use ahash::HashMap;
 use parking_lot::Mutex;
 
-use super::context::{Context, Outgoing};
+use super::context::{Context, Outgoing, ReadyKey};
 use super::registry::Ticket;
 use super::shard::Shard;
-use super::{Database, Db, KeyHash, Keyspace, Kind};
+use super::{Database, Db, Entry, KeyHash, Keyspace, Kind};
+use crate::acl::Account;
 use crate::client::{Client, ClientId};
 use crate::clock::UnixMillis;
 use crate::resp::{OwnedRequest, Protocol, Reply};
@@ -17,12 +18,13 @@ use crate::resp::{OwnedRequest, Protocol, Reply};
 /// What a blocked command waits for, and how to answer it.
 pub struct Awaited {
     pub keys: Vec<Box<[u8]>>,
-    /// A key of another type does not end the wait.
+    /// The command is tried again when a key holds this; for a stream, after any change.
     pub kind: Kind,
     pub deadline: Option<UnixMillis>,
     pub on_timeout: fn(&mut Reply),
     pub request: OwnedRequest,
     pub client: Arc<Client>,
+    pub account: Arc<Account>,
     pub protocol: Protocol,
     pub touches: bool,
     /// False under CLIENT REPLY OFF.
@@ -90,9 +92,13 @@ impl Keyspace {
 
 impl Context<'_> {
     /// Notes that a key has been written, if anyone waits for it.
-    pub fn ready(&mut self, shard: &Shard, key: &[u8]) {
-        if shard.waiters.first_from(self.database, key, 0).is_some() {
-            self.ready_keys.push_back((self.database, key.into()));
+    pub fn ready(&mut self, shard: &Shard, key: &[u8], may_have_lost_stream: bool) {
+        if !shard.waiters.is_empty() && shard.waiters.first_from(self.database, key, 0).is_some() {
+            self.ready_keys.push_back(ReadyKey {
+                database: self.database,
+                key: key.into(),
+                may_have_lost_stream,
+            });
         }
     }
 }
@@ -127,15 +133,27 @@ impl Db<'_> {
         retry: impl Fn(&mut Self, &Waiter, &mut Reply) -> bool,
     ) {
         let keyspace = self.context.keyspace;
-        while let Some((database, key)) = self.context.ready_keys.pop_front() {
+        // A long transaction may have outlasted the keys that it made.
+        if self.locks.token.is_some() {
+            self.context.now = keyspace.clock.now();
+        }
+        self.fix_time();
+        while let Some(ReadyKey { database, key, may_have_lost_stream }) =
+            self.context.ready_keys.pop_front()
+        {
             let registry = &keyspace.shards[KeyHash::of(&key).shard()].waiters;
             let mut next_ticket = 0;
             while let Some(waiter) = registry.first_from(database, &key, next_ticket) {
                 next_ticket = waiter.ticket + 1;
                 self.context.database = database;
-                let Some(entry) = self.find(&key) else { break };
-                if entry.kind() != waiter.awaited.kind {
-                    continue;
+                match self.find(&key).map(Entry::kind) {
+                    None if !may_have_lost_stream => break,
+                    kind if kind != Some(waiter.awaited.kind)
+                        && waiter.awaited.kind != Kind::Stream =>
+                    {
+                        continue;
+                    }
+                    _ => {}
                 }
                 self.context.append_effects();
                 lock(self, &waiter);

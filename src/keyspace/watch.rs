@@ -20,7 +20,7 @@ impl Watches {
         db.find(key);
         let (database, shard) =
             (db.context.database, &db.context.keyspace.shards[KeyHash::of(key).shard()]);
-        if shard.watchers.join(database, key, client.id, client.clone()) {
+        if shard.watchers.join(database, key, client.id, client.clone()).is_new {
             self.0.push((database, key.into()));
         }
     }

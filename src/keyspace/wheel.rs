@@ -49,6 +49,13 @@ impl Wheel {
         self.refill_from.map(|_| UnixMillis::MIN).or(self.slots.keys().next().copied())
     }
 
+    /// Every timer, beginning with one chosen at random.
+    pub fn timers_from_any(&self) -> impl Iterator<Item = Position> {
+        let (timers, first) =
+            (self.slots.values().flatten().copied(), fastrand::usize(..self.len.max(1)));
+        timers.clone().skip(first).chain(timers.take(first))
+    }
+
     /// Takes a timer that has fired.
     pub fn pop(&mut self, now: UnixMillis) -> Option<Position> {
         let mut slot = self.slots.first_entry().filter(|slot| *slot.key() <= now)?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
-use super::context::Journaling;
+use super::context::{Journaling, ReadyKey};
 use super::shard::{Partition, SHARDS};
 use super::{Database, Db, Entry, reclaim};
 use crate::stats::Stat;
@@ -53,6 +53,7 @@ impl Db<'_> {
         self.context.has_written = true;
         for shard in 0..SHARDS {
             self.break_watches(shard, |database| is_flushed(database).then_some(database));
+            self.ready_all(shard, is_flushed);
             let partitions = &mut self.locks.get_mut(shard).partitions;
             let (gone, kept): (Vec<_>, _) =
                 partitions.drain(..).partition(|partition| is_flushed(partition.database));
@@ -61,7 +62,8 @@ impl Db<'_> {
         }
         let bytes: i64 = flushed.iter().map(|partition| partition.tally.bytes).sum();
         let keys: usize = flushed.iter().map(|partition| partition.table.len()).sum();
-        self.context.counters.add(Stat::DataBytes, -bytes);
+        self.context.grow(-bytes);
+        self.context.invalidate_all();
         self.context.counters.add(Stat::Changes, keys as i64);
         self.context.owe_journal(Journaling::Verbatim);
         reclaim::value(flushed, bytes as usize);
@@ -84,10 +86,7 @@ impl Db<'_> {
                     *contents.partition_mut(database) = Partition { database, ..partition };
                 }
             }
-            let awaited = self.context.keyspace.shards[shard].waiters.keys();
-            self.context
-                .ready_keys
-                .extend(awaited.into_iter().filter(|&(database, _)| other(database).is_some()));
+            self.ready_all(shard, |database| other(database).is_some());
         }
         self.context.counters.add(Stat::Changes, 1);
         self.context.owe_journal(Journaling::Verbatim);
@@ -129,7 +128,7 @@ impl Db<'_> {
                     }
                 });
             }
-            overdue.iter().for_each(|key| self.maintain(key, |_| ()));
+            overdue.iter().for_each(|key| self.expire(key));
             if !keeps_locks {
                 self.commit();
             }
@@ -153,7 +152,9 @@ impl Db<'_> {
                 .and_then(|partition| partition.table.random())
             {
                 let key: Box<[u8]> = entry.key().into();
-                if self.find(&key).is_some() {
+                // During a pause an overdue key stays, and so could be drawn for ever.
+                if self.find(&key).is_some() || self.context.keyspace.pause.holds_writes(self.now())
+                {
                     return Some(key);
                 }
             }
@@ -162,6 +163,19 @@ impl Db<'_> {
             }
         }
         None
+    }
+
+    fn ready_all(&mut self, shard: usize, is_affected: impl Fn(Database) -> bool) {
+        let awaited = self.context.keyspace.shards[shard]
+            .waiters
+            .keys()
+            .into_iter()
+            .filter(|&(database, _)| is_affected(database));
+        self.context.ready_keys.extend(awaited.map(|(database, key)| ReadyKey {
+            database,
+            key,
+            may_have_lost_stream: true,
+        }));
     }
 
     fn partitions(&self) -> impl Iterator<Item = &Partition> {

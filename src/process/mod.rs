@@ -12,7 +12,7 @@ use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
-use crate::commands::REDIS_VERSION;
+use crate::REDIS_VERSION;
 use crate::config::{Config, Directive, Reader};
 use crate::server::Server;
 
@@ -128,11 +128,13 @@ async fn serve_until_stopped(server: &Server, config: &Config) -> io::Result<()>
     }
     // Test harnesses and container tools wait for these words.
     tracing::info!("Server initialized");
-    if !server.addresses().is_empty() {
-        tracing::info!("Ready to accept connections tcp");
-    }
-    if config.unix_socket.is_some() {
-        tracing::info!("Ready to accept connections unix");
+    let kinds = [
+        ("tcp", config.port != 0),
+        ("unix", config.unix_socket.is_some()),
+        ("tls", config.tls.port != 0),
+    ];
+    for (kind, _) in kinds.into_iter().filter(|&(_, is_on)| is_on) {
+        tracing::info!("Ready to accept connections {kind}");
     }
     tokio::select! {
         _ = terminate.recv() => tracing::warn!("Received SIGTERM scheduling shutdown..."),

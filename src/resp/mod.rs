@@ -11,4 +11,4 @@ pub mod words;
 pub use error::{Error, Result};
 pub use parser::{Limits, RequestBuffer};
 pub use reply::{Protocol, Reply};
-pub use request::{OwnedRequest, Request};
+pub use request::{OwnedRequest, Request, RequestBuilder};

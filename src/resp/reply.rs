@@ -38,12 +38,20 @@ impl Reply {
         self.line(b'+', text.as_bytes());
     }
 
-    /// Line breaks become spaces: an error that quotes a client must stay one reply.
     pub fn error(&mut self, error: &Error) {
-        self.bytes.push(b'-');
+        self.line_of_text(b'-', error.text());
+    }
+
+    /// A line that holds a client's text. Line breaks become spaces, so that it stays one reply.
+    pub fn line_of_text(&mut self, kind: u8, text: &[u8]) {
+        self.bytes.push(kind);
         let on_one_line = |&byte| if matches!(byte, b'\r' | b'\n') { b' ' } else { byte };
-        self.bytes.extend(error.text().iter().map(on_one_line));
+        self.bytes.extend(text.iter().map(on_one_line));
         self.raw(b"\r\n");
+    }
+
+    pub fn big_number(&mut self, digits: &[u8]) {
+        if self.is_resp3() { self.line_of_text(b'(', digits) } else { self.bulk(digits) }
     }
 
     #[inline]
@@ -106,13 +114,15 @@ impl Reply {
 
     /// Text for people, which redis-cli prints without quoting.
     pub fn verbatim(&mut self, text: impl AsRef<[u8]>) {
+        self.verbatim_in(*b"txt", text.as_ref());
+    }
+
+    pub fn verbatim_in(&mut self, format: [u8; 3], text: &[u8]) {
         if !self.is_resp3() {
             return self.bulk(text);
         }
-        self.header(b'=', text.as_ref().len() + 4);
-        self.raw(b"txt:");
-        self.raw(text.as_ref());
-        self.raw(b"\r\n");
+        self.header(b'=', text.len() + 4);
+        [&format[..], b":", text, b"\r\n"].iter().for_each(|part| self.raw(part));
     }
 
     #[inline]

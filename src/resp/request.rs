@@ -58,3 +58,26 @@ impl OwnedRequest {
         self.bytes.len() + size_of_val(&*self.spans)
     }
 }
+
+/// A request that the server puts together itself, word by word.
+#[derive(Default)]
+pub struct RequestBuilder {
+    bytes: Vec<u8>,
+    spans: Vec<Span>,
+}
+
+impl RequestBuilder {
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.spans.clear();
+    }
+
+    pub fn push(&mut self, word: &[u8]) {
+        self.spans.push(self.bytes.len()..self.bytes.len() + word.len());
+        self.bytes.extend_from_slice(word);
+    }
+
+    pub fn request(&self) -> Request<'_> {
+        Request { bytes: &self.bytes, spans: &self.spans }
+    }
+}

@@ -38,6 +38,10 @@ pub struct Connection {
     over_soft_limit_since: Option<UnixMillis>,
     /// Whether the client has sent or taken anything, or been answered, since the last review.
     is_active: bool,
+    /// TLS keeps what is written until it is flushed.
+    is_flushed: bool,
+    /// What this connection has added to the count of memory.
+    reported_bytes: usize,
     has_input_ended: bool,
     /// Last, so that the client has withdrawn from everything by the time that it sees the close.
     stream: Box<dyn Stream>,
@@ -45,7 +49,8 @@ pub struct Connection {
 
 impl Connection {
     pub fn new(stream: Box<dyn Stream>, client: Arc<Client>, instance: Arc<Instance>) -> Self {
-        let session = Session::new(client, instance.config().password.is_empty());
+        let session =
+            Session::new(client, instance.acl.default.clone(), instance.acl.default.is_open());
         let (pipeline, output) = Default::default();
         Self {
             instance,
@@ -56,6 +61,8 @@ impl Connection {
             input_peak: 0,
             over_soft_limit_since: None,
             is_active: false,
+            is_flushed: true,
+            reported_bytes: 0,
             has_input_ended: false,
             stream,
         }
@@ -88,7 +95,7 @@ impl Connection {
             });
             let received = poll_fn(|cx| {
                 let needs_review = self.send(cx)?;
-                if self.session.is_closing && self.unsent() == 0 {
+                if self.session.is_closing && self.unsent() == 0 && self.is_flushed {
                     return Poll::Ready(Err(io::Error::other("the conversation is over")));
                 }
                 if let Poll::Ready(received) = self.receive(cx)? {
@@ -113,26 +120,35 @@ impl Connection {
         let mut token = None;
         self.is_active |= self.session.client.has_mail();
         self.session.collect_mail(&mut self.output);
+        self.session.is_paused = false;
         while self.pipeline.requests.pending_bytes() > 0 {
+            let running = &instance.scripting.running;
+            let was_busy = running.is_busy();
             match self.pipeline.execute(instance, &mut self.session, &mut self.output, token.take())
             {
-                Stop::NeedsToken => token = Some(instance.keyspace.token().await),
+                // If the token's holder turns busy, the request may be one to refuse instead.
+                Stop::NeedsToken => tokio::select! {
+                    biased;
+                    granted = instance.keyspace.token() => token = Some(granted),
+                    () = running.until_busy(), if !was_busy => {}
+                },
                 Stop::OutputReady => return true,
+                Stop::Paused => {
+                    self.session.is_paused = true;
+                    break;
+                }
                 Stop::NeedsInput | Stop::Suspended => break,
             }
         }
         self.session.is_closing |= self.has_input_ended;
         if self.session.is_closing {
-            self.session.withdraw(&instance.keyspace);
+            self.session.withdraw(instance);
         }
         false
     }
 
     /// Enforces limits and time-outs, and returns when the next of them falls due.
     fn review(&mut self) -> io::Result<Option<UnixMillis>> {
-        if self.session.client.is_killed() {
-            return Err(io::Error::other("killed"));
-        }
         let (config, now) = (self.instance.config(), self.instance.keyspace.clock.now());
         self.check_input(&config)?;
         let alarms = [
@@ -140,8 +156,18 @@ impl Connection {
             self.check_idleness(&config, now)?,
             self.check_wait(now),
             self.trim_buffers(now),
+            self.session
+                .is_paused
+                .then(|| self.instance.keyspace.pause.next_change(now).unwrap_or(now)),
         ];
         self.publish_activity();
+        let client_limit = config.eviction.client_limit();
+        if client_limit != 0 && self.instance.keyspace.memory.clients() > client_limit {
+            self.instance.evict_clients(client_limit);
+        }
+        if self.session.client.is_killed() {
+            return Err(io::Error::other("killed"));
+        }
         Ok(alarms.into_iter().flatten().min())
     }
 
@@ -159,7 +185,7 @@ impl Connection {
     fn check_output(&mut self, config: &Config, now: UnixMillis) -> io::Result<Option<UnixMillis>> {
         let limits = &config.output_limits;
         let mut limit = if self.session.is_subscribed() { limits.pubsub } else { limits.normal };
-        if self.session.must_authenticate(config) {
+        if self.session.must_authenticate(&self.instance) {
             limit.hard = MOST_OUTPUT_BEFORE_AUTH;
         }
         let reaches = |limit: usize| limit != 0 && self.output.len() - self.sent >= limit;
@@ -193,7 +219,10 @@ impl Connection {
         if std::mem::take(&mut self.is_active) {
             self.session.last_active = now;
         }
-        let is_exempt = self.session.waiter.is_some() || self.session.is_subscribed();
+        let is_exempt = self.session.waiter.is_some()
+            || self.session.is_paused
+            || self.session.is_monitor
+            || self.session.is_subscribed();
         let deadline = config
             .idle_timeout
             .filter(|_| !is_exempt)
@@ -239,7 +268,12 @@ impl Connection {
         (traffic.input_capacity, traffic.output_capacity) =
             (self.input_peak, self.output.buffer().capacity());
         (traffic.unsent, traffic.output_peak) = (unsent, traffic.output_peak.max(unsent));
-        self.session.publish_activity(self.output.protocol);
+        let bytes = traffic.input_capacity + traffic.output_capacity + self.session.queued_bytes();
+        self.instance
+            .keyspace
+            .memory
+            .resize_client(std::mem::replace(&mut self.reported_bytes, bytes), bytes);
+        self.session.publish_activity();
     }
 
     fn unsent(&self) -> usize {
@@ -258,6 +292,9 @@ impl Connection {
             let counters = self.instance.keyspace.stats.local();
             counters.add(Stat::Writes, 1);
             counters.add(Stat::BytesWritten, written as i64);
+        }
+        if !self.is_flushed || self.unsent() != was_unsent {
+            self.is_flushed = Pin::new(&mut self.stream).poll_flush(cx)?.is_ready();
         }
         // Moving the rest to the front only once half has gone keeps the cost linear.
         if self.sent >= self.unsent() {
@@ -295,7 +332,8 @@ impl Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        self.session.withdraw(&self.instance.keyspace);
+        self.session.withdraw(&self.instance);
+        self.instance.keyspace.memory.resize_client(self.reported_bytes, 0);
         self.instance.clients.kill(&self.session.client);
     }
 }

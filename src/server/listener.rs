@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use socket2::{Domain, SockAddr, SockRef, Socket, TcpKeepalive, Type};
+use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, UnixListener};
 
 use super::connection::{Connection, Stream};
@@ -23,6 +24,8 @@ const PROTECTED_MODE: &str = "-DENIED Redis is running in protected mode because
     or, if no stranger can reach it, with '--protected-mode no'. CONFIG SET changes either from the same machine.\r\n";
 const TOO_MANY_CLIENTS: &str = "-ERR max number of clients reached\r\n";
 
+const LONGEST_HANDSHAKE: Duration = Duration::from_secs(10);
+
 /// When accepting fails, as it does without free descriptors, trying again at once would spin.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
 
@@ -30,23 +33,32 @@ pub struct Listener {
     socket: Socket,
     /// A Unix socket's file, which goes when the listener does.
     path: Option<PathBuf>,
+    is_tls: bool,
 }
 
 impl Listener {
     pub fn all(config: &Config) -> io::Result<Vec<Self>> {
         let mut listeners = Vec::new();
-        for entry in config.bind.iter().filter(|_| config.port != 0) {
+        let ports = [(config.port, false), (config.tls.port, true)]
+            .into_iter()
+            .filter(|&(port, _)| port != 0);
+        for ((port, is_tls), entry) in
+            ports.flat_map(|port| config.bind.iter().map(move |entry| (port, entry)))
+        {
             let (host, is_optional) =
                 entry.strip_prefix('-').map_or((&**entry, false), |host| (host, true));
-            match resolve(host, config.port).and_then(|address| Self::tcp(address, config)) {
-                Ok(listener) => listeners.push(listener),
+            match resolve(host, port).and_then(|address| Self::tcp(address, config)) {
+                Ok(mut listener) => {
+                    listener.is_tls = is_tls;
+                    listeners.push(listener);
+                }
                 Err(error)
                     if is_unsupported(&error)
                         || (is_optional && error.kind() == ErrorKind::AddrNotAvailable) =>
                 {
                     tracing::info!("Not listening on {host}: {error}");
                 }
-                Err(error) => return Err(failure(format_args!("{host}:{}", config.port), &error)),
+                Err(error) => return Err(failure(format_args!("{host}:{port}"), &error)),
             }
         }
         if let Some(path) = config.unix_socket.as_ref().map(|path| config.dir.join(path)) {
@@ -70,7 +82,7 @@ impl Listener {
             socket.set_only_v6(true)?;
         }
         socket.bind(&address.into())?;
-        Self { socket, path: None }.listen(config)
+        Self { socket, path: None, is_tls: false }.listen(config)
     }
 
     fn unix(path: PathBuf, config: &Config) -> io::Result<Self> {
@@ -83,7 +95,7 @@ impl Listener {
         if config.unix_socket_mode != 0 {
             fs::set_permissions(&path, Permissions::from_mode(config.unix_socket_mode))?;
         }
-        Self { socket, path: Some(path) }.listen(config)
+        Self { socket, path: Some(path), is_tls: false }.listen(config)
     }
 
     fn listen(self, config: &Config) -> io::Result<Self> {
@@ -130,27 +142,28 @@ impl Listener {
         stream: impl Stream + AsFd + 'static,
         instance: &Arc<Instance>,
     ) -> io::Result<()> {
-        let (config, counters) = (instance.config(), instance.keyspace.stats.local());
-        let socket = SockRef::from(&stream);
+        let (socket, instance) = (SockRef::from(&stream), instance.clone());
         let endpoint = self.endpoint(&socket)?;
         if !endpoint.is_unix {
-            tune_tcp(&socket, &config)?;
+            tune_tcp(&socket, &instance.config())?;
         }
-        let refuse = |reason: &str| {
-            counters.add(Stat::ConnectionsRejected, 1);
-            socket.send(reason.as_bytes()).map(drop)
-        };
-        if config.protected_mode && config.password.is_empty() && !endpoint.is_local {
-            return refuse(PROTECTED_MODE);
+        if !self.is_tls {
+            tokio::spawn(serve(Box::new(stream), endpoint, instance));
+            return Ok(());
         }
-        let Some(client) =
-            instance.clients.admit(endpoint, instance.keyspace.clock.now(), config.max_clients)
-        else {
-            return refuse(TOO_MANY_CLIENTS);
-        };
-        counters.add(Stat::ConnectionsAccepted, 1);
-        tracing::debug!("Accepted {}", client.endpoint.address);
-        tokio::spawn(Connection::new(Box::new(stream), client, instance.clone()).serve());
+        let handshake = instance.tls.lock().as_ref().ok_or(ErrorKind::Unsupported)?.accept(stream);
+        tokio::spawn(async {
+            match tokio::time::timeout(LONGEST_HANDSHAKE, handshake)
+                .await
+                .unwrap_or(Err(ErrorKind::TimedOut.into()))
+            {
+                Ok(stream) => serve(Box::new(stream), endpoint, instance).await,
+                Err(error) => tracing::debug!(
+                    "Error accepting a TLS connection from {}: {error}",
+                    endpoint.address
+                ),
+            }
+        });
         Ok(())
     }
 
@@ -175,6 +188,29 @@ impl Drop for Listener {
         if let Some(path) = &self.path {
             let _ = fs::remove_file(path);
         }
+    }
+}
+
+async fn serve(mut stream: Box<dyn Stream>, endpoint: Endpoint, instance: Arc<Instance>) {
+    let config = instance.config();
+    let admitted = match config.protected_mode
+        && instance.acl.default.user().takes_any_password
+        && !endpoint.is_local
+    {
+        true => Err(PROTECTED_MODE),
+        false => instance
+            .clients
+            .admit(endpoint, instance.keyspace.clock.now(), config.max_clients)
+            .ok_or(TOO_MANY_CLIENTS),
+    };
+    let stat = if admitted.is_ok() { Stat::ConnectionsAccepted } else { Stat::ConnectionsRejected };
+    instance.keyspace.stats.local().add(stat, 1);
+    match admitted {
+        Ok(client) => {
+            tracing::debug!("Accepted {}", client.endpoint.address);
+            Connection::new(stream, client, instance).serve().await;
+        }
+        Err(reason) => drop((stream.write_all(reason.as_bytes()).await, stream.shutdown().await)),
     }
 }
 

@@ -20,6 +20,11 @@ use listener::Listener;
 
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(250);
 
+/// Lua nests 200 calls of its C functions, some with 8 KB of locals. Only the part in use is memory.
+const STACK_BYTES: usize = 16 << 20;
+/// How long stopping waits for a command. A script may never end.
+const STOPPING_PATIENCE: Duration = Duration::from_millis(200);
+
 /// A running server. Dropping it closes every connection.
 pub struct Server {
     // Declared first, so that its tasks end before anything that they use.
@@ -58,7 +63,7 @@ impl Server {
 
     /// Stops without freeing the data, which would only delay the exit of the process.
     pub fn stop(self) {
-        drop(self.runtime);
+        self.runtime.shutdown_timeout(STOPPING_PATIENCE);
         std::mem::forget(self.instance);
     }
 
@@ -67,6 +72,7 @@ impl Server {
         let runtime = runtime::Builder::new_multi_thread()
             .worker_threads(instance.config().workers())
             .thread_name("worker")
+            .thread_stack_size(STACK_BYTES)
             .enable_all()
             .build()?;
         let addresses = listeners.iter().filter_map(Listener::address).collect();

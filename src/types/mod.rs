@@ -2,6 +2,7 @@
 
 pub mod bitmap;
 pub mod bloom;
+pub mod geo;
 pub mod hash;
 pub mod hyperloglog;
 pub mod list;
@@ -9,6 +10,7 @@ pub mod packed;
 pub mod record;
 pub mod set;
 pub mod sorted_set;
+pub mod stream;
 pub mod table;
 
 pub use bloom::Bloom;
@@ -17,6 +19,7 @@ pub use list::List;
 pub use record::Record;
 pub use set::Set;
 pub use sorted_set::SortedSet;
+pub use stream::Stream;
 pub use table::Table;
 
 use crate::clock::UnixMillis;

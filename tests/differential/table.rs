@@ -19,29 +19,15 @@ const WHOLE_GROUPS: &[&str] = &[
     "generic",
     "connection",
 ];
-const ABSENT: &[&str] = &[
-    "sort",
-    "sort_ro",
-    "dump",
-    "restore",
-    "migrate",
-    "wait",
-    "waitaof",
-    "client|caching",
-    "client|getredir",
-    "client|tracking",
-    "client|trackinginfo",
-    "client|pause",
-    "client|unpause",
-];
+const ABSENT: &[&str] = &["sort", "sort_ro", "dump", "restore", "migrate", "wait", "waitaof"];
 
 #[test]
 fn each_row_says_what_redis_says() {
     let mut rig = Rig::new();
     let (ours, theirs) = (rows(&mut rig.ruddle), rows(&mut rig.redis));
-    let differing = ours
-        .iter()
-        .filter(|(name, row)| !name.starts_with("bf.") && theirs.get(*name) != Some(row));
+    let differing = ours.iter().filter(|(name, row)| {
+        !name.starts_with("bf.") && *name != "delifeq" && theirs.get(*name) != Some(row)
+    });
     let differences = Vec::from_iter(differing.map(|(name, row)| {
         format!("Ruddle: {row:?}\nRedis:  {:?}", theirs.get(name).unwrap_or(&Vec::new()))
     }));

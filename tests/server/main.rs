@@ -8,4 +8,5 @@ mod conversations;
 mod library;
 mod limits;
 mod process;
+mod recipes;
 mod script;

@@ -1,6 +1,7 @@
 //! CLIENT, and those of its subcommands that concern the caller's own connection.
 
-use super::client_list::{info, kill, list, unblock};
+use super::client_list::{info, kill, list, pause, unblock, unpause};
+use super::tracking::{caching, getredir, tracking, trackinginfo};
 use crate::commands::prelude::*;
 use crate::commands::session::ReplyMode;
 
@@ -20,6 +21,12 @@ pub fn command() -> Command {
         Command::new("client|list", -2, admin, list).tips("nondeterministic_output").docs("2.4.0", "[TYPE (NORMAL|MASTER|REPLICA|PUBSUB)] [ID client-id:int...]", "Describes the connections."),
         Command::new("client|kill", -3, admin, kill).docs("2.4.0", "(address|(ID client-id:int|TYPE (NORMAL|MASTER|SLAVE|REPLICA|PUBSUB)|USER username|ADDR address|LADDR address|SKIPME (YES|NO)|MAXAGE maxage:int)...)", "Closes connections."),
         Command::new("client|unblock", -3, admin, unblock).docs("5.0.0", "client-id:int [TIMEOUT|ERROR]", "Ends another connection's wait."),
+        Command::new("client|pause", -3, admin | ALL_SHARDS, pause).docs("3.0.0", "timeout:int [WRITE|ALL]", "Holds all commands, or all writes, for some milliseconds."),
+        Command::new("client|unpause", 2, admin, unpause).docs("6.2.0", "", "Ends a pause."),
+        Command::new("client|tracking", -3, own, tracking).docs("6.0.0", "(ON|OFF) [REDIRECT client-id:int] [(PREFIX prefix)...] [BCAST] [OPTIN] [OPTOUT] [NOLOOP]", "Asks to be told when keys in the client's cache change."),
+        Command::new("client|caching", 3, own, caching).docs("6.0.0", "(YES|NO)", "Says whether the next command's keys will be cached."),
+        Command::new("client|getredir", 2, own, getredir).docs("6.0.0", "", "Returns the connection that gets this one's invalidations."),
+        Command::new("client|trackinginfo", 2, own, trackinginfo).docs("6.2.0", "", "Describes this connection's tracking."),
         Command::help("client|help", "5.0.0"),
     ];
     Command::container("client", subcommands).docs("2.4.0", "", "Inspects and changes connections.")

@@ -2,18 +2,21 @@
 
 use std::sync::Arc;
 
+use super::tracking;
 use crate::client::{Client, ClientId};
 use crate::clock::UnixMillis;
+use crate::commands::Instance;
 use crate::commands::prelude::*;
 use crate::stats::CommandStat;
 
 pub fn info(call: &mut Call) -> Result {
-    reply_with_descriptions(call, &[call.session.client.clone()])
+    let client = call.session.client.clone();
+    reply_with_descriptions(call, &[client])
 }
 
 pub fn list(call: &mut Call) -> Result {
     let clients = &call.instance.clients;
-    call.session.publish_activity(call.reply.protocol);
+    call.session.publish_activity();
     let chosen = match (call.args.option().as_deref(), call.args.len()) {
         (None, _) => clients.all(),
         (Some(b"TYPE"), 1) => {
@@ -36,17 +39,11 @@ pub fn kill(call: &mut Call) -> Result {
     let is_by_address_alone = call.args.len() == 1;
     let filter = match is_by_address_alone {
         true => Filter { address: call.args.next(), ..Filter::default() },
-        false => Filter::parse(&mut call.args, call.session.client.id)?,
+        false => Filter::parse(&mut call.args, call.session.client.id, call.instance)?,
     };
     let mut victims = call.instance.clients.all();
     victims.retain(|client| filter.admits(client, call.db.now()));
-    for victim in &victims {
-        if victim.id == call.session.client.id {
-            call.session.is_closing = true;
-        } else {
-            call.instance.kill(victim);
-        }
-    }
+    victims.iter().for_each(|victim| call.close(victim));
     match (is_by_address_alone, victims.len()) {
         (true, 0) => return Err(Error::new("ERR No such client")),
         (true, _) => call.reply.ok(),
@@ -80,6 +77,36 @@ pub fn unblock(call: &mut Call) -> Result {
     Ok(())
 }
 
+pub fn pause(call: &mut Call) -> Result {
+    if call.args.len() > 2 {
+        return Err(call.unknown_subcommand());
+    }
+    let mut millis = call.args.split_off(1).ok_or(Error::SYNTAX)?;
+    let holds_all = match call.args.option().as_deref() {
+        None | Some(b"ALL") => true,
+        Some(b"WRITE") => false,
+        Some(_) => return Err(Error::new("ERR CLIENT PAUSE mode must be WRITE or ALL")),
+    };
+    let until = match millis
+        .integer_or(Error::new("ERR timeout is not an integer or out of range"))?
+    {
+        ..0 => return Err(Error::new("ERR timeout is negative")),
+        millis => {
+            call.db.now().checked_add(millis).ok_or(Error::new("ERR timeout is out of range"))?
+        }
+    };
+    call.instance.keyspace.pause.extend(until, holds_all);
+    call.reply.ok();
+    Ok(())
+}
+
+pub fn unpause(call: &mut Call) -> Result {
+    call.instance.keyspace.unpause();
+    call.instance.clients.all().iter().for_each(|client| client.wake());
+    call.reply.ok();
+    Ok(())
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Class {
     Normal,
@@ -109,6 +136,7 @@ impl Class {
 struct Filter<'a> {
     id: Option<ClientId>,
     class: Option<Class>,
+    user: Option<&'a [u8]>,
     address: Option<&'a [u8]>,
     local_address: Option<&'a [u8]>,
     least_age_seconds: Option<i64>,
@@ -116,7 +144,7 @@ struct Filter<'a> {
 }
 
 impl<'a> Filter<'a> {
-    fn parse(args: &mut Args<'a>, caller: ClientId) -> Result<Self> {
+    fn parse(args: &mut Args<'a>, caller: ClientId, instance: &Instance) -> Result<Self> {
         let mut filter = Self { spared: Some(caller), ..Self::default() };
         while let Some(option) = args.option() {
             match &*option {
@@ -136,7 +164,7 @@ impl<'a> Filter<'a> {
                     seconds => filter.least_age_seconds = Some(seconds),
                 },
                 b"USER" => match args.bytes()? {
-                    b"default" => {}
+                    user if instance.acl.get(user).is_some() => filter.user = Some(user),
                     user => return Err(Error::quoting("ERR No such user '", user, "'")),
                 },
                 b"SKIPME" => match &*args.keyword()? {
@@ -153,6 +181,7 @@ impl<'a> Filter<'a> {
     fn admits(&self, client: &Client, now: UnixMillis) -> bool {
         self.spared != Some(client.id)
             && self.id.is_none_or(|id| id == client.id)
+            && self.user.is_none_or(|user| user == client.labels.lock().user)
             && self.class.is_none_or(|class| class == Class::of(client))
             && self.address.is_none_or(|address| address == client.endpoint.address.as_bytes())
             && self
@@ -163,25 +192,33 @@ impl<'a> Filter<'a> {
 }
 
 fn reply_with_descriptions(call: &mut Call, clients: &[Arc<Client>]) -> Result {
-    call.session.publish_activity(call.reply.protocol);
-    let is_blocked = |client: &Client| call.instance.keyspace.waiter_of(client.id).is_some();
-    let lines: String =
-        clients.iter().map(|client| describe(client, is_blocked(client), call.db.now())).collect();
+    call.session.publish_activity();
+    let lines: String = clients.iter().map(|client| describe(call.instance, client)).collect();
     call.reply.verbatim(lines);
     Ok(())
 }
 
 /// A line of CLIENT LIST. Replies wait in one buffer, never in a list, and requests are not copied
 /// out of theirs, so `oll` and `argv-mem` are always 0.
-fn describe(client: &Client, is_blocked: bool, now: UnixMillis) -> String {
+pub fn describe(instance: &Instance, client: &Client) -> String {
+    let keyspace = &instance.keyspace;
+    let (now, is_blocked, tracker) = (
+        keyspace.clock.now(),
+        keyspace.waiter_of(client.id).is_some(),
+        keyspace.tracking.get(client.id),
+    );
     let (activity, labels, endpoint) =
         (*client.activity.lock(), client.labels.lock(), &client.endpoint);
     let (traffic, [channels, patterns, shard_channels]) =
         (activity.traffic, activity.subscriptions);
     let flags = [
+        ('O', activity.is_monitor),
         ('P', activity.is_subscribed()),
         ('x', activity.queued_commands.is_some()),
-        ('b', is_blocked),
+        ('b', is_blocked || activity.is_paused),
+        ('t', tracker.is_some()),
+        ('R', tracker.as_ref().is_some_and(tracking::is_broken)),
+        ('B', tracker.as_ref().is_some_and(|tracker| !tracker.prefixes.is_empty())),
         ('d', client.is_watch_broken.load(std::sync::atomic::Ordering::Relaxed)),
         ('U', endpoint.is_unix),
         ('e', activity.no_evict),
@@ -218,8 +255,8 @@ fn describe(client: &Client, is_blocked: bool, now: UnixMillis) -> String {
         ("tot-mem", &activity.heap_bytes()),
         ("events", &if traffic.unsent > 0 { "rw" } else { "r" }),
         ("cmd", &activity.last_command.unwrap_or("NULL")),
-        ("user", &"default"),
-        ("redir", &-1),
+        ("user", &String::from_utf8_lossy(&labels.user)),
+        ("redir", &tracking::redirection_id(tracker.as_ref())),
         ("resp", &(activity.protocol as u8)),
         ("lib-name", &labels.library_name),
         ("lib-ver", &labels.library_version),

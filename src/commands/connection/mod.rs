@@ -2,13 +2,16 @@
 
 mod client;
 mod client_list;
+mod tracking;
 
-use sha2::{Digest, Sha256};
-use subtle::ConstantTimeEq;
+pub use client_list::describe as describe_client;
 
-use super::REDIS_VERSION;
+use super::access::{self, Refusal};
+use super::call::Origin;
 use super::prelude::*;
 use super::session::ReplyMode;
+use crate::REDIS_VERSION;
+use crate::acl::{DEFAULT_USER, Reason};
 use crate::resp::Protocol;
 
 pub fn commands() -> Vec<Command> {
@@ -28,11 +31,7 @@ pub fn commands() -> Vec<Command> {
             "index:int",
             "Chooses the database for this connection.",
         ),
-        Command::new("auth", -2, handshake, auth).docs(
-            "1.0.0",
-            "[username] password",
-            "Gives the password.",
-        ),
+        Command::new("auth", -2, handshake, auth).docs("1.0.0", "[username] password", "Logs in."),
         Command::new("hello", -1, handshake, hello).docs(
             "6.0.0",
             "[protover:int [AUTH (username password)] [SETNAME clientname]]",
@@ -52,7 +51,10 @@ fn ping(call: &mut Call) -> Result {
     let message = call.args.next();
     call.args.end().map_err(|_| call.wrong_arity())?;
     match message {
-        _ if call.session.is_subscribed() && !call.reply.is_resp3() => {
+        _ if call.session.is_subscribed()
+            && !call.session.is_resp3()
+            && call.origin != Origin::Script =>
+        {
             call.reply.bulks([b"pong", message.unwrap_or_default()])
         }
         Some(message) => call.reply.bulk(message),
@@ -77,26 +79,28 @@ fn auth(call: &mut Call) -> Result {
     call.args.end()?;
     match second {
         Some(password) => authenticate(call, first, password)?,
-        None if call.db.config().password.is_empty() => {
+        None if call.instance.acl.default.user().takes_any_password => {
             return Err(Error::new(
                 "ERR AUTH <password> called without any password configured for the default user. Are you sure your configuration is correct?",
             ));
         }
-        None => authenticate(call, b"default", first)?,
+        None => authenticate(call, DEFAULT_USER, first)?,
     }
     call.reply.ok();
     Ok(())
 }
 
 fn authenticate(call: &mut Call, user: &[u8], password: &[u8]) -> Result {
-    let required = &call.db.config().password;
-    // Digests have one length, so the comparison tells nothing of the password's either.
-    let is_right = required.is_empty()
-        || Sha256::digest(required)[..].ct_eq(&Sha256::digest(password)[..]).into();
-    if user != b"default" || !is_right {
+    let Some(account) = call.instance.acl.authenticate(user, password) else {
+        let refusal = Refusal {
+            reason: Reason::Auth,
+            object: call.args.request().name().into(),
+            user: user.into(),
+        };
+        access::log(call.instance, call.session, &refusal, call.origin);
         return Err(Error::new("WRONGPASS invalid username-password pair or user is disabled."));
-    }
-    call.session.is_authenticated = true;
+    };
+    call.session.log_in(account, true);
     Ok(())
 }
 
@@ -129,7 +133,7 @@ fn hello(call: &mut Call) -> Result {
     if let Some((user, password)) = credentials {
         authenticate(call, user, password)?;
     }
-    if call.session.must_authenticate(call.db.config()) {
+    if call.session.must_authenticate(call.instance) {
         return Err(Error::new(
             "NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO <proto> AUTH <user> <pass> option can be used to authenticate the client and select the RESP protocol version at the same time",
         ));
@@ -153,17 +157,17 @@ fn describe_server(reply: &mut Reply, client_id: u64) {
 }
 
 fn switch_protocol(call: &mut Call, protocol: Protocol) {
-    call.reply.protocol = protocol;
+    (call.reply.protocol, call.session.protocol) = (protocol, protocol);
     call.session.client.set_protocol(protocol);
 }
 
 fn reset(call: &mut Call) -> Result {
     let session = &mut *call.session;
-    session.withdraw(&call.instance.keyspace);
+    session.withdraw(call.instance);
     session.collect_mail(call.reply);
     (session.database, session.reply_mode, session.touches, session.no_evict) =
         (0, ReplyMode::On, true, false);
-    session.is_authenticated = call.db.config().password.is_empty();
+    session.log_in(call.instance.acl.default.clone(), call.instance.acl.default.is_open());
     session.client.labels.lock().name.clear();
     switch_protocol(call, Protocol::Resp2);
     call.reply.simple("RESET");

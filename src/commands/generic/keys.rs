@@ -69,7 +69,7 @@ fn exists(call: &mut Call) -> Result {
 
 fn touch(call: &mut Call) -> Result {
     // TOUCH touches even under CLIENT NO-TOUCH.
-    call.db.begin_command(call.session.database, true);
+    call.db.begin_command(call.session.client.id, call.session.database, true);
     call.reply.count(call.args.rest().filter(|key| call.db.read_entry(key).is_some()).count());
     Ok(())
 }

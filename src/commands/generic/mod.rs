@@ -4,14 +4,21 @@ mod deadlines;
 mod keys;
 mod moving;
 mod object;
+mod sort;
 
 pub use deadlines::{expire_at, persist_key};
 
 use super::prelude::*;
 
 pub fn commands() -> Vec<Command> {
-    [keys::commands(), deadlines::commands(), moving::commands(), object::commands()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        keys::commands(),
+        deadlines::commands(),
+        moving::commands(),
+        object::commands(),
+        sort::commands(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }

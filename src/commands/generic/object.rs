@@ -1,6 +1,7 @@
 //! OBJECT: how a value is kept.
 
 use crate::commands::prelude::*;
+use crate::config::Victims;
 use crate::keyspace::Entry;
 
 pub fn commands() -> Vec<Command> {
@@ -43,16 +44,27 @@ fn encoding(call: &mut Call) -> Result {
     Ok(())
 }
 
+const SWITCHING: &str = "Please note that when switching between policies at runtime LRU and LFU data will take some time to adjust.";
+
 fn idletime(call: &mut Call) -> Result {
-    let now = call.db.now();
-    reply_with_number(call, |entry| Ok(entry.idle_seconds(now)))
+    let (now, victims) = (call.db.now(), call.db.config().eviction.victims);
+    reply_with_number(call, |entry| match victims {
+        Some(Victims::LeastFrequentlyUsed) => Err(format!(
+            "ERR An LFU maxmemory policy is selected, idle time not tracked. {SWITCHING}"
+        )
+        .into()),
+        _ => Ok(entry.usage().idle_seconds(now)),
+    })
 }
 
 fn freq(call: &mut Call) -> Result {
-    reply_with_number(call, |_| {
-        Err(Error::new(
-            "ERR An LFU maxmemory policy is not selected, access frequency not tracked. Please note that when switching between policies at runtime LRU and LFU data will take some time to adjust.",
-        ))
+    let (now, policy) = (call.db.now(), call.db.config().eviction.clone());
+    reply_with_number(call, |entry| match policy.victims {
+        Some(Victims::LeastFrequentlyUsed) => Ok(entry.usage().frequency(now, &policy).into()),
+        _ => Err(format!(
+            "ERR An LFU maxmemory policy is not selected, access frequency not tracked. {SWITCHING}"
+        )
+        .into()),
     })
 }
 

@@ -2,7 +2,7 @@
 
 use crate::commands::prelude::*;
 use crate::commands::table::syntax::{self, Argument};
-use crate::commands::table::{Extent, KeySpec};
+use crate::commands::table::{Extent, KeySpec, Start};
 use crate::glob;
 
 pub fn command() -> Command {
@@ -124,13 +124,16 @@ fn write_info(reply: &mut Reply, row: &Command) {
 fn legacy_key_range(specs: &[KeySpec]) -> [isize; 3] {
     let mut range = [0; 3];
     for spec in specs {
-        match (spec.extent, range) {
-            (Extent::Through(last), [0, ..]) => {
-                range = [spec.start as isize, last, spec.step as isize]
+        let (start, last) = match (spec.start, spec.extent) {
+            (Start::Index(start), Extent::Further(count)) => {
+                (start as isize, (start + count) as isize)
             }
-            (Extent::Through(last), [_, end, _]) if end + 1 == spec.start as isize => {
-                range[1] = last
-            }
+            (Start::Index(start), Extent::AllBut(count)) => (start as isize, -1 - count as isize),
+            _ => continue,
+        };
+        match range {
+            [0, ..] => range = [start, last, spec.step as isize],
+            [_, end, _] if end + 1 == start => range[1] = last,
             _ => {}
         }
     }
@@ -142,31 +145,45 @@ fn write_key_spec(reply: &mut Reply, spec: &KeySpec) {
     reply.map(3);
     reply.bulk("flags");
     write_key_flags(reply, spec.flags);
-    write_search(reply, "begin_search", "index", &[("index", spec.start as isize)]);
-    match spec.extent {
-        Extent::Through(last) => {
-            let last = if last < 0 { last } else { last - spec.start as isize };
-            write_search(
-                reply,
-                "find_keys",
-                "range",
-                &[("lastkey", last), ("keystep", step), ("limit", 0)],
-            );
+    match spec.start {
+        Start::Index(index) => {
+            write_search(reply, "begin_search", "index", None, &[("index", index as isize)])
         }
-        Extent::Counted => write_search(
+        Start::Keyword(keyword, from, _) => write_search(
             reply,
-            "find_keys",
-            "keynum",
-            &[("keynumidx", 0), ("firstkey", 1), ("keystep", step)],
+            "begin_search",
+            "keyword",
+            Some(keyword),
+            &[("startfrom", from as isize)],
         ),
+        Start::Unknown(_) => {
+            return ["begin_search", "find_keys"]
+                .iter()
+                .for_each(|stage| write_search(reply, stage, "unknown", None, &[]));
+        }
     }
+    let range = |last, limit| ("range", [("lastkey", last), ("keystep", step), ("limit", limit)]);
+    let (method, parameters) = match spec.extent {
+        Extent::Further(count) => range(count as isize, 0),
+        Extent::AllBut(count) => range(-1 - count as isize, 0),
+        Extent::FirstHalf => range(-1, 2),
+        Extent::Counted => ("keynum", [("keynumidx", 0), ("firstkey", 1), ("keystep", step)]),
+    };
+    write_search(reply, "find_keys", method, None, &parameters);
 }
 
-fn write_search(reply: &mut Reply, stage: &str, method: &str, parameters: &[(&str, isize)]) {
+fn write_search(
+    reply: &mut Reply,
+    stage: &str,
+    method: &str,
+    keyword: Option<&str>,
+    parameters: &[(&str, isize)],
+) {
     reply.bulk(stage);
     reply.map(2);
     ["type", method, "spec"].iter().for_each(|word| reply.bulk(word));
-    reply.map(parameters.len());
+    reply.map(usize::from(keyword.is_some()) + parameters.len());
+    keyword.into_iter().flat_map(|keyword| ["keyword", keyword]).for_each(|word| reply.bulk(word));
     for &(name, value) in parameters {
         reply.bulk(name);
         reply.integer(value as i64);
@@ -274,11 +291,12 @@ fn getkeys(call: &mut Call, with_flags: bool) -> Result {
     if !row.accepts_count(request.len()) {
         return Err(Error::new("ERR Invalid number of arguments specified for command"));
     }
-    if row.keys.iter().any(|spec| spec.find(request).is_none_or(|mut keys| keys.next().is_none())) {
-        return Err(Error::new("ERR Invalid arguments specified for command"));
-    }
     let mut keys = Vec::new();
     row.for_each_key(request, |key, flags| keys.push((key, flags)));
+    let is_malformed = keys.is_empty() || row.keys.iter().any(|spec| spec.find(request).is_none());
+    if is_malformed && !row.flags.contains(NO_MANDATORY_KEYS) {
+        return Err(Error::new("ERR Invalid arguments specified for command"));
+    }
     call.reply.array(keys.len());
     for (key, flags) in keys {
         if with_flags {

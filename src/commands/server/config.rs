@@ -100,10 +100,23 @@ fn set(call: &mut Call) -> Result {
         config.set(directive, value).map_err(|problem| failure(name, &problem))?;
     }
 
+    let is_changed =
+        |start: &str| changes.iter().find(|(directive, ..)| directive.name().starts_with(start));
+    if let Some((_, name, _)) = is_changed("tls-") {
+        *call.instance.tls.lock() =
+            crate::tls::acceptor(&config).map_err(|problem| failure(name, &problem))?;
+    }
+    if is_changed("requirepass").is_some() {
+        call.instance.acl.require_password(&config.password);
+    }
+    if is_changed("maxmemory-policy").is_some() {
+        call.instance.keyspace.memory.forget_candidates();
+    }
     config.log_inert(changes.iter().map(|&(directive, ..)| directive));
     let config = Arc::new(config);
     call.instance.settings.send_replace(config.clone());
     call.db.set_config(config);
+    call.db.trim_tracking();
     call.instance.clients.all().iter().for_each(|client| client.wake());
     call.reply.ok();
     Ok(())
@@ -115,7 +128,12 @@ fn rewrite(call: &mut Call) -> Result {
         .file
         .as_ref()
         .ok_or(Error::new("ERR The server is running without a config file"))?;
-    config::rewrite(&config, file)
+    let users = if config.acl.file.is_none() {
+        call.instance.acl.lines_beyond(&config.password)
+    } else {
+        Vec::new()
+    };
+    config::rewrite(&config, &users, file)
         .map_err(|error| format!("ERR Rewriting config file: {error}"))?;
     tracing::info!("CONFIG REWRITE executed with success.");
     call.reply.ok();
@@ -124,6 +142,7 @@ fn rewrite(call: &mut Call) -> Result {
 
 fn resetstat(call: &mut Call) -> Result {
     call.instance.keyspace.stats.reset();
+    call.instance.acl.log.lock().totals = Default::default();
     *call.instance.history.lock() = History::default();
     call.reply.ok();
     Ok(())

@@ -59,7 +59,8 @@ fn debug(call: &mut Call) -> Result {
 fn object(call: &mut Call) -> Result {
     let (key, now) = (call.args.key()?, call.db.now());
     let entry = call.db.find(key).ok_or(Error::NO_SUCH_KEY)?;
-    let (encoding, accessed, idle) = (entry.encoding(), entry.accessed(), entry.idle_seconds(now));
+    let (encoding, accessed, idle) =
+        (entry.encoding(), entry.usage().bits(), entry.usage().idle_seconds(now));
     call.reply
         .simple(&format!("refcount:1 encoding:{encoding} lru:{accessed} lru_seconds_idle:{idle}"));
     Ok(())
@@ -91,14 +92,12 @@ fn populate(call: &mut Call) -> Result {
 
 /// The examples that client libraries test their parsers with.
 fn protocol(name: &[u8], reply: &mut Reply) -> Result {
-    const BIG_NUMBER: &str = "1234567999999999999999999999999999999";
     let count_to_three = |reply: &mut Reply| (0..3).for_each(|number| reply.integer(number));
     match name {
         b"STRING" => reply.bulk("Hello World"),
         b"INTEGER" => reply.integer(12345),
         b"DOUBLE" => reply.double_text(b"3.141"),
-        b"BIGNUM" if reply.is_resp3() => reply.raw(format!("({BIG_NUMBER}\r\n").as_bytes()),
-        b"BIGNUM" => reply.bulk(BIG_NUMBER),
+        b"BIGNUM" => reply.big_number(b"1234567999999999999999999999999999999"),
         b"NULL" => reply.null(),
         b"TRUE" | b"FALSE" => reply.boolean(name == b"TRUE"),
         b"VERBATIM" => reply.verbatim("This is a verbatim\nstring"),

@@ -1,17 +1,21 @@
 //! INFO. It gives only figures that Ruddle keeps, under Redis's names for them.
 
+use std::collections::BTreeSet;
 use std::fmt::{Display, Write};
 use std::path::Path;
 
+use crate::REDIS_VERSION;
+use crate::acl::Reason;
 use crate::commands::prelude::*;
-use crate::commands::{REDIS_VERSION, table};
+use crate::commands::table;
+use crate::config::Directive;
 use crate::pubsub::Scope;
 use crate::stats::{CommandStat, Stat};
 
 type Section = fn(&Call, &mut Report);
 
 /// Each section, and whether a plain INFO includes it.
-const SECTIONS: [(&str, Section, bool); 12] = [
+const SECTIONS: [(&str, Section, bool); 13] = [
     ("Server", server, true),
     ("Clients", clients, true),
     ("Memory", memory, true),
@@ -22,6 +26,7 @@ const SECTIONS: [(&str, Section, bool); 12] = [
     ("Modules", |_, _| (), true),
     ("Commandstats", commandstats, false),
     ("Errorstats", errorstats, true),
+    ("Latencystats", latencystats, false),
     ("Cluster", |_, report| report.field("cluster_enabled", 0), true),
     ("Keyspace", keyspace, true),
 ];
@@ -38,7 +43,8 @@ fn info(call: &mut Call) -> Result {
         |name: &str| asked.clone().any(|asked| asked.eq_ignore_ascii_case(name.as_bytes()));
     let (wants_all, wants_usual) =
         (is_asked("all") || is_asked("everything"), asked.is_empty() || is_asked("default"));
-    call.session.publish_activity(call.reply.protocol);
+    call.session.publish_activity();
+    call.db.report_growth();
     let mut texts = Vec::new();
     for (name, write, is_usual) in SECTIONS {
         if wants_all || (wants_usual && is_usual) || is_asked(name) {
@@ -107,7 +113,11 @@ fn clients(call: &Call, report: &mut Report) {
     let waiters = keyspace.waiters();
     report.field("connected_clients", activities.len());
     report.field("maxclients", call.db.config().max_clients);
-    report.field("blocked_clients", waiters.len());
+    report.field(
+        "blocked_clients",
+        waiters.len() + activities.iter().filter(|activity| activity.is_paused).count(),
+    );
+    report.field("tracking_clients", keyspace.tracking.all().len());
     report.field(
         "pubsub_clients",
         activities.iter().filter(|activity| activity.is_subscribed()).count(),
@@ -125,18 +135,34 @@ fn clients(call: &Call, report: &mut Report) {
 }
 
 fn memory(call: &Call, report: &mut Report) {
-    let used = call.instance.used_memory();
-    let mut history = call.instance.history.lock();
-    history.peak_memory = history.peak_memory.max(used);
-    report.size("used_memory", used);
+    let (memory, config, scripting) =
+        (&call.instance.keyspace.memory, call.db.config(), &call.instance.scripting);
+    let ([for_scripts, for_functions], [libraries, functions]) =
+        (scripting.used_memory(), *scripting.running.library_counts.lock());
+    report.size("used_memory", memory.used());
     if let Some(process) = memory_stats::memory_stats() {
         report.size("used_memory_rss", process.physical_mem);
     }
-    report.size("used_memory_peak", history.peak_memory);
-    report.field("used_memory_dataset", call.instance.keyspace.stats.total(Stat::DataBytes));
-    report.size("maxmemory", 0);
-    report.field("maxmemory_policy", "noeviction");
-    report.field("mem_clients_normal", call.instance.client_bytes());
+    report.size("used_memory_peak", call.instance.peak_memory());
+    report.field("used_memory_dataset", memory.data());
+    if let Some(scripts) = scripting.scripts.try_lock() {
+        report.size("used_memory_lua", for_scripts);
+        report.field("used_memory_vm_eval", for_scripts);
+        report.field("number_of_cached_scripts", scripts.len());
+    }
+    report.field("number_of_functions", functions);
+    report.field("number_of_libraries", libraries);
+    if !scripting.functions.is_locked() {
+        report.field("used_memory_vm_functions", for_functions);
+    }
+    report.size("maxmemory", config.eviction.limit);
+    report.field(
+        "maxmemory_policy",
+        Directive::named(b"maxmemory-policy")
+            .map_or(&[][..], |policy| config.get(policy))
+            .escape_ascii(),
+    );
+    report.field("mem_clients_normal", memory.clients());
     report.field("mem_allocator", "mimalloc");
 }
 
@@ -162,12 +188,32 @@ fn stats(call: &Call, report: &mut Report) {
     report.field("rejected_connections", stats.total(Stat::ConnectionsRejected));
     report.field("expired_subkeys", stats.total(Stat::ExpiredFields));
     report.field("expired_keys", stats.total(Stat::ExpiredKeys));
-    report.field("evicted_keys", 0);
+    report.field("evicted_keys", stats.total(Stat::EvictedKeys));
+    report.field("evicted_clients", stats.total(Stat::EvictedClients));
+    report.field("evicted_scripts", stats.total(Stat::EvictedScripts));
     report.field("keyspace_hits", stats.total(Stat::Hits));
     report.field("keyspace_misses", stats.total(Stat::Misses));
     report.field("pubsub_channels", pubsub.name_count(Scope::Channel));
     report.field("pubsub_patterns", pubsub.name_count(Scope::Pattern));
     report.field("pubsubshard_channels", pubsub.name_count(Scope::ShardChannel));
+    let keyspace = &call.instance.keyspace;
+    let prefixes = BTreeSet::from_iter(
+        keyspace.tracking.all().into_iter().flat_map(|tracker| tracker.prefixes),
+    );
+    report.field("tracking_total_keys", keyspace.tracking.key_count());
+    report.field("tracking_total_items", keyspace.tracked_item_count());
+    report.field("tracking_total_prefixes", prefixes.len());
+    for (name, reason) in [
+        ("auth", Reason::Auth),
+        ("cmd", Reason::Command),
+        ("key", Reason::Key),
+        ("channel", Reason::Channel),
+    ] {
+        report.field(
+            format_args!("acl_access_denied_{name}"),
+            call.instance.acl.log.lock().totals[reason as usize],
+        );
+    }
     report.field("total_error_replies", stats.total(Stat::ErrorReplies));
     report.field("total_reads_processed", stats.total(Stat::Reads));
     report.field("total_writes_processed", stats.total(Stat::Writes));
@@ -212,6 +258,24 @@ fn commandstats(call: &Call, report: &mut Report) {
                 "calls={calls},usec={micros:.0},usec_per_call={mean:.2},rejected_calls={rejected},failed_calls={failed}"
             );
             report.field(format_args!("cmdstat_{}", command.name), figures);
+        }
+    }
+}
+
+fn latencystats(call: &Call, report: &mut Report) {
+    let settings = &call.db.config().diagnostics;
+    for command in table::all().filter(|_| settings.tracks_latency) {
+        if let Some(histogram) = call.instance.keyspace.stats.histogram(command.id) {
+            let figure = |&percentile| {
+                format!(
+                    "p{percentile}={:.3}",
+                    histogram.percentile_nanos(percentile) as f64 / 1000.0
+                )
+            };
+            report.field(
+                format_args!("latency_percentiles_usec_{}", command.name),
+                Vec::from_iter(settings.percentiles.iter().map(figure)).join(","),
+            );
         }
     }
 }

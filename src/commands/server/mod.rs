@@ -1,12 +1,15 @@
 //! Commands about the server as a whole.
 
+mod acl;
 mod command;
 mod config;
 mod debug;
+mod diagnostics;
 mod info;
+mod memory;
 
-use super::REDIS_VERSION;
 use super::prelude::*;
+use crate::REDIS_VERSION;
 
 pub fn commands() -> Vec<Command> {
     let (wipes, on_all_shards) = (
@@ -48,22 +51,25 @@ pub fn commands() -> Vec<Command> {
         )
         .docs("1.0.0", "[NOSAVE|SAVE] [NOW] [FORCE] [ABORT]", "Stops the server."),
         Command::container(
-            "memory",
+            "module",
             vec![
-                Command::new("memory|usage", -3, READONLY, memory_usage).key(2, RO).docs(
-                    "4.0.0",
-                    "key [SAMPLES count:int]",
-                    "Returns the bytes that a key and its value take.",
-                ),
-                Command::help("memory|help", "4.0.0"),
+                Command::new("module|list", 2, ADMIN | NOSCRIPT, module_list)
+                    .tips("nondeterministic_output_order")
+                    .docs("4.0.0", "", "Lists no modules: Ruddle loads none."),
+                Command::help("module|help", "5.0.0"),
             ],
         )
-        .docs("4.0.0", "", "Tells how memory is used."),
+        .docs("4.0.0", "", "Tells of modules."),
+        acl::command(),
+        memory::command(),
         command::command(),
         config::command(),
         debug::command(),
         info::command(),
     ]
+    .into_iter()
+    .chain(diagnostics::commands())
+    .collect()
 }
 
 fn dbsize(call: &mut Call) -> Result {
@@ -129,6 +135,9 @@ fn shutdown(call: &mut Call) -> Result {
     if aborts {
         return Err(Error::new("ERR No shutdown in progress."));
     }
+    if !skips_save {
+        call.instance.scripting.running.check_not_busy()?;
+    }
     if saves && !is_forced {
         tracing::warn!("Not shutting down: SHUTDOWN SAVE was asked for, and Ruddle cannot save");
         return Err(Error::new("ERR Errors trying to SHUTDOWN. Check logs."));
@@ -139,18 +148,7 @@ fn shutdown(call: &mut Call) -> Result {
     Ok(())
 }
 
-/// The size is kept as the value changes, so it is exact, and SAMPLES makes no difference.
-fn memory_usage(call: &mut Call) -> Result {
-    let key = call.args.key()?;
-    while call.args.eat("SAMPLES") {
-        if call.args.integer()? < 0 {
-            return Err(Error::SYNTAX);
-        }
-    }
-    call.args.end()?;
-    match call.db.find(key) {
-        Some(entry) => call.reply.count(size_of_val(entry) + entry.heap_bytes()),
-        None => call.reply.null(),
-    }
+fn module_list(call: &mut Call) -> Result {
+    call.reply.array(0);
     Ok(())
 }

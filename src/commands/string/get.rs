@@ -4,7 +4,7 @@ use super::options::{self, Comparison, Dialect, Expiry, Options};
 use crate::commands::generic::{expire_at, persist_key};
 use crate::commands::prelude::*;
 use crate::commands::range;
-use crate::keyspace::Entry;
+use crate::keyspace::{Entry, Slot};
 
 pub fn commands() -> Vec<Command> {
     vec![
@@ -16,6 +16,7 @@ pub fn commands() -> Vec<Command> {
         Command::new("digest", 2, READONLY | FAST, digest).key(1, RO | ACCESS).docs("8.4.0", "key", "Returns a string's XXH3 hash, for IFDEQ and IFDNE."),
         Command::new("getdel", 2, WRITE | FAST, getdel).key(1, RW | ACCESS | DELETE).docs("6.2.0", "key", "Returns a string and deletes its key."),
         Command::new("getex", -2, WRITE | FAST, getex).key(1, RW | ACCESS | UPDATE).docs("6.2.0", "key [EX seconds:int|PX milliseconds:int|EXAT unix-time-seconds:time|PXAT unix-time-milliseconds:time|PERSIST]", "Returns a string and changes when it expires."),
+        Command::new("delifeq", 3, WRITE | FAST, delifeq).key(1, RM | DELETE).docs("8.8.0", "key value", "Deletes a key if it holds this string. It is Valkey's command."),
         Command::new("delex", -2, WRITE | FAST, delex).key(1, RW | DELETE | VARIABLE_FLAGS).narrowed_by(|args| if args.len() > 1 { RW | DELETE } else { RM | DELETE }).docs("8.4.0", "key [IFEQ ifeq-value|IFNE ifne-value|IFDEQ ifdeq-digest:int|IFDNE ifdne-digest:int]", "Deletes a key if its string passes a comparison."),
     ]
 }
@@ -58,9 +59,7 @@ fn getdel(call: &mut Call) -> Result {
     call.db.write(key, |slot| {
         slot.count_as_read();
         call.reply.bulk_or_null(slot.string()?);
-        if slot.delete() {
-            slot.journal(|effect| effect.word("DEL").word(key));
-        }
+        delete(slot);
         Ok(())
     })
 }
@@ -84,6 +83,23 @@ fn getex(call: &mut Call) -> Result {
     })
 }
 
+fn delifeq(call: &mut Call) -> Result {
+    let (key, expected) = (call.args.key()?, call.args.bytes()?);
+    call.db.write(key, |slot| {
+        call.reply.integer(slot.string()? == Some(expected) && delete(slot));
+        Ok(())
+    })
+}
+
+/// Deletes the key, if it exists, as a plain DEL.
+fn delete(slot: &mut Slot) -> bool {
+    let (key, existed) = (slot.key(), slot.delete());
+    if existed {
+        slot.journal(|effect| effect.word("DEL").word(key));
+    }
+    existed
+}
+
 fn delex(call: &mut Call) -> Result {
     let key = call.args.key()?;
     if ![0, 2].contains(&call.args.len()) {
@@ -102,11 +118,7 @@ fn delex(call: &mut Call) -> Result {
                 passes = comparison.holds_for(Some(text))?;
             }
         }
-        let is_deleted = passes && slot.delete();
-        if is_deleted {
-            slot.journal(|effect| effect.word("DEL").word(key));
-        }
-        call.reply.integer(is_deleted);
+        call.reply.integer(passes && delete(slot));
         Ok(())
     })
 }

@@ -14,7 +14,7 @@ macro_rules! flags {
 }
 
 flags! {
-    /// The low 16 are Redis's, in the order in which COMMAND INFO reports them. The rest are ours.
+    /// The first are Redis's, in the order in which COMMAND INFO reports them. The rest are ours.
     Flags {
         WRITE = 0,
         READONLY = 1,
@@ -25,12 +25,14 @@ flags! {
         BLOCKING = 6,
         LOADING = 7,
         STALE = 8,
-        SKIP_SLOWLOG = 9,
-        FAST = 10,
-        NO_AUTH = 11,
-        NO_MULTI = 12,
-        MOVABLEKEYS = 13,
-        ALLOW_BUSY = 14,
+        SKIP_MONITOR = 9,
+        SKIP_SLOWLOG = 10,
+        FAST = 11,
+        NO_AUTH = 12,
+        NO_MANDATORY_KEYS = 13,
+        NO_MULTI = 14,
+        MOVABLEKEYS = 15,
+        ALLOW_BUSY = 31,
 
         /// Needs the token, and takes shards as it goes.
         ROAMS = 16,
@@ -52,11 +54,18 @@ flags! {
         ACL_DANGEROUS = 24,
         ACL_KEYSPACE = 25,
         ACL_CONNECTION = 26,
+        /// In the categories of sets, sorted sets and lists alike.
+        ACL_COLLECTIONS = 27,
+        /// No write, yet it may reach the journal, so it waits out a pause of writes.
+        MAY_REPLICATE = 28,
+        RUNS_SCRIPT = 29,
+        /// Needs no lock while a script is busy.
+        INTERRUPTS = 30,
     }
 }
 
 impl Flags {
-    pub const REPORTED: Self = Self::from_bits_truncate(0xffff);
+    pub const REPORTED: Self = Self::from_bits_truncate(0xffff).union(ALLOW_BUSY);
 }
 
 flags! {

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 
 use hashbrown::HashTable;
 
-pub use keys::{Extent, KeySpec};
+pub use keys::{Extent, KeySpec, Start};
 pub use row::{Command, Group};
 
 use crate::resp::Request;

@@ -1,7 +1,7 @@
 //! A command's row: all that dispatch, locking and COMMAND know of it.
 
 use super::flags::*;
-use super::keys::{Extent, KeySpec};
+use super::keys::{Extent, KeySpec, Locate, Start};
 use crate::commands::args::Args;
 use crate::commands::call::Call;
 use crate::resp::{Error, Request, Result};
@@ -80,15 +80,52 @@ impl Command {
     }
 
     /// Every `step`th argument from `start` through `last`, which counts from the end if negative.
-    pub fn keys(mut self, start: usize, last: isize, step: usize, flags: KeyFlags) -> Self {
-        self.keys.push(KeySpec { start, extent: Extent::Through(last), step, flags });
-        self
+    pub fn keys(self, start: usize, last: isize, step: usize, flags: KeyFlags) -> Self {
+        let extent = if last < 0 {
+            Extent::AllBut(last.unsigned_abs() - 1)
+        } else {
+            Extent::Further(last as usize - start)
+        };
+        self.with_keys(KeySpec { start: Start::Index(start), extent, step, flags })
     }
 
     /// The argument at `index` is a number of keys, which follow it `step` apart.
-    pub fn counted_keys(mut self, index: usize, step: usize, flags: KeyFlags) -> Self {
-        self.keys.push(KeySpec { start: index, extent: Extent::Counted, step, flags });
-        self.flags |= MOVABLEKEYS;
+    pub fn counted_keys(self, index: usize, step: usize, flags: KeyFlags) -> Self {
+        self.with_keys(KeySpec { start: Start::Index(index), extent: Extent::Counted, step, flags })
+            .also(MOVABLEKEYS)
+    }
+
+    /// Keys that follow a keyword, which comes at the argument `from` or later.
+    pub fn keys_after(
+        self,
+        keyword: &'static str,
+        from: usize,
+        locate: Locate,
+        extent: Extent,
+        flags: KeyFlags,
+    ) -> Self {
+        self.with_keys(KeySpec {
+            start: Start::Keyword(keyword, from, locate),
+            extent,
+            step: 1,
+            flags,
+        })
+        .also(MOVABLEKEYS)
+    }
+
+    /// A key that only `locate` can find.
+    pub fn unknown_keys(self, locate: Locate, flags: KeyFlags) -> Self {
+        self.with_keys(KeySpec {
+            start: Start::Unknown(locate),
+            extent: Extent::Further(0),
+            step: 1,
+            flags,
+        })
+        .also(MOVABLEKEYS)
+    }
+
+    fn with_keys(mut self, spec: KeySpec) -> Self {
+        self.keys.push(spec);
         self
     }
 
@@ -140,16 +177,18 @@ impl Command {
         let has = |flags| self.flags.intersects(flags);
         let is_in = |group| self.group == group && self.subcommands.is_empty();
         let categories = [
-            ("keyspace", is_in(Group::Generic) || has(ACL_KEYSPACE)),
-            ("read", has(READONLY)),
+            ("keyspace", (is_in(Group::Generic) && !has(ACL_COLLECTIONS)) || has(ACL_KEYSPACE)),
+            ("read", has(READONLY) && !has(RUNS_SCRIPT)),
             ("write", has(WRITE)),
-            ("set", is_in(Group::Set)),
-            ("sortedset", is_in(Group::SortedSet)),
-            ("list", is_in(Group::List)),
+            ("set", is_in(Group::Set) || has(ACL_COLLECTIONS)),
+            ("sortedset", is_in(Group::SortedSet) || has(ACL_COLLECTIONS)),
+            ("list", is_in(Group::List) || has(ACL_COLLECTIONS)),
             ("hash", is_in(Group::Hash)),
             ("string", is_in(Group::String)),
             ("bitmap", is_in(Group::Bitmap)),
             ("hyperloglog", is_in(Group::HyperLogLog)),
+            ("geo", is_in(Group::Geo)),
+            ("stream", is_in(Group::Stream)),
             ("pubsub", has(PUBSUB)),
             ("admin", has(ADMIN)),
             ("fast", has(FAST)),
@@ -158,6 +197,7 @@ impl Command {
             ("dangerous", has(ADMIN | ACL_DANGEROUS)),
             ("connection", is_in(Group::Connection) || has(ACL_CONNECTION)),
             ("transaction", is_in(Group::Transactions)),
+            ("scripting", is_in(Group::Scripting)),
             ("bloom", is_in(Group::Bloom)),
         ];
         categories.into_iter().filter_map(|(name, applies)| applies.then_some(name))
@@ -191,6 +231,9 @@ pub enum Group {
     Set,
     SortedSet,
     Bloom,
+    Stream,
+    Geo,
+    Scripting,
     Generic,
     PubSub,
     Transactions,
@@ -209,6 +252,9 @@ impl Group {
             Self::Set => "set",
             Self::SortedSet => "sorted-set",
             Self::Bloom => "bf",
+            Self::Stream => "stream",
+            Self::Geo => "geo",
+            Self::Scripting => "scripting",
             Self::Generic => "generic",
             Self::PubSub => "pubsub",
             Self::Transactions => "transactions",

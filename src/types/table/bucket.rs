@@ -28,7 +28,11 @@ impl<T> Bucket<T> {
 
     /// The first slot whose tag suits `position` and whose item passes `test`.
     #[inline]
-    pub fn find(&self, position: Position, test: &mut impl FnMut(&T) -> bool) -> Option<usize> {
+    pub fn find<'a>(
+        &'a self,
+        position: Position,
+        test: &mut impl FnMut(&'a T) -> bool,
+    ) -> Option<usize> {
         let mut candidates = self.tagged(tag(position));
         while candidates != 0 {
             let slot = candidates.trailing_zeros() as usize / 8;

@@ -169,7 +169,7 @@ impl<T: Item> Table<T> {
     }
 
     /// Visits every item at exactly this position: almost always one at most.
-    pub fn for_each_at(&self, wanted: Position, mut visit: impl FnMut(&T)) {
+    pub fn for_each_at<'a>(&'a self, wanted: Position, mut visit: impl FnMut(&'a T)) {
         if let Some((_, segment)) = self.segment(wanted) {
             segment.find(wanted, |item| {
                 if position(item.key()) == wanted {

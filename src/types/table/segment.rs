@@ -137,7 +137,11 @@ impl<T: Item> Segment<T> {
 
     /// The first item that may be at `position` and passes `test`.
     #[inline]
-    pub fn find(&self, position: Position, mut test: impl FnMut(&T) -> bool) -> Option<Spot> {
+    pub fn find<'a>(
+        &'a self,
+        position: Position,
+        mut test: impl FnMut(&'a T) -> bool,
+    ) -> Option<Spot> {
         self.search_from(self.home(position), |index, bucket| {
             bucket.find(position, &mut test).map(|slot| Spot { bucket: index, slot })
         })

@@ -1,11 +1,13 @@
 //! One test for each group of commands.
 
 mod bitmaps;
+mod geo;
 mod hashes;
 mod hyperloglogs;
 mod lists;
 mod sets;
 mod sorted_sets;
+mod streams;
 mod strings;
 
 #[test]

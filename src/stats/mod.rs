@@ -1,18 +1,22 @@
 //! Counters for INFO. Each thread counts on its own, and a reader adds the threads up.
 
+mod histogram;
+
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use parking_lot::Mutex;
 use thread_local::ThreadLocal;
+
+pub use histogram::Histogram;
 
 /// Error codes beyond this many are counted only in the total.
 const MOST_ERROR_CODES: usize = 128;
 
 #[derive(Clone, Copy)]
 pub enum Stat {
-    /// The memory that keys and values take. This and `Changes` outlast CONFIG RESETSTAT.
-    DataBytes,
+    /// This one outlasts CONFIG RESETSTAT.
     Changes,
     ConnectionsAccepted,
     ConnectionsRejected,
@@ -26,6 +30,9 @@ pub enum Stat {
     Misses,
     ExpiredKeys,
     ExpiredFields,
+    EvictedKeys,
+    EvictedClients,
+    EvictedScripts,
     ErrorReplies,
 }
 
@@ -55,6 +62,8 @@ pub struct Stats {
     threads: ThreadLocal<Counters>,
     /// The totals at the last reset. Only a counter's own thread may write to it.
     baseline: Mutex<Box<[i64]>>,
+    histogram_baselines: Mutex<BTreeMap<usize, Vec<i64>>>,
+    commands: usize,
     counters_per_thread: usize,
     errors_by_code: Mutex<BTreeMap<Vec<u8>, u64>>,
     stopwatch: quanta::Clock,
@@ -66,6 +75,8 @@ impl Stats {
         Self {
             threads: ThreadLocal::new(),
             baseline: Mutex::new(vec![0; counters_per_thread].into()),
+            histogram_baselines: Mutex::default(),
+            commands,
             counters_per_thread,
             errors_by_code: Mutex::default(),
             stopwatch: quanta::Clock::new(),
@@ -75,8 +86,10 @@ impl Stats {
     /// This thread's counters. Do not keep them across an `await`.
     #[inline]
     pub fn local(&self) -> &Counters {
-        let zeros = || (0..self.counters_per_thread).map(|_| AtomicI64::new(0)).collect();
-        self.threads.get_or(|| Counters(zeros()))
+        self.threads.get_or(|| Counters {
+            totals: zeros(self.counters_per_thread),
+            histograms: (0..self.commands).map(|_| OnceLock::new()).collect(),
+        })
     }
 
     pub fn count_error(&self, code: &[u8]) {
@@ -112,6 +125,29 @@ impl Stats {
             *baseline = self.sum(index);
         }
         self.errors_by_code.lock().clear();
+        *self.histogram_baselines.lock() =
+            (0..self.commands).filter_map(|id| Some((id, self.summed_histogram(id)?))).collect();
+    }
+
+    /// How long a command's calls have taken, if any has been timed.
+    pub fn histogram(&self, command_id: usize) -> Option<Histogram> {
+        let baselines = self.histogram_baselines.lock();
+        let mut buckets = self.summed_histogram(command_id)?;
+        buckets
+            .iter_mut()
+            .zip(baselines.get(&command_id).into_iter().flatten())
+            .for_each(|(bucket, baseline)| *bucket -= baseline);
+        Some(Histogram(buckets)).filter(|histogram| histogram.calls() > 0)
+    }
+
+    fn summed_histogram(&self, command_id: usize) -> Option<Vec<i64>> {
+        let threads = Vec::from_iter(
+            self.threads.iter().filter_map(|counters| counters.histograms[command_id].get()),
+        );
+        let sum = |bucket: usize| {
+            threads.iter().map(|buckets| buckets[bucket].load(Ordering::Relaxed)).sum()
+        };
+        (!threads.is_empty()).then(|| (0..histogram::BUCKETS).map(sum).collect())
     }
 
     /// A reading of the processor's own counter, which is far cheaper than the system's clock.
@@ -131,28 +167,44 @@ impl Stats {
     }
 
     fn sum(&self, index: usize) -> i64 {
-        self.threads.iter().map(|counters| counters.0[index].load(Ordering::Relaxed)).sum()
+        self.threads.iter().map(|counters| counters.totals[index].load(Ordering::Relaxed)).sum()
     }
 }
 
 /// One thread's counters.
-pub struct Counters(Box<[AtomicI64]>);
+pub struct Counters {
+    totals: Box<[AtomicI64]>,
+    /// By command, made at its first call.
+    histograms: Box<[OnceLock<Box<[AtomicI64]>>]>,
+}
 
 impl Counters {
     #[inline]
     pub fn add(&self, stat: Stat, amount: i64) {
-        self.add_at(stat as usize, amount);
+        add(&self.totals[stat as usize], amount);
     }
 
     #[inline]
     pub fn add_for_command(&self, command_id: usize, stat: CommandStat, amount: i64) {
-        self.add_at(stat.index(command_id), amount);
+        add(&self.totals[stat.index(command_id)], amount);
     }
 
-    /// With one writer, a load and a store do what a locked instruction would, at no cost.
     #[inline]
-    fn add_at(&self, index: usize, amount: i64) {
-        let counter = &self.0[index];
-        counter.store(counter.load(Ordering::Relaxed) + amount, Ordering::Relaxed);
+    pub fn add_duration(&self, command_id: usize, nanos: u64) {
+        add(
+            &self.histograms[command_id].get_or_init(|| zeros(histogram::BUCKETS))
+                [histogram::bucket_of(nanos)],
+            1,
+        );
     }
+}
+
+/// With one writer, a load and a store do what a locked instruction would, at no cost.
+#[inline]
+fn add(counter: &AtomicI64, amount: i64) {
+    counter.store(counter.load(Ordering::Relaxed) + amount, Ordering::Relaxed);
+}
+
+fn zeros(count: usize) -> Box<[AtomicI64]> {
+    (0..count).map(|_| AtomicI64::new(0)).collect()
 }

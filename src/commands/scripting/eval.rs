@@ -1,0 +1,107 @@
+//! EVAL and SCRIPT.
+
+use super::{flush_mode, host, keys, runner, running};
+use crate::commands::prelude::*;
+use crate::script::{Scripts, Sha};
+use crate::stats::Stat;
+
+pub fn commands() -> Vec<Command> {
+    let (by_source, by_sha) =
+        ("script numkeys:int [key...] [arg...]", "sha1 numkeys:int [key...] [arg...]");
+    let (manages, on_all_nodes) =
+        (NOSCRIPT | ROAMS, "request_policy:all_nodes response_policy:all_succeeded");
+    let subcommands = vec![
+        Command::new("script|load", 3, manages | STALE, load).tips(on_all_nodes).docs(
+            "2.6.0",
+            "script",
+            "Compiles a script for EVALSHA, and returns its SHA-1.",
+        ),
+        Command::new("script|exists", -3, manages, exists)
+            .tips("request_policy:all_shards response_policy:agg_logical_and")
+            .docs("2.6.0", "sha1...", "Says which scripts are known."),
+        Command::new("script|flush", -2, manages, flush).tips(on_all_nodes).docs(
+            "2.6.0",
+            "[ASYNC|SYNC]",
+            "Forgets every script.",
+        ),
+        Command::new("script|kill", 2, manages | ALLOW_BUSY | INTERRUPTS, running::kill)
+            .tips("request_policy:all_shards response_policy:one_succeeded")
+            .docs("2.6.0", "", "Ends a busy script that has not written."),
+        Command::new("script|debug", 3, NOSCRIPT, debug).docs(
+            "3.2.0",
+            "(YES|SYNC|NO)",
+            "Accepts only NO: Ruddle has no Lua debugger.",
+        ),
+        Command::help("script|help", "5.0.0"),
+    ];
+    vec![
+        runner("eval", eval).docs("2.6.0", by_source, "Runs a Lua script as one command."),
+        runner("eval_ro", eval).docs("7.0.0", by_source, "Runs a Lua script that may only read."),
+        runner("evalsha", evalsha).docs("2.6.0", by_sha, "Runs a known script."),
+        runner("evalsha_ro", evalsha).docs(
+            "7.0.0",
+            by_sha,
+            "Runs a known script that may only read.",
+        ),
+        Command::container("script", subcommands).docs("2.6.0", "", "Manages the known scripts."),
+    ]
+}
+
+fn eval(call: &mut Call) -> Result {
+    call.announce();
+    let (source, keys) = (call.args.bytes()?, keys(&mut call.args, Error::NOT_INTEGER)?);
+    let scripts = &mut call.instance.scripting.scripts.lock();
+    let sha = add(call, scripts, source, false)?;
+    run(call, scripts, &sha, keys)
+}
+
+fn evalsha(call: &mut Call) -> Result {
+    call.announce();
+    let (sha, scripts) = (call.args.bytes()?, &mut call.instance.scripting.scripts.lock());
+    if sha.len() != size_of::<Sha>() {
+        scripts.find(sha)?;
+    }
+    let keys = keys(&mut call.args, Error::NOT_INTEGER)?;
+    run(call, scripts, sha, keys)
+}
+
+fn run<'a>(call: &mut Call<'a, '_>, scripts: &mut Scripts, sha: &[u8], keys: Args<'a>) -> Result {
+    let (sha, flags) = scripts.find(sha)?;
+    host::run(call, flags, keys, |invocation| scripts.run(sha, invocation))
+}
+
+fn add(call: &Call, scripts: &mut Scripts, source: &[u8], is_kept: bool) -> Result<Sha> {
+    let (sha, has_evicted) = scripts.add(source, is_kept, call.db.config().lua_memory_limit)?;
+    call.db.counters().add(Stat::EvictedScripts, has_evicted.into());
+    Ok(sha)
+}
+
+fn load(call: &mut Call) -> Result {
+    let source = call.args.bytes()?;
+    let sha = add(call, &mut call.instance.scripting.scripts.lock(), source, true)?;
+    call.reply.bulk(sha);
+    Ok(())
+}
+
+fn exists(call: &mut Call) -> Result {
+    let scripts = call.instance.scripting.scripts.lock();
+    call.reply.array(call.args.len());
+    call.args.rest().for_each(|sha| call.reply.integer(scripts.find(sha).is_ok()));
+    Ok(())
+}
+
+fn flush(call: &mut Call) -> Result {
+    flush_mode(&mut call.args, "ERR SCRIPT FLUSH only support SYNC|ASYNC option")?;
+    *call.instance.scripting.scripts.lock() = Scripts::default();
+    call.reply.ok();
+    Ok(())
+}
+
+fn debug(call: &mut Call) -> Result {
+    match &*call.args.keyword()? {
+        b"NO" => call.reply.ok(),
+        b"YES" | b"SYNC" => return Err(Error::new("ERR Ruddle has no Lua debugger")),
+        _ => return Err(Error::new("ERR Use SCRIPT DEBUG YES/SYNC/NO")),
+    }
+    Ok(())
+}

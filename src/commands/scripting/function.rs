@@ -1,0 +1,180 @@
+//! FCALL and FUNCTION.
+
+use super::{flush_mode, host, keys, runner, running};
+use crate::commands::prelude::*;
+use crate::glob;
+use crate::script::{Functions, Library};
+
+pub fn commands() -> Vec<Command> {
+    let syntax = "function numkeys:int [key...] [arg...]";
+    let (reads, on_all_shards) =
+        (NOSCRIPT | ROAMS, "request_policy:all_shards response_policy:all_succeeded");
+    let (changes, interrupts) = (reads | WRITE, reads | ALLOW_BUSY | INTERRUPTS);
+    let subcommands = vec![
+        Command::new("function|load", -3, changes | DENYOOM, load).tips(on_all_shards).docs(
+            "7.0.0",
+            "[REPLACE] function-code",
+            "Loads a library of Lua functions.",
+        ),
+        Command::new("function|delete", 3, changes, delete).tips(on_all_shards).docs(
+            "7.0.0",
+            "library-name",
+            "Removes a library.",
+        ),
+        Command::new("function|flush", -2, changes, flush).tips(on_all_shards).docs(
+            "7.0.0",
+            "[ASYNC|SYNC]",
+            "Removes every library.",
+        ),
+        Command::new("function|list", -2, reads, list).tips("nondeterministic_output_order").docs(
+            "7.0.0",
+            "[LIBRARYNAME library-name-pattern] [WITHCODE]",
+            "Describes the libraries.",
+        ),
+        Command::new("function|stats", 2, interrupts, stats)
+            .tips("nondeterministic_output request_policy:all_shards response_policy:special")
+            .docs("7.0.0", "", "Describes the busy function, and counts the libraries."),
+        Command::new("function|kill", 2, interrupts, running::kill)
+            .tips("request_policy:all_shards response_policy:one_succeeded")
+            .docs("7.0.0", "", "Ends a busy function that has not written."),
+        Command::help("function|help", "7.0.0"),
+    ];
+    vec![
+        runner("fcall", fcall).docs("7.0.0", syntax, "Runs a library's function as one command."),
+        runner("fcall_ro", fcall).docs("7.0.0", syntax, "Runs a function that may only read."),
+        Command::container("function", subcommands).docs(
+            "7.0.0",
+            "",
+            "Manages libraries of Lua functions.",
+        ),
+    ]
+}
+
+fn fcall(call: &mut Call) -> Result {
+    call.announce();
+    let functions = call.instance.scripting.functions.lock();
+    let function = functions.find(call.args.bytes()?)?;
+    let keys = keys(&mut call.args, Error::new("ERR Bad number of keys provided"))?;
+    host::run(call, Some(function.flags), keys, |invocation| functions.run(function, invocation))
+}
+
+fn load(call: &mut Call) -> Result {
+    let mut replaces = false;
+    while call.args.len() > 1 {
+        let option = call.args.keyword()?;
+        if &*option != b"REPLACE" {
+            return Err(Error::quoting("ERR Unknown option given: ", option.original, ""));
+        }
+        replaces = true;
+    }
+    let (source, memory_limit) = (call.args.bytes()?, call.db.config().lua_memory_limit);
+    let name = change(call, |functions| functions.load(source, replaces, memory_limit))?;
+    call.reply.bulk(name);
+    Ok(())
+}
+
+fn delete(call: &mut Call) -> Result {
+    let name = call.args.bytes()?;
+    change(call, |functions| {
+        functions.delete(name).then_some(()).ok_or(Error::new("ERR Library not found"))
+    })?;
+    call.reply.ok();
+    Ok(())
+}
+
+fn flush(call: &mut Call) -> Result {
+    if call.args.len() > 1 {
+        return Err(call.unknown_subcommand());
+    }
+    flush_mode(&mut call.args, "ERR FUNCTION FLUSH only supports SYNC|ASYNC option")?;
+    change(call, |functions| Ok(std::mem::take(functions)))?;
+    call.reply.ok();
+    Ok(())
+}
+
+/// Libraries are data: a change to them is journaled.
+fn change<R>(call: &mut Call, work: impl FnOnce(&mut Functions) -> Result<R>) -> Result<R> {
+    let (scripting, request) = (&call.instance.scripting, call.args.request());
+    let functions = &mut scripting.functions.lock();
+    let result = work(functions)?;
+    *scripting.running.library_counts.lock() = [functions.libraries.len(), functions.len()];
+    call.db.journal(|effect| effect.word("FUNCTION").words(request.iter().skip(1)));
+    Ok(result)
+}
+
+fn list(call: &mut Call) -> Result {
+    let (mut pattern, mut with_code) = (None, false);
+    while let Some(option) = call.args.option() {
+        match &*option {
+            b"WITHCODE" if !with_code => with_code = true,
+            b"LIBRARYNAME" if pattern.is_none() => {
+                pattern = Some(
+                    call.args
+                        .next()
+                        .ok_or(Error::new("ERR library name argument was not given"))?
+                        .to_ascii_lowercase(),
+                )
+            }
+            _ => return Err(Error::quoting("ERR Unknown argument ", option.original, "")),
+        }
+    }
+    let functions = call.instance.scripting.functions.lock();
+    let chosen = functions.libraries.iter().filter(|(name, _)| {
+        pattern.as_ref().is_none_or(|pattern| glob::matches(pattern, &name.to_ascii_lowercase()))
+    });
+    call.reply.counted(Reply::array, |reply| {
+        chosen.map(|(name, library)| describe(reply, name, library, with_code)).count()
+    });
+    Ok(())
+}
+
+fn describe(reply: &mut Reply, name: &[u8], library: &Library, with_code: bool) {
+    reply.map(3 + usize::from(with_code));
+    [b"library_name", name, b"engine", b"LUA", b"functions"]
+        .iter()
+        .for_each(|word| reply.bulk(word));
+    reply.array(library.functions.len());
+    for function in library.functions.values() {
+        reply.map(3);
+        [b"name", &function.name[..], b"description"].iter().for_each(|word| reply.bulk(word));
+        reply.bulk_or_null(function.description.as_ref());
+        reply.bulk("flags");
+        reply.counted(Reply::set, |reply| {
+            function.flags.names().map(|flag| reply.simple(&flag)).count()
+        });
+    }
+    if with_code {
+        reply.bulk("library_code");
+        reply.bulk(&library.source);
+    }
+}
+
+fn stats(call: &mut Call) -> Result {
+    let (running, reply) = (&call.instance.scripting.running, &mut *call.reply);
+    reply.map(2);
+    reply.bulk("running_script");
+    match &*running.busy.lock() {
+        None => reply.null(),
+        Some(busy) if !busy.is_function => return Err(busy.error()),
+        Some(busy) => {
+            reply.map(3);
+            reply.bulk("name");
+            reply.bulk_or_null(busy.request.borrow().get(1));
+            reply.bulk("command");
+            reply.bulks(busy.request.borrow().iter());
+            reply.bulk("duration_ms");
+            reply.count(busy.started.elapsed().as_millis() as usize);
+        }
+    }
+    reply.bulk("engines");
+    reply.map(1);
+    reply.bulk("LUA");
+    reply.map(2);
+    for (name, count) in
+        ["libraries_count", "functions_count"].into_iter().zip(*running.library_counts.lock())
+    {
+        reply.bulk(name);
+        reply.count(count);
+    }
+    Ok(())
+}

@@ -1,0 +1,196 @@
+//! A script's run: the checks before it, and its way back to the commands.
+//!
+//! The script holds the token, takes each shard at first touch and keeps it to its end. So it is
+//! atomic whatever keys it uses, and plain commands on other shards go on beside it.
+
+use std::time::{Duration, Instant};
+
+use super::running::Busy;
+use crate::commands::admission::{self, OUT_OF_MEMORY};
+use crate::commands::call::Origin;
+use crate::commands::prelude::*;
+use crate::commands::{Instance, Session, access, dispatch};
+use crate::keyspace::Db;
+use crate::resp::Request;
+use crate::script::{Host, Invocation, Outcome, ScriptFlags};
+use crate::stats::CommandStat;
+
+/// A script that has run for this long gets its worker replaced, and again after each such time.
+const HANDOVER_INTERVAL: Duration = Duration::from_millis(20);
+/// Long enough for a new thread to take over the worker's tasks.
+const HANDOVER_PAUSE: Duration = Duration::from_micros(200);
+const KILLED: Error = Error::new("ERR Script killed by user with SCRIPT KILL...");
+
+/// `flags` is `None` for a script without a shebang, which is judged command by command instead.
+pub fn run<'a>(
+    call: &mut Call<'a, '_>,
+    flags: Option<ScriptFlags>,
+    keys: Args<'a>,
+    script: impl FnOnce(Invocation<Args<'a>>) -> Result<Outcome>,
+) -> Result {
+    let Call { args, db, reply, session, instance, command, .. } = call;
+    let is_read_only = command.flags.contains(READONLY)
+        || flags.is_some_and(|flags| flags.contains(ScriptFlags::NO_WRITES));
+    if let Some(flags) = flags.filter(|flags| !flags.contains(ScriptFlags::NO_WRITES)) {
+        if is_read_only {
+            return Err(Error::new(
+                "ERR Can not execute a script with write flag using *_ro command.",
+            ));
+        }
+        admission::check_replicas(db.config())?;
+        if session.is_out_of_memory && !flags.contains(ScriptFlags::ALLOW_OOM) {
+            return Err(OUT_OF_MEMORY);
+        }
+    }
+
+    let (database, memory_limit) = (session.database, db.config().lua_memory_limit);
+    let refuses_growth = flags.is_none() && session.is_out_of_memory;
+    let is_function = command.name.starts_with("fcall");
+    instance.scripting.running.begin();
+    db.fix_time();
+    let mut host = ScriptHost {
+        db,
+        session,
+        instance,
+        request: args.request(),
+        is_function,
+        is_read_only,
+        refuses_growth,
+        timing: None,
+    };
+    let outcome =
+        script(Invocation { keys, arguments: args.rest(), host: &mut host, reply, memory_limit });
+    drop(host);
+    session.database = database;
+
+    match outcome? {
+        Outcome::Replied => {}
+        Outcome::Failed(error) => return Err(error),
+        // That error is in the statistics already.
+        Outcome::FailedInCommand(error) => {
+            reply.error(&error);
+            db.counters().add_for_command(command.id, CommandStat::Failed, 1);
+        }
+    }
+    Ok(())
+}
+
+struct ScriptHost<'a, 'k> {
+    db: &'a mut Db<'k>,
+    session: &'a mut Session,
+    instance: &'k Instance,
+    request: Request<'a>,
+    is_function: bool,
+    is_read_only: bool,
+    /// Out of memory, a script may not begin to write. One that has begun must be able to finish.
+    refuses_growth: bool,
+    /// The first pulse, and the last handover. Most scripts end before any pulse.
+    timing: Option<(Instant, Instant)>,
+}
+
+impl ScriptHost<'_, '_> {
+    fn admit(&mut self, command: &'static Command, request: Request) -> Result {
+        let flags = command.flags;
+        if flags.contains(NOSCRIPT) {
+            return Err(Error::new("ERR This Redis command is not allowed from script"));
+        }
+        access::enforce(self.instance, self.session, command, request, Origin::Script).map_err(
+            |refusal| Error::quoting("ERR ACL failure in script: ", &refusal.brief(), ""),
+        )?;
+        if self.is_read_only && flags.intersects(WRITE | MAY_REPLICATE) {
+            return Err(Error::new("ERR Write commands are not allowed from read-only scripts."));
+        }
+        if flags.contains(WRITE) {
+            admission::check_replicas(self.db.config())?;
+            if self.refuses_growth && flags.contains(DENYOOM) {
+                return Err(OUT_OF_MEMORY);
+            }
+            self.refuses_growth = false;
+            if !self.instance.scripting.running.claim_write() {
+                return Err(KILLED);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Host for ScriptHost<'_, '_> {
+    fn call(&mut self, request: Request, reply: &mut Reply) {
+        let instance = self.instance;
+        let admitted = match instance.commands.resolve(request) {
+            None => Err(Error::new("ERR Unknown Redis command called from script")),
+            Some(command) if !command.accepts_count(request.len()) => {
+                Err(Error::new("ERR Wrong number of args calling Redis command from script"))
+            }
+            Some(command) => self.admit(command, request).map(|()| command),
+        };
+        match admitted {
+            Ok(command) => {
+                let Self { db, session, .. } = self;
+                dispatch::lock_with_token(db, command, request);
+                db.lap();
+                Call {
+                    args: Call::arguments(command, request),
+                    db,
+                    reply,
+                    session,
+                    instance,
+                    command,
+                    origin: Origin::Script,
+                }
+                .run();
+            }
+            Err(error) => {
+                dispatch::refuse(instance, instance.commands.resolve(request), &error, reply)
+            }
+        }
+    }
+
+    fn may_call(&mut self, request: Request) -> Result<bool> {
+        let command = self
+            .instance
+            .commands
+            .resolve(request)
+            .ok_or(Error::new("ERR Invalid command passed to redis.acl_check_cmd()"))?;
+        if !command.accepts_count(request.len()) {
+            return Err(Error::new("ERR Wrong number of args for redis.acl_check_cmd()"));
+        }
+        Ok(access::check(&self.session.account, command, request).is_ok())
+    }
+
+    fn set_journaling(&mut self, is_on: bool) {
+        self.db.set_journaling(is_on);
+    }
+
+    fn pulse(&mut self) -> Result {
+        let (running, now) = (&self.instance.scripting.running, Instant::now());
+        let (started, handed_over) = self.timing.get_or_insert((now, now));
+        // Lua 5.1 cannot yield here, so another thread must serve this worker's connections.
+        if now - *handed_over > HANDOVER_INTERVAL {
+            *handed_over = now;
+            tokio::task::block_in_place(|| std::thread::sleep(HANDOVER_PAUSE));
+        }
+        let threshold = Duration::from_millis(self.db.config().busy_after_millis);
+        if !threshold.is_zero() && now - *started >= threshold && !running.is_busy() {
+            tracing::warn!(
+                "Slow script detected: still in execution after {} milliseconds.",
+                threshold.as_millis()
+            );
+            running.declare(Some(Busy {
+                is_function: self.is_function,
+                request: self.request.to_owned(),
+                started: *started,
+            }));
+        }
+        if running.is_killed() { Err(KILLED) } else { Ok(()) }
+    }
+}
+
+impl Drop for ScriptHost<'_, '_> {
+    fn drop(&mut self) {
+        self.db.set_journaling(true);
+        if self.timing.is_some() {
+            self.instance.scripting.running.declare(None);
+        }
+    }
+}

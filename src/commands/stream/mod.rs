@@ -1,0 +1,7 @@
+//! Not built yet.
+
+use crate::commands::prelude::*;
+
+pub fn commands() -> Vec<Command> {
+    Vec::new()
+}

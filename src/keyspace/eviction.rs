@@ -1,0 +1,216 @@
+//! `maxmemory`: the count of memory in use, and the eviction of keys to stay within it.
+//!
+//! Eviction runs before a command locks, one shard at a time. It samples a few keys for each one
+//! that it evicts, and keeps the best candidates in a pool for the next time.
+
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use parking_lot::Mutex;
+
+use super::context::Context;
+use super::shard::{Partition, SHARDS};
+use super::{Contended, Database, Db, Entry, KeyHash};
+use crate::clock::UnixMillis;
+use crate::config::{Eviction, Victims};
+
+const POOL: usize = 16;
+/// A thread reports growth in steps of about this size, so that writes do not all share a counter.
+const REPORTING_STEP: u64 = 8 * 1024;
+/// After a sudden excess, as from a lower limit, no one command evicts more keys than this.
+const MOST_PER_COMMAND: usize = 1024;
+
+/// In bytes.
+#[derive(Default)]
+#[repr(align(128))]
+pub struct Memory {
+    data: AtomicI64,
+    clients: AtomicI64,
+    /// The best candidate last.
+    pool: Mutex<Vec<Candidate>>,
+}
+
+struct Candidate {
+    /// The higher, the sooner it goes.
+    rank: i64,
+    database: Database,
+    key: Box<[u8]>,
+}
+
+impl Memory {
+    #[inline]
+    pub fn data(&self) -> usize {
+        self.data.load(Ordering::Relaxed).max(0) as usize
+    }
+
+    #[inline]
+    pub fn clients(&self) -> usize {
+        self.clients.load(Ordering::Relaxed).max(0) as usize
+    }
+
+    #[inline]
+    pub fn used(&self) -> usize {
+        self.data() + self.clients()
+    }
+
+    pub fn resize_client(&self, old: usize, new: usize) {
+        if old != new {
+            self.clients.fetch_add(new as i64 - old as i64, Ordering::Relaxed);
+        }
+    }
+
+    /// Ranks under one policy mean nothing under another.
+    pub fn forget_candidates(&self) {
+        self.pool.lock().clear();
+    }
+}
+
+impl Context<'_> {
+    #[inline]
+    pub fn grow(&mut self, bytes: i64) {
+        self.unreported_growth += bytes;
+        if self.unreported_growth.unsigned_abs() > REPORTING_STEP {
+            self.report_growth();
+        }
+    }
+
+    pub fn report_growth(&mut self) {
+        if self.unreported_growth != 0 {
+            self.keyspace
+                .memory
+                .data
+                .fetch_add(std::mem::take(&mut self.unreported_growth), Ordering::Relaxed);
+        }
+    }
+}
+
+impl Db<'_> {
+    #[inline]
+    pub fn is_over_limit(&self) -> bool {
+        let Context { keyspace, config, unreported_growth, .. } = &self.context;
+        config.eviction.limit != 0
+            && keyspace.memory.used().saturating_add_signed(*unreported_growth as isize)
+                > config.eviction.limit
+    }
+
+    /// Brings the figures of [`Memory`] up to date with this thread's writes.
+    pub fn report_growth(&mut self) {
+        self.context.report_growth();
+    }
+
+    /// Evicts until memory is within the limit. Says false if the policy leaves nothing to evict.
+    /// No shard may be held.
+    pub fn evict(&mut self) -> Result<bool, Contended> {
+        let policy = self.config().eviction.clone();
+        let Some(victims) = policy.victims else { return Ok(false) };
+        for _ in 0..MOST_PER_COMMAND {
+            if !self.is_over_limit() || self.context.keyspace.pause.holds_writes(self.now()) {
+                break;
+            }
+            let Some(Candidate { database, key, .. }) = self.choose(victims, &policy)? else {
+                return Ok(false);
+            };
+            self.lock_key(KeyHash::of(&key))?;
+            self.confirm_locks(false)?;
+            if !self.context.keyspace.pause.holds_writes(self.now()) {
+                self.context.database = database;
+                self.maintain(&key, |slot| {
+                    slot.evict_if(|entry| {
+                        entry.deadline().is_some() || !policy.only_keys_with_deadline
+                    })
+                });
+            }
+            self.commit();
+        }
+        self.lap();
+        Ok(true)
+    }
+
+    fn choose(
+        &mut self,
+        victims: Victims,
+        policy: &Eviction,
+    ) -> Result<Option<Candidate>, Contended> {
+        if victims == Victims::Random {
+            return self.sample(victims, policy);
+        }
+        let mut sampled = Vec::with_capacity(policy.samples);
+        while sampled.len() < policy.samples
+            && let Some(candidate) = self.sample(victims, policy)?
+        {
+            sampled.push(candidate);
+        }
+        let mut pool = self.context.keyspace.memory.pool.lock();
+        for candidate in sampled {
+            pool.retain(|known| known.key != candidate.key);
+            let place = pool.partition_point(|known| known.rank < candidate.rank);
+            pool.insert(place, candidate);
+        }
+        let excess = pool.len().saturating_sub(POOL);
+        pool.drain(..excess);
+        Ok(pool.pop())
+    }
+
+    /// Any key that the policy may evict. It visits the shards in a random order until one has such.
+    fn sample(
+        &mut self,
+        victims: Victims,
+        policy: &Eviction,
+    ) -> Result<Option<Candidate>, Contended> {
+        let (first, odd_stride, now) =
+            (fastrand::usize(..SHARDS), fastrand::usize(..SHARDS) | 1, self.now());
+        let population = |partition: &Partition| {
+            if policy.only_keys_with_deadline {
+                partition.tally.with_deadline as usize
+            } else {
+                partition.table.len()
+            }
+        };
+        for shard in (0..SHARDS).map(|step| (first + step * odd_stride) % SHARDS) {
+            let partitions = &self.locks.acquire(shard)?.partitions;
+            let mut draw =
+                fastrand::usize(..partitions.iter().map(population).sum::<usize>().max(1));
+            let partition = partitions.iter().find(|partition| {
+                draw.checked_sub(population(partition)).map(|rest| draw = rest).is_none()
+            });
+            let candidate = partition.and_then(|partition| {
+                let entry = if policy.only_keys_with_deadline {
+                    any_with_deadline(partition)
+                } else {
+                    partition.table.random()
+                }?;
+                Some(Candidate {
+                    rank: rank(entry, victims, policy, now),
+                    database: partition.database,
+                    key: entry.key().into(),
+                })
+            });
+            self.locks.release();
+            if candidate.is_some() {
+                return Ok(candidate);
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Such keys may be few among many, but each has a timer, and stale timers are bounded.
+fn any_with_deadline(partition: &Partition) -> Option<&Entry> {
+    let Partition { table, wheel, .. } = partition;
+    let by_timer = wheel.timers_from_any().find_map(|position| {
+        let mut found = None;
+        table.for_each_at(position, |entry| found = found.or(entry.deadline().map(|_| entry)));
+        found
+    });
+    by_timer.or_else(|| table.iter().find(|entry| entry.deadline().is_some()))
+}
+
+fn rank(entry: &Entry, victims: Victims, policy: &Eviction, now: UnixMillis) -> i64 {
+    match victims {
+        Victims::LeastRecentlyUsed | Victims::LeastRecentlyModified => {
+            i64::from(entry.usage().idle_seconds(now)) - now / 1000
+        }
+        Victims::LeastFrequentlyUsed => -i64::from(entry.usage().frequency(now, policy)),
+        Victims::SoonestToExpire => -entry.deadline().unwrap_or(UnixMillis::MAX),
+        Victims::Random => 0,
+    }
+}

@@ -1,0 +1,71 @@
+//! The 24 bits in which an entry remembers how it has been used.
+//!
+//! Under an LFU policy they are the minute of the last use and a logarithmic counter of 8 bits.
+//! Otherwise they are the second of the last use, or under an LRM policy of the last change.
+
+use crate::clock::UnixMillis;
+use crate::config::{Eviction, Victims};
+
+/// A new key's counter, so that it is not the first to go.
+const FIRST_COUNT: u8 = 5;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Usage(pub(super) [u8; 3]);
+
+impl Usage {
+    /// Of a key that has just been made.
+    #[inline]
+    pub fn fresh(now: UnixMillis, policy: &Eviction) -> Self {
+        if policy.victims == Some(Victims::LeastFrequentlyUsed) {
+            Self::counted(FIRST_COUNT, now)
+        } else {
+            Self::at(now)
+        }
+    }
+
+    /// After one more use.
+    #[inline]
+    pub fn renewed(self, now: UnixMillis, policy: &Eviction, is_change: bool) -> Self {
+        match policy.victims {
+            Some(Victims::LeastRecentlyModified) if !is_change => self,
+            Some(Victims::LeastFrequentlyUsed) => {
+                let count = self.frequency(now, policy);
+                let odds =
+                    u64::from(count.saturating_sub(FIRST_COUNT)) * u64::from(policy.lfu_log_factor);
+                Self::counted(count.saturating_add((fastrand::u64(..=odds) == 0).into()), now)
+            }
+            _ => Self::at(now),
+        }
+    }
+
+    pub fn bits(self) -> u32 {
+        u32::from_le_bytes([self.0[0], self.0[1], self.0[2], 0])
+    }
+
+    /// It wraps after 194 days.
+    pub fn idle_seconds(self, now: UnixMillis) -> u32 {
+        Self::at(now).bits().wrapping_sub(self.bits()) % (1 << 24)
+    }
+
+    pub fn frequency(self, now: UnixMillis, policy: &Eviction) -> u8 {
+        let [count, minute @ ..] = self.0;
+        let idle_minutes = minute_of(now).wrapping_sub(u16::from_le_bytes(minute));
+        let decay = u32::from(idle_minutes).checked_div(policy.lfu_decay_minutes).unwrap_or(0);
+        count.saturating_sub(decay.try_into().unwrap_or(u8::MAX))
+    }
+
+    #[inline]
+    fn at(now: UnixMillis) -> Self {
+        let [low, middle, high, _] = ((now / 1000) as u32).to_le_bytes();
+        Self([low, middle, high])
+    }
+
+    fn counted(count: u8, now: UnixMillis) -> Self {
+        let [low, high] = minute_of(now).to_le_bytes();
+        Self([count, low, high])
+    }
+}
+
+fn minute_of(now: UnixMillis) -> u16 {
+    (now / 60_000) as u16
+}

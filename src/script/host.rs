@@ -1,0 +1,90 @@
+//! The running script's way back to the server.
+
+use std::any::Any;
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
+use std::ptr::NonNull;
+
+use crate::resp::{Error, Reply, Request, RequestBuilder, Result};
+
+pub trait Host {
+    /// Runs a command. If the server refuses to, or the command fails, the reply is an error.
+    fn call(&mut self, request: Request, reply: &mut Reply);
+
+    /// Whether the caller's ACL rules allow a command.
+    fn may_call(&mut self, request: Request) -> Result<bool>;
+
+    /// Whether the effects of further commands are journaled.
+    fn set_journaling(&mut self, is_on: bool);
+
+    /// Called every few microseconds of Lua. An error ends the script, and must come again if asked.
+    fn pulse(&mut self) -> Result;
+}
+
+/// One run of a script.
+pub(super) struct Run<'a> {
+    pub host: &'a mut dyn Host,
+    pub request: RequestBuilder,
+    /// The last command's reply, in the protocol that `redis.setresp` chose.
+    pub reply: Reply,
+    /// The line that raised the error which ends the script.
+    pub failed_line: Option<usize>,
+    /// Set once the script must end, whatever it catches.
+    pub doom: Option<Error>,
+    panic: Option<Box<dyn Any + Send>>,
+}
+
+thread_local! {
+    static CURRENT: Cell<Option<NonNull<Run<'static>>>> = const { Cell::new(None) };
+}
+
+impl<'a> Run<'a> {
+    pub fn new(host: &'a mut dyn Host) -> Self {
+        Self {
+            host,
+            request: RequestBuilder::default(),
+            reply: Reply::default(),
+            failed_line: None,
+            doom: None,
+            panic: None,
+        }
+    }
+
+    /// Makes this the [current](Self::with_current) run for the duration of `work`.
+    pub fn enter<R>(&mut self, work: impl FnOnce() -> R) -> R {
+        struct Leave;
+        impl Drop for Leave {
+            fn drop(&mut self) {
+                CURRENT.set(None);
+            }
+        }
+        CURRENT.set(Some(NonNull::from(&mut *self).cast()));
+        let leave = Leave;
+        let result = work();
+        drop(leave);
+        self.panic.take().map_or(result, |panic| panic::resume_unwind(panic))
+    }
+
+    /// Lends the run to a function that Lua has called. A panic in it ends the script and is raised
+    /// again outside Lua, so that `pcall` cannot hide it.
+    pub fn with_current<R>(work: impl FnOnce(&mut Run) -> R) -> Option<R> {
+        let mut pointer = CURRENT.take()?;
+        // SAFETY: `enter` holds the run exclusively while the pointer is set, and taking the pointer
+        // keeps a nested call from making a second reference. `work` cannot name its lifetime.
+        let run = unsafe { pointer.as_mut() };
+        let result = panic::catch_unwind(AssertUnwindSafe(|| work(run)));
+        CURRENT.set(Some(pointer));
+        result
+            .map_err(|panic| {
+                (run.panic, run.doom) = (Some(panic), Some(Error::new("ERR internal error")))
+            })
+            .ok()
+    }
+
+    pub fn is_doomed(&mut self) -> bool {
+        if self.doom.is_none() {
+            self.doom = self.host.pulse().err();
+        }
+        self.doom.is_some()
+    }
+}
