@@ -112,7 +112,7 @@ impl Sandbox {
         for library in stock_libraries
             .into_iter()
             .chain([Ok(("os", os))])
-            .chain(libraries::all(lua)?.into_iter().map(mlua::Result::Ok))
+            .chain(libraries::all(self)?.into_iter().map(mlua::Result::Ok))
         {
             let (name, contents): (_, Table) = library?;
             globals.raw_set(name, self.seal(&contents)?)?;

@@ -3,48 +3,36 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use mlua::{Lua, MultiValue, Table, Value};
+use mlua::{Lua, Table};
 
-use crate::script::native::{self, Failure};
+use super::{Arguments, Result, define};
 
 pub fn replace_random(lua: &Lua, math: &Table) -> mlua::Result<()> {
     let state = Arc::new(AtomicU64::new(fastrand::u64(..)));
     let seeded = state.clone();
-    let randomseed = move |lua: &Lua, seed: Value| {
-        let seed = integer(lua, seed, 1, "randomseed")? as u32;
+    define(lua, math, "randomseed", move |arguments| {
+        let seed = arguments.integer(1)? as u32;
         seeded.store(u64::from(seed) << 16 | 0x330e, Ordering::Relaxed);
         Ok(())
-    };
-    let random = move |lua: &Lua, bounds: MultiValue| {
+    })?;
+    define(lua, math, "random", move |arguments| {
         let next =
             state.load(Ordering::Relaxed).wrapping_mul(0x5_deec_e66d).wrapping_add(0xb) % (1 << 48);
         state.store(next, Ordering::Relaxed);
-        scale(lua, ((next >> 17) % i32::MAX as u64) as f64 / f64::from(i32::MAX), bounds)
-    };
-    math.raw_set("randomseed", native::function(lua, randomseed)?)?;
-    math.raw_set("random", native::function(lua, random)?)
+        scale(((next >> 17) % i32::MAX as u64) as f64 / f64::from(i32::MAX), arguments)
+    })
 }
 
-fn scale(lua: &Lua, fraction: f64, bounds: MultiValue) -> Result<f64, Failure> {
-    let bounds = bounds
-        .into_iter()
-        .zip(1..)
-        .map(|(bound, place)| integer(lua, bound, place, "random").map(f64::from));
-    let (least, most, place) = match bounds.collect::<Result<Vec<_>, _>>()?[..] {
-        [] => return Ok(fraction),
-        [most] => (1.0, most, 1),
-        [least, most] => (least, most, 2),
+fn scale(fraction: f64, bounds: &Arguments) -> Result<f64> {
+    let bound = |place| bounds.integer(place).map(|bound| f64::from(bound as i32));
+    let (least, most) = match bounds.count() {
+        0 => return Ok(fraction),
+        1 => (1.0, bound(1)?),
+        2 => (bound(1)?, bound(2)?),
         _ => return Err("wrong number of arguments".into()),
     };
     if least > most {
-        return Err(format!("bad argument #{place} to 'random' (interval is empty)").into());
+        return Err(bounds.bad(bounds.count(), "interval is empty"));
     }
     Ok((fraction * (most - least + 1.0)).floor() + least)
-}
-
-fn integer(lua: &Lua, value: Value, place: usize, function: &str) -> Result<i32, Failure> {
-    let number = lua
-        .coerce_number(value)?
-        .ok_or_else(|| format!("bad argument #{place} to '{function}' (number expected)"))?;
-    Ok(number as i64 as i32)
 }

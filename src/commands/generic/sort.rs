@@ -1,7 +1,0 @@
-//! Not built yet.
-
-use crate::commands::prelude::*;
-
-pub fn commands() -> Vec<Command> {
-    Vec::new()
-}
