@@ -11,6 +11,9 @@ pub type Request = Vec<String>;
 /// One request, or a whole transaction.
 pub type Step = Vec<Request>;
 
+/// These have requests of their own, in `families`.
+const TESTED_APART: &[&str] = &["sort", "sort_ro"];
+
 const STEPS: usize = 60;
 const KEYS: &[&str] = &["k1", "k1", "k1", "k2", "k2", "k3", "other"];
 const TEXTS: &[&str] = &[
@@ -71,6 +74,8 @@ impl<'a> Generator<'a> {
         let (docs, ours) = (rig.redis.ask("COMMAND DOCS"), rig.ruddle.ask("COMMAND LIST"));
         let is_ours =
             |name: &str| ours.items().iter().any(|ours| ours.text().eq_ignore_ascii_case(name));
+        let is_skipped =
+            |name: &str| family.skipped.contains(&name) || TESTED_APART.contains(&name);
         let mut of_group = |group: &str| {
             let mut commands = Vec::new();
             for pair in docs
@@ -79,9 +84,8 @@ impl<'a> Generator<'a> {
                 .filter(|pair| pair[1].field("group").unwrap().text() == group)
             {
                 let name = pair[0].text();
-                if let Some(arguments) = pair[1]
-                    .field("arguments")
-                    .filter(|_| is_ours(&name) && !family.skipped.contains(&&*name))
+                if let Some(arguments) =
+                    pair[1].field("arguments").filter(|_| is_ours(&name) && !is_skipped(&name))
                 {
                     let blocks = rig
                         .redis
@@ -243,7 +247,7 @@ pub fn pick(words: &[&str], rng: &mut Rng) -> String {
     rng.choice(words).unwrap().to_string()
 }
 
-fn request(line: &str) -> Request {
+pub fn request(line: &str) -> Request {
     line.split_whitespace().map(String::from).collect()
 }
 

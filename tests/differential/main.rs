@@ -38,22 +38,29 @@ impl Family {
     }
 
     fn compare(&self) {
-        let mut rig = Rig::new();
-        let generator = Generator::new(self, &mut rig);
-        let sequences = std::env::var("SEQUENCES").map_or(150, |count| count.parse().unwrap());
-        for seed in 0..sequences {
-            let steps = generator.sequence(seed);
-            if rig.difference(&steps).is_some() {
-                let steps = shortened(&mut rig, steps);
-                let lines = Vec::from_iter(
-                    steps.iter().flatten().map(|request| generator::spelled(request)),
-                );
-                panic!(
-                    "seed {seed}:\n{}\n{}\n",
-                    lines.join("\n"),
-                    rig.difference(&steps).unwrap_or("(only at times)".into())
-                );
-            }
+        compare(|rig| {
+            let generator = Generator::new(self, rig);
+            move |seed| generator.sequence(seed)
+        });
+    }
+}
+
+/// Compares one sequence of steps for each seed. `prepare` returns the function that draws them.
+fn compare<Draw: Fn(u64) -> Vec<Step>>(prepare: impl FnOnce(&mut Rig) -> Draw) {
+    let mut rig = Rig::new();
+    let draw = prepare(&mut rig);
+    let sequences = std::env::var("SEQUENCES").map_or(150, |count| count.parse().unwrap());
+    for seed in 0..sequences {
+        let steps = draw(seed);
+        if rig.difference(&steps).is_some() {
+            let steps = shortened(&mut rig, steps);
+            let lines =
+                Vec::from_iter(steps.iter().flatten().map(|request| generator::spelled(request)));
+            panic!(
+                "seed {seed}:\n{}\n{}\n",
+                lines.join("\n"),
+                rig.difference(&steps).unwrap_or("(only at times)".into())
+            );
         }
     }
 }

@@ -19,7 +19,7 @@ const WHOLE_GROUPS: &[&str] = &[
     "generic",
     "connection",
 ];
-const ABSENT: &[&str] = &["sort", "sort_ro", "dump", "restore", "migrate", "wait", "waitaof"];
+const ABSENT: &[&str] = &["dump", "restore", "migrate", "wait", "waitaof"];
 
 #[test]
 fn each_row_says_what_redis_says() {
