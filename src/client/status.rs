@@ -52,7 +52,7 @@ impl Activity {
 
     /// The memory of the client's buffers.
     pub fn heap_bytes(&self) -> usize {
-        self.traffic.input_capacity + self.traffic.output_capacity + self.queued_bytes
+        self.traffic.held_bytes() + self.queued_bytes
     }
 }
 
@@ -62,9 +62,18 @@ pub struct Traffic {
     pub received: usize,
     pub sent: usize,
     pub unexecuted: usize,
+    /// What the socket would not take at the last try.
     pub unsent: usize,
     pub input_capacity: usize,
     pub output_capacity: usize,
     /// The most output that has waited at once since the buffer was last freed.
     pub output_peak: usize,
+}
+
+impl Traffic {
+    /// Output counts only while it is stuck. If the buffer's size did, evicting a key could use more
+    /// memory, in the messages about it, than it frees.
+    pub fn held_bytes(&self) -> usize {
+        self.input_capacity + self.unsent
+    }
 }

@@ -68,16 +68,12 @@ impl<'a> Call<'a, '_> {
         }
 
         let (counters, ticks) = (self.db.counters(), self.db.lap().saturating_sub(started));
-        counters.add_for_command(command.id, CommandStat::Ticks, ticks as i64);
-        counters.add_for_command(
-            command.id,
-            CommandStat::Calls,
-            (self.origin != Origin::Waiter).into(),
-        );
         self.session.command_count += 1;
-        // A command that blocks is timed when it ends.
+        // A command that blocks is counted when it ends.
         if self.session.waiter.is_none() && (self.origin != Origin::Waiter || self.reply.len() > 0)
         {
+            counters.add_for_command(command.id, CommandStat::Calls, 1);
+            counters.add_for_command(command.id, CommandStat::Ticks, ticks as i64);
             self.observe(self.instance.keyspace.stats.nanos_of(ticks));
         }
     }
@@ -180,6 +176,7 @@ impl<'a> Call<'a, '_> {
                     deadline: wait.deadline,
                     on_timeout: wait.on_timeout,
                     request: request.to_owned(),
+                    command_id: self.command.id,
                     account: self.session.account.clone(),
                     client: self.session.client.clone(),
                     protocol: self.reply.protocol,

@@ -1,7 +1,8 @@
 //! All that the connections of one server share.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use parking_lot::Mutex;
@@ -20,7 +21,16 @@ use crate::stats::{Stat, Stats};
 /// The rates in INFO are averages over this many samples.
 const SAMPLES: usize = 5;
 
+/// How CONFIG SET reaches the listeners.
+pub trait Relisten: Send + Sync {
+    /// Listens as `new` says, or if that fails, as before.
+    fn relisten(&self, old: &Config, new: &Config) -> std::io::Result<()>;
+}
+
 pub struct Instance {
+    pub listeners: OnceLock<Arc<dyn Relisten>>,
+    /// Set by DEBUG, for tests that need a script to call it.
+    pub(super) lets_scripts_debug: AtomicBool,
     pub keyspace: Keyspace,
     pub clients: Clients,
     pub acl: Acl,
@@ -56,6 +66,8 @@ impl Instance {
         acl.configure(&config)?;
         Ok(Self {
             acl,
+            listeners: OnceLock::new(),
+            lets_scripts_debug: AtomicBool::new(false),
             scripting: Scripting::default(),
             tls: Mutex::new(crate::tls::acceptor(&config)?),
             observers: Observers::default(),

@@ -35,7 +35,7 @@ mod stream;
 mod string;
 mod transactions;
 
-pub use instance::Instance;
+pub use instance::{Instance, Relisten};
 pub use pipeline::{Pipeline, Stop};
 pub use session::Session;
 

@@ -51,7 +51,7 @@ fn multi(call: &mut Call) -> Result {
 fn exec(call: &mut Call) -> Result {
     let Call { db, reply, session, instance, .. } = call;
     let transaction = session.transaction.take().ok_or(Error::new("ERR EXEC without MULTI"))?;
-    let is_watch_broken = session.watches.are_broken(db, &session.client);
+    let is_watch_broken = session.watches.are_broken(db.now(), &session.client);
     session.end_transaction(&instance.keyspace);
     if transaction.is_spoiled {
         return Err(Error::new("EXECABORT Transaction discarded because of previous errors."));

@@ -30,11 +30,9 @@ pub fn refused() -> Vec<Directive> {
 fn network() -> Vec<Directive> {
     vec![
         words("bind", "* -::*", any_words)
-            .immutable()
             .sets(|config, value| config.bind = value.words())
             .help("Addresses to listen on. * is every IPv4 address and ::* every IPv6 one.\nAn address with - before it is skipped if the machine lacks it."),
         integer("port", "6379", 0..=65535)
-            .immutable()
             .sets(|config, value| config.port = value.number as u16)
             .help("The TCP port. 0 turns TCP off."),
         integer("tcp-backlog", "511", 0..=INT_MAX)

@@ -164,7 +164,6 @@ fn acl() -> Vec<Directive> {
 fn tls() -> Vec<Directive> {
     vec![
         integer("tls-port", "0", 0..=65535)
-            .immutable()
             .sets(|config, value| config.tls.port = value.number as u16)
             .help("The port for TLS. 0 turns it off."),
         text("tls-cert-file", "")

@@ -3,15 +3,17 @@
 //! Eviction runs before a command locks, one shard at a time. It samples a few keys for each one
 //! that it evicts, and keeps the best candidates in a pool for the next time.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use parking_lot::Mutex;
+use tokio::sync::watch;
 
 use super::context::Context;
 use super::shard::{Partition, SHARDS};
-use super::{Contended, Database, Db, Entry, KeyHash};
+use super::{Contended, Database, Db, Entry, KeyHash, Keyspace};
 use crate::clock::UnixMillis;
-use crate::config::{Eviction, Victims};
+use crate::config::{Config, Eviction, Victims};
 
 const POOL: usize = 16;
 /// A thread reports growth in steps of about this size, so that writes do not all share a counter.
@@ -79,6 +81,29 @@ impl Context<'_> {
                 .memory
                 .data
                 .fetch_add(std::mem::take(&mut self.unreported_growth), Ordering::Relaxed);
+        }
+    }
+}
+
+impl Keyspace {
+    /// The task that works off the excess after a change of settings, even if no command comes.
+    pub async fn evict_forever(&self, mut settings: watch::Receiver<Arc<Config>>) {
+        while settings.changed().await.is_ok() {
+            loop {
+                let token = self.token().await;
+                let has_more = {
+                    let mut db = Db::new(self, settings.borrow().clone());
+                    db.grant(token);
+                    db.is_over_limit()
+                        && db.evict().is_ok_and(|could| could)
+                        && db.is_over_limit()
+                        && !self.pause.holds_writes(db.now())
+                };
+                if !has_more {
+                    break;
+                }
+                tokio::task::yield_now().await;
+            }
         }
     }
 }

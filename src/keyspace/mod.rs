@@ -30,6 +30,7 @@ pub use db::Db;
 pub use entry::{Entry, Kind, Stored};
 pub use events::Event;
 pub use locks::{Contended, Token};
+pub use reclaim::pending_count as pending_frees;
 pub use shard::KeyHash;
 pub use slot::Slot;
 pub use tracking::Tracker;

@@ -1,11 +1,28 @@
 //! Frees large values on a thread of their own, so that DEL and FLUSHALL return at once.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, mpsc};
 
 use super::{Entry, Kind};
 
 /// Freeing a collection of this size takes about as long as handing it over.
 const LARGE_BYTES: usize = 32 * 1024;
+
+static PENDING: AtomicUsize = AtomicUsize::new(0);
+
+/// How many values are waiting to be freed, in the whole process.
+pub fn pending_count() -> usize {
+    PENDING.load(Ordering::Relaxed)
+}
+
+/// Counts a value as pending until it is dropped.
+struct Pending;
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        PENDING.fetch_sub(1, Ordering::Relaxed);
+    }
+}
 
 #[inline]
 pub fn entry(entry: Entry) {
@@ -25,6 +42,7 @@ pub fn value(value: impl Send + 'static, bytes: usize) {
         sender
     });
     if bytes >= LARGE_BYTES {
-        let _ = RECLAIMER.send(Box::new(value));
+        PENDING.fetch_add(1, Ordering::Relaxed);
+        let _ = RECLAIMER.send(Box::new((value, Pending)));
     }
 }

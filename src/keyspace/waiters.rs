@@ -14,6 +14,7 @@ use crate::acl::Account;
 use crate::client::{Client, ClientId};
 use crate::clock::UnixMillis;
 use crate::resp::{OwnedRequest, Protocol, Reply};
+use crate::stats::CommandStat;
 
 /// What a blocked command waits for, and how to answer it.
 pub struct Awaited {
@@ -23,6 +24,7 @@ pub struct Awaited {
     pub deadline: Option<UnixMillis>,
     pub on_timeout: fn(&mut Reply),
     pub request: OwnedRequest,
+    pub command_id: usize,
     pub client: Arc<Client>,
     pub account: Arc<Account>,
     pub protocol: Protocol,
@@ -66,6 +68,7 @@ impl Keyspace {
     pub fn interrupt(&self, waiter: &Waiter, answer: impl FnOnce(&mut Reply)) -> bool {
         let reply = self.claim(waiter, |reply| {
             answer(reply);
+            self.stats.local().add_for_command(waiter.awaited.command_id, CommandStat::Calls, 1);
             true
         });
         reply.map(|reply| waiter.awaited.client.send_answer(&reply)).is_some()
@@ -157,10 +160,12 @@ impl Db<'_> {
                 }
                 self.context.append_effects();
                 lock(self, &waiter);
+                // The answer goes before any push that the command itself causes.
+                let place = self.context.outbox.len();
                 if let Some(reply) = keyspace.claim(&waiter, |reply| retry(self, &waiter, reply)) {
                     self.context
                         .outbox
-                        .push(Outgoing::Answer(waiter.awaited.client.clone(), reply));
+                        .insert(place, Outgoing::Answer(waiter.awaited.client.clone(), reply));
                 }
             }
         }

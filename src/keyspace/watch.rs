@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::{Contended, Database, Db, KeyHash, Keyspace};
+use super::{Contended, Database, Db, Entry, KeyHash, Keyspace};
 use crate::client::Client;
+use crate::clock::UnixMillis;
 
-/// The keys that one client watches.
+/// The keys that one client watches, with the deadlines that they had then.
 #[derive(Default)]
-pub struct Watches(Vec<(Database, Box<[u8]>)>);
+pub struct Watches(Vec<(Database, Box<[u8]>, Option<UnixMillis>)>);
 
 impl Watches {
     pub fn len(&self) -> usize {
@@ -17,28 +18,26 @@ impl Watches {
 
     pub fn add(&mut self, db: &mut Db, client: &Arc<Client>, key: &[u8]) {
         // An overdue key must go now, or its going would count as a change.
-        db.find(key);
+        let deadline = db.find(key).and_then(Entry::deadline);
         let (database, shard) =
             (db.context.database, &db.context.keyspace.shards[KeyHash::of(key).shard()]);
         if shard.watchers.join(database, key, client.id, client.clone()).is_new {
-            self.0.push((database, key.into()));
+            self.0.push((database, key.into(), deadline));
         }
     }
 
     pub fn lock(&self, db: &mut Db) -> Result<(), Contended> {
-        self.0.iter().try_for_each(|(_, key)| db.lock_key(KeyHash::of(key)))
+        self.0.iter().try_for_each(|(_, key, _)| db.lock_key(KeyHash::of(key)))
     }
 
     /// Whether any key has changed or expired. Their shards must be [locked](Self::lock).
-    pub fn are_broken(&self, db: &mut Db, client: &Client) -> bool {
-        for (database, key) in &self.0 {
-            db.within(*database, |db| db.find(key).is_some());
-        }
+    pub fn are_broken(&self, now: UnixMillis, client: &Client) -> bool {
         client.is_watch_broken.load(Ordering::Relaxed)
+            || self.0.iter().any(|(.., deadline)| deadline.is_some_and(|deadline| deadline < now))
     }
 
     pub fn clear(&mut self, keyspace: &Keyspace, client: &Client) {
-        for (database, key) in std::mem::take(&mut self.0) {
+        for (database, key, _) in std::mem::take(&mut self.0) {
             keyspace.shards[KeyHash::of(&key).shard()].watchers.leave(database, &key, client.id);
         }
         client.is_watch_broken.store(false, Ordering::Relaxed);

@@ -45,13 +45,16 @@ impl Reply {
     /// A line that holds a client's text. Line breaks become spaces, so that it stays one reply.
     pub fn line_of_text(&mut self, kind: u8, text: &[u8]) {
         self.bytes.push(kind);
-        let on_one_line = |&byte| if matches!(byte, b'\r' | b'\n') { b' ' } else { byte };
         self.bytes.extend(text.iter().map(on_one_line));
         self.raw(b"\r\n");
     }
 
     pub fn big_number(&mut self, digits: &[u8]) {
-        if self.is_resp3() { self.line_of_text(b'(', digits) } else { self.bulk(digits) }
+        if self.is_resp3() {
+            self.line_of_text(b'(', digits)
+        } else {
+            self.bulk(Vec::from_iter(digits.iter().map(on_one_line)))
+        }
     }
 
     #[inline]
@@ -209,4 +212,8 @@ impl Reply {
         self.raw(text);
         self.raw(b"\r\n");
     }
+}
+
+fn on_one_line(byte: &u8) -> u8 {
+    if matches!(byte, b'\r' | b'\n') { b' ' } else { *byte }
 }

@@ -6,8 +6,7 @@ use sha1::{Digest, Sha1};
 use super::convert;
 use super::host::Run;
 use super::native::{self, Failure, error_table};
-use crate::number::DoubleText;
-use crate::resp::{Error, Protocol, RequestBuilder};
+use crate::resp::{Error, Protocol};
 
 const LOG_LEVELS: [&str; 4] = ["LOG_DEBUG", "LOG_VERBOSE", "LOG_NOTICE", "LOG_WARNING"];
 const DESTINATIONS: [(&str, u8); 5] =
@@ -24,19 +23,19 @@ pub fn basics(lua: &Lua) -> mlua::Result<Table> {
             .fold(0, |sum, part| sum << 8 | part.parse::<u32>().unwrap_or(0)),
     )?;
     api.raw_set("log", native::function(lua, log)?)?;
-    api.raw_set("setresp", native::function(lua, setresp)?)?;
     Ok(api)
 }
 
 pub fn whole(lua: &Lua) -> mlua::Result<Table> {
     let api = basics(lua)?;
     DESTINATIONS.iter().try_for_each(|&(name, value)| api.raw_set(name, value))?;
-    api.raw_set("call", native::function(lua, call)?)?;
-    api.raw_set("pcall", native::function(lua, pcall)?)?;
-    api.raw_set("acl_check_cmd", native::function(lua, acl_check_cmd)?)?;
+    api.raw_set("call", native::function_of_request(lua, call)?)?;
+    api.raw_set("pcall", native::function_of_request(lua, pcall)?)?;
+    api.raw_set("acl_check_cmd", native::function_of_request(lua, acl_check_cmd)?)?;
     api.raw_set("error_reply", native::function(lua, error_reply)?)?;
     api.raw_set("status_reply", native::function(lua, status_reply)?)?;
     api.raw_set("sha1hex", native::function(lua, sha1hex)?)?;
+    api.raw_set("setresp", native::function(lua, setresp)?)?;
     api.raw_set("set_repl", native::function(lua, set_repl)?)?;
     // Scripts are always journaled as their effects, and there is no debugger to stop in.
     api.raw_set("replicate_commands", lua.create_function(|_, ()| Ok(true))?)?;
@@ -56,12 +55,11 @@ fn in_run<R>(work: impl FnOnce(&mut Run) -> Result<R, Failure>) -> Result<R, Fai
     Run::with_current(work).unwrap_or(Err("the script cannot go on".into()))
 }
 
-fn call(lua: &Lua, words: Variadic<Value>) -> Result<Value, Failure> {
+fn call(lua: &Lua) -> Result<Value, Failure> {
     in_run(|run| {
-        if let Some(doom) = &run.doom {
-            return Err(doom.clone().into());
+        if let Some(error) = run.doom.clone().or_else(|| run.malformed.take()) {
+            return Err(error.into());
         }
-        spell(&words, &mut run.request)?;
         run.reply.truncate(0);
         run.host.call(run.request.request(), &mut run.reply);
         match run.reply.bytes() {
@@ -72,39 +70,17 @@ fn call(lua: &Lua, words: Variadic<Value>) -> Result<Value, Failure> {
     })
 }
 
-fn pcall(lua: &Lua, words: Variadic<Value>) -> Result<Value, Failure> {
-    match call(lua, words) {
+fn pcall(lua: &Lua) -> Result<Value, Failure> {
+    match call(lua) {
         Err(Failure::Reply(error)) => Ok(Value::Table(error_table(lua, &error)?)),
         outcome => outcome,
     }
 }
 
-fn acl_check_cmd(_: &Lua, words: Variadic<Value>) -> Result<bool, Failure> {
+fn acl_check_cmd(_: &Lua) -> Result<bool, Failure> {
     in_run(|run| {
-        spell(&words, &mut run.request)?;
-        Ok(run.host.may_call(run.request.request())?)
+        Ok(run.malformed.take().map_or_else(|| run.host.may_call(run.request.request()), Err)?)
     })
-}
-
-/// Numbers keep all their digits, which Lua's own `tostring` would cut to 14.
-fn spell(words: &[Value], request: &mut RequestBuilder) -> Result<(), Error> {
-    if words.is_empty() {
-        return Err(Error::new("ERR Please specify at least one argument for this redis lib call"));
-    }
-    request.clear();
-    for word in words {
-        match word {
-            Value::String(text) => request.push(&text.as_bytes()),
-            Value::Integer(number) => request.push(itoa::Buffer::new().format(*number).as_bytes()),
-            Value::Number(number) => request.push(&DoubleText::new(*number + 0.0)),
-            _ => {
-                return Err(Error::new(
-                    "ERR Lua redis lib command arguments must be strings or integers",
-                ));
-            }
-        }
-    }
-    Ok(())
 }
 
 const WRONG_ARGUMENTS: Error = Error::new("ERR wrong number or type of arguments");

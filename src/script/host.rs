@@ -24,7 +24,9 @@ pub trait Host {
 /// One run of a script.
 pub(super) struct Run<'a> {
     pub host: &'a mut dyn Host,
+    /// The arguments of the latest `redis.call`, unless they were `malformed`.
     pub request: RequestBuilder,
+    pub malformed: Option<Error>,
     /// The last command's reply, in the protocol that `redis.setresp` chose.
     pub reply: Reply,
     /// The line that raised the error which ends the script.
@@ -44,6 +46,7 @@ impl<'a> Run<'a> {
             host,
             request: RequestBuilder::default(),
             reply: Reply::default(),
+            malformed: None,
             failed_line: None,
             doom: None,
             panic: None,

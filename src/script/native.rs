@@ -55,7 +55,15 @@ pub fn function<A: FromLuaMulti, R: IntoLuaMulti>(
     body: impl Fn(&Lua, A) -> Result<R, Failure> + Send + 'static,
 ) -> mlua::Result<Function> {
     let inner = lua.create_function(move |lua, arguments: A| Ok(Verdict(body(lua, arguments))))?;
-    raw::raising(lua, inner)
+    raw::raising(lua, inner, false)
+}
+
+/// A function whose arguments are a command, which `body` finds in the current run.
+pub fn function_of_request<R: IntoLuaMulti>(
+    lua: &Lua,
+    body: impl Fn(&Lua) -> Result<R, Failure> + Send + 'static,
+) -> mlua::Result<Function> {
+    raw::raising(lua, lua.create_function(move |lua, ()| Ok(Verdict(body(lua))))?, true)
 }
 
 pub fn error_table(lua: &Lua, error: &Error) -> mlua::Result<Table> {

@@ -20,6 +20,8 @@ const READ_BYTES: usize = 16 * 1024;
 /// Buffers that have grown past this are freed once the client has been quiet for a while.
 const MODEST_BUFFER_BYTES: usize = 128 * 1024;
 const QUIET_MILLIS: i64 = 2000;
+/// As in Redis, this much output is never held against a client, however low its limit.
+const FREE_OUTPUT_BYTES: usize = 16 * 1024;
 /// A client that has not authenticated has no business with more replies than this.
 const MOST_OUTPUT_BEFORE_AUTH: usize = 32 * 1024;
 
@@ -98,18 +100,20 @@ impl Connection {
                 if self.session.is_closing && self.unsent() == 0 && self.is_flushed {
                     return Poll::Ready(Err(io::Error::other("the conversation is over")));
                 }
-                if let Poll::Ready(received) = self.receive(cx)? {
-                    return Poll::Ready(Ok(received));
+                if self.receive(cx)?.is_ready() {
+                    return Poll::Ready(Ok(()));
                 }
                 if woken.as_mut().poll(cx).is_ready() {
                     woken.set(client.woken());
                 } else if !needs_review && alarm.as_mut().poll(cx).is_pending() {
                     return Poll::Pending;
                 }
-                Poll::Ready(Ok(0))
+                Poll::Ready(Ok(()))
             });
+            received.await?;
             // A client that fills every read would otherwise keep this thread to itself.
-            if received.await? >= READ_BYTES {
+            if self.pipeline.requests.pending_bytes() >= READ_BYTES {
+                self.check_input(&instance.config())?;
                 tokio::task::yield_now().await;
             }
         }
@@ -188,7 +192,9 @@ impl Connection {
         if self.session.must_authenticate(&self.instance) {
             limit.hard = MOST_OUTPUT_BEFORE_AUTH;
         }
-        let reaches = |limit: usize| limit != 0 && self.output.len() - self.sent >= limit;
+        let reaches = |limit: usize| {
+            limit != 0 && self.output.len() - self.sent >= limit.max(FREE_OUTPUT_BYTES)
+        };
         self.over_soft_limit_since =
             self.over_soft_limit_since.or(Some(now)).filter(|_| reaches(limit.soft));
         let patience =
@@ -267,8 +273,8 @@ impl Connection {
         traffic.unexecuted = self.pipeline.requests.pending_bytes();
         (traffic.input_capacity, traffic.output_capacity) =
             (self.input_peak, self.output.buffer().capacity());
-        (traffic.unsent, traffic.output_peak) = (unsent, traffic.output_peak.max(unsent));
-        let bytes = traffic.input_capacity + traffic.output_capacity + self.session.queued_bytes();
+        traffic.output_peak = traffic.output_peak.max(unsent);
+        let bytes = traffic.held_bytes() + self.session.queued_bytes();
         self.instance
             .keyspace
             .memory
@@ -300,7 +306,10 @@ impl Connection {
         if self.sent >= self.unsent() {
             self.output.buffer().drain(..std::mem::take(&mut self.sent));
         }
-        if self.unsent() == was_unsent {
+        let unsent = self.unsent();
+        if std::mem::replace(&mut self.session.traffic.unsent, unsent) == unsent
+            && unsent == was_unsent
+        {
             return Ok(false);
         }
         self.publish_activity();
@@ -308,12 +317,12 @@ impl Connection {
         let is_unusual = self.unsent() > 0
             || self.output.buffer().capacity() > MODEST_BUFFER_BYTES
             || self.over_soft_limit_since.is_some();
-        self.is_active |= is_unusual;
+        self.is_active |= is_unusual && unsent < was_unsent;
         Ok(is_unusual)
     }
 
     /// Reads even while replies are stuck: some clients write a whole pipeline before they read.
-    fn receive(&mut self, cx: &mut Context) -> Poll<io::Result<usize>> {
+    fn receive(&mut self, cx: &mut Context) -> Poll<io::Result<()>> {
         if self.has_input_ended || self.session.is_closing {
             return Poll::Pending;
         }
@@ -326,7 +335,7 @@ impl Connection {
         let counters = self.instance.keyspace.stats.local();
         counters.add(Stat::Reads, 1);
         counters.add(Stat::BytesRead, received as i64);
-        Poll::Ready(Ok(received))
+        Poll::Ready(Ok(()))
     }
 }
 

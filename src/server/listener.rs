@@ -12,6 +12,7 @@ use std::time::Duration;
 use socket2::{Domain, SockAddr, SockRef, Socket, TcpKeepalive, Type};
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, UnixListener};
+use tokio::task::AbortHandle;
 
 use super::connection::{Connection, Stream};
 use crate::client::Endpoint;
@@ -37,7 +38,7 @@ pub struct Listener {
 }
 
 impl Listener {
-    pub fn all(config: &Config) -> io::Result<Vec<Self>> {
+    pub fn all_tcp(config: &Config) -> io::Result<Vec<Self>> {
         let mut listeners = Vec::new();
         let ports = [(config.port, false), (config.tls.port, true)]
             .into_iter()
@@ -61,18 +62,16 @@ impl Listener {
                 Err(error) => return Err(failure(format_args!("{host}:{port}"), &error)),
             }
         }
-        if let Some(path) = config.unix_socket.as_ref().map(|path| config.dir.join(path)) {
-            listeners.push(
-                Self::unix(path.clone(), config)
-                    .map_err(|error| failure(path.display(), &error))?,
-            );
-        }
-        if listeners.is_empty() {
-            return Err(io::Error::other(
-                "Configured to not listen anywhere: set 'port' and 'bind', or 'unixsocket'",
-            ));
-        }
         Ok(listeners)
+    }
+
+    /// The Unix socket, if the settings name one.
+    pub fn local(config: &Config) -> io::Result<Option<Self>> {
+        let path = config.unix_socket.as_ref().map(|path| config.dir.join(path));
+        path.map(|path| {
+            Self::unix(path.clone(), config).map_err(|error| failure(path.display(), &error))
+        })
+        .transpose()
     }
 
     pub fn tcp(address: SocketAddr, config: &Config) -> io::Result<Self> {
@@ -108,7 +107,18 @@ impl Listener {
         self.socket.local_addr().ok()?.as_socket()
     }
 
-    pub async fn accept_forever(self, instance: Arc<Instance>) -> io::Result<()> {
+    /// Frees the address at once, whoever still holds the socket.
+    pub fn stop_listening(&self) {
+        let _ = self.socket.shutdown(std::net::Shutdown::Read);
+    }
+
+    pub fn start(self: Arc<Self>, instance: Arc<Instance>) -> AbortHandle {
+        let report = |error: &io::Error| tracing::error!("Cannot accept connections: {error}");
+        tokio::spawn(async move { self.accept_forever(instance).await.inspect_err(report) })
+            .abort_handle()
+    }
+
+    async fn accept_forever(&self, instance: Arc<Instance>) -> io::Result<()> {
         let socket = self.socket.try_clone()?;
         if self.path.is_some() {
             let listener = UnixListener::from_std(socket.into())?;

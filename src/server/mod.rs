@@ -1,10 +1,11 @@
 //! The server: its threads, its listeners and a task for each connection.
 //!
 //! A command runs on the worker thread that read it. Besides the workers there is only the thread
-//! that frees large values; expiry and sampling are tasks like any connection.
+//! that frees large values; expiry, eviction and sampling are tasks like any connection.
 
 mod connection;
 mod listener;
+mod ports;
 
 use std::io;
 use std::net::SocketAddr;
@@ -15,8 +16,9 @@ use tokio::runtime::{self, Runtime};
 use tokio::sync::watch;
 
 use crate::commands::Instance;
-use crate::config::Config;
+use crate::config::{Config, Directive};
 use listener::Listener;
+use ports::Ports;
 
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(250);
 
@@ -30,25 +32,34 @@ pub struct Server {
     // Declared first, so that its tasks end before anything that they use.
     runtime: Runtime,
     instance: Arc<Instance>,
-    addresses: Vec<SocketAddr>,
+    ports: Arc<Ports>,
 }
 
 impl Server {
     /// Listens where the settings say, and serves from then on.
     pub fn start(settings: watch::Sender<Arc<Config>>) -> io::Result<Self> {
-        let listeners = Listener::all(&settings.borrow())?;
-        Self::serve(settings, listeners)
+        let config = settings.borrow().clone();
+        Self::serve(settings, Listener::all_tcp(&config)?, Listener::local(&config)?)
     }
 
     /// Listens on a free port of the loopback interface instead.
-    pub fn start_on_free_port(config: Config) -> io::Result<Self> {
+    pub fn start_on_free_port(mut config: Config) -> io::Result<Self> {
         let listener = Listener::tcp(([127, 0, 0, 1], 0).into(), &config)?;
-        Self::serve(watch::Sender::new(Arc::new(config)), vec![listener])
+        let port = listener.address().map_or(0, |address| address.port()).to_string();
+        for (name, value) in [("bind", "127.0.0.1"), ("port", &port)] {
+            config
+                .set(
+                    Directive::named(name.as_bytes()).expect("it is in the table"),
+                    value.as_bytes(),
+                )
+                .map_err(io::Error::other)?;
+        }
+        Self::serve(watch::Sender::new(Arc::new(config)), vec![listener], None)
     }
 
     /// The TCP addresses that it listens on.
-    pub fn addresses(&self) -> &[SocketAddr] {
-        &self.addresses
+    pub fn addresses(&self) -> Vec<SocketAddr> {
+        self.ports.addresses()
     }
 
     /// What its connections share.
@@ -67,7 +78,16 @@ impl Server {
         std::mem::forget(self.instance);
     }
 
-    fn serve(settings: watch::Sender<Arc<Config>>, listeners: Vec<Listener>) -> io::Result<Self> {
+    fn serve(
+        settings: watch::Sender<Arc<Config>>,
+        tcp: Vec<Listener>,
+        local: Option<Listener>,
+    ) -> io::Result<Self> {
+        if tcp.is_empty() && local.is_none() {
+            return Err(io::Error::other(
+                "Configured to not listen anywhere: set 'port' and 'bind', or 'unixsocket'",
+            ));
+        }
         let instance = Arc::new(Instance::new(settings).map_err(io::Error::other)?);
         let runtime = runtime::Builder::new_multi_thread()
             .worker_threads(instance.config().workers())
@@ -75,23 +95,25 @@ impl Server {
             .thread_stack_size(STACK_BYTES)
             .enable_all()
             .build()?;
-        let addresses = listeners.iter().filter_map(Listener::address).collect();
-        for listener in listeners {
-            let accepting = listener.accept_forever(instance.clone());
-            runtime.spawn(async {
-                accepting
-                    .await
-                    .inspect_err(|error| tracing::error!("Cannot accept connections: {error}"))
-            });
-        }
-        runtime.spawn(expire_forever(instance.clone()));
-        runtime.spawn(sample_forever(instance.clone()));
-        Ok(Self { runtime, instance, addresses })
+        let ports = Arc::new(Ports::new(&instance));
+        instance.listeners.get_or_init(|| ports.clone());
+        let entered = runtime.enter();
+        ports.open(tcp);
+        local.into_iter().for_each(|listener| drop(Arc::new(listener).start(instance.clone())));
+        tokio::spawn(expire_forever(instance.clone()));
+        tokio::spawn(evict_forever(instance.clone()));
+        tokio::spawn(sample_forever(instance.clone()));
+        drop(entered);
+        Ok(Self { runtime, instance, ports })
     }
 }
 
 async fn expire_forever(instance: Arc<Instance>) {
     instance.keyspace.expire_forever(instance.settings.subscribe()).await;
+}
+
+async fn evict_forever(instance: Arc<Instance>) {
+    instance.keyspace.evict_forever(instance.settings.subscribe()).await;
 }
 
 async fn sample_forever(instance: Arc<Instance>) {

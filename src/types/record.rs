@@ -154,6 +154,19 @@ impl<Header: Copy> Record<Header> {
         true
     }
 
+    /// Replaces the value if that needs no allocation, and says whether it did.
+    #[inline]
+    pub fn overwrite_value(&mut self, value: &[u8]) -> bool {
+        // SAFETY: the whole of the resized value is written, from bytes that `&mut` proves lie elsewhere.
+        unsafe {
+            let fits = self.resize_in_place(value.len());
+            if fits {
+                ptr::copy_nonoverlapping(value.as_ptr(), self.value_ptr(), value.len());
+            }
+            fits
+        }
+    }
+
     /// The size of the allocation.
     #[inline]
     pub fn heap_bytes(&self) -> usize {

@@ -10,3 +10,4 @@ mod limits;
 mod process;
 mod recipes;
 mod script;
+mod tls;

@@ -68,9 +68,11 @@ pub fn unblock(call: &mut Call) -> Result {
             let Some(error) = &error else { return (waiter.awaited.on_timeout)(reply) };
             reply.error(error);
             keyspace.stats.count_error(error.code());
-            if let Some(command) = call.instance.commands.resolve(waiter.awaited.request.borrow()) {
-                keyspace.stats.local().add_for_command(command.id, CommandStat::Failed, 1);
-            }
+            keyspace.stats.local().add_for_command(
+                waiter.awaited.command_id,
+                CommandStat::Failed,
+                1,
+            );
         })
     });
     call.reply.integer(is_unblocked);

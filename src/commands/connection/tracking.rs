@@ -88,19 +88,18 @@ fn choose_mode(
 }
 
 fn merge_prefixes(mut prefixes: Vec<Box<[u8]>>, new: Vec<Box<[u8]>>) -> Result<Vec<Box<[u8]>>> {
+    // Each with its place among the new ones, if it is one.
     let mut all = Vec::from_iter(
-        prefixes
-            .iter()
-            .map(|prefix| (prefix, false))
-            .chain(new.iter().map(|prefix| (prefix, true))),
+        prefixes.iter().map(|prefix| (prefix, None)).chain(new.iter().zip((0..).map(Some))),
     );
     // In order, a prefix lies right before one that it overlaps.
     all.sort();
-    if let Some(&[first, second]) = all
+    if let Some(&(mut pair)) = all
         .array_windows()
-        .find(|[first, second]| second.0.starts_with(first.0) && (first.1 || second.1))
+        .find(|[first, second]| second.0.starts_with(first.0) && first.1.or(second.1).is_some())
     {
-        let ((given, _), (other, is_new)) = if first.1 { (first, second) } else { (second, first) };
+        pair.sort_by_key(|&(_, place)| place.unwrap_or(usize::MAX));
+        let ([(given, _), (other, _)], is_new) = (pair, pair[1].1.is_some());
         let kind: &[u8] = if is_new {
             b"' overlaps with another provided prefix '"
         } else {

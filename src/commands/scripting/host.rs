@@ -3,6 +3,7 @@
 //! The script holds the token, takes each shard at first touch and keeps it to its end. So it is
 //! atomic whatever keys it uses, and plain commands on other shards go on beside it.
 
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::running::Busy;
@@ -91,7 +92,11 @@ struct ScriptHost<'a, 'k> {
 impl ScriptHost<'_, '_> {
     fn admit(&mut self, command: &'static Command, request: Request) -> Result {
         let flags = command.flags;
-        if flags.contains(NOSCRIPT) {
+        let may_debug = || {
+            self.instance.lets_scripts_debug.load(Ordering::Relaxed)
+                && self.db.config().debug_command.admits(self.session.client.endpoint.is_local)
+        };
+        if flags.contains(NOSCRIPT) && !(flags.contains(FOR_DEBUGGING) && may_debug()) {
             return Err(Error::new("ERR This Redis command is not allowed from script"));
         }
         access::enforce(self.instance, self.session, command, request, Origin::Script).map_err(

@@ -102,9 +102,24 @@ fn set(call: &mut Call) -> Result {
 
     let is_changed =
         |start: &str| changes.iter().find(|(directive, ..)| directive.name().starts_with(start));
-    if let Some((_, name, _)) = is_changed("tls-") {
-        *call.instance.tls.lock() =
-            crate::tls::acceptor(&config).map_err(|problem| failure(name, &problem))?;
+    let tls = is_changed("tls-")
+        .map(|(_, name, _)| {
+            crate::tls::acceptor(&config).map_err(|problem| failure(name, &problem))
+        })
+        .transpose()?;
+    let (old, places) = (call.instance.config(), |config: &Config| {
+        (config.bind.clone(), config.port, config.tls.port)
+    });
+    if let Some((_, name, _)) = is_changed("port").or(is_changed("tls-port")).or(is_changed("bind"))
+        && let Some(listeners) =
+            call.instance.listeners.get().filter(|_| places(&old) != places(&config))
+    {
+        listeners
+            .relisten(&old, &config)
+            .map_err(|error| failure(name, &format!("Unable to listen on this port. {error}")))?;
+    }
+    if let Some(acceptor) = tls {
+        *call.instance.tls.lock() = acceptor;
     }
     if is_changed("requirepass").is_some() {
         call.instance.acl.require_password(&config.password);

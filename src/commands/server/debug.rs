@@ -1,5 +1,6 @@
 //! DEBUG: what test suites need of a server.
 
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use crate::commands::prelude::*;
@@ -12,12 +13,16 @@ const HELP: &[&str] = &[
     "    Writes to the log.",
     "OBJECT <key>",
     "    Tells how a value is kept.",
+    "PAUSE-CRON <0|1>",
+    "    With 1, the same as SET-ACTIVE-EXPIRE 0.",
     "POPULATE <count> [<prefix>] [<size>]",
     "    Makes the strings key:0, key:1 and so on.",
     "PROTOCOL <type>",
     "    Replies with an example of a RESP3 type.",
     "SET-ACTIVE-EXPIRE <0|1>",
     "    With 0, a key expires only when it is looked up.",
+    "SET-DISABLE-DENY-SCRIPTS <0|1>",
+    "    With 1, scripts may call DEBUG.",
     "SLEEP <seconds>",
     "    Holds every key for this long.",
 ];
@@ -46,6 +51,10 @@ fn debug(call: &mut Call) -> Result {
         (b"POPULATE", 1..=3) => populate(call)?,
         (b"SET-ACTIVE-EXPIRE", 1) => {
             call.instance.keyspace.set_active_expiry(call.args.integer()? != 0)
+        }
+        (b"PAUSE-CRON", 1) => call.instance.keyspace.set_active_expiry(call.args.integer()? == 0),
+        (b"SET-DISABLE-DENY-SCRIPTS", 1) => {
+            call.instance.lets_scripts_debug.store(call.args.integer()? != 0, Ordering::Relaxed)
         }
         (b"SLEEP", 1) => {
             std::thread::sleep(Duration::try_from_secs_f64(call.args.double()?).unwrap_or_default())

@@ -163,6 +163,8 @@ fn memory(call: &Call, report: &mut Report) {
             .escape_ascii(),
     );
     report.field("mem_clients_normal", memory.clients());
+    report.field("mem_not_counted_for_evict", 0);
+    report.field("lazyfree_pending_objects", crate::keyspace::pending_frees());
     report.field("mem_allocator", "mimalloc");
 }
 

@@ -2,8 +2,6 @@
 //!
 //! [`Deadlines`] are kept apart, so that a field without one pays nothing for them.
 
-use std::ptr;
-
 use super::deadlines::Deadlines;
 use super::{Field, OldDeadline};
 use crate::clock::UnixMillis;
@@ -62,7 +60,7 @@ impl FieldTable {
             self.clear_deadline(name);
         }
         self.records.update(name, |place| {
-            if place.as_mut().is_some_and(|record| overwrite_value(record, value)) {
+            if place.as_mut().is_some_and(|record| record.overwrite_value(value)) {
                 return false;
             }
             let record = Record::new((), name, value);
@@ -112,17 +110,5 @@ impl<'a> FromIterator<Field<'a>> for FieldTable {
             table.set_deadline(name, deadline);
         }
         table
-    }
-}
-
-/// Replaces a record's value if that needs no allocation, and says whether it did.
-fn overwrite_value(record: &mut Record, value: &[u8]) -> bool {
-    // SAFETY: the whole of the resized value is written, from bytes that `&mut` proves lie elsewhere.
-    unsafe {
-        let fits = record.resize_in_place(value.len());
-        if fits {
-            ptr::copy_nonoverlapping(value.as_ptr(), record.value_ptr(), value.len());
-        }
-        fits
     }
 }

@@ -1,6 +1,12 @@
 //! What each family of commands answers. [`crate::script`] explains the notation.
 
+mod acl;
 mod bitmaps;
+mod diagnostics;
+mod eviction;
+mod sandbox;
+mod scripts;
+mod tracking;
 mod bloom;
 mod connections;
 mod events;
