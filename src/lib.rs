@@ -48,4 +48,5 @@ pub mod internals {
     pub use crate::process::main;
     pub use crate::resp::words;
     pub use crate::server::Server;
+    pub use crate::tls::provider as tls_provider;
 }

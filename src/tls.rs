@@ -80,7 +80,8 @@ fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
     Ok(read.map_err(|error| format!("{}: {error}", path.display()))?)
 }
 
-fn provider() -> Arc<CryptoProvider> {
+/// The cryptography that rustls is to use.
+pub fn provider() -> Arc<CryptoProvider> {
     #[expect(
         deprecated,
         reason = "ring has no post-quantum key exchange, but it builds with only a C compiler"

@@ -54,18 +54,7 @@ fn transfers_conserve_their_sum() {
             transaction(client, &lines);
         }
     };
-    race(&server(), transfer, |client| {
-        let balances = client.ask("MGET a0 a1 a2 a3 a4 a5 a6 a7");
-        assert_eq!(
-            balances
-                .items()
-                .iter()
-                .filter(|balance| !balance.is_null())
-                .map(Value::integer)
-                .sum::<i64>(),
-            0
-        );
-    });
+    race(&server(), transfer, |client| assert_eq!(sum_of_accounts(client), 0));
 }
 
 #[test]
@@ -173,4 +162,43 @@ fn subscribers_agree_on_the_order_of_messages() {
     race(&server, publish, |_| thread::yield_now());
     let [first, second] = &mut subscribers;
     (0..THREADS as usize * ROUNDS).for_each(|_| assert_eq!(first.receive(), second.receive()));
+}
+
+#[test]
+fn scripts_with_undeclared_keys_are_atomic_beside_plain_commands() {
+    const TRANSFER: &str =
+        "redis.call('DECRBY', 'a' .. ARGV[1], 7) redis.call('INCRBY', 'a' .. ARGV[2], 7)";
+    const AUDIT: &str = "local sum = 0 for i = 0, 7 do sum = sum + (redis.call('GET', 'a' .. i) or 0) end return sum";
+    let transfer = |client: &mut Client, rng: &mut fastrand::Rng| {
+        for _ in 0..ROUNDS {
+            let (from, to) = (rng.u8(..8).to_string(), rng.u8(..8).to_string());
+            let reply = match rng.bool() {
+                true => client.call(&["EVAL", TRANSFER, "0", &from, &to]),
+                false => transaction(client, &[format!("DECR a{from}"), format!("INCR a{to}")]),
+            };
+            assert!(!reply.is_error());
+        }
+    };
+    race(&server(), transfer, |client| {
+        assert_eq!(client.call(&["EVAL", AUDIT, "0"]).integer(), 0);
+        assert_eq!(sum_of_accounts(client), 0);
+    });
+}
+
+#[test]
+fn a_script_finds_keys_with_one_deadline_all_alive_or_all_gone() {
+    const SLOW_COUNT: &str = "local n = 0 for i = 0, 7 do n = n + redis.call('EXISTS', 'a' .. i) for _ = 1, 20000 do end end return n";
+    let server = server();
+    let read = |client: &mut Client, rng: &mut fastrand::Rng| {
+        (0..ROUNDS).for_each(|_| drop(client.ask(&format!("GET a{}", rng.u8(..8)))))
+    };
+    race(&server, read, |client| {
+        client.ask("MSETEX 8 a0 v a1 v a2 v a3 v a4 v a5 v a6 v a7 v PX 1");
+        assert!([0, 8].contains(&client.call(&["EVAL", SLOW_COUNT, "0"]).integer()));
+    });
+}
+
+fn sum_of_accounts(client: &mut Client) -> i64 {
+    let balances = client.ask("MGET a0 a1 a2 a3 a4 a5 a6 a7");
+    balances.items().iter().filter(|balance| !balance.is_null()).map(Value::integer).sum()
 }

@@ -119,3 +119,20 @@ fn a_rewritten_file_starts_a_server_with_the_same_settings() {
     assert_eq!(client.call(&["AUTH", password]).text(), "OK");
     assert_eq!(client.ask("CONFIG GET timeout").to_string(), r#"["timeout", "20"]"#);
 }
+
+#[test]
+fn shutdown_nosave_ends_a_script_that_cannot_be_killed() {
+    let mut server = Process::start(Command::new(RUDDLE).args([
+        "--worker-threads",
+        "1",
+        "--busy-reply-threshold",
+        "5",
+    ]));
+    let (mut scripter, mut admin) = (server.client(), server.client());
+    scripter.send("EVAL \"redis.call('SET', 'k', 'v') while true do end\" 0");
+    eventually("the server is busy", || admin.ask("PING").is_error());
+    assert!(admin.ask("SCRIPT KILL").text().starts_with("UNKILLABLE"));
+    assert!(admin.ask("SHUTDOWN").text().starts_with("BUSY"));
+    admin.send("SHUTDOWN NOSAVE");
+    assert!(server.child.wait().unwrap().success());
+}

@@ -1,4 +1,5 @@
 use crate::script::{Conversation, converse, converse_with};
+use crate::support::wire::Client;
 
 #[test]
 fn config_set_changes_all_or_nothing() {
@@ -15,6 +16,22 @@ fn config_set_changes_all_or_nothing() {
         CONFIG REWRITE                      -> -ERR The server is running without a config file
     "#,
     );
+}
+
+#[test]
+fn config_set_moves_the_port_or_leaves_it() {
+    let mut conversation = Conversation::new("");
+    let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let (old, new) = (conversation.server.addresses()[0], taken.local_addr().unwrap());
+    let request = format!("CONFIG SET port {}", new.port());
+    assert!(
+        conversation.client('1').ask(&request).text().contains("Unable to listen on this port")
+    );
+    assert_eq!(Client::connect(old).unwrap().ask("PING").text(), "PONG");
+    drop(taken);
+    assert_eq!(conversation.client('1').ask(&request).text(), "OK");
+    assert_eq!(Client::connect(new).unwrap().ask("PING").text(), "PONG");
+    assert_eq!(conversation.server.addresses(), [new]);
 }
 
 #[test]

@@ -32,6 +32,9 @@ fn set_obeys_its_conditions() {
         SET k d NX XX              -> -ERR syntax error
         DELEX k IFEQ b             -> 0
         DELEX k IFEQ c             -> 1
+        SET k d                    -> OK
+        DELIFEQ k c                -> 0
+        DELIFEQ k d                -> 1
         SETNX k e                  -> 1
         SETNX k f                  -> 0
     "#,

@@ -1,0 +1,95 @@
+//! Each class of Redis's published Lua advisories, and the limits of the sandbox.
+
+use crate::script::Conversation;
+
+/// Each script must get a reply that holds the text, and leave the server and Lua in order.
+#[track_caller]
+fn assert_contained(cases: &[(&str, &str)]) {
+    let mut conversation = Conversation::new("lua-memory-limit 16mb");
+    let client = conversation.client('1');
+    for (script, expected) in cases {
+        let reply = client.call(&["EVAL", script, "0"]).to_string();
+        assert!(reply.contains(expected), "{script}\n  got {}", &reply[..reply.len().min(300)]);
+        assert_eq!(
+            client.call(&["EVAL", "return ('a'):rep(2) .. math.floor(1.5)", "0"]).text(),
+            "aa1"
+        );
+    }
+}
+
+#[test]
+fn nothing_reaches_files_processes_or_the_interpreter() {
+    for name in [
+        "io", "require", "package", "dofile", "loadfile", "debug", "print", "getfenv", "setfenv",
+        "newproxy", "module",
+    ] {
+        assert_contained(&[(&format!("return {name}"), "nonexistent global variable")]);
+    }
+    assert_contained(&[(
+        "return type(os.execute) .. type(os.getenv) .. type(os.exit) .. type(os.remove)",
+        "nilnilnilnil",
+    )]);
+}
+
+#[test]
+fn nothing_that_scripts_share_can_be_changed() {
+    let scripts = [
+        "x = 1",
+        "redis = 1",
+        "redis.call = 1",
+        "rawset(_G, 'x', 1)",
+        "rawset(string, 'rep', 1)",
+        "table.insert(math, 1)",
+        "setmetatable(_G, {})",
+        "getmetatable(_G).__index = {}",
+        "getmetatable('').__index = {}",
+        "getmetatable('').__index.rep = 1",
+        "loadstring('x = 1')()",
+    ];
+    assert_contained(&scripts.map(|script| (script, "Attempt to modify a readonly table")));
+    assert_contained(&[(
+        "local _, copy = pairs(math) copy.floor = 1 return type(math.floor)",
+        "function",
+    )]);
+}
+
+#[test]
+fn bytecode_is_never_loaded() {
+    assert_contained(&[
+        ("return tostring((loadstring(string.dump(function() end))))", "nil"),
+        (
+            "local code = string.dump(function() end) return tostring((load(function() local piece = code code = nil return piece end)))",
+            "nil",
+        ),
+        ("\x1bLuaQ", "Error compiling script"),
+    ]);
+}
+
+#[test]
+fn the_interpreter_s_own_overflows_are_out_of_reach() {
+    assert_contained(&[
+        ("return unpack({1, 2, 3}, -2147483648, 2147483647)", "too many results to unpack"),
+        ("return unpack({1, 2, 3}, 0, 2147483647)", "too many results to unpack"),
+        ("return string.find(('a'):rep(300000), ('a?'):rep(300000))", "pattern too complex"),
+        ("return string.find(('a'):rep(8000), ('a?'):rep(8000))", "1"),
+        ("local function f() return (('x'):gsub('.', f)) end return f()", "stack overflow"),
+        ("local function f() return 1 + f() end return f()", "stack overflow"),
+        (
+            "local pieces, n = {'r', 'eturn ', '7'}, 0 return load(function() n = n + 1 collectgarbage() return pieces[n] end)()",
+            "7",
+        ),
+    ]);
+}
+
+#[test]
+fn memory_and_replies_are_bounded() {
+    assert_contained(&[
+        ("local t = {} for i = 1, 1e9 do t[i] = ('x'):rep(1000) .. i end", "not enough memory"),
+        ("return ('x'):rep(2^30)", "not enough memory"),
+        ("local t = {} t[1] = t return t", "-ERR reached lua stack limit"),
+        (
+            "local t = {('x'):rep(100000)} for _ = 1, 60 do t = {t, t} end return t",
+            "larger than lua-memory-limit",
+        ),
+    ]);
+}
