@@ -42,6 +42,20 @@ fn layers_grow_as_in_redisbloom() {
 }
 
 #[test]
+fn a_full_filter_errs_no_more_often_than_asked() {
+    const CAPACITY: u32 = 10_000;
+    const STRANGERS: u32 = 100_000;
+    for asked in [0.1, 0.01, 0.001] {
+        let filter = filled(asked, CAPACITY.into(), 2, CAPACITY);
+        let strangers = (CAPACITY..).take(STRANGERS as usize).map(|number| number.to_string());
+        let false_positives = strangers.filter(|item| filter.contains(item.as_bytes())).count();
+        let measured = false_positives as f64 / f64::from(STRANGERS);
+        // Far fewer would mean that the filter is larger than it need be.
+        assert!((asked / 4.0..=asked).contains(&measured), "{measured} for {asked}");
+    }
+}
+
+#[test]
 fn growth_ends_when_the_error_rate_runs_out() {
     let mut filter = filled(f64::from_bits(4), 1, 1, 2);
     assert_eq!(filter.add(b"third"), Err(Refusal::RateTooLow));

@@ -48,3 +48,22 @@ fn any_ranks_give_a_count() {
         assert_eq!(registers.count() > 0, rank > 0);
     }
 }
+
+#[test]
+fn the_standard_error_is_about_0_81_percent() {
+    // The error nears its full size only at several elements a register.
+    const ELEMENTS: usize = 6 * REGISTERS;
+    const SKETCHES: u32 = 40;
+    let mut rng = fastrand::Rng::with_seed(1);
+    let squared_errors = (0..SKETCHES).map(|_| {
+        let mut string = empty();
+        let mut sketch = HyperLogLog(&mut string);
+        for _ in 0..ELEMENTS {
+            sketch.add(&rng.u64(..).to_le_bytes(), 0).unwrap();
+        }
+        (sketch.registers().unwrap().count() as f64 / ELEMENTS as f64 - 1.0).powi(2)
+    });
+    let error = (squared_errors.sum::<f64>() / f64::from(SKETCHES)).sqrt();
+    // Forty samples measure it to within about 11%, and this allows a little over twice that.
+    assert!((0.0060..0.0102).contains(&error), "the standard error is {error}");
+}
