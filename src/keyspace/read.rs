@@ -82,12 +82,15 @@ impl Db<'_> {
 
     /// An entry that this command has already looked up, without borrowing the `Db` exclusively.
     pub fn peek(&self, key: &[u8]) -> Option<&Entry> {
+        self.peek_even_if_overdue(key).filter(|entry| !entry.has_expired(self.now()))
+    }
+
+    pub fn peek_even_if_overdue(&self, key: &[u8]) -> Option<&Entry> {
         let hash = KeyHash::of(key);
         let table = &self.locks.get(hash.shard()).partition(self.context.database)?.table;
         table
             .find(hash.position(), key)
             .map(|place| table.at(place))
-            .filter(|entry| !entry.has_expired(self.now()))
     }
 
     #[inline(always)]

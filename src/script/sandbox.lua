@@ -4,6 +4,9 @@ local sealed_tables, is_doomed, compile = ...
 local error, rawget, setmetatable, tostring, type = error, rawget, setmetatable, tostring, type
 local concat, plain_pcall, plain_xpcall, plain_collect = table.concat, pcall, xpcall, collectgarbage
 
+-- Lua 5.1 does not collect when it meets its memory limit, so it collects sooner than by default.
+plain_collect("setpause", 150)
+
 local function refuse_write()
   error("Attempt to modify a readonly table", 2)
 end

@@ -67,7 +67,7 @@ fn debug(call: &mut Call) -> Result {
 
 fn object(call: &mut Call) -> Result {
     let (key, now) = (call.args.key()?, call.db.now());
-    let entry = call.db.find(key).ok_or(Error::NO_SUCH_KEY)?;
+    let entry = call.db.peek_even_if_overdue(key).ok_or(Error::NO_SUCH_KEY)?;
     let (encoding, accessed, idle) =
         (entry.encoding(), entry.usage().bits(), entry.usage().idle_seconds(now));
     call.reply

@@ -8,6 +8,7 @@ mod diagnostics;
 mod info;
 mod memory;
 
+use super::call::Origin;
 use super::prelude::*;
 use crate::REDIS_VERSION;
 
@@ -98,7 +99,8 @@ fn swapdb(call: &mut Call) -> Result {
 }
 
 fn time(call: &mut Call) -> Result {
-    let micros = call.instance.keyspace.clock.now_micros();
+    let is_standing_still = call.origin != Origin::Connection;
+    let micros = if is_standing_still { call.db.now() * 1000 } else { call.instance.keyspace.clock.now_micros() };
     call.reply.bulks([micros / 1_000_000, micros % 1_000_000].map(|part| part.to_string()));
     Ok(())
 }
