@@ -7,6 +7,7 @@ use super::table::Command;
 use super::{Instance, Session};
 use crate::keyspace::{Contended, Db, KeyHash, Token};
 use crate::resp::{Error, Limits, Reply, RequestBuffer};
+use crate::types::table::{Position, position};
 
 /// Enough requests to keep the memory system busy, and few enough that what they prefetch is still
 /// in the nearest cache when they run.
@@ -21,6 +22,7 @@ pub struct Pipeline {
     /// For each request of the group: its command, and where its keys are in `keys`.
     group: Vec<(Option<&'static Command>, Range<usize>)>,
     keys: Vec<KeyHash>,
+    members: Vec<(KeyHash, Position)>,
     executed: usize,
 }
 
@@ -96,6 +98,7 @@ impl Pipeline {
         self.executed = 0;
         self.group.clear();
         self.keys.clear();
+        self.members.clear();
         let limits = Limits {
             longest_bulk: db.config().longest_bulk,
             authenticated: !session.must_authenticate(instance),
@@ -112,11 +115,19 @@ impl Pipeline {
             let (command, first_key) = (instance.commands.resolve(request), self.keys.len());
             if let Some(command) = command {
                 command.for_each_key(request, |key, _| self.keys.push(KeyHash::of(key)));
+                if let Some(member) = command.member_index.and_then(|index| request.get(index)) {
+                    self.members
+                        .extend(self.keys.get(first_key).map(|&key| (key, position(member))));
+                }
             }
             self.group.push((command, first_key..self.keys.len()));
         }
         if self.keys.len() > 1 {
-            db.prefetch(session.database, &self.keys[..self.keys.len().min(MOST_PREFETCHED_KEYS)]);
+            db.prefetch(
+                session.database,
+                &self.keys[..self.keys.len().min(MOST_PREFETCHED_KEYS)],
+                &self.members,
+            );
             db.lap();
         }
         Ok(())

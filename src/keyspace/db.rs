@@ -14,8 +14,6 @@ use crate::journal::Effect;
 use crate::pubsub::Message;
 use crate::resp::Request;
 use crate::stats::Counters;
-use crate::types::Table;
-use crate::types::table::Position;
 
 /// Commands that arrived together share one reading of the clock for this long.
 const FRESH_FOR_NANOS: u64 = 100_000;
@@ -78,29 +76,6 @@ impl<'k> Db<'k> {
         let result = work(self);
         self.context.database = own;
         result
-    }
-
-    /// Starts loading what lookups of these keys will need: all their buckets, then all their
-    /// entries, so that the cache misses overlap. It skips a shard that is busy.
-    pub fn prefetch(&self, database: Database, keys: &[KeyHash]) {
-        self.for_each_free_table(database, keys, Table::prefetch_bucket);
-        self.for_each_free_table(database, keys, Table::prefetch_item);
-    }
-
-    #[inline]
-    fn for_each_free_table(
-        &self,
-        database: Database,
-        keys: &[KeyHash],
-        visit: impl Fn(&Table<super::Entry>, Position),
-    ) {
-        for key in keys {
-            if let Some(contents) = self.context.keyspace.shards[key.shard()].contents.try_lock()
-                && let Some(partition) = contents.partition(database)
-            {
-                visit(&partition.table, key.position());
-            }
-        }
     }
 
     /// Lets the next command wait for its locks, and take more as it runs.

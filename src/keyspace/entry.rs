@@ -13,6 +13,7 @@ use std::{ptr, slice};
 use super::usage::Usage;
 use crate::clock::UnixMillis;
 use crate::number::parse_integer;
+use crate::types::prefetch::Lines;
 use crate::types::record::RECORD_ALIGNMENT;
 use crate::types::table::Item;
 use crate::types::{Bloom, Hash, List, Record, Set, SortedSet, Stream, Value, size_class};
@@ -331,8 +332,8 @@ impl Item for Entry {
     }
 
     #[inline]
-    fn prefetch(&self) {
-        self.0.prefetch();
+    fn lines(&self) -> Lines {
+        self.0.lines()
     }
 }
 

@@ -12,6 +12,7 @@ mod expiry;
 mod field_expiry;
 mod locks;
 mod pause;
+mod prefetch;
 mod read;
 mod reclaim;
 mod registry;

@@ -88,9 +88,7 @@ impl Db<'_> {
     pub fn peek_even_if_overdue(&self, key: &[u8]) -> Option<&Entry> {
         let hash = KeyHash::of(key);
         let table = &self.locks.get(hash.shard()).partition(self.context.database)?.table;
-        table
-            .find(hash.position(), key)
-            .map(|place| table.at(place))
+        table.find(hash.position(), key).map(|place| table.at(place))
     }
 
     #[inline(always)]

@@ -7,6 +7,7 @@ pub mod hash;
 pub mod hyperloglog;
 pub mod list;
 pub mod packed;
+pub mod prefetch;
 pub mod record;
 pub mod set;
 pub mod sorted_set;
@@ -23,6 +24,7 @@ pub use stream::Stream;
 pub use table::Table;
 
 use crate::clock::UnixMillis;
+use prefetch::{Lines, NO_LINES, Step};
 
 /// What the keyspace needs to know of a value. Every method takes constant time, because the write
 /// path asks before and after each change.
@@ -39,6 +41,11 @@ pub trait Value: Send {
     /// When a part of the value, such as a hash's field, next expires.
     fn next_deadline(&self) -> Option<UnixMillis> {
         None
+    }
+
+    /// What a lookup of the member at this position will read.
+    fn lines(&self, _member: table::Position, _step: Step) -> Lines {
+        NO_LINES
     }
 }
 
@@ -69,22 +76,4 @@ pub struct PackLimits {
 #[inline]
 pub fn size_class(bytes: usize) -> usize {
     bytes.next_multiple_of((bytes.next_power_of_two() / 8).max(16))
-}
-
-/// Starts loading the cache line at an address, which need not be valid.
-#[inline(always)]
-pub fn prefetch<T>(address: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch is only a hint and never faults. Every x86-64 has the instruction.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(address.cast());
-    }
-    #[cfg(target_arch = "aarch64")]
-    // SAFETY: a prefetch is only a hint and never faults.
-    unsafe {
-        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
-    }
-    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-    let _ = address;
 }

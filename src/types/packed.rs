@@ -9,6 +9,8 @@
 
 use std::ops::Range;
 
+use super::prefetch::Lines;
+
 const COUNT_BYTES: usize = size_of::<u32>();
 const LONG: u8 = u8::MAX;
 
@@ -27,6 +29,12 @@ impl Packed {
 
     pub fn heap_bytes(&self) -> usize {
         self.bytes.len()
+    }
+
+    /// Where a search begins.
+    pub fn lines(&self) -> Lines {
+        [0, self.bytes.len().saturating_sub(1).min(64)]
+            .map(|offset| self.bytes.as_ptr().wrapping_add(offset))
     }
 
     #[inline]

@@ -14,7 +14,7 @@ use std::marker::PhantomData;
 use std::ptr::{self, NonNull};
 use std::slice;
 
-use super::prefetch;
+use super::prefetch::Lines;
 use super::table::Item;
 
 const ADDRESS_BITS: u32 = 48;
@@ -216,12 +216,11 @@ impl<Header: Copy> Item for Record<Header> {
     }
 
     #[inline]
-    fn prefetch(&self) {
+    fn lines(&self) -> Lines {
         // The second line, if the record reaches into one. A long record's handle says 510 bytes.
         let lengths = self.handle.addr().get() >> ADDRESS_BITS;
         let end = Self::HEADER_BYTES + (lengths >> 8) + (lengths & 0xff);
-        prefetch(self.base());
-        prefetch(self.base().wrapping_add(end.saturating_sub(1).min(64)));
+        [self.base(), self.base().wrapping_add(end.saturating_sub(1).min(64))]
     }
 }
 

@@ -87,7 +87,9 @@ fn set(call: &mut Call) -> Result {
         })?;
         match directive.mutability {
             // A tool that replays CONFIG GET cannot know which of our directives are immutable.
-Mutability::Immutable if value != config.get(directive) => return Err(failure(name, "can't set immutable config")),
+            Mutability::Immutable if value != config.get(directive) => {
+                return Err(failure(name, "can't set immutable config"));
+            }
             Mutability::Protected if !may_change_protected => {
                 return Err(failure(name, "can't set protected config"));
             }

@@ -100,7 +100,11 @@ fn swapdb(call: &mut Call) -> Result {
 
 fn time(call: &mut Call) -> Result {
     let is_standing_still = call.origin != Origin::Connection;
-    let micros = if is_standing_still { call.db.now() * 1000 } else { call.instance.keyspace.clock.now_micros() };
+    let micros = if is_standing_still {
+        call.db.now() * 1000
+    } else {
+        call.instance.keyspace.clock.now_micros()
+    };
     call.reply.bulks([micros / 1_000_000, micros % 1_000_000].map(|part| part.to_string()));
     Ok(())
 }

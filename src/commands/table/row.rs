@@ -21,6 +21,8 @@ pub struct Command {
     /// For a key with `VARIABLE_FLAGS`: the flags that apply with these arguments.
     pub narrow_key_flags: Option<fn(Args) -> KeyFlags>,
     pub subcommands: Vec<Command>,
+    /// Which argument is a member or field of the first key, and so worth prefetching.
+    pub member_index: Option<usize>,
     pub is_subcommand: bool,
     /// Advice to cluster clients and proxies, separated by spaces.
     pub tips: &'static str,
@@ -44,6 +46,7 @@ impl Command {
             handler,
             keys,
             narrow_key_flags: None,
+            member_index: None,
             subcommands,
             is_subcommand: name.contains('|'),
             tips: "",
@@ -138,7 +141,11 @@ impl Command {
     }
 
     pub fn docs(self, since: &'static str, syntax: &'static str, summary: &'static str) -> Self {
-        Self { since, syntax, summary, ..self }
+        let fixed_words = syntax.split(' ').take_while(|word| !word.contains('['));
+        let is_member = |word: &str| ["member", "field"].contains(&word.trim_matches(['(', '.']));
+        let member_index =
+            fixed_words.zip(1..).find_map(|(word, index)| is_member(word).then_some(index));
+        Self { since, syntax, summary, member_index, ..self }
     }
 
     /// A subcommand's own word, or the whole name of any other.

@@ -12,6 +12,8 @@ mod tests;
 use packed::PackedFields;
 use table::FieldTable;
 
+use super::prefetch::{Lines, Step};
+use super::table::Position;
 use super::{PackLimits, Value};
 use crate::clock::UnixMillis;
 
@@ -171,6 +173,13 @@ impl Hash {
 }
 
 impl Value for Hash {
+    fn lines(&self, member: Position, step: Step) -> Lines {
+        match &self.0 {
+            Form::Packed(packed) => packed.0.lines(),
+            Form::Table(table) => table.records.lines(member, step),
+        }
+    }
+
     fn is_exhausted(&self) -> bool {
         self.len() == 0
     }

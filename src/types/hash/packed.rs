@@ -19,7 +19,7 @@ use crate::types::packed::{Items, Packed};
 type Deadline = [u8; size_of::<UnixMillis>()];
 
 #[derive(Clone, Default)]
-pub struct PackedFields(Packed);
+pub struct PackedFields(pub(super) Packed);
 
 /// A field, and where it lies.
 struct Located<'a> {

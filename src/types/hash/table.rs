@@ -9,7 +9,7 @@ use crate::types::{Record, Table};
 
 #[derive(Clone, Default)]
 pub struct FieldTable {
-    records: Table<Record>,
+    pub(super) records: Table<Record>,
     /// The sum of the records' allocations.
     record_bytes: usize,
     /// Present only while some field has one.

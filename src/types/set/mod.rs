@@ -21,6 +21,8 @@ use integers::Integers;
 pub use member::Member;
 
 use super::packed::Packed;
+use super::prefetch::{Lines, NO_LINES, Step};
+use super::table::Position;
 use super::{PackLimits, Value};
 use crate::number::parse_integer;
 
@@ -213,6 +215,14 @@ fn pack(members: impl Iterator<Item: AsRef<[u8]>>) -> Packed {
 }
 
 impl Value for Set {
+    fn lines(&self, member: Position, step: Step) -> Lines {
+        match self {
+            Self::Integers(_) => NO_LINES,
+            Self::Packed(packed) => packed.lines(),
+            Self::Hashed(hashed) => hashed.table().lines(member, step),
+        }
+    }
+
     #[inline]
     fn is_exhausted(&self) -> bool {
         self.len() == 0

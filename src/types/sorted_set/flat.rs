@@ -9,7 +9,7 @@ use super::Cut;
 use crate::types::packed::{Items, Packed};
 
 #[derive(Clone, Default)]
-pub struct Flat(Packed);
+pub struct Flat(pub(super) Packed);
 
 /// Where [`Flat::find`] saw a member.
 pub struct Found {

@@ -19,6 +19,8 @@ use flat::{Flat, Pairs};
 use indexed::Indexed;
 use skiplist::Walk;
 
+use super::prefetch::{Lines, Step};
+use super::table::Position;
 use super::{PackLimits, Value};
 
 /// A member and its score.
@@ -224,6 +226,13 @@ impl<'a> Iterator for Members<'a> {
 }
 
 impl Value for SortedSet {
+    fn lines(&self, member: Position, step: Step) -> Lines {
+        match self {
+            Self::Flat(flat) => flat.0.lines(),
+            Self::Indexed(indexed) => indexed.table().lines(member, step),
+        }
+    }
+
     #[inline]
     fn is_exhausted(&self) -> bool {
         self.len() == 0

@@ -23,6 +23,7 @@ mod tests;
 use std::hash::{BuildHasher, Hasher};
 use std::sync::LazyLock;
 
+use super::prefetch::{Lines, NO_LINES, Step, prefetch_lines};
 use segment::{Segment, Spot};
 
 /// Where an item belongs in a table.
@@ -32,8 +33,13 @@ pub type Position = u32;
 pub trait Item {
     fn key(&self) -> &[u8];
 
-    /// Starts loading the key from memory.
-    fn prefetch(&self);
+    /// Where the key is in memory.
+    fn lines(&self) -> Lines;
+
+    #[inline]
+    fn prefetch(&self) {
+        prefetch_lines(self.lines());
+    }
 }
 
 /// Hashes with a seed chosen at start-up, so that clients cannot aim their keys at one bucket.
@@ -149,23 +155,22 @@ impl<T: Item> Table<T> {
         self.directory[place.cell].slot_mut(place.spot).as_mut().expect("a place holds an item")
     }
 
-    /// Starts loading the bucket in which a search for `position` begins.
+    /// What a search for `position` will read at this step.
     #[inline]
-    pub fn prefetch_bucket(&self, position: Position) {
-        if let Some((_, segment)) = self.segment(position) {
-            segment.prefetch_bucket(position);
+    pub fn lines(&self, position: Position, step: Step) -> Lines {
+        match step {
+            Step::Bucket => self
+                .segment(position)
+                .map_or(NO_LINES, |(_, segment)| segment.bucket_lines(position)),
+            Step::Item => self.probable(position).map_or(NO_LINES, T::lines),
         }
     }
 
-    /// Starts loading the item that is probably at `position`, without waiting for its key.
+    /// The item that is probably at `position`, found without reading any key.
     #[inline]
-    pub fn prefetch_item(&self, position: Position) {
-        if let Some((_, segment)) = self.segment(position) {
-            segment.find(position, |item| {
-                item.prefetch();
-                true
-            });
-        }
+    pub fn probable(&self, position: Position) -> Option<&T> {
+        let (_, segment) = self.segment(position)?;
+        segment.find(position, |_| true).map(|spot| segment.item(spot))
     }
 
     /// Visits every item at exactly this position: almost always one at most.

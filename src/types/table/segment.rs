@@ -3,7 +3,7 @@
 
 use super::bucket::{Bucket, SLOTS};
 use super::{Item, Position, position};
-use crate::types::prefetch;
+use crate::types::prefetch::Lines;
 
 /// The sizes that a segment can have, in buckets. Each is one of the allocator's size classes.
 /// Rebuilding the largest moves 1,536 items, which takes some tens of microseconds.
@@ -148,10 +148,9 @@ impl<T: Item> Segment<T> {
     }
 
     #[inline]
-    pub fn prefetch_bucket(&self, position: Position) {
+    pub fn bucket_lines(&self, position: Position) -> Lines {
         let home = self.home(position);
-        prefetch(self.buckets.as_ptr().wrapping_add(home));
-        prefetch(self.buckets.as_ptr().wrapping_add(self.after(home)));
+        [home, self.after(home)].map(|index| self.buckets.as_ptr().wrapping_add(index).cast())
     }
 
     #[inline]
