@@ -13,6 +13,7 @@ use crate::types::list::{BlockLimit, End};
 use crate::types::sorted_set::Order;
 use crate::types::{List, Set, SortedSet};
 use options::{Options, locate_destination};
+use pattern::Pattern;
 
 type Item = Vec<u8>;
 
@@ -45,7 +46,7 @@ fn sort(call: &mut Call) -> Result {
     // A set's own order is an accident, which must not get into the data or decide a script.
     let must_repeat = options.destination.is_some() || call.origin == Origin::Script;
     if must_repeat && !options.sorts && matches!(source, Some(Source::Set(_))) {
-        options = Options { sorts: true, is_alphabetic: true, by: None, ..options };
+        options = Options { sorts: true, is_alphabetic: true, by: Pattern::Item, ..options };
     }
 
     let items = match source {
@@ -53,16 +54,22 @@ fn sort(call: &mut Call) -> Result {
         Some(source) if !options.sorts => source.page(&options),
         Some(source) => {
             let items = source.items();
-            sorted_page(call.db, items, &options)?
+            sorted_page(call.db, &items, &options)?
         }
     };
-    let values = look_up_values(call.db, items, &options);
+    let cells = items.iter().flat_map(|item| options.gets.iter().map(move |get| (get, item)));
+    cells.clone().for_each(|(get, item)| get.look_up(call.db, item));
+    let values = cells.map(|(get, item)| get.value(call.db, item));
+    let count = items.len() * options.gets.len();
     if let Some(destination) = options.destination {
-        call.reply.count(values.len());
-        store(call.db, destination, &values);
+        let (mut list, limit) =
+            (List::default(), BlockLimit::new(call.db.config().list_block_size));
+        values.for_each(|value| list.push(End::Right, value.unwrap_or_default(), limit));
+        call.db.store(destination, list, Event::list("sortstore"));
+        call.reply.count(count);
     } else {
-        call.reply.array(values.len());
-        values.into_iter().for_each(|value| call.reply.bulk_or_null(value));
+        call.reply.array(count);
+        values.for_each(|value| call.reply.bulk_or_null(value));
     }
     Ok(())
 }
@@ -115,56 +122,32 @@ impl<'a> Source<'a> {
 }
 
 /// Sorts by number, with ties in the order of the items' bytes; or by text, with ties as they were.
-fn sorted_page(db: &mut Db, items: Vec<Item>, options: &Options) -> Result<Vec<Item>> {
-    let weights = items.iter().map(|item| match options.by {
-        Some(pattern) => pattern.look_up(db, item),
-        None => Some(item.clone()),
-    });
+fn sorted_page(db: &mut Db, items: &[Item], options: &Options) -> Result<Vec<Item>> {
+    const NOT_A_SCORE: Error = Error::new("ERR One or more scores can't be converted into double");
+    items.iter().for_each(|item| options.by.look_up(db, item));
+    let weighed = items.iter().map(|item| (options.by.value(db, item), item));
     if options.is_alphabetic {
         let is_stored = options.destination.is_some();
         let texts =
-            Vec::from_iter(weights.map(|text| if is_stored { text } else { text.map(collated) }));
-        return Ok(page_by(texts.into_iter().zip(items).collect(), options, |a, b| a.0.cmp(&b.0)));
+            weighed.map(|(text, item)| (if is_stored { text } else { text.map(collated) }, item));
+        return Ok(page_by(texts.collect(), options, |a, b| a.0.cmp(&b.0)));
     }
-    let scores = weights.map(|text| text.map_or(Some(0.0), |text| parse_double(&text)));
-    let scores: Vec<f64> = Option::from_iter(scores)
-        .ok_or(Error::new("ERR One or more scores can't be converted into double"))?;
-    let compare = |a: &(f64, Item), b: &(f64, Item)| a.partial_cmp(b).expect("no score is NaN");
-    Ok(page_by(scores.into_iter().zip(items).collect(), options, compare))
+    let scores = weighed.map(|(text, item)| Some((text.map_or(Some(0.0), parse_double)?, item)));
+    let scores = Option::from_iter(scores).ok_or(NOT_A_SCORE)?;
+    Ok(page_by(scores, options, |a, b| a.partial_cmp(b).expect("no score is NaN")))
 }
 
 /// Unless it stores, Redis collates as C does. In the C locale that is by bytes, up to a zero.
-fn collated(mut text: Vec<u8>) -> Vec<u8> {
-    text.truncate(memchr::memchr(0, &text).unwrap_or(text.len()));
-    text
+fn collated(text: &[u8]) -> &[u8] {
+    &text[..memchr::memchr(0, text).unwrap_or(text.len())]
 }
 
 fn page_by<Weight>(
-    mut weighed: Vec<(Weight, Item)>,
+    mut weighed: Vec<(Weight, &Item)>,
     Options { order, positions, .. }: &Options,
-    compare: impl Fn(&(Weight, Item), &(Weight, Item)) -> Ordering,
+    compare: impl Fn(&(Weight, &Item), &(Weight, &Item)) -> Ordering,
 ) -> Vec<Item> {
     weighed.sort_by(|a, b| if *order == Order::Ascending { compare(a, b) } else { compare(b, a) });
-    weighed.into_iter().skip(positions.start).take(positions.len()).map(|(_, item)| item).collect()
-}
-
-/// For each item, what each GET leads to; or with no GET, the item.
-fn look_up_values(
-    db: &mut Db,
-    items: Vec<Item>,
-    Options { gets, .. }: &Options,
-) -> Vec<Option<Vec<u8>>> {
-    if gets.is_empty() {
-        return items.into_iter().map(Some).collect();
-    }
-    let cells = items.iter().flat_map(|item| gets.iter().map(move |pattern| (item, pattern)));
-    cells.map(|(item, pattern)| pattern.look_up(db, item)).collect()
-}
-
-fn store(db: &mut Db, destination: &[u8], values: &[Option<Vec<u8>>]) {
-    let (mut list, limit) = (List::default(), BlockLimit::new(db.config().list_block_size));
-    for value in values {
-        list.push(End::Right, value.as_deref().unwrap_or_default(), limit);
-    }
-    db.store(destination, list, Event::list("sortstore"));
+    let page = weighed.into_iter().skip(positions.start).take(positions.len());
+    page.map(|(_, item)| item.clone()).collect()
 }

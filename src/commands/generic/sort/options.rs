@@ -11,11 +11,12 @@ use crate::types::sorted_set::Order;
 pub struct Options<'a> {
     /// False after a BY without a `*`, such as `BY nosort`.
     pub sorts: bool,
-    pub by: Option<Pattern<'a>>,
+    pub by: Pattern<'a>,
     pub is_alphabetic: bool,
     pub order: Order,
     /// From LIMIT.
     pub positions: Range<usize>,
+    /// What is returned for each item. Never empty.
     pub gets: Vec<Pattern<'a>>,
     pub destination: Option<&'a [u8]>,
 }
@@ -24,7 +25,7 @@ impl<'a> Options<'a> {
     pub fn read(call: &mut Call<'a, '_>) -> Result<Self> {
         let mut options = Self {
             sorts: true,
-            by: None,
+            by: Pattern::Item,
             is_alphabetic: false,
             order: Order::Ascending,
             positions: 0..usize::MAX,
@@ -42,7 +43,7 @@ impl<'a> Options<'a> {
                 }
                 b"BY" => match Pattern::new(call.args.bytes()?) {
                     Pattern::Item | Pattern::Nothing => options.sorts = false,
-                    pattern => options.by = Some(permitted(call, pattern, "BY")?),
+                    pattern => options.by = permitted(call, pattern, "BY")?,
                 },
                 b"GET" => {
                     let pattern = Pattern::new(call.args.bytes()?);
@@ -50,6 +51,9 @@ impl<'a> Options<'a> {
                 }
                 _ => return Err(Error::SYNTAX),
             }
+        }
+        if options.gets.is_empty() {
+            options.gets.push(Pattern::Item);
         }
         Ok(options)
     }

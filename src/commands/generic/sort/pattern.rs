@@ -4,8 +4,8 @@ use std::iter;
 
 use memchr::{memchr, memmem};
 
-use crate::keyspace::Db;
-use crate::types::Hash;
+use crate::keyspace::{Db, Entry};
+use crate::types::hash::{Field, Hash};
 
 #[derive(Clone, Copy)]
 pub enum Pattern<'a> {
@@ -29,28 +29,31 @@ impl<'a> Pattern<'a> {
         }
     }
 
+    /// Reads the key that an item leads to: it is a hit or a miss, and what is overdue expires.
+    pub fn look_up(self, db: &mut Db, item: &[u8]) {
+        let Self::Key { prefix, suffix, field } = self else { return };
+        let (key, now) = ([prefix, item, suffix].concat(), db.now());
+        if let (Some(entry), Some(name)) = (db.read_entry(&key), field)
+            && field_of(entry, name).is_some_and(|field| !field.is_live(now))
+        {
+            db.expire_named_fields(&key, iter::once(name));
+        }
+    }
+
+    /// The value that [`Self::look_up`] found. It is lent, since many items may lead to a large one.
     /// A key of the wrong type counts as missing.
-    pub fn look_up(self, db: &mut Db, item: &[u8]) -> Option<Vec<u8>> {
+    pub fn value<'v>(self, db: &'v Db, item: &'v [u8]) -> Option<&'v [u8]> {
         match self {
-            Self::Item => Some(item.into()),
+            Self::Item => Some(item),
             Self::Nothing => None,
             Self::Key { prefix, suffix, field } => {
-                let key = [prefix, item, suffix].concat();
-                match field {
-                    Some(name) => read_field(db, &key, name),
-                    None => db.read_entry(&key)?.as_string().map(Vec::from),
-                }
+                let entry = db.peek(&[prefix, item, suffix].concat())?;
+                field.map_or(entry.as_string(), |name| Some(field_of(entry, name)?.value))
             }
         }
     }
 }
 
-fn read_field(db: &mut Db, key: &[u8], name: &[u8]) -> Option<Vec<u8>> {
-    let now = db.now();
-    let field = db.read_entry(key)?.downcast::<Hash>()?.get(name)?;
-    if field.is_live(now) {
-        return Some(field.value.into());
-    }
-    db.expire_named_fields(key, iter::once(name));
-    None
+fn field_of<'e>(entry: &'e Entry, name: &[u8]) -> Option<Field<'e>> {
+    entry.downcast::<Hash>()?.get(name)
 }
