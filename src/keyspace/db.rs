@@ -175,7 +175,9 @@ impl<'k> Db<'k> {
         if std::mem::replace(&mut self.context.journaling, Journaling::Nothing)
             == Journaling::Verbatim
         {
-            self.context.record(|effect| effect.word(name).words(request.iter().skip(1)));
+            // A subcommand's own word is still among the arguments.
+            let command = || name.split('|').take(1);
+            self.context.record(|effect| effect.words(command()).words(request.iter().skip(1)));
         }
     }
 
