@@ -165,6 +165,12 @@ impl Reply {
     ) {
         let start = self.len();
         let length = items(self);
+        self.insert_header(start, header, length);
+    }
+
+    /// Puts a header before the items that were written since [`Self::len`] returned `start`.
+    #[inline]
+    pub fn insert_header(&mut self, start: usize, header: fn(&mut Self, usize), length: usize) {
         let end = self.len();
         header(self, length);
         let header_bytes = self.len() - end;
