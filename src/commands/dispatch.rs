@@ -219,7 +219,7 @@ fn lock_keys(db: &mut Db, command: &Command, request: Request) -> Result<(), Con
 
 /// Runs blocked commands again, on behalf of their clients.
 #[cold]
-fn serve_waiters<'k>(instance: &'k Instance, db: &mut Db<'k>) {
+pub fn serve_waiters<'k>(instance: &'k Instance, db: &mut Db<'k>) {
     let command_of = |waiter: &Waiter| {
         instance.commands.resolve(waiter.awaited.request.borrow()).expect("it ran before")
     };

@@ -35,6 +35,7 @@ mod stream;
 mod string;
 mod transactions;
 
+pub use dispatch::serve_waiters;
 pub use instance::{Instance, Relisten};
 pub use pipeline::{Pipeline, Stop};
 pub use session::Session;

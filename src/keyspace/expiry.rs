@@ -24,8 +24,12 @@ pub struct Alarm {
 }
 
 impl Keyspace {
-    /// The expiry task.
-    pub async fn expire_forever(&self, settings: watch::Receiver<Arc<Config>>) {
+    /// The expiry task. `serve_waiters` runs again the commands that a stream's timer has readied.
+    pub async fn expire_forever<'k>(
+        &'k self,
+        settings: watch::Receiver<Arc<Config>>,
+        serve_waiters: impl Fn(&mut Db<'k>),
+    ) {
         loop {
             self.alarm.set_for.store(UnixMillis::MAX, Ordering::SeqCst);
             if !self.expires_actively.load(Ordering::Relaxed) {
@@ -34,7 +38,7 @@ impl Keyspace {
             }
             let pause_end = self.pause.next_change(self.clock.now());
             if pause_end.is_none() {
-                self.expire_some(&settings).await;
+                self.expire_some(&settings, &serve_waiters).await;
             }
             let next = pause_end.unwrap_or_else(|| self.next_timer());
             self.alarm.set_for.store(next, Ordering::SeqCst);
@@ -61,7 +65,11 @@ impl Keyspace {
     }
 
     /// Takes one step in each shard that has work, and lets clients run in between.
-    async fn expire_some(&self, settings: &watch::Receiver<Arc<Config>>) {
+    async fn expire_some<'k>(
+        &'k self,
+        settings: &watch::Receiver<Arc<Config>>,
+        serve_waiters: &impl Fn(&mut Db<'k>),
+    ) {
         let now = self.clock.now();
         let mut handled = 0;
         for shard in
@@ -72,7 +80,7 @@ impl Keyspace {
                 let step = {
                     let mut db = Db::new(self, settings.borrow().clone());
                     token.into_iter().for_each(|token| db.grant(token));
-                    db.expire_step(shard)
+                    db.expire_step(shard, serve_waiters)
                 };
                 match step {
                     Ok(timers) => break handled += timers + 1,
@@ -134,9 +142,13 @@ fn phase(shard: usize) -> u32 {
 
 impl Db<'_> {
     /// Handles up to [`STEP`] of a shard's timers, and returns how many.
-    fn expire_step(&mut self, shard: usize) -> Result<usize, Contended> {
+    fn expire_step(
+        &mut self,
+        shard: usize,
+        serve_waiters: impl Fn(&mut Self),
+    ) -> Result<usize, Contended> {
         self.lock_shard(shard)?;
-        self.confirm_locks(false)?;
+        self.confirm_locks(true)?;
         let (now, mut handled) = (self.now(), 0);
         if self.context.keyspace.pause.holds_writes(now) {
             return Ok(0);
@@ -159,6 +171,9 @@ impl Db<'_> {
         let wheels = self.locks.get(shard).partitions.iter().map(|partition| &partition.wheel);
         let next = wheels.filter_map(Wheel::next_work).min().unwrap_or(UnixMillis::MAX);
         self.context.keyspace.shards[shard].next_timer.store(next, Ordering::SeqCst);
+        if self.has_ready_keys() {
+            serve_waiters(self);
+        }
         self.finish();
         Ok(handled)
     }
@@ -166,6 +181,7 @@ impl Db<'_> {
     fn expire_key(&mut self, shard: usize, key: &[u8]) {
         let due = self.maintain(key, |slot| {
             slot.expire_fields(STEP);
+            slot.catch_up_stream();
             Footprint::of(slot.entry()).due()
         });
         if let Some(due) = due {

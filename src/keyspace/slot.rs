@@ -16,6 +16,7 @@ use crate::clock::UnixMillis;
 use crate::journal::Effect;
 use crate::resp::{Error, Result};
 use crate::stats::Stat;
+use crate::types::Stream;
 
 impl Db<'_> {
     /// Lends `change` the slot of a key, which has expired already if it was due.
@@ -309,6 +310,14 @@ impl<'s> Slot<'s, '_> {
     #[cold]
     fn expire(&mut self) {
         self.discard(Stat::ExpiredKeys, Event::EXPIRED);
+    }
+
+    /// Follows a stream's timer. Its waiters are readied if it has expired, or its alarm has rung.
+    pub(super) fn catch_up_stream(&mut self) {
+        let (now, stream) = (self.context.now, self.entry.as_mut().and_then(Entry::downcast_mut));
+        if self.held_stream && stream.is_none_or(|stream| Stream::catch_up(stream, now)) {
+            self.context.ready(self.shard, self.key, true);
+        }
     }
 
     pub(super) fn evict_if(&mut self, is_evictable: impl FnOnce(&Entry) -> bool) {

@@ -109,7 +109,11 @@ impl Server {
 }
 
 async fn expire_forever(instance: Arc<Instance>) {
-    instance.keyspace.expire_forever(instance.settings.subscribe()).await;
+    let settings = instance.settings.subscribe();
+    instance
+        .keyspace
+        .expire_forever(settings, |db| crate::commands::serve_waiters(&instance, db))
+        .await;
 }
 
 async fn evict_forever(instance: Arc<Instance>) {

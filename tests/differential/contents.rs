@@ -7,7 +7,10 @@ pub fn contents(client: &mut Client, with_encodings: bool) -> Vec<(Request, Valu
     client.ask("RESET");
     let mut replies = Vec::new();
     let mut ask = |words: &[&str]| {
-        let reply = client.call(words);
+        let mut reply = client.call(words);
+        if words[0] == "XINFO" && !with_encodings {
+            forget_unjournaled(&mut reply);
+        }
         replies.push((words.iter().map(|word| word.to_string()).collect(), reply.clone()));
         reply
     };
@@ -27,6 +30,7 @@ pub fn contents(client: &mut Client, with_encodings: bool) -> Vec<(Request, Valu
                     }
                     ask(&["HGETALL", &key])
                 }
+                "stream" => ask(&["XINFO", "STREAM", &key, "FULL", "COUNT", "0"]),
                 other => panic!("a key of the type {other}"),
             };
             if with_encodings && ["set", "zset", "hash"].contains(&&*kind) {
@@ -38,4 +42,17 @@ pub fn contents(client: &mut Client, with_encodings: bool) -> Vec<(Request, Valu
         request[0] != "SELECT" && *reply != Value::Items(b'*', Vec::new())
     });
     replies
+}
+
+/// Blanks what a journal does not carry of a stream, neither Ruddle's nor Redis's.
+fn forget_unjournaled(reply: &mut Value) {
+    let Value::Items(_, items) = reply else { return };
+    for index in 0..items.len() {
+        match &*items[index].text() {
+            "radix-tree-keys" | "active-time" | "iids-duplicates" => {
+                items[index + 1] = Value::Integer(0)
+            }
+            _ => forget_unjournaled(&mut items[index]),
+        }
+    }
 }

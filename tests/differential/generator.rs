@@ -54,11 +54,13 @@ const MAKERS: &[&str] = &[
     "SADD other a 1",
     "HSET other a 1",
     "ZADD other 1 a 2 b",
+    "XADD other 1 a b",
 ];
 
 /// Small enough that random commands cross them.
 const SMALL_ENCODINGS: &str = "CONFIG SET hash-max-listpack-entries 4 hash-max-listpack-value 12 set-max-intset-entries 4 set-max-listpack-entries 4 \
-    set-max-listpack-value 12 zset-max-listpack-entries 4 zset-max-listpack-value 12 list-max-listpack-size 3 hll-sparse-max-bytes 30";
+    set-max-listpack-value 12 zset-max-listpack-entries 4 zset-max-listpack-value 12 list-max-listpack-size 3 hll-sparse-max-bytes 30 \
+    stream-node-max-entries 3";
 
 pub struct Generator<'a> {
     family: &'a Family,
@@ -78,9 +80,7 @@ impl<'a> Generator<'a> {
             |name: &str| family.skipped.contains(&name) || TESTED_APART.contains(&name);
         let mut of_group = |group: &str| {
             let mut commands = Vec::new();
-            for pair in docs
-                .items()
-                .chunks(2)
+            for pair in with_subcommands(&docs)
                 .filter(|pair| pair[1].field("group").unwrap().text() == group)
             {
                 let name = pair[0].text();
@@ -133,7 +133,7 @@ impl<'a> Generator<'a> {
         loop {
             let commands = if rng.u8(..8) == 0 { &self.generic } else { &self.commands };
             let (name, arguments, blocks) = rng.choice(commands).unwrap();
-            let mut request = vec![name.clone()];
+            let mut request = Vec::from_iter(name.split('|').map(String::from));
             self.sequence_of(arguments.items(), name, rng, &mut request);
             damage(&mut request, rng);
             if (self.family.admits)(&request) {
@@ -194,6 +194,14 @@ impl<'a> Generator<'a> {
             }
         }
     }
+}
+
+/// Each command's name and docs. What OBJECT's subcommands answer is each server's own business.
+fn with_subcommands(docs: &Value) -> impl Iterator<Item = &[Value]> {
+    docs.items().chunks(2).filter(|pair| pair[0].text() != "object").flat_map(|pair| {
+        let subcommands = pair[1].field("subcommands").map_or(&[][..], Value::items);
+        std::iter::once(pair).chain(subcommands.chunks(2))
+    })
 }
 
 fn has_flag(argument: &Value, flag: &str) -> bool {

@@ -9,7 +9,8 @@ use crate::support::wire::{Client, Value};
 use crate::{start_redis, support};
 
 const USUAL_ENCODINGS: &str = "CONFIG SET hash-max-listpack-entries 512 hash-max-listpack-value 64 set-max-intset-entries 512 set-max-listpack-entries 128 \
-    set-max-listpack-value 64 zset-max-listpack-entries 128 zset-max-listpack-value 64 list-max-listpack-size -2 hll-sparse-max-bytes 3000";
+    set-max-listpack-value 64 zset-max-listpack-entries 128 zset-max-listpack-value 64 list-max-listpack-size -2 hll-sparse-max-bytes 3000 \
+    stream-node-max-entries 100";
 
 /// How far apart the two servers' clocks may have been when they ran the same command.
 const SKEW_MILLIS: u64 = 20_000;
@@ -106,8 +107,28 @@ fn agree(request: &Request, ours: &Value, theirs: &Value) -> bool {
         "TTL" | "EXPIRETIME" | "HTTL" | "HEXPIRETIME" => {
             are_close(ours, theirs, SKEW_MILLIS / 1000)
         }
+        "XINFO" | "XPENDING" | "XREADGROUP" => agree_but_for_skew(ours, theirs),
         _ => ours == theirs,
     }
+}
+
+/// For replies about a stream's groups, which have times among their other numbers.
+fn agree_but_for_skew(ours: &Value, theirs: &Value) -> bool {
+    let (Value::Items(our_kind, ours), Value::Items(their_kind, theirs)) = (ours, theirs) else {
+        return ours == theirs;
+    };
+    let is_about_entry = ours.first().is_some_and(|id| id.bytes().contains(&b'-'));
+    let agrees_at = |index: usize| match &*ours[index.saturating_sub(1)].text() {
+        // Ruddle has no radix tree.
+        "radix-tree-nodes" => true,
+        name if ["idle", "inactive", "seen-time", "active-time"].contains(&name)
+            || (is_about_entry && index + 2 == ours.len()) =>
+        {
+            are_close(&ours[index], &theirs[index], SKEW_MILLIS)
+        }
+        _ => agree_but_for_skew(&ours[index], &theirs[index]),
+    };
+    our_kind == their_kind && ours.len() == theirs.len() && (0..ours.len()).all(agrees_at)
 }
 
 /// The types in a reply, without its strings and doubles.

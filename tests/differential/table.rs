@@ -13,6 +13,7 @@ const WHOLE_GROUPS: &[&str] = &[
     "hash",
     "set",
     "sorted-set",
+    "stream",
     "hyperloglog",
     "pubsub",
     "transactions",

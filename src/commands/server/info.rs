@@ -132,6 +132,13 @@ fn clients(call: &Call, report: &mut Report) {
     );
     report.field("total_watched_keys", keyspace.watched_key_count());
     report.field("total_blocking_keys", keyspace.awaited_key_count());
+    // Only XREADGROUP stops waiting when its key goes.
+    let group_readers = waiters.iter().filter(|waiter| {
+        waiter.awaited.request.borrow().name().eq_ignore_ascii_case(b"XREADGROUP")
+    });
+    let their_keys = group_readers
+        .flat_map(|waiter| waiter.awaited.keys.iter().map(|key| (waiter.database, key)));
+    report.field("total_blocking_keys_on_nokey", BTreeSet::from_iter(their_keys).len());
 }
 
 fn memory(call: &Call, report: &mut Report) {

@@ -1,7 +1,120 @@
-//! Not built yet.
+//! Streams.
 
-use crate::commands::prelude::*;
+mod acknowledge;
+mod add;
+mod claim;
+mod delete;
+mod delivery;
+mod groups;
+mod idempotence;
+mod ids;
+mod info;
+mod pending;
+mod range;
+mod read;
+mod read_group;
+mod read_options;
+mod trim;
+
+use super::prelude::*;
+use crate::keyspace::Slot;
+use crate::types::Stream;
+use crate::types::stream::{Entry, References, Window};
 
 pub fn commands() -> Vec<Command> {
-    Vec::new()
+    [
+        add::commands(),
+        idempotence::commands(),
+        range::commands(),
+        read::commands(),
+        trim::commands(),
+        delete::commands(),
+        groups::commands(),
+        read_group::commands(),
+        acknowledge::commands(),
+        claim::commands(),
+        pending::commands(),
+        info::commands(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}
+
+/// The window that a new stream begins with.
+fn default_window(call: &Call) -> Window {
+    let settings = &call.db.config().streams;
+    Window {
+        seconds: settings.idempotence_seconds as u32,
+        messages: settings.most_idempotent_ids as u32,
+    }
+}
+
+fn existing_stream<'s>(slot: &'s mut Slot) -> Result<&'s mut Stream> {
+    slot.get::<Stream>()?.ok_or(Error::NO_SUCH_KEY)
+}
+
+/// For a write command that looks for its group before it reads its other arguments.
+fn has_group(call: &mut Call, key: &[u8], group: &[u8]) -> Result<bool> {
+    let Some(entry) = call.db.find(key) else { return Ok(false) };
+    Ok(entry.downcast::<Stream>().ok_or(Error::WRONG_TYPE)?.group(group).is_some())
+}
+
+fn no_such_key_or_group(key: &[u8], group: &[u8]) -> Error {
+    Error::quoting("NOGROUP No such key '", &[key, b"' or consumer group '", group].concat(), "'")
+}
+
+fn no_such_group(key: &[u8], group: &[u8]) -> Error {
+    let names = [group, b"' for key name '", key].concat();
+    Error::quoting("NOGROUP No such consumer group '", &names, "'")
+}
+
+/// A COUNT for which zero and less are no limit.
+fn count_or_all(count: i64) -> usize {
+    usize::try_from(count).ok().filter(|&count| count > 0).unwrap_or(usize::MAX)
+}
+
+const REFERENCE_KEYWORDS: [(&str, References); 3] =
+    [("KEEPREF", References::Keep), ("DELREF", References::Delete), ("ACKED", References::Respect)];
+
+/// Reads KEEPREF, DELREF or ACKED, if one comes next and none has come before.
+fn eat_references(args: &mut Args, chosen: &mut Option<References>) -> bool {
+    if chosen.is_some() {
+        return false;
+    }
+    *chosen =
+        REFERENCE_KEYWORDS.into_iter().find(|(word, _)| args.eat(word)).map(|(_, choice)| choice);
+    chosen.is_some()
+}
+
+#[inline]
+fn reply_with_entry(reply: &mut Reply, entry: Entry) {
+    reply.array(2);
+    reply_with_id_and_fields(reply, entry);
+}
+
+#[inline]
+fn reply_with_id_and_fields(reply: &mut Reply, Entry { id, fields }: Entry) {
+    reply.bulk(id.text());
+    reply.array(2 * fields.clone().count());
+    for (name, value) in fields {
+        reply.bulk(name);
+        reply.bulk(value);
+    }
+}
+
+/// Returns their number.
+fn reply_with_entries<'a>(reply: &mut Reply, entries: impl Iterator<Item = Entry<'a>>) -> usize {
+    let mut count = 0;
+    reply_with_each(reply, entries.inspect(|_| count += 1), reply_with_entry);
+    count
+}
+
+/// An array of items whose number is not known beforehand.
+fn reply_with_each<T>(
+    reply: &mut Reply,
+    items: impl Iterator<Item = T>,
+    mut write: impl FnMut(&mut Reply, T),
+) {
+    reply.counted(Reply::array, |reply| items.map(|item| write(reply, item)).count());
 }

@@ -1,0 +1,115 @@
+//! Deleting entries by id: XDEL, XDELEX and XACKDEL.
+
+use super::{eat_references, ids};
+use crate::commands::prelude::*;
+use crate::types::Stream;
+use crate::types::stream::{Deletion, References};
+
+const XDEL: Event = Event::stream("xdel");
+
+pub fn commands() -> Vec<Command> {
+    vec![
+        Command::new("xdel", -3, WRITE | FAST, xdel).key(1, RW | DELETE).docs(
+            "5.0.0",
+            "key id...",
+            "Deletes entries from a stream.",
+        ),
+        Command::new("xdelex", -5, WRITE | FAST, xdelex).key(1, RW | DELETE).docs(
+            "8.2.0",
+            "key [KEEPREF|DELREF|ACKED] IDS (numids:int id...)",
+            "Deletes entries, with a choice of what to do about groups that refer to them.",
+        ),
+        Command::new("xackdel", -6, WRITE | FAST, xackdel).key(1, RW | UPDATE | DELETE).docs(
+            "8.2.0",
+            "key group [KEEPREF|DELREF|ACKED] IDS (numids:int id...)",
+            "Acknowledges entries for a group, and deletes them as XDELEX does.",
+        ),
+    ]
+}
+
+fn xdel(call: &mut Call) -> Result {
+    let key = call.args.key()?;
+    call.db.write(key, |slot| {
+        let deleted = match slot.get::<Stream>()? {
+            Some(stream) => {
+                let ids = ids::parse_all(call.args.rest())?;
+                ids.into_iter().filter(|&id| stream.log.delete(id)).count()
+            }
+            None => 0,
+        };
+        call.reply.count(deleted);
+        slot.changed_items(XDEL, deleted);
+        Ok(())
+    })
+}
+
+fn xdelex(call: &mut Call) -> Result {
+    let key = call.args.key()?;
+    delete_each(call, key, None)
+}
+
+fn xackdel(call: &mut Call) -> Result {
+    let (key, group) = (call.args.key()?, call.args.bytes()?);
+    delete_each(call, key, Some(group))
+}
+
+/// With a group, it is only about the entries that are pending there, be they deleted already.
+fn delete_each(call: &mut Call, key: &[u8], group: Option<&[u8]>) -> Result {
+    let (references, ids) = parse_options(&mut call.args)?;
+    call.reply.array(ids.len());
+    call.db.write(key, |slot| {
+        let has_group =
+            |stream: &&mut Stream| group.is_none_or(|name| stream.group(name).is_some());
+        let Some(stream) = slot.get::<Stream>()?.filter(has_group) else {
+            ids.for_each(|_| call.reply.integer(code(Deletion::NoSuchEntry)));
+            return Ok(());
+        };
+        let (old_len, old_pending) = (stream.log.len(), pending_count(stream));
+        for id in ids::parse_all(ids)? {
+            let was_pending =
+                group.and_then(|name| stream.change_group(name, |group, _| group.acknowledge(id)));
+            call.reply.integer(code(match was_pending {
+                None => stream.delete(id, references),
+                Some(false) => Deletion::NoSuchEntry,
+                Some(true) if stream.delete(id, references) == Deletion::StillNeeded => {
+                    Deletion::StillNeeded
+                }
+                Some(true) => Deletion::Done,
+            }));
+        }
+        let deleted = old_len - stream.log.len();
+        if pending_count(stream) < old_pending {
+            slot.changed_bookkeeping();
+        }
+        slot.changed_items(XDEL, deleted);
+        Ok(())
+    })
+}
+
+fn pending_count(stream: &Stream) -> usize {
+    stream.groups().map(|(_, group)| group.pending_count()).sum()
+}
+
+fn code(deletion: Deletion) -> i64 {
+    match deletion {
+        Deletion::NoSuchEntry => -1,
+        Deletion::Done => 1,
+        Deletion::StillNeeded => 2,
+    }
+}
+
+fn parse_options<'a>(args: &mut Args<'a>) -> Result<(References, Args<'a>)> {
+    let (mut references, mut ids) = (None, None);
+    while !Args::is_empty(args) {
+        if args.len() > 1 && args.eat("IDS") {
+            let count =
+                args.count_or(1, Error::new("ERR Number of IDs must be a positive integer"))?;
+            ids = Some(args.split_off(count).ok_or(Error::new(
+                "ERR The `numids` parameter must match the number of arguments",
+            ))?);
+        } else if !eat_references(args, &mut references) {
+            return Err(Error::SYNTAX);
+        }
+    }
+    Ok((references.unwrap_or(References::Keep), ids.ok_or(Error::SYNTAX)?))
+}
