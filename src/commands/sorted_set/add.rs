@@ -29,7 +29,7 @@ pub fn commands() -> Vec<Command> {
 
 bitflags::bitflags! {
     #[derive(Clone, Copy)]
-    struct Options: u8 {
+    pub struct Options: u8 {
         /// Only add.
         const NX = 1;
         /// Only change.
@@ -47,15 +47,21 @@ bitflags::bitflags! {
 
 #[inline]
 fn add(call: &mut Call, implied: Options) -> Result {
-    let (key, limits) = (call.args.key()?, call.db.config().sorted_set_packing);
-    let options = implied | Options::parse(&mut call.args);
+    let key = call.args.key()?;
+    let options = implied | Options::parse(&mut call.args, Options::all());
     let members = parse_members(&mut call.args, options)?;
-    let is_increment = options.contains(Options::INCR);
+    add_members(call, key, &members, options)
+}
+
+#[inline]
+pub fn add_members(call: &mut Call, key: &[u8], members: &[Scored], options: Options) -> Result {
+    let (limits, is_increment) =
+        (call.db.config().sorted_set_packing, options.contains(Options::INCR));
     call.db.write(key, |slot| {
         let set = slot.get_or_create::<SortedSet>()?;
         set.prepare_for(members.len(), limits);
         let (old_len, mut changes, mut outcome) = (set.len(), 0, None);
-        for &(member, operand) in &members {
+        for &(member, operand) in members {
             set.update(member, limits, |old| {
                 outcome = options.new_score(old, operand);
                 outcome.filter(|&new| !new.is_nan() && Some(new) != old).inspect(|_| changes += 1)
@@ -86,9 +92,9 @@ fn parse_members<'a>(args: &mut Args<'a>, options: Options) -> Result<SmallVec<[
 
 impl Options {
     #[inline]
-    fn parse(args: &mut Args) -> Self {
+    pub fn parse(args: &mut Args, allowed: Self) -> Self {
         let mut options = Self::empty();
-        while let Some((_, option)) = Self::all().iter_names().find(|(name, _)| args.eat(name)) {
+        while let Some((_, option)) = allowed.iter_names().find(|(name, _)| args.eat(name)) {
             options |= option;
         }
         options
