@@ -49,9 +49,7 @@ fn forget_unjournaled(reply: &mut Value) {
     let Value::Items(_, items) = reply else { return };
     for index in 0..items.len() {
         match &*items[index].text() {
-            "radix-tree-keys" | "active-time" | "iids-duplicates" => {
-                items[index + 1] = Value::Integer(0)
-            }
+            "active-time" | "iids-duplicates" => items[index + 1] = Value::Integer(0),
             _ => forget_unjournaled(&mut items[index]),
         }
     }

@@ -120,7 +120,7 @@ fn agree_but_for_skew(ours: &Value, theirs: &Value) -> bool {
     let is_about_entry = ours.first().is_some_and(|id| id.bytes().contains(&b'-'));
     let agrees_at = |index: usize| match &*ours[index.saturating_sub(1)].text() {
         // Ruddle has no radix tree.
-        "radix-tree-nodes" => true,
+        "radix-tree-keys" | "radix-tree-nodes" => true,
         name if ["idle", "inactive", "seen-time", "active-time"].contains(&name)
             || (is_about_entry && index + 2 == ours.len()) =>
         {

@@ -55,12 +55,13 @@ fn xackdel(call: &mut Call) -> Result {
 
 /// With a group, it is only about the entries that are pending there, be they deleted already.
 fn delete_each(call: &mut Call, key: &[u8], group: Option<&[u8]>) -> Result {
-    let (references, ids) = parse_options(&mut call.args)?;
-    call.reply.array(ids.len());
     call.db.write(key, |slot| {
+        let stream = slot.get::<Stream>()?;
+        let (references, ids) = parse_options(&mut call.args)?;
+        call.reply.array(ids.len());
         let has_group =
             |stream: &&mut Stream| group.is_none_or(|name| stream.group(name).is_some());
-        let Some(stream) = slot.get::<Stream>()?.filter(has_group) else {
+        let Some(stream) = stream.filter(has_group) else {
             ids.for_each(|_| call.reply.integer(code(Deletion::NoSuchEntry)));
             return Ok(());
         };

@@ -38,7 +38,7 @@ enum Wanted {
 }
 
 fn xreadgroup(call: &mut Call) -> Result {
-    let options = ReadOptions::parse(call, Reader::InGroup)?;
+    let mut options = ReadOptions::parse(call, Reader::InGroup)?;
     let recipient =
         options.recipient.ok_or(Error::new("ERR Missing GROUP option for XREADGROUP"))?;
     let mut streams = SmallVec::<[_; 4]>::new();
@@ -52,6 +52,10 @@ fn xreadgroup(call: &mut Call) -> Result {
 
     let mut sections = Sections::begin(call.reply);
     for (key, wanted) in streams {
+        // As in Redis, a history turns CLAIM off for the streams after it too.
+        if let Wanted::History(_) = wanted {
+            options.claims_after = None;
+        }
         let serve = |visit: &mut Visit| {
             sections.add(call.reply, key, |reply| wanted.serve(visit, &options, reply));
             next_claim(visit, &options)

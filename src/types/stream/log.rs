@@ -31,6 +31,7 @@ pub struct History {
     pub last_id: Id,
     /// The highest id that was deleted by name. Trimming does not count.
     pub last_deleted_id: Id,
+    /// It stops at the highest integer that a reply can hold.
     pub entries_added: u64,
 }
 
@@ -150,7 +151,7 @@ impl Log {
             self.start_block(Block::new(id, fields));
         }
         self.history.last_id = id;
-        self.history.entries_added = self.history.entries_added.saturating_add(1);
+        self.history.entries_added = (self.history.entries_added + 1).min(i64::MAX as u64);
     }
 
     /// Says whether the entry was there.
