@@ -4,6 +4,8 @@ use fastrand::Rng;
 
 const MILLION: usize = 1_000_000;
 const VALUE: &str = "value-0123456789";
+const SCRIPT: &str = r#"redis.call("INCR",KEYS[1]);return(redis.call("EXPIRE",KEYS[1],3600))"#;
+const SCRIPT_SHA: &str = "f9625c9b1b72c3baae09601c024eae2e9b70182c";
 
 pub struct DataSet {
     pub name: &'static str,
@@ -29,6 +31,13 @@ pub fn speeds() -> Vec<Speed> {
         request,
     };
     vec![
+        // No server can do more with a key than it does without one.
+        Speed {
+            name: "PING",
+            depths: &[1, 16, 64],
+            data: DataSet { name: "", items: 0, insert: string },
+            request: |_, _| "PING".into(),
+        },
         row("GET", &[1, 16, 64], string, |_, rng| format!("GET {}", key(any(rng)))),
         row("SET", &[1, 16, 64], string, |_, rng| string(any(rng))),
         row("SET with EX", &[64], string, |_, rng| expiring_string(any(rng))),
@@ -65,6 +74,12 @@ pub fn speeds() -> Vec<Speed> {
         row("ZRANGE BYSCORE LIMIT 0 20", &[16], scored_member, |_, rng| {
             format!("ZRANGE zset {} +inf BYSCORE LIMIT 0 20", any(rng))
         }),
+        row(
+            "EVALSHA of INCR and EXPIRE",
+            &[16],
+            |_| format!("SCRIPT LOAD {SCRIPT}"),
+            |_, rng| format!("EVALSHA {SCRIPT_SHA} 1 {}", key(any(rng))),
+        ),
         row(
             "PFADD, one dense key",
             &[64],

@@ -205,7 +205,7 @@ impl<'k> Db<'k> {
     }
 
     /// [Commits](Self::commit), and gives up the token too.
-    #[inline]
+    #[inline(always)]
     pub fn finish(&mut self) {
         self.commit();
         (self.locks.token, self.is_time_fixed) = (None, false);

@@ -73,7 +73,7 @@ impl<'k> Locks<'k> {
         Self { shards, held: SmallVec::new(), places: [0; LOCKS], token: None }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn acquire(&mut self, shard: usize) -> Result<&mut Contents, Contended> {
         let place = match self.place(shard) {
             Some(place) => place,
@@ -92,7 +92,18 @@ impl<'k> Locks<'k> {
     /// A shard that is held, or that the token's holder now takes.
     #[inline]
     pub fn get_mut(&mut self, shard: usize) -> &mut Contents {
-        let place = self.place(shard).unwrap_or_else(|| self.roam_to(shard));
+        let place = self.reach(shard);
+        self.at(place)
+    }
+
+    /// As [`Self::get_mut`], but returns where the shard is among those held.
+    #[inline(always)]
+    pub fn reach(&mut self, shard: usize) -> usize {
+        self.place(shard).unwrap_or_else(|| self.roam_to(shard))
+    }
+
+    #[inline(always)]
+    pub fn at(&mut self, place: usize) -> &mut Contents {
         &mut self.held[place].1
     }
 

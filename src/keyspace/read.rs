@@ -94,24 +94,29 @@ impl Db<'_> {
     #[inline(always)]
     fn look_up(&mut self, key: &[u8], lookup: Lookup) -> Option<&Entry> {
         let (hash, now) = (KeyHash::of(key), self.context.now);
-        let contents = self.locks.get_mut(hash.shard());
-        let found = contents.search(self.context.database).ok().and_then(|partition| {
-            let table = &contents.partitions[partition].table;
-            let place = table.find(hash.position(), key)?;
-            Some((partition, place, table.at(place).has_expired(now)))
-        });
-        let Some((partition, place, false)) = found else {
-            self.miss(key, lookup, found.is_some());
-            return None;
-        };
-        if lookup != Lookup::Quiet {
-            self.context.counters.add(Stat::Hits, 1);
+        let held = self.locks.reach(hash.shard());
+        let contents = self.locks.at(held);
+        let mut is_overdue = false;
+        if let Ok(partition) = contents.search(self.context.database)
+            && let table = &contents.partitions[partition].table
+            && let Some(place) = table.find(hash.position(), key)
+        {
+            is_overdue = table.at(place).has_expired(now);
+            if !is_overdue {
+                self.context.counters.add(Stat::Hits, (lookup != Lookup::Quiet).into());
+                let entry = self.locks.at(held).partitions[partition].table.at_mut(place);
+                if lookup == Lookup::Use && self.context.touches {
+                    entry.set_usage(entry.usage().renewed(
+                        now,
+                        &self.context.config.eviction,
+                        false,
+                    ));
+                }
+                return Some(entry);
+            }
         }
-        let entry = self.locks.get_mut(hash.shard()).partitions[partition].table.at_mut(place);
-        if lookup == Lookup::Use && self.context.touches {
-            entry.set_usage(entry.usage().renewed(now, &self.context.config.eviction, false));
-        }
-        Some(entry)
+        self.miss(key, lookup, is_overdue);
+        None
     }
 
     /// Deletes an overdue key. During a pause it stays, unseen.

@@ -13,6 +13,8 @@ pub type Ticket = u64;
 
 type Parties<T> = BTreeMap<(Database, Ticket), T>;
 
+type ByKey<T> = IndexMap<Box<[u8]>, Parties<T>, ahash::RandomState>;
+
 pub struct Joined {
     /// Whether the key had no party before.
     pub is_first: bool,
@@ -24,12 +26,13 @@ pub struct Joined {
 /// lock. Joining does need it: the shard's holder can then trust that an empty registry stays so.
 pub struct Registry<T> {
     key_count: AtomicUsize,
-    by_key: Mutex<IndexMap<Box<[u8]>, Parties<T>, ahash::RandomState>>,
+    /// Boxed, so that the counts of a shard's registries, which every write reads, share a cache line.
+    by_key: Box<Mutex<ByKey<T>>>,
 }
 
 impl<T> Default for Registry<T> {
     fn default() -> Self {
-        Self { key_count: AtomicUsize::new(0), by_key: Mutex::default() }
+        Self { key_count: AtomicUsize::new(0), by_key: Box::default() }
     }
 }
 

@@ -138,7 +138,7 @@ impl<T: Item> Table<T> {
         result
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, position: Position, key: &[u8]) -> Option<Place> {
         let (cell, segment) = self.segment(position)?;
         segment.find(position, |item| are_equal(item.key(), key)).map(|spot| Place { cell, spot })
