@@ -38,7 +38,7 @@ pub struct SlowCommand {
     pub client_name: String,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Spikes {
     /// Each second that had one, oldest first, and its worst in milliseconds.
     pub recent: VecDeque<(i64, u64)>,

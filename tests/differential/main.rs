@@ -7,10 +7,12 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod acl;
 mod contents;
 mod families;
 mod generator;
 mod rig;
+mod scripts;
 mod table;
 
 use std::process::Command;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::commands::call::Origin;
+use crate::commands::observers::Spikes;
 use crate::commands::prelude::*;
 use crate::commands::table;
 
@@ -128,19 +129,15 @@ fn latest(call: &mut Call) -> Result {
     Ok(())
 }
 
-/// The next argument, and that event's recent spikes and worst ever.
-fn named_spikes(call: &mut Call) -> Result<(String, Vec<(i64, u64)>, u64)> {
+/// The next argument, and that event's spikes.
+fn named_spikes(call: &mut Call) -> Result<(String, Spikes)> {
     let event = String::from_utf8_lossy(call.args.bytes()?).into_owned();
-    let events = call.instance.observers.spikes.lock();
-    let (recent, worst) = events
-        .get(&*event)
-        .map(|spikes| (spikes.recent.clone().into(), spikes.worst_millis))
-        .unwrap_or_default();
-    Ok((event, recent, worst))
+    let spikes = call.instance.observers.spikes.lock().get(&*event).cloned().unwrap_or_default();
+    Ok((event, spikes))
 }
 
 fn history(call: &mut Call) -> Result {
-    let (_, recent, _) = named_spikes(call)?;
+    let (_, Spikes { recent, .. }) = named_spikes(call)?;
     call.reply.array(recent.len());
     for (second, millis) in recent {
         call.reply.array(2);
@@ -151,7 +148,7 @@ fn history(call: &mut Call) -> Result {
 }
 
 fn graph(call: &mut Call) -> Result {
-    let (event, recent, worst) = named_spikes(call)?;
+    let (event, Spikes { recent, worst_millis: worst }) = named_spikes(call)?;
     let durations = recent.iter().map(|&(_, millis)| millis);
     let (high, low) = durations
         .clone()
