@@ -43,7 +43,28 @@ pub struct Wait<'a> {
     pub on_refusal: fn(&mut Reply),
 }
 
-impl<'a> Call<'a, '_> {
+impl<'a, 'k> Call<'a, 'k> {
+    #[inline]
+    pub fn new(
+        instance: &'k Instance,
+        db: &'a mut Db<'k>,
+        session: &'a mut Session,
+        reply: &'a mut Reply,
+        command: &'static Command,
+        request: Request<'a>,
+        origin: Origin,
+    ) -> Self {
+        Self {
+            args: Self::arguments(command, request),
+            db,
+            reply,
+            session,
+            instance,
+            command,
+            origin,
+        }
+    }
+
     /// A cursor at the first argument after the command's name.
     #[inline]
     pub fn arguments(command: &Command, request: Request<'a>) -> Args<'a> {

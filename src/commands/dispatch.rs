@@ -137,16 +137,7 @@ impl Dispatcher<'_, '_> {
         // Mail from before the locks goes out before this reply, and any later mail after it.
         session.collect_mail(reply);
         session.reply_start = reply.len();
-        Call {
-            args: Call::arguments(command, request),
-            db,
-            reply,
-            session,
-            instance,
-            command,
-            origin: Origin::Connection,
-        }
-        .run();
+        Call::new(instance, db, session, reply, command, request, Origin::Connection).run();
         if db.has_ready_keys() {
             serve_waiters(instance, db);
         }
@@ -234,16 +225,9 @@ pub fn serve_waiters<'k>(instance: &'k Instance, db: &mut Db<'k>) {
             (session.database, session.touches) = (waiter.database, awaited.touches);
             // The user's rules may have changed during the wait.
             match access::check(&session.account, command, request) {
-                Ok(()) => Call {
-                    args: Call::arguments(command, request),
-                    db,
-                    reply,
-                    session,
-                    instance,
-                    command,
-                    origin: Origin::Waiter,
+                Ok(()) => {
+                    Call::new(instance, db, session, reply, command, request, Origin::Waiter).run()
                 }
-                .run(),
                 Err(refusal) => refuse(
                     instance,
                     Some(command),

@@ -64,16 +64,7 @@ fn exec(call: &mut Call) -> Result {
     for (command, request) in &transaction.queue {
         let (request, origin) = (request.borrow(), Origin::Transaction);
         match access::enforce(instance, session, command, request, origin) {
-            Ok(()) => Call {
-                args: Call::arguments(command, request),
-                db,
-                reply,
-                session,
-                instance,
-                command,
-                origin,
-            }
-            .run(),
+            Ok(()) => Call::new(instance, db, session, reply, command, request, origin).run(),
             Err(refusal) => {
                 dispatch::refuse(instance, Some(command), &revoked(refusal.reason), reply)
             }

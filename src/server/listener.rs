@@ -255,3 +255,33 @@ fn is_unsupported(error: &io::Error) -> bool {
 fn failure(place: impl std::fmt::Display, error: &io::Error) -> io::Error {
     io::Error::new(error.kind(), format!("Failed listening on {place}: {error}"))
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::AsyncReadExt;
+    use tokio::sync::watch;
+
+    use super::*;
+    use crate::config::Reader;
+
+    /// The first word of the answer to a PING from another machine.
+    async fn answer_to_a_stranger(settings: &str) -> String {
+        let mut reader = Reader::default();
+        reader.read_text("the test", settings.as_bytes()).unwrap();
+        let instance = Instance::new(watch::Sender::new(Arc::new(reader.finish()))).unwrap();
+        let (mut near, far) = tokio::io::duplex(4096);
+        near.write_all(b"PING\r\nQUIT\r\n").await.unwrap();
+        serve(Box::new(far), Endpoint { is_local: false, ..Endpoint::default() }, instance.into())
+            .await;
+        let mut answer = String::new();
+        near.read_to_string(&mut answer).await.unwrap();
+        answer.split_whitespace().next().unwrap().into()
+    }
+
+    #[tokio::test]
+    async fn protected_mode_turns_strangers_away_while_there_is_no_password() {
+        assert_eq!(answer_to_a_stranger("").await, "-DENIED");
+        assert_eq!(answer_to_a_stranger("requirepass secret").await, "-NOAUTH");
+        assert_eq!(answer_to_a_stranger("protected-mode no").await, "+PONG");
+    }
+}

@@ -134,16 +134,7 @@ impl Host for ScriptHost<'_, '_> {
                 let Self { db, session, .. } = self;
                 dispatch::lock_with_token(db, command, request);
                 db.lap();
-                Call {
-                    args: Call::arguments(command, request),
-                    db,
-                    reply,
-                    session,
-                    instance,
-                    command,
-                    origin: Origin::Script,
-                }
-                .run();
+                Call::new(instance, db, session, reply, command, request, Origin::Script).run();
             }
             Err(error) => {
                 dispatch::refuse(instance, instance.commands.resolve(request), &error, reply)
