@@ -146,7 +146,7 @@ fn xsetid(call: &mut Call) -> Result {
             return Err(too_small("entries_added", "the target stream length"));
         }
         let last_deleted_id = last_deleted_id.unwrap_or(old.last_deleted_id);
-        stream.rewrite_history(History { last_id, last_deleted_id, entries_added });
+        stream.log.rewrite_history(History { last_id, last_deleted_id, entries_added });
         call.reply.ok();
         slot.changed_bookkeeping();
         slot.notify(Event::stream("xsetid"));

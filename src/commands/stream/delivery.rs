@@ -24,8 +24,8 @@ pub struct Visit<'a> {
     pub log: &'a Log,
     pub now: UnixMillis,
     pub consumer: &'a [u8],
-    /// Whether the consumer has been given anything that it did not have.
-    pub is_active: bool,
+    /// Whether the consumer has been assigned any entry.
+    is_active: bool,
     changes: Changes,
 }
 

@@ -58,7 +58,7 @@ fn xreadgroup(call: &mut Call) -> Result {
         }
         let serve = |visit: &mut Visit| {
             sections.add(call.reply, key, |reply| wanted.serve(visit, &options, reply));
-            next_claim(visit, &options)
+            sections.is_empty().then(|| next_claim(visit, &options)).flatten()
         };
         call.db.write(key, |slot| -> Result {
             if let Some(time) = recipient.visit(slot, serve)? {
@@ -97,15 +97,16 @@ impl Wanted {
 
     /// Writes an array of entries, and says whether it is worth showing: a history always is.
     fn serve(self, visit: &mut Visit, options: &ReadOptions, reply: &mut Reply) -> bool {
-        match self {
-            Self::History(after) => deliver_again(visit, after, options.count, reply),
-            Self::New => reply.counted(Reply::array, |reply| {
-                let claimed =
-                    options.claims_after.map_or(0, |idle| claim(visit, idle, options.count, reply));
-                claimed + deliver_new(visit, options, options.count - claimed, reply)
-            }),
+        if let Self::History(after) = self {
+            deliver_again(visit, after, options.count, reply);
+            return true;
         }
-        visit.is_active || matches!(self, Self::History(_))
+        let start = reply.len();
+        let claimed =
+            options.claims_after.map_or(0, |idle| claim(visit, idle, options.count, reply));
+        let count = claimed + deliver_new(visit, options, options.count - claimed, reply);
+        reply.insert_header(start, Reply::array, count);
+        count > 0
     }
 }
 
@@ -125,7 +126,7 @@ fn claim(visit: &mut Visit, least_idle: i64, count: usize, reply: &mut Reply) ->
 
 /// For a reader that is about to block: the last moment at which it will have nothing to claim.
 fn next_claim(visit: &mut Visit, options: &ReadOptions) -> Option<UnixMillis> {
-    let least_idle = options.claims_after.filter(|_| options.may_block && !visit.is_active)?;
+    let least_idle = options.claims_after.filter(|_| options.may_block)?;
     let (_, oldest) = visit.group.pending_by_age().find(|(id, _)| visit.log.get(*id).is_some())?;
     oldest.delivery.time.checked_add(least_idle - 1)
 }
@@ -136,7 +137,6 @@ fn deliver_new(visit: &mut Visit, options: &ReadOptions, count: usize, reply: &m
     let entries = log.after(visit.group.position.last_delivered).take(count);
     let deliver = |entry: Entry| {
         visit.group.position.advance(entry.id, log);
-        visit.is_active = true;
         if options.expects_acknowledgement {
             visit.assign(entry.id, delivery);
         }

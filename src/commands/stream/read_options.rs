@@ -134,6 +134,10 @@ impl Sections {
         Self { start: reply.len(), count: 0 }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
     /// `list` writes an array of entries, and says whether it is worth showing.
     pub fn add(&mut self, reply: &mut Reply, key: &[u8], list: impl FnOnce(&mut Reply) -> bool) {
         let start = reply.len();

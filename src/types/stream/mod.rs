@@ -96,16 +96,6 @@ impl Stream {
         true
     }
 
-    /// As [`Log::rewrite_history`]. No group can have read more entries than were ever added.
-    pub fn rewrite_history(&mut self, history: History) {
-        self.log.rewrite_history(history);
-        for Position { entries_read, .. } in
-            self.groups.values_mut().map(|group| &mut group.position)
-        {
-            *entries_read = entries_read.map(|read| read.min(history.entries_added));
-        }
-    }
-
     pub fn delete(&mut self, id: Id, references: References) -> Deletion {
         if !release(&mut self.groups, &mut self.group_bytes, id, references) {
             Deletion::StillNeeded

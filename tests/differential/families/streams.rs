@@ -69,8 +69,10 @@ fn word(prefix: &str, command: &str, argument: &str, rng: &mut Rng) -> Option<St
         (_, "consumer" | "pid" | "iid") => pick(&["c", "c", "d", "e"], rng),
         (_, "min-idle-time") => pick(&["0", "0", "0", "100000000"], rng),
         (_, "ms") => pick(&["0", "-5000000", "200000000"], rng),
-        // Near the highest integer, Redis's count of entries would wrap.
-        (_, "entries-added") => pick(&["-1", "0", "3", "9", "30", "5000000000"], rng),
+        // Near the highest integer, Redis's count of entries would wrap. And false counts could
+        // make a group read more than was added, which Redis does not take from a journal.
+        (_, "entries-added") => pick(&["-1", "0", "5000000000"], rng),
+        (_, "entries-read" | "entriesread") => pick(&["-2", "-1", "0", "0"], rng),
         (_, "threshold") if rng.bool() => rng.u8(..8).to_string(),
         ("xreadgroup", "id") if rng.bool() => ">".into(),
         (_, "start") if rng.bool() => "-".into(),

@@ -80,7 +80,7 @@ fn a_group_keeps_track_of_what_it_has_delivered() {
         XDEL s 1                   -> 1
         XREADGROUP GROUP g ann STREAMS s 0 -> [["s", [["1-0", nil-array], ["2-0", ["a", "2"]]]]]
         XPENDING s g - + 9         -> [["1-0", "ann", 50, 1], ["2-0", "ann", 0, 2]]
-        XINFO CONSUMERS s g        -> [["name", "ann", "pending", 2, "idle", 0, "inactive", 50], ["name", "bob", "pending", 0, "idle", 50, "inactive", 50]]
+        XINFO CONSUMERS s g        -> [["name", "ann", "pending", 2, "idle", 0, "inactive", 50], ["name", "bob", "pending", 0, "idle", 50, "inactive", -1]]
         XACK s g 1 3               -> 1
         XGROUP DELCONSUMER s g ann -> 1
         XPENDING s g               -> [0, nil, nil, nil-array]
@@ -249,6 +249,20 @@ fn a_group_is_announced_but_breaks_no_watch() {
         2:                         -> ["pmessage", "*", "__keyspace@0__:s", "xgroup-createconsumer"]
         3: MULTI                   -> OK
         3: EXEC                    -> []
+    "#,
+    );
+}
+
+#[test]
+fn the_lag_is_unknown_while_a_deleted_entry_lies_ahead() {
+    converse_about_three(
+        r#"
+        XGROUP SETID s g 1 ENTRIESREAD 1 -> OK
+        XINFO GROUPS s             -> [["name", "g", "consumers", 0, "pending", 0, "last-delivered-id", "1-0", "entries-read", 1, "lag", 2]]
+        XDEL s 2                   -> 1
+        XINFO GROUPS s             -> [["name", "g", "consumers", 0, "pending", 0, "last-delivered-id", "1-0", "entries-read", 1, "lag", nil]]
+        XGROUP SETID s g $ ENTRIESREAD 99 -> OK
+        XINFO GROUPS s             -> [["name", "g", "consumers", 0, "pending", 0, "last-delivered-id", "3-0", "entries-read", 3, "lag", 0]]
     "#,
     );
 }
