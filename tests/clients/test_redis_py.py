@@ -76,7 +76,11 @@ class Resp3(Resp2):
 
     def test_the_client_side_cache_serves_reads_until_the_key_changes(self):
         cached = self.connect(cache_config=CacheConfig())
-        hits = lambda: self.redis.info("stats")["keyspace_hits"]
+
+        def value_and_reads_at_the_server():
+            self.redis.config_resetstat()
+            return cached.get("k"), self.redis.info("stats")["keyspace_hits"]
+
         for cause, change, changed in [
             ("a write", lambda: self.redis.set("k", "new"), b"new"),
             ("a script", lambda: self.redis.eval("redis.call('set', 'k', 'lua')", 0), b"lua"),
@@ -85,8 +89,6 @@ class Resp3(Resp2):
         ]:
             with self.subTest(cause):
                 self.redis.set("k", "old")
-                self.eventually(lambda: cached.get("k"), b"old")
-                hits_before = hits()
-                self.assertEqual((cached.get("k"), hits()), (b"old", hits_before))
+                self.eventually(value_and_reads_at_the_server, (b"old", 0))
                 change()
                 self.eventually(lambda: cached.get("k"), changed)
