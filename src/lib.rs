@@ -12,6 +12,7 @@
 //! | `server` | Listeners, the connection loop, background tasks |
 //! | `commands` | The table of commands, dispatch, and a file or folder for each family |
 //! | `script` | The Lua sandbox and its libraries |
+//! | `persist` | RDB and AOF: their formats and their files |
 //! | `keyspace` | Shards, locking, entries, the write path, expiry, watchers and waiters |
 //! | `client`, `pubsub`, `acl`, `stats`, `journal`, `tls` | State beside the keyspace; none takes a shard's lock |
 //! | `config` | The table of directives |
@@ -27,6 +28,7 @@ mod glob;
 mod journal;
 mod keyspace;
 mod number;
+mod persist;
 mod process;
 mod pubsub;
 mod resp;

@@ -1,5 +1,7 @@
 //! One execution of one command: what its handler is given.
 
+use std::sync::Arc;
+
 use super::args::Args;
 use super::session::Caching;
 use super::table::Command;
@@ -7,7 +9,7 @@ use super::table::flags::{READONLY, RUNS_SCRIPT, SKIP_MONITOR};
 use super::{Instance, Session};
 use crate::client::Client;
 use crate::clock::UnixMillis;
-use crate::keyspace::{Awaited, Database, Db, Kind};
+use crate::keyspace::{Answer, Awaited, Database, Db, Kind, Waiter};
 use crate::number::Extended;
 use crate::resp::{Error, Reply, Request, Result};
 use crate::stats::CommandStat;
@@ -191,21 +193,58 @@ impl<'a, 'k> Call<'a, 'k> {
             Origin::Transaction | Origin::Script => (wait.on_refusal)(self.reply),
             Origin::Waiter => {}
             Origin::Connection => {
-                self.session.waiter = Some(self.db.block(Awaited {
+                let on_timeout = Some(Box::new(wait.on_timeout) as Answer);
+                self.suspend(Awaited {
                     keys: wait.keys.map(Box::from).collect(),
                     kind: wait.kind,
-                    deadline: wait.deadline,
-                    on_timeout: wait.on_timeout,
-                    request: request.to_owned(),
-                    command_id: self.command.id,
-                    account: self.session.account.clone(),
-                    client: self.session.client.clone(),
-                    protocol: self.reply.protocol,
-                    touches: self.session.touches,
-                    wants_reply: !self.session.reply_mode.is_silent(),
-                }));
+                    ..self.awaited(request, wait.deadline, on_timeout)
+                });
             }
         }
         Ok(())
+    }
+
+    /// Lets a task finish the command, while its client waits as a blocked one does. The task holds
+    /// no lock, and runs to its end even if the client leaves.
+    pub fn defer(&mut self, work: impl Future<Output = Result<Reply>> + Send + 'static) -> Result {
+        if self.origin != Origin::Connection {
+            return Err(Error::new("ERR Command not allowed inside a transaction"));
+        }
+        let waiter = self.suspend(self.awaited(self.args.request(), None, None));
+        let instance = self.instance.shared();
+        tokio::spawn(async move {
+            let (outcome, keyspace) = (work.await, &instance.keyspace);
+            keyspace.interrupt(&waiter, |reply| match outcome {
+                Ok(answer) => reply.raw(answer.bytes()),
+                Err(error) => keyspace.fail(&waiter, &error, reply),
+            });
+        });
+        Ok(())
+    }
+
+    /// A wait on no key.
+    pub fn awaited(
+        &self,
+        request: Request,
+        deadline: Option<UnixMillis>,
+        on_timeout: Option<Answer>,
+    ) -> Awaited {
+        Awaited {
+            keys: Vec::new(),
+            kind: Kind::String,
+            deadline,
+            on_timeout,
+            request: request.to_owned(),
+            command_id: self.command.id,
+            account: self.session.account.clone(),
+            client: self.session.client.clone(),
+            protocol: self.reply.protocol,
+            touches: self.session.touches,
+            wants_reply: !self.session.reply_mode.is_silent(),
+        }
+    }
+
+    pub fn suspend(&mut self, awaited: Awaited) -> Arc<Waiter> {
+        self.session.waiter.insert(self.db.block(awaited)).clone()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Instant;
 
 use parking_lot::Mutex;
@@ -28,6 +28,7 @@ pub trait Relisten: Send + Sync {
 }
 
 pub struct Instance {
+    this: Weak<Self>,
     pub listeners: OnceLock<Arc<dyn Relisten>>,
     /// Set by DEBUG, for tests that need a script to call it.
     pub(super) lets_scripts_debug: AtomicBool,
@@ -55,7 +56,7 @@ pub(super) struct History {
 }
 
 impl Instance {
-    pub fn new(settings: watch::Sender<Arc<Config>>) -> Result<Self, String> {
+    pub fn new(settings: watch::Sender<Arc<Config>>) -> Result<Arc<Self>, String> {
         let config = settings.borrow().clone();
         let commands = CommandIndex::new(&config.renamed_commands)?;
         let acl = Acl::new(Catalog(
@@ -64,12 +65,14 @@ impl Instance {
                 .collect(),
         ));
         acl.configure(&config)?;
-        Ok(Self {
+        let tls = Mutex::new(crate::tls::acceptor(&config)?);
+        Ok(Arc::new_cyclic(|this| Self {
+            this: this.clone(),
             acl,
             listeners: OnceLock::new(),
             lets_scripts_debug: AtomicBool::new(false),
             scripting: Scripting::default(),
-            tls: Mutex::new(crate::tls::acceptor(&config)?),
+            tls,
             observers: Observers::default(),
             keyspace: Keyspace::new(Stats::new(table::all().count())),
             clients: Clients::default(),
@@ -79,7 +82,12 @@ impl Instance {
             started: Instant::now(),
             run_id: (0..40).map(|_| fastrand::digit(16)).collect(),
             history: Mutex::default(),
-        })
+        }))
+    }
+
+    /// For a task or a thread that outlives the current command.
+    pub fn shared(&self) -> Arc<Self> {
+        self.this.upgrade().expect("it is borrowed from an Arc")
     }
 
     pub fn config(&self) -> Arc<Config> {

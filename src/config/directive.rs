@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use super::syntax::{Canonicalize, Syntax, Value};
-use super::{Config, directives, features, inert};
+use super::{Config, directives, features, inert, persistence};
 
 pub struct Directive {
     /// The name, then any older names, separated by spaces.
@@ -34,6 +34,7 @@ impl Directive {
         static ALL: LazyLock<Vec<Directive>> = LazyLock::new(|| {
             let rows = [
                 directives::honoured(),
+                persistence::directives(),
                 features::directives(),
                 directives::refused(),
                 inert::directives(),

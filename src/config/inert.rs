@@ -126,8 +126,6 @@ fn persistence() -> Vec<Directive> {
         integer("rdb-key-save-delay", "0", -INT_MAX..=INT_MAX),
         switch("rdb-save-incremental-fsync", "yes"),
         choice("rdb-version-check", "strict", "strict relaxed"),
-        switch("rdbchecksum", "yes").immutable(),
-        switch("rdbcompression", "yes"),
         choice("sanitize-dump-payload", "no", "no yes clients"),
         words("save", "", save_points),
         words("shutdown-on-sigint", "default", any_words),

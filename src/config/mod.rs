@@ -10,6 +10,7 @@ mod features;
 mod flags;
 mod inert;
 mod output_limits;
+mod persistence;
 mod reader;
 mod rewrite;
 mod syntax;
@@ -23,6 +24,7 @@ pub use directive::{Directive, Mutability};
 pub use event_classes::EventClasses;
 pub use features::{AclSettings, Eviction, Victims};
 pub use output_limits::OutputLimits;
+pub use persistence::{Dialect, PersistenceSettings};
 pub use reader::{Reader, lines};
 pub use rewrite::{replace_file, rewrite};
 
@@ -70,6 +72,7 @@ pub struct Config {
     pub longest_sparse_hll: usize,
     pub bloom_defaults: bloom::Parameters,
 
+    pub persistence: PersistenceSettings,
     pub eviction: Eviction,
     pub most_tracked_keys: usize,
     pub busy_after_millis: u64,
@@ -110,6 +113,7 @@ impl Config {
         for directive in Directive::all() {
             config.set(directive, directive.default.as_bytes()).expect("a default is valid");
         }
+        config.persistence.uses_files = true;
         config
     }
 

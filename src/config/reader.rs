@@ -33,11 +33,12 @@ pub struct ConfigError {
 pub struct Reader {
     pub(super) config: Config,
     depth: usize,
+    has_read_save: bool,
 }
 
 impl Default for Reader {
     fn default() -> Self {
-        Self { config: Config::standard(), depth: 0 }
+        Self { config: Config::standard(), depth: 0, has_read_save: false }
     }
 }
 
@@ -105,8 +106,12 @@ impl Reader {
             (Syntax::Words(_), [_, ..]) => arguments.join(&b' '),
             _ => return Err(wrong_count(arguments)),
         };
-        // Each `save` line adds points, and an empty one removes them all.
-        if directive.name() == "save" && !text.is_empty() {
+        // The first `save` line replaces the default, each later one adds points, and an empty one
+        // removes them all.
+        if directive.name() == "save"
+            && std::mem::replace(&mut self.has_read_save, true)
+            && !text.is_empty()
+        {
             text = [self.config.get(directive), &text].join(&b' ');
         }
         self.config.set(directive, &text)

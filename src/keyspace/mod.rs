@@ -35,7 +35,7 @@ pub use reclaim::pending_count as pending_frees;
 pub use shard::KeyHash;
 pub use slot::Slot;
 pub use tracking::Tracker;
-pub use waiters::{Awaited, Waiter};
+pub use waiters::{Answer, Awaited, Waiter};
 pub use watch::Watches;
 
 use crate::clock::Clock;

@@ -13,8 +13,10 @@ use super::{Database, Db, Entry, KeyHash, Keyspace, Kind};
 use crate::acl::Account;
 use crate::client::{Client, ClientId};
 use crate::clock::UnixMillis;
-use crate::resp::{OwnedRequest, Protocol, Reply};
+use crate::resp::{Error, OwnedRequest, Protocol, Reply};
 use crate::stats::CommandStat;
+
+pub type Answer = Box<dyn Fn(&mut Reply) + Send + Sync>;
 
 /// What a blocked command waits for, and how to answer it.
 pub struct Awaited {
@@ -22,7 +24,8 @@ pub struct Awaited {
     /// The command is tried again when a key holds this; for a stream, after any change.
     pub kind: Kind,
     pub deadline: Option<UnixMillis>,
-    pub on_timeout: fn(&mut Reply),
+    /// `None` if the wait is for work that cannot be called off.
+    pub on_timeout: Option<Answer>,
     pub request: OwnedRequest,
     pub command_id: usize,
     pub client: Arc<Client>,
@@ -72,6 +75,13 @@ impl Keyspace {
             true
         });
         reply.map(|reply| waiter.awaited.client.send_answer(&reply)).is_some()
+    }
+
+    /// Answers a waiter with an error, and counts that.
+    pub fn fail(&self, waiter: &Waiter, error: &Error, reply: &mut Reply) {
+        reply.error(error);
+        self.stats.count_error(error.code());
+        self.stats.local().add_for_command(waiter.awaited.command_id, CommandStat::Failed, 1);
     }
 
     /// If nobody has claimed the waiter and `attempt` answers it, dismisses it and returns the answer.

@@ -245,7 +245,7 @@ impl Connection {
         let deadline = waiter.awaited.deadline?;
         if deadline < now {
             // Whoever has claimed the waiter, an answer is on its way to the mailbox.
-            self.instance.keyspace.interrupt(waiter, waiter.awaited.on_timeout);
+            self.instance.keyspace.interrupt(waiter, waiter.awaited.on_timeout.as_ref()?);
             return None;
         }
         Some(deadline.saturating_add(1))

@@ -88,7 +88,7 @@ impl Server {
                 "Configured to not listen anywhere: set 'port' and 'bind', or 'unixsocket'",
             ));
         }
-        let instance = Arc::new(Instance::new(settings).map_err(io::Error::other)?);
+        let instance = Instance::new(settings).map_err(io::Error::other)?;
         let runtime = runtime::Builder::new_multi_thread()
             .worker_threads(instance.config().workers())
             .thread_name("worker")

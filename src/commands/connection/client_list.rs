@@ -7,7 +7,6 @@ use crate::client::{Client, ClientId};
 use crate::clock::UnixMillis;
 use crate::commands::Instance;
 use crate::commands::prelude::*;
-use crate::stats::CommandStat;
 
 pub fn info(call: &mut Call) -> Result {
     let client = call.session.client.clone();
@@ -64,15 +63,10 @@ pub fn unblock(call: &mut Call) -> Result {
     };
     let keyspace = &call.instance.keyspace;
     let is_unblocked = keyspace.waiter_of(id.integer()? as ClientId).is_some_and(|waiter| {
-        keyspace.interrupt(&waiter, |reply| {
-            let Some(error) = &error else { return (waiter.awaited.on_timeout)(reply) };
-            reply.error(error);
-            keyspace.stats.count_error(error.code());
-            keyspace.stats.local().add_for_command(
-                waiter.awaited.command_id,
-                CommandStat::Failed,
-                1,
-            );
+        let Some(on_timeout) = &waiter.awaited.on_timeout else { return false };
+        keyspace.interrupt(&waiter, |reply| match &error {
+            None => on_timeout(reply),
+            Some(error) => keyspace.fail(&waiter, error, reply),
         })
     });
     call.reply.integer(is_unblocked);

@@ -5,7 +5,7 @@ macro_rules! flags {
         bitflags::bitflags! {
             $(#[$doc])*
             #[derive(Clone, Copy, Default, PartialEq, Eq)]
-            pub struct $name: u32 {
+            pub struct $name: u64 {
                 $(const $flag = 1 << $bit;)*
             }
         }

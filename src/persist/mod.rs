@@ -1,0 +1,4 @@
+//! The data on disk: snapshots in the RDB format, and the append-only file.
+
+pub mod rdb;
+pub mod recreate;

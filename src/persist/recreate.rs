@@ -1,0 +1,1 @@
+//! An entry as the commands that would make it again.
