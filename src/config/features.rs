@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use super::directive::{Directive, choice, integer, memory, row, switch, text, words};
 use super::syntax::{INT_MAX, MAX, Syntax};
+use crate::types::stream::{BlockLimits, Window};
 
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Eviction {
     /// 0 means none.
     pub limit: usize,
@@ -55,6 +56,20 @@ pub struct StreamSettings {
     pub block_entries: usize,
     pub idempotence_seconds: u64,
     pub most_idempotent_ids: usize,
+}
+
+impl StreamSettings {
+    pub fn block_limits(&self) -> BlockLimits {
+        BlockLimits { bytes: self.block_bytes, entries: self.block_entries }
+    }
+
+    /// Of a new stream.
+    pub fn window(&self) -> Window {
+        Window {
+            seconds: self.idempotence_seconds as u32,
+            messages: self.most_idempotent_ids as u32,
+        }
+    }
 }
 
 #[derive(Clone, Default)]

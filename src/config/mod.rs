@@ -22,12 +22,13 @@ use std::time::Duration;
 
 pub use directive::{Directive, Mutability};
 pub use event_classes::EventClasses;
-pub use features::{AclSettings, Eviction, Victims};
+pub use features::{AclSettings, Eviction, StreamSettings, Victims};
 pub use output_limits::OutputLimits;
 pub use persistence::{Dialect, PersistenceSettings};
 pub use reader::{Reader, lines};
 pub use rewrite::{replace_file, rewrite};
 
+use crate::types::set::SetLimits;
 use crate::types::{PackLimits, bloom};
 
 /// Every setting's value. The fields are the ones that Ruddle acts on; [`directives`] says what
@@ -77,7 +78,7 @@ pub struct Config {
     pub most_tracked_keys: usize,
     pub busy_after_millis: u64,
     pub lua_memory_limit: usize,
-    pub streams: features::StreamSettings,
+    pub streams: StreamSettings,
     pub acl: AclSettings,
     pub tls: features::TlsSettings,
     pub diagnostics: features::Diagnostics,
@@ -123,6 +124,10 @@ impl Config {
             0 => std::thread::available_parallelism().map_or(1, usize::from),
             chosen => chosen,
         }
+    }
+
+    pub fn set_limits(&self) -> SetLimits {
+        SetLimits { most_integers: self.most_intset_members, packing: self.set_packing }
     }
 
     /// A directive's value, in its canonical spelling.

@@ -51,6 +51,17 @@ impl Kind {
     }
 }
 
+/// An entry's value, whatever its type.
+pub enum View<'a> {
+    String(&'a [u8]),
+    List(&'a List),
+    Set(&'a Set),
+    SortedSet(&'a SortedSet),
+    Hash(&'a Hash),
+    Bloom(&'a Bloom),
+    Stream(&'a Stream),
+}
+
 /// A type that an entry can hold. Entries tell them apart by `KIND` alone, so it is implemented
 /// only here, once for each kind.
 pub trait Stored: Value + Clone + 'static {
@@ -192,6 +203,20 @@ impl Entry {
         self.holds::<T>().then(|| unsafe { &mut *self.payload().0.cast() })
     }
 
+    #[inline]
+    pub fn view(&self) -> View<'_> {
+        let view = match self.kind() {
+            Kind::String => self.as_string().map(View::String),
+            Kind::List => self.downcast().map(View::List),
+            Kind::Set => self.downcast().map(View::Set),
+            Kind::SortedSet => self.downcast().map(View::SortedSet),
+            Kind::Hash => self.downcast().map(View::Hash),
+            Kind::Bloom => self.downcast().map(View::Bloom),
+            Kind::Stream => self.downcast().map(View::Stream),
+        };
+        view.expect("an entry holds what its kind says")
+    }
+
     /// The value, unless it is a small string.
     #[inline]
     pub(super) fn value(&self) -> Option<&dyn Value> {
@@ -222,6 +247,12 @@ impl Entry {
     #[inline]
     pub(super) fn set_usage(&mut self, usage: Usage) {
         self.0.header_mut().usage = usage;
+    }
+
+    #[inline]
+    pub fn with_usage(mut self, usage: Usage) -> Self {
+        self.set_usage(usage);
+        self
     }
 
     pub fn copy_to(&self, key: &[u8]) -> Self {

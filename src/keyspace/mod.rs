@@ -28,13 +28,14 @@ mod whole;
 use std::sync::atomic::AtomicBool;
 
 pub use db::Db;
-pub use entry::{Entry, Kind, Stored};
+pub use entry::{Entry, Kind, Stored, View};
 pub use events::Event;
 pub use locks::{Contended, Token};
 pub use reclaim::pending_count as pending_frees;
 pub use shard::KeyHash;
 pub use slot::Slot;
 pub use tracking::Tracker;
+pub use usage::{PastUse, Usage};
 pub use waiters::{Answer, Awaited, Waiter};
 pub use watch::Watches;
 

@@ -8,9 +8,18 @@ use crate::config::{Eviction, Victims};
 
 /// A new key's counter, so that it is not the first to go.
 const FIRST_COUNT: u8 = 5;
+/// Half of what the bits can hold, so that a restored key does not soon wrap around to "just used".
+const LONGEST_IDLE_SECONDS: u64 = 1 << 23;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Usage(pub(super) [u8; 3]);
+
+/// What a snapshot or RESTORE says of a key's use.
+#[derive(Clone, Copy, Default)]
+pub struct PastUse {
+    pub idle_seconds: Option<u64>,
+    pub frequency: Option<u8>,
+}
 
 impl Usage {
     /// Of a key that has just been made.
@@ -20,6 +29,16 @@ impl Usage {
             Self::counted(FIRST_COUNT, now)
         } else {
             Self::at(now)
+        }
+    }
+
+    /// Of a key from elsewhere, as far as the policy has a use for its past.
+    #[inline]
+    pub fn restored(past: PastUse, now: UnixMillis, policy: &Eviction) -> Self {
+        if policy.victims == Some(Victims::LeastFrequentlyUsed) {
+            Self::counted(past.frequency.unwrap_or(FIRST_COUNT), now)
+        } else {
+            Self::at(now - past.idle_seconds.unwrap_or(0).min(LONGEST_IDLE_SECONDS) as i64 * 1000)
         }
     }
 

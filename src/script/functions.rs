@@ -76,6 +76,11 @@ impl Functions {
         Ok(name)
     }
 
+    /// The code of each library.
+    pub fn sources(&self) -> impl Iterator<Item = &[u8]> {
+        self.libraries.values().map(|library| &*library.source)
+    }
+
     /// Says whether there was such a library.
     pub fn delete(&mut self, name: &[u8]) -> bool {
         self.libraries

@@ -23,6 +23,8 @@ pub use sorted_set::SortedSet;
 pub use stream::Stream;
 pub use table::Table;
 
+use smallvec::SmallVec;
+
 use crate::clock::UnixMillis;
 use prefetch::{Lines, NO_LINES, Step};
 
@@ -69,6 +71,19 @@ impl Value for Vec<u8> {
 pub struct PackLimits {
     pub most_items: usize,
     pub longest_item: usize,
+}
+
+impl PackLimits {
+    fn admit<'a>(self, count: usize, mut items: impl Iterator<Item = &'a [u8]>) -> bool {
+        count <= self.most_items && items.all(|item| item.len() <= self.longest_item)
+    }
+}
+
+/// Whether no two names are the same.
+fn are_distinct<'a>(names: impl Iterator<Item = &'a [u8]>) -> bool {
+    let mut hashed: SmallVec<[_; 32]> = names.map(|name| (table::hash(name), name)).collect();
+    hashed.sort_unstable();
+    hashed.windows(2).all(|pair| pair[0] != pair[1])
 }
 
 /// The bytes that the allocator sets aside for a request: a multiple of 16, or beyond 128 one of

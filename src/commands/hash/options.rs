@@ -3,9 +3,7 @@
 use crate::clock::UnixMillis;
 use crate::commands::lifetime::{TimeForm, invalid_expire_time};
 use crate::commands::prelude::*;
-
-/// The latest deadline that Redis allows a field, in the year 4199.
-const LATEST_DEADLINE: UnixMillis = (1 << 46) - 1;
+use crate::types::hash::LATEST_DEADLINE;
 
 /// Reads the clause of a command that has no options.
 pub fn only_fields<'a>(args: &mut Args<'a>) -> Result<Args<'a>> {

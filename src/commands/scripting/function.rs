@@ -94,10 +94,7 @@ fn flush(call: &mut Call) -> Result {
 
 /// Libraries are data: a change to them is journaled.
 fn change<R>(call: &mut Call, work: impl FnOnce(&mut Functions) -> Result<R>) -> Result<R> {
-    let (scripting, request) = (&call.instance.scripting, call.args.request());
-    let functions = &mut scripting.functions.lock();
-    let result = work(functions)?;
-    *scripting.running.library_counts.lock() = [functions.libraries.len(), functions.len()];
+    let (result, request) = (call.instance.scripting.change_functions(work)?, call.args.request());
     call.db.journal(|effect| effect.word("FUNCTION").words(request.iter().skip(1)));
     Ok(result)
 }

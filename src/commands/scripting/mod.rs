@@ -22,6 +22,14 @@ pub struct Scripting {
 }
 
 impl Scripting {
+    /// Lends out the libraries, and keeps FUNCTION STATS true.
+    pub fn change_functions<R>(&self, change: impl FnOnce(&mut Functions) -> R) -> R {
+        let functions = &mut self.functions.lock();
+        let result = change(functions);
+        *self.running.library_counts.lock() = [functions.libraries.len(), functions.len()];
+        result
+    }
+
     /// Of the Lua states for scripts and for functions. One that is running cannot be asked.
     pub fn used_memory(&self) -> [usize; 2] {
         [

@@ -14,8 +14,7 @@ pub fn commands() -> Vec<Command> {
 
 #[inline]
 fn limits(call: &Call) -> SetLimits {
-    let config = call.db.config();
-    SetLimits { most_integers: config.most_intset_members, packing: config.set_packing }
+    call.db.config().set_limits()
 }
 
 fn reply_with_members(reply: &mut Reply, set: &Set) {

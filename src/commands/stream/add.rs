@@ -6,7 +6,7 @@ use super::{default_window, existing_stream, ids};
 use crate::clock::UnixMillis;
 use crate::commands::prelude::*;
 use crate::types::Stream;
-use crate::types::stream::{BlockLimits, History, Id};
+use crate::types::stream::{History, Id};
 
 pub fn commands() -> Vec<Command> {
     vec![
@@ -37,7 +37,7 @@ fn xadd(call: &mut Call) -> Result {
     }
     let message = sender.map(|sender| sender.message(fields.clone()));
     let (settings, window, now) = (&call.db.config().streams, default_window(call), call.db.now());
-    let limits = BlockLimits { bytes: settings.block_bytes, entries: settings.block_entries };
+    let limits = settings.block_limits();
 
     call.db.write(key, |slot| {
         if !may_create && slot.entry().is_none() {

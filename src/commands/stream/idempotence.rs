@@ -10,9 +10,6 @@ use crate::keyspace::Slot;
 use crate::types::Stream;
 use crate::types::stream::{Field, Id, Window};
 
-const MOST_SECONDS: u32 = 86_400;
-const MOST_MESSAGES: u32 = 10_000;
-
 pub fn commands() -> Vec<Command> {
     vec![
         Command::new("xcfgset", -2, WRITE | FAST, xcfgset).key(1, RW | UPDATE).docs(
@@ -136,8 +133,12 @@ fn parse_window(args: &mut Args, old: Window) -> Result<Window> {
     let (mut seconds, mut messages) = (None, None);
     while let Some(option) = args.option() {
         let (name, setting, most, unit) = match (&*option, args.len()) {
-            (b"IDMP-DURATION", 1..) => ("IDMP-DURATION", &mut seconds, MOST_SECONDS, "seconds"),
-            (b"IDMP-MAXSIZE", 1..) => ("IDMP-MAXSIZE", &mut messages, MOST_MESSAGES, "entries"),
+            (b"IDMP-DURATION", 1..) => {
+                ("IDMP-DURATION", &mut seconds, Window::WIDEST.seconds, "seconds")
+            }
+            (b"IDMP-MAXSIZE", 1..) => {
+                ("IDMP-MAXSIZE", &mut messages, Window::WIDEST.messages, "entries")
+            }
             _ => return Err(Error::SYNTAX),
         };
         if setting.is_some() {

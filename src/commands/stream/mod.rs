@@ -43,11 +43,7 @@ pub fn commands() -> Vec<Command> {
 
 /// The window that a new stream begins with.
 fn default_window(call: &Call) -> Window {
-    let settings = &call.db.config().streams;
-    Window {
-        seconds: settings.idempotence_seconds as u32,
-        messages: settings.most_idempotent_ids as u32,
-    }
+    call.db.config().streams.window()
 }
 
 fn existing_stream<'s>(slot: &'s mut Slot) -> Result<&'s mut Stream> {

@@ -28,7 +28,39 @@ pub enum BadChunk {
     OverrunsLayer,
 }
 
+/// What the stored forms say of a filter as a whole.
+#[derive(Clone, Copy)]
+pub struct Outline {
+    pub items: u64,
+    pub options: u32,
+    pub expansion: u32,
+}
+
+impl Outline {
+    /// A filter that has no layers yet, if these shapes and numbers of items would make a sound one.
+    fn filter_for(self, layers: impl ExactSizeIterator<Item = (Shape, u64)>) -> Option<Bloom> {
+        let count = layers.len();
+        let items = layers
+            .map(|(shape, items)| is_sound(shape).then_some(items))
+            .try_fold(0, |sum: u64, items| sum.checked_add(items?))?;
+        let (options, expansion) = (Options::from_bits(self.options)?, self.expansion);
+        let filter = Bloom { layers: Vec::new(), bytes: 0, options, expansion };
+        ((1..=MOST_HALVINGS).contains(&count) && items == self.items).then_some(filter)
+    }
+}
+
 impl Bloom {
+    pub fn outline(&self) -> Outline {
+        Outline { items: self.items(), options: self.options.bits(), expansion: self.expansion }
+    }
+
+    /// `None` if the parts do not fit together, or are too large.
+    pub fn from_layers(outline: Outline, layers: Vec<Layer>) -> Option<Self> {
+        let filter = outline.filter_for(layers.iter().map(|layer| (layer.shape, layer.items)))?;
+        let bytes = layers.iter().map(|layer| layer.shape.bytes).sum();
+        (bytes <= MOST_BYTES).then_some(Self { layers, bytes, ..filter })
+    }
+
     pub fn header(&self) -> Vec<u8> {
         let mut header = Vec::new();
         header.put_u64_le(self.items());
@@ -89,13 +121,12 @@ impl Bloom {
 fn read_header(header: &[u8]) -> Option<(Bloom, Vec<(Shape, u64)>)> {
     let (mut fixed, rest) = header.split_at_checked(FIXED_HEADER_BYTES)?;
     let (items, count) = (fixed.get_u64_le(), fixed.get_u32_le() as usize);
-    let (options, expansion) = (Options::from_bits(fixed.get_u32_le())?, fixed.get_u32_le());
-    if !(1..=MOST_HALVINGS).contains(&count) || rest.len() != count * LAYER_HEADER_BYTES {
+    let outline = Outline { items, options: fixed.get_u32_le(), expansion: fixed.get_u32_le() };
+    if rest.len() != count.checked_mul(LAYER_HEADER_BYTES)? {
         return None;
     }
     let layers: Vec<_> = rest.chunks(LAYER_HEADER_BYTES).map(read_layer).collect::<Option<_>>()?;
-    let sum = layers.iter().try_fold(0, |sum: u64, &(_, items)| sum.checked_add(items))?;
-    (sum == items).then_some((Bloom { layers: Vec::new(), bytes: 0, options, expansion }, layers))
+    Some((outline.filter_for(layers.iter().copied())?, layers))
 }
 
 fn read_layer(mut fields: &[u8]) -> Option<(Shape, u64)> {
@@ -108,10 +139,12 @@ fn read_layer(mut fields: &[u8]) -> Option<(Shape, u64)> {
         capacity: fields.get_u64_le(),
         used_bits_log2: fields.get_u8(),
     };
-    let is_sound = bytes.checked_mul(8) == Some(bits)
-        && bits >= 1u64.checked_shl(shape.used_bits_log2.into())?
+    (bytes.checked_mul(8) == Some(bits)).then_some((shape, items))
+}
+
+fn is_sound(shape: Shape) -> bool {
+    1u64.checked_shl(shape.used_bits_log2.into()).is_some_and(|used| used <= shape.bits())
         && (0.0 < shape.error_rate && shape.error_rate < 1.0)
         && f64::from(shape.hashes) == Shape::hashes_for(shape.bits_per_item)
-        && shape.hashes as usize <= MOST_HALVINGS;
-    is_sound.then_some((shape, items))
+        && shape.hashes as usize <= MOST_HALVINGS
 }

@@ -82,6 +82,15 @@ pub struct Layer {
 }
 
 impl Layer {
+    pub fn new(shape: Shape, items: u64, bits: Box<[u8]>) -> Self {
+        assert_eq!(bits.len(), shape.bytes);
+        Self { shape, items, bits }
+    }
+
+    pub fn bits(&self) -> &[u8] {
+        &self.bits
+    }
+
     /// `None` if there is not enough memory.
     pub(super) fn zeroed(shape: Shape, items: u64) -> Option<Self> {
         Some(Self { shape, items, bits: try_zeroed(NonZero::new(shape.bytes)?)? })

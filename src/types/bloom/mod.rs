@@ -12,9 +12,9 @@ mod tests;
 
 use std::ops::RangeInclusive;
 
-pub use chunks::BadChunk;
-pub use layer::Layer;
-use layer::{Fingerprint, Shape};
+pub use chunks::{BadChunk, Outline};
+use layer::Fingerprint;
+pub use layer::{Layer, Shape};
 
 use super::Value;
 

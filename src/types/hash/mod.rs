@@ -14,8 +14,11 @@ use table::FieldTable;
 
 use super::prefetch::{Lines, Step};
 use super::table::Position;
-use super::{PackLimits, Value};
+use super::{PackLimits, Value, are_distinct};
 use crate::clock::UnixMillis;
+
+/// Redis keeps a field's deadline in 46 bits.
+pub const LATEST_DEADLINE: UnixMillis = (1 << 46) - 1;
 
 // It lies in its key's allocation, where a 12-byte key leaves this much of a size class.
 const _: () = assert!(size_of::<Hash>() == 16);
@@ -127,6 +130,26 @@ impl Hash {
         };
         self.expect_fields(self.len(), limits);
         is_new
+    }
+
+    /// Adds fields with their deadlines, and says whether all were new. If not, some are left out.
+    pub fn add_all(&mut self, fields: Vec<Field>, limits: PackLimits) -> bool {
+        let items = fields.iter().flat_map(|field| [field.name, field.value]);
+        if self.len() == 0 && limits.admit(fields.len(), items) {
+            let are_new = are_distinct(fields.iter().map(|field| field.name));
+            if are_new {
+                self.0 = Form::Packed(PackedFields::new(fields));
+            }
+            return are_new;
+        }
+        self.expect_fields(self.len() + fields.len(), limits);
+        fields.into_iter().all(|Field { name, value, deadline }| {
+            let is_new = self.set(name, value, OldDeadline::Keep, limits);
+            if deadline.is_some() {
+                self.set_deadline(name, deadline);
+            }
+            is_new
+        })
     }
 
     pub fn remove(&mut self, name: &[u8]) {

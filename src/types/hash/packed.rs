@@ -31,6 +31,19 @@ struct Located<'a> {
 }
 
 impl PackedFields {
+    /// The names must differ.
+    pub fn new(mut fields: Vec<Field>) -> Self {
+        fields.sort_by_key(|field| field.deadline.unwrap_or(UnixMillis::MAX));
+        let deadlines = fields.iter().map_while(|field| field.deadline);
+        let deadlines = Vec::from_iter(deadlines.flat_map(UnixMillis::to_le_bytes));
+        let mut items = Vec::with_capacity(1 + 2 * fields.len());
+        items.extend((!deadlines.is_empty()).then_some(&*deadlines));
+        items.extend(fields.iter().flat_map(|field| [field.name, field.value]));
+        let mut packed = Packed::default();
+        packed.push(&items);
+        Self(packed)
+    }
+
     #[inline]
     pub fn len(&self) -> usize {
         self.0.len() / 2

@@ -13,6 +13,13 @@ pub struct Integers {
 }
 
 impl Integers {
+    pub fn new(mut integers: Vec<i64>) -> Self {
+        integers.sort_unstable();
+        integers.dedup();
+        let width = integers.iter().copied().map(width_of).max();
+        width.map(|width| Self::holding(width, integers.into_iter())).unwrap_or_default()
+    }
+
     #[inline]
     pub fn len(&self) -> usize {
         self.bytes.len().saturating_sub(1) >> self.width().trailing_zeros()

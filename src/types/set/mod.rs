@@ -23,7 +23,7 @@ pub use member::Member;
 use super::packed::Packed;
 use super::prefetch::{Lines, NO_LINES, Step};
 use super::table::Position;
-use super::{PackLimits, Value};
+use super::{PackLimits, Value, are_distinct};
 use crate::number::parse_integer;
 
 /// How much the two small forms may hold.
@@ -143,6 +143,27 @@ impl Set {
             _ => self.convert_to_hashed(),
         }
         self.insert(member, limits)
+    }
+
+    /// Says whether all the members were new. If not, some are left out.
+    pub fn add_all(&mut self, members: &[&[u8]], limits: SetLimits) -> bool {
+        if self.len() == 0 {
+            if members.len() <= limits.most_integers
+                && let Some(integers) = members.iter().map(|member| parse_integer(member)).collect()
+            {
+                *self = Self::Integers(Integers::new(integers));
+                return self.len() == members.len();
+            }
+            if limits.packing.admit(members.len(), members.iter().copied()) {
+                let are_new = are_distinct(members.iter().copied());
+                if are_new {
+                    *self = Self::Packed(pack(members.iter()));
+                }
+                return are_new;
+            }
+            self.convert_to_hashed();
+        }
+        members.iter().all(|member| self.insert(member, limits))
     }
 
     /// Says whether the member was there.

@@ -21,7 +21,7 @@ use skiplist::Walk;
 
 use super::prefetch::{Lines, Step};
 use super::table::Position;
-use super::{PackLimits, Value};
+use super::{PackLimits, Value, are_distinct};
 
 /// A member and its score.
 pub type Scored<'a> = (&'a [u8], f64);
@@ -73,8 +73,7 @@ impl SortedSet {
         limits: PackLimits,
     ) -> Self {
         let members = Vec::from_iter(members);
-        let is_short = |(member, _): &Scored| member.len() <= limits.longest_item;
-        if members.len() <= limits.most_items && members.iter().all(is_short) {
+        if limits.admit(members.len(), members.iter().map(|&(member, _)| member)) {
             Self::Flat(Flat::new(members.into_iter()))
         } else {
             Self::Indexed(Box::new(members.into_iter().collect()))
@@ -186,6 +185,25 @@ impl SortedSet {
             return;
         }
         flat.insert(member, score);
+    }
+
+    /// Says whether all the members were new. If not, some are left out.
+    pub fn add_all(&mut self, mut members: Vec<Scored>, limits: PackLimits) -> bool {
+        let old_len = self.len();
+        let names = members.iter().map(|&(member, _)| member);
+        if old_len == 0 && limits.admit(members.len(), names.clone()) {
+            let are_new = are_distinct(names);
+            if are_new {
+                members.sort_unstable_by(|(a, a_score), (b, b_score)| {
+                    (a_score, a).partial_cmp(&(b_score, b)).expect("no score is NaN")
+                });
+                *self = Self::Flat(Flat::new(members.into_iter()));
+            }
+            return are_new;
+        }
+        self.prepare_for(old_len + members.len(), limits);
+        members.iter().for_each(|&(member, score)| self.update(member, limits, |_| Some(score)));
+        self.len() == old_len + members.len()
     }
 
     /// Says whether the member was there.

@@ -154,6 +154,14 @@ impl Group {
         range.into_iter().flatten().map(|id| (*id, &self.pending[id]))
     }
 
+    /// In the order in which they were released.
+    pub fn released(&self) -> impl Iterator<Item = (Id, &Pending)> {
+        let released = self.pending_in(Id::ALL).filter(|(_, pending)| pending.owner.is_none());
+        let mut released = Vec::from_iter(released.take(self.released_count));
+        released.sort_unstable_by_key(|(_, pending)| pending.turn);
+        released.into_iter()
+    }
+
     /// Released entries first, then the others from the longest idle.
     pub fn pending_by_age(&mut self) -> impl Iterator<Item = (Id, &Pending)> {
         let by_age = self.by_age.get_or_insert_with(|| {

@@ -1,6 +1,7 @@
 //! The ids of a stream's entries.
 
 use std::fmt;
+use std::ops::{Deref, RangeInclusive};
 
 /// A time in milliseconds, and a sequence number among the entries of that millisecond.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -13,6 +14,7 @@ impl Id {
     /// No entry has this id, so it also stands for "none yet".
     pub const ZERO: Self = Self { millis: 0, sequence: 0 };
     pub const MAX: Self = Self { millis: u64::MAX, sequence: u64::MAX };
+    pub const ALL: RangeInclusive<Self> = Self::ZERO..=Self::MAX;
 
     pub fn next(self) -> Option<Self> {
         self.to_bits().checked_add(1).map(Self::from_bits)
@@ -30,6 +32,14 @@ impl Id {
         text.push("-");
         text.push(itoa::Buffer::new().format(self.sequence));
         text
+    }
+
+    pub fn to_be_bytes(self) -> [u8; 16] {
+        self.to_bits().to_be_bytes()
+    }
+
+    pub fn from_be_bytes(bytes: [u8; 16]) -> Self {
+        Self::from_bits(u128::from_be_bytes(bytes))
     }
 
     fn to_bits(self) -> u128 {
@@ -64,9 +74,18 @@ impl IdText {
     }
 }
 
+impl Deref for IdText {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        &self.bytes[..self.len]
+    }
+}
+
 impl AsRef<[u8]> for IdText {
     #[inline]
     fn as_ref(&self) -> &[u8] {
-        &self.bytes[..self.len]
+        self
     }
 }

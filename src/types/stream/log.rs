@@ -82,6 +82,11 @@ impl Log {
         self.blocks.len()
     }
 
+    /// The entries of each block, of which there is at least one.
+    pub fn blocks(&self) -> impl Iterator<Item: Iterator<Item = Entry<'_>>> {
+        self.blocks.iter().map(Block::entries)
+    }
+
     pub fn heap_bytes(&self) -> usize {
         self.block_bytes + self.blocks.capacity() * size_of::<Block>()
     }

@@ -13,6 +13,15 @@ pub struct Position {
 }
 
 impl Position {
+    /// For a group whose count was never kept.
+    pub fn estimated(last_delivered: Id, log: &Log) -> Self {
+        let entries_read = match log.len() {
+            0 => Some(log.history().entries_added),
+            _ => entries_added_through(last_delivered, log),
+        };
+        Self { last_delivered, entries_read }
+    }
+
     /// Moves on to the log's next entry, which has this id.
     #[inline]
     pub fn advance(&mut self, id: Id, log: &Log) {

@@ -19,6 +19,19 @@ pub struct Window {
 }
 
 impl Window {
+    /// What a server gives a new stream unless it is configured otherwise.
+    pub const STANDARD: Self = Self { seconds: 100, messages: 100 };
+    pub const WIDEST: Self = Self { seconds: 86_400, messages: 10_000 };
+
+    /// `None` if either is out of range.
+    pub fn checked(seconds: u64, messages: u64) -> Option<Self> {
+        let within = |n: u64, most| u32::try_from(n).ok().filter(|n| (1..=most).contains(n));
+        Some(Self {
+            seconds: within(seconds, Self::WIDEST.seconds)?,
+            messages: within(messages, Self::WIDEST.messages)?,
+        })
+    }
+
     /// A message is as old as its entry's id says.
     fn end_for(self, id: Id) -> UnixMillis {
         let added = UnixMillis::try_from(id.millis).unwrap_or(UnixMillis::MAX);
@@ -77,6 +90,15 @@ impl Producers {
 
     pub fn next_sweep(&self) -> Option<UnixMillis> {
         self.next_sweep
+    }
+
+    /// Each producer's name, and its messages from the oldest on.
+    pub fn iter(
+        &self,
+    ) -> impl Iterator<Item = (&[u8], impl ExactSizeIterator<Item = (&[u8], Id)>)> {
+        self.by_name.iter().map(|(name, Producer { ids, oldest_first })| {
+            (&**name, oldest_first.iter().map(|message| (&**message, ids[message])))
+        })
     }
 
     /// The entry that a message became.

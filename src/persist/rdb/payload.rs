@@ -1,0 +1,82 @@
+//! The payloads of DUMP and FUNCTION DUMP: records, a version, and a checksum.
+
+use crc_fast::checksum;
+
+use super::Encoder;
+use super::decode::Decoder;
+use super::error::{Problem, Result, require};
+use super::format::{CHECKSUM, Version, opcode};
+use super::input::Input;
+use crate::clock::UnixMillis;
+use crate::config::Config;
+use crate::keyspace::Entry;
+
+/// A payload may expand by this much, or by `proto-max-bulk-len` if that is more.
+const LEAST_ALLOWANCE: usize = 1 << 30;
+
+/// An entry's value, without its key or deadline.
+pub fn of_value(entry: &Entry, config: &Config) -> Vec<u8> {
+    let (encoder, mut payload) = (Encoder::new(config), vec![0]);
+    payload[0] = encoder.value(entry, &mut payload);
+    sealed(payload, encoder.version())
+}
+
+pub fn of_functions<'a>(libraries: impl Iterator<Item = &'a [u8]>, config: &Config) -> Vec<u8> {
+    let (encoder, mut payload) = (Encoder::new(config), Vec::new());
+    libraries.for_each(|code| encoder.function(code, &mut payload));
+    sealed(payload, Version::REDIS_7_0)
+}
+
+pub(super) fn sealed(mut payload: Vec<u8>, version: Version) -> Vec<u8> {
+    payload.extend(version.0.to_le_bytes());
+    payload.extend(checksum(CHECKSUM, &payload).to_le_bytes());
+    payload
+}
+
+/// A payload whose version and checksum are in order.
+pub struct Payload<'a> {
+    body: &'a [u8],
+    version: Version,
+}
+
+impl<'a> Payload<'a> {
+    pub fn verify(payload: &'a [u8]) -> Option<Self> {
+        let (summed, sum) = payload.split_last_chunk()?;
+        let (body, version) = summed.split_last_chunk()?;
+        let (sum, version) = (u64::from_le_bytes(*sum), Version(u16::from_le_bytes(*version)));
+        (version.is_known() && sum == checksum(CHECKSUM, summed)).then_some(Self { body, version })
+    }
+
+    pub fn entry(
+        &self,
+        key: &[u8],
+        deadline: Option<UnixMillis>,
+        config: &Config,
+        now: UnixMillis,
+    ) -> Result<Entry> {
+        let mut decoder = Decoder::new(self.input(config), self.version, config, now);
+        let layout = decoder.input.byte()?;
+        let entry = decoder.entry(layout, key, deadline)?;
+        require(decoder.input.offset() == self.body.len() as u64, "bytes follow the value")?;
+        entry.ok_or(Problem::Damaged("the value is empty"))
+    }
+
+    /// The code of each library.
+    pub fn functions(&self, config: &Config) -> Result<Vec<Vec<u8>>> {
+        let (mut input, mut libraries) = (self.input(config), Vec::new());
+        while input.offset() < self.body.len() as u64 {
+            match input.byte()? {
+                opcode::FUNCTION => libraries.push(input.string()?),
+                opcode::PRERELEASE_FUNCTION => {
+                    return Err(Problem::Damaged("Pre-GA function format not supported"));
+                }
+                _ => return Err(Problem::Damaged("given type is not a function")),
+            }
+        }
+        Ok(libraries)
+    }
+
+    fn input(&self, config: &Config) -> Input<&'a [u8]> {
+        Input::new(self.body, config.longest_bulk.max(LEAST_ALLOWANCE) as u64)
+    }
+}

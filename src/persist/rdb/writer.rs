@@ -1,0 +1,46 @@
+//! Makes a file of an encoder's records.
+
+use std::io::{self, Seek, SeekFrom, Write};
+
+use crc_fast::{Digest, checksum, checksum_combine};
+
+use super::Encoder;
+use super::format::{CHECKSUM, HEADER_BYTES, opcode};
+
+/// The header is written last, since only then is the version known.
+pub struct Writer<W> {
+    sink: W,
+    start: u64,
+    /// Of what follows the header.
+    digest: Digest,
+}
+
+impl<W: Write + Seek> Writer<W> {
+    pub fn new(mut sink: W) -> io::Result<Self> {
+        let start = sink.stream_position()?;
+        sink.write_all(&[0; HEADER_BYTES])?;
+        Ok(Self { sink, start, digest: Digest::new(CHECKSUM) })
+    }
+
+    pub fn write(&mut self, records: &[u8]) -> io::Result<()> {
+        self.digest.update(records);
+        self.sink.write_all(records)
+    }
+
+    /// Returns the sink, flushed and positioned after the file's end.
+    pub fn finish(mut self, encoder: &Encoder) -> io::Result<W> {
+        self.write(&[opcode::EOF])?;
+        let Self { mut sink, start, digest } = self;
+        let header = encoder.header();
+        let (head, rest) = (checksum(CHECKSUM, &header), digest.finalize());
+        let sum = checksum_combine(CHECKSUM, head, rest, digest.get_amount());
+        sink.write_all(&if encoder.checksums { sum } else { 0 }.to_le_bytes())?;
+
+        let end = sink.stream_position()?;
+        sink.seek(SeekFrom::Start(start))?;
+        sink.write_all(&header)?;
+        sink.seek(SeekFrom::Start(end))?;
+        sink.flush()?;
+        Ok(sink)
+    }
+}
