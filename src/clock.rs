@@ -4,6 +4,7 @@ use std::pin::pin;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::{Duration, SystemTime};
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 /// Milliseconds since the Unix epoch.
@@ -11,15 +12,24 @@ pub type UnixMillis = i64;
 
 const RUNNING: i64 = i64::MIN;
 
-/// The system's clock, unless it has been frozen.
+/// The system's clock, unless it has been frozen or advanced.
 pub struct Clock {
     frozen_at_micros: AtomicI64,
+    /// How far it is ahead of the system's, while it runs.
+    lead_micros: AtomicI64,
+    /// Held to change either. Readers need no lock.
+    changing: Mutex<()>,
     moved: Notify,
 }
 
 impl Default for Clock {
     fn default() -> Self {
-        Self { frozen_at_micros: AtomicI64::new(RUNNING), moved: Notify::new() }
+        Self {
+            frozen_at_micros: AtomicI64::new(RUNNING),
+            lead_micros: AtomicI64::new(0),
+            changing: Mutex::new(()),
+            moved: Notify::new(),
+        }
     }
 }
 
@@ -32,14 +42,42 @@ impl Clock {
     /// Microseconds since the Unix epoch.
     pub fn now_micros(&self) -> i64 {
         match self.frozen_at_micros.load(Ordering::Acquire) {
-            RUNNING => SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as i64,
+            RUNNING => system_micros() + self.lead_micros.load(Ordering::Acquire),
             frozen => frozen,
         }
     }
 
     /// Stops the clock at `time`.
     pub fn freeze_at(&self, time: UnixMillis) {
-        self.frozen_at_micros.store(time.saturating_mul(1000), Ordering::Release);
+        self.change(|_| self.frozen_at_micros.store(time.saturating_mul(1000), Ordering::Release));
+    }
+
+    /// Stops the clock where it is.
+    pub fn freeze(&self) {
+        self.change(|_| self.frozen_at_micros.store(self.now_micros(), Ordering::Release));
+    }
+
+    /// Moves the clock forward, whether or not it runs.
+    pub fn advance(&self, millis: i64) {
+        self.change(|is_frozen| {
+            let hand = if is_frozen { &self.frozen_at_micros } else { &self.lead_micros };
+            hand.fetch_add(millis * 1000, Ordering::Release);
+        });
+    }
+
+    /// Lets the clock run on from what it shows, so that it neither jumps nor goes back.
+    pub fn resume(&self) {
+        self.change(|is_frozen| {
+            if is_frozen {
+                self.lead_micros.store(self.now_micros() - system_micros(), Ordering::Release);
+                self.frozen_at_micros.store(RUNNING, Ordering::Release);
+            }
+        });
+    }
+
+    fn change(&self, change: impl FnOnce(bool)) {
+        let _changing = self.changing.lock();
+        change(self.frozen_at_micros.load(Ordering::Acquire) != RUNNING);
         self.moved.notify_waiters();
     }
 
@@ -57,4 +95,8 @@ impl Clock {
             let _ = tokio::time::timeout(sleep, moved).await;
         }
     }
+}
+
+fn system_micros() -> i64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as i64
 }

@@ -1,6 +1,15 @@
 //! Ruddle is an in-memory server that speaks Redis's protocol.
 //!
-//! This library is the `ruddle` program's own. It has no public interface yet.
+//! This library starts one inside a Rust program, above all for tests. [`Server`] is its whole
+//! interface; everything else goes through a Redis client.
+//!
+//! ```
+//! let server = ruddle::Server::start()?;
+//! let mut connection = redis::Client::open(server.url())?.get_connection()?;
+//! let hits: i64 = redis::cmd("INCR").arg("hits").query(&mut connection)?;
+//! assert_eq!(hits, 1);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 //!
 //! # The modules
 //!
@@ -8,8 +17,8 @@
 //!
 //! | Module | Its job |
 //! |---|---|
-//! | `process` | Flags, logging, signals and the pid file |
-//! | `server` | Listeners, the connection loop, background tasks |
+//! | `process` | Flags, logging, signals, the pid file and the health check |
+//! | `server` | Listeners, the connection loop, background tasks, metrics, embedding |
 //! | `commands` | The table of commands, dispatch, and a file or folder for each family |
 //! | `script` | The Lua sandbox and its libraries |
 //! | `persist` | RDB and AOF: their formats and their files |
@@ -39,6 +48,8 @@ mod stats;
 mod testing;
 mod tls;
 mod types;
+
+pub use server::Embedded as Server;
 
 /// The release of Redis that Ruddle behaves as. Clients choose features by it.
 const REDIS_VERSION: &str = "8.8.0";

@@ -29,10 +29,14 @@ pub const CATEGORIES: &[&str] = &[
 
 /// Commands of Redis that Ruddle lacks. Real ACL files name them, so a rule may, to no effect.
 const ABSENT: &[&str] = &[
-    "asking",
     "bgrewriteaof",
     "bgsave",
-    "cluster",
+    "cluster|bumpepoch",
+    "cluster|count-failure-reports",
+    "cluster|migration",
+    "cluster|saveconfig",
+    "cluster|slot-stats",
+    "cluster|syncslots",
     "dump",
     "failover",
     "function|dump",
@@ -43,8 +47,6 @@ const ABSENT: &[&str] = &[
     "module|loadex",
     "module|unload",
     "psync",
-    "readonly",
-    "readwrite",
     "replconf",
     "replicaof",
     "restore",

@@ -40,6 +40,9 @@ pub fn admit(
     }
     access::enforce(instance, session, command, request, Origin::Connection)
         .map_err(|refusal| Error::quoting("NOPERM ", &refusal.brief(), ""))?;
+    if config.extras.cluster.is_enabled {
+        super::cluster::check_request(session, command, request)?;
+    }
     // Queuing takes memory too, whatever the command.
     if session.is_out_of_memory && (needs.contains(DENYOOM) || session.would_queue(command)) {
         return Err(OUT_OF_MEMORY);

@@ -115,6 +115,9 @@ impl Dispatcher<'_, '_> {
 
     #[cold]
     fn is_held_by_pause(&self, command: &Command, request: Request) -> bool {
+        if command.flags.contains(IGNORES_PAUSE) {
+            return false;
+        }
         let writes = |command: &Command, request| {
             command.flags.intersects(WRITE | MAY_REPLICATE)
                 || self.instance.scripting.may_write(command, request)
@@ -160,8 +163,10 @@ impl Dispatcher<'_, '_> {
     fn reject(&mut self, command: Option<&Command>, mut error: Error) {
         if command.is_some_and(|command| command.flags.contains(RUNS_QUEUE)) {
             self.session.end_transaction(&self.instance.keyspace);
-            let reason = error.text().strip_prefix(b"ERR ").unwrap_or(error.text());
-            error = Error::quoting("EXECABORT Transaction discarded because of: ", reason, "");
+            if error != super::cluster::CROSS_SLOT {
+                let reason = error.text().strip_prefix(b"ERR ").unwrap_or(error.text());
+                error = Error::quoting("EXECABORT Transaction discarded because of: ", reason, "");
+            }
         } else if let Some(transaction) = &mut self.session.transaction {
             transaction.is_spoiled = true;
         }

@@ -12,14 +12,17 @@ mod lifetime;
 mod observers;
 mod pipeline;
 mod popping;
+mod probe;
 mod range;
 mod sampling;
 mod scan;
 mod session;
+mod sweep;
 mod table;
 
 mod bitmap;
 mod bloom;
+mod cluster;
 mod connection;
 mod generic;
 mod geo;
@@ -33,12 +36,14 @@ mod set;
 mod sorted_set;
 mod stream;
 mod string;
+mod test_clock;
 mod transactions;
 
 pub use dispatch::serve_waiters;
 pub use instance::{Instance, Relisten};
 pub use pipeline::{Pipeline, Stop};
 pub use session::Session;
+pub use test_clock::Change as ClockChange;
 
 /// What every family needs.
 mod prelude {
@@ -68,6 +73,8 @@ fn families() -> Vec<(Group, Vec<Command>)> {
         (Group::Generic, generic::commands()),
         (Group::PubSub, pubsub::commands()),
         (Group::Transactions, transactions::commands()),
+        (Group::Cluster, cluster::commands()),
+        (Group::Server, vec![test_clock::command()]),
         (Group::Connection, connection::commands()),
         (Group::Server, server::commands()),
     ]

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use super::syntax::{Canonicalize, Syntax, Value};
-use super::{Config, directives, features, inert, persistence};
+use super::{Config, directives, extras, features, inert, persistence};
 
 pub struct Directive {
     /// The name, then any older names, separated by spaces.
@@ -36,6 +36,7 @@ impl Directive {
                 directives::honoured(),
                 persistence::directives(),
                 features::directives(),
+                extras::directives(),
                 directives::refused(),
                 inert::directives(),
             ];

@@ -23,7 +23,6 @@ pub fn refused() -> Vec<Directive> {
         words("replicaof slaveof", "", primary_address)
             .immutable()
             .refused("Ruddle cannot be a replica"),
-        switch("cluster-enabled", "no").immutable().refused("Ruddle cannot be part of a cluster"),
     ]
 }
 

@@ -6,7 +6,8 @@ use super::syntax::Syntax;
 
 const INTRODUCTION: &str = "\
 # Every directive that Ruddle acts on, at its default. Start with: ruddle redis.conf
-# Each is also a flag (ruddle --port 6380), and flags override the file.
+# Each is also a variable (RUDDLE_PORT=6380), which overrides the file, and a flag
+# (ruddle --port 6380), which overrides both.
 # Sizes take units: 1k is 1000 bytes, 1kb is 1024, and likewise m, mb, g and gb.
 #
 # Three more lines have no default:

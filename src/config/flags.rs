@@ -5,12 +5,18 @@ use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{self, Path};
 
+use super::Environment;
 use super::reader::{ConfigError, Reader, split_line};
 
 impl Reader {
     /// Reads the file that the arguments name, then standard input if the first or the last is `-`,
-    /// then the flags.
-    pub fn read_flags(&mut self, mut arguments: &[OsString]) -> Result<(), ConfigError> {
+    /// then the environment, then the flags.
+    pub fn read_flags(
+        &mut self,
+        mut arguments: &[OsString],
+        environment: &Environment,
+    ) -> Result<(), ConfigError> {
+        self.read_variables(&environment.defaults)?;
         if let [file, rest @ ..] = arguments
             && !file.as_bytes().starts_with(b"-")
         {
@@ -25,6 +31,7 @@ impl Reader {
             }
             _ => {}
         }
+        self.read_variables(&environment.overrides)?;
         let on_command_line = |problem| ConfigError { place: "command line".into(), problem };
         for flag in group_flags(arguments).map_err(on_command_line)? {
             self.read_directive(&flag.name, &flag.values).map_err(on_command_line)?;

@@ -3,9 +3,11 @@
 
 mod directive;
 mod directives;
+mod environment;
 mod event_classes;
 #[cfg(test)]
 mod example;
+mod extras;
 mod features;
 mod flags;
 mod inert;
@@ -21,7 +23,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use directive::{Directive, Mutability};
+pub use environment::Environment;
 pub use event_classes::EventClasses;
+pub use extras::EndpointType;
 pub use features::{AclSettings, Eviction, StreamSettings, Victims};
 pub use output_limits::OutputLimits;
 pub use persistence::{Dialect, PersistenceSettings};
@@ -82,6 +86,7 @@ pub struct Config {
     pub acl: AclSettings,
     pub tls: features::TlsSettings,
     pub diagnostics: features::Diagnostics,
+    pub extras: extras::Extras,
 
     /// The file that the settings came from, for CONFIG REWRITE.
     pub file: Option<PathBuf>,

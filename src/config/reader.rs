@@ -21,6 +21,9 @@ const RETIRED: [&str; 5] = [
     "events-per-io-thread",
 ];
 
+/// The directives that are not in the table, since each line of theirs adds something.
+pub(super) const LINE_DIRECTIVES: [&str; 3] = ["include", "rename-command", "user"];
+
 /// Why the settings could not be read, and where.
 #[derive(Debug, thiserror::Error)]
 #[error("{place}: {problem}")]
@@ -30,10 +33,11 @@ pub struct ConfigError {
 }
 
 /// Builds a [`Config`] from files and [flags](Self::read_flags). Later lines override earlier ones.
+#[derive(Clone)]
 pub struct Reader {
     pub(super) config: Config,
     depth: usize,
-    has_read_save: bool,
+    pub(super) has_read_save: bool,
 }
 
 impl Default for Reader {
@@ -44,7 +48,11 @@ impl Default for Reader {
 
 impl Reader {
     /// The settings, as all that was read leaves them.
-    pub fn finish(self) -> Config {
+    pub fn finish(mut self) -> Config {
+        if self.config.extras.cluster.is_enabled {
+            let databases = Directive::named(b"databases").expect("it is in the table");
+            self.config.set(databases, b"1").expect("it is in range");
+        }
         self.config
     }
 
@@ -168,11 +176,7 @@ fn wrong_count(arguments: &[Vec<u8>]) -> String {
 
 fn unknown(name: &str) -> String {
     let name: String = name.chars().take(80).collect();
-    let known = Directive::all().iter().flat_map(Directive::names).chain([
-        "include",
-        "rename-command",
-        "user",
-    ]);
+    let known = Directive::all().iter().flat_map(Directive::names).chain(LINE_DIRECTIVES);
     let nearest =
         known.min_by_key(|known| strsim::damerau_levenshtein(&name, known)).unwrap_or_default();
     format!("unknown directive '{}'; the nearest is '{nearest}'", name.escape_default())

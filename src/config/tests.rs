@@ -17,7 +17,9 @@ fn read(text: impl AsRef<[u8]>) -> Result<Config, String> {
 
 fn read_flags(arguments: &[&str]) -> Config {
     let mut reader = Reader::default();
-    reader.read_flags(&Vec::from_iter(arguments.iter().map(OsString::from))).unwrap();
+    reader
+        .read_flags(&Vec::from_iter(arguments.iter().map(OsString::from)), &Default::default())
+        .unwrap();
     reader.finish()
 }
 

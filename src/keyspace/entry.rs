@@ -37,6 +37,16 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub const ALL: [Self; 7] = [
+        Self::String,
+        Self::List,
+        Self::Set,
+        Self::SortedSet,
+        Self::Hash,
+        Self::Bloom,
+        Self::Stream,
+    ];
+
     /// What TYPE answers.
     pub fn name(self) -> &'static str {
         match self {

@@ -55,6 +55,32 @@ impl Keyspace {
         timers.fold(UnixMillis::MAX, UnixMillis::min)
     }
 
+    /// As [`Self::next_timer`], but it allows for what holds expiry back.
+    pub fn next_expiry(&self) -> UnixMillis {
+        if !self.expires_actively.load(Ordering::Relaxed) {
+            return UnixMillis::MAX;
+        }
+        self.pause.next_change(self.clock.now()).unwrap_or_else(|| self.next_timer())
+    }
+
+    /// Completes once all that is due now has expired, and its events have gone out.
+    pub async fn expire_all_due<'k>(
+        &'k self,
+        settings: &watch::Receiver<Arc<Config>>,
+        serve_waiters: impl Fn(&mut Db<'k>),
+    ) {
+        let now = self.clock.now();
+        while self.next_expiry() <= now {
+            self.expire_some(settings, &serve_waiters).await;
+        }
+        // The expiry task may be in the middle of the last step.
+        let token = self.token().await;
+        let mut db = Db::new(self, settings.borrow().clone());
+        db.grant(token);
+        assert!(db.lock_everything().is_ok(), "it has the token");
+        db.finish();
+    }
+
     pub fn set_active_expiry(&self, is_on: bool) {
         self.expires_actively.store(is_on, Ordering::Relaxed);
         self.wake_expiry();

@@ -1,5 +1,6 @@
 //! The server as a process: from its command line to its exit.
 
+mod health;
 mod logging;
 
 use std::error::Error;
@@ -13,16 +14,20 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
 use crate::REDIS_VERSION;
-use crate::config::{Config, Directive, Reader};
+use crate::config::{Config, Directive, Environment, Reader};
 use crate::server::Server;
 
 /// Descriptors for listeners, the log and the runtime.
 const SPARE_DESCRIPTORS: u64 = 32;
 
-const USAGE: &str = "ruddle [FILE | -] [--DIRECTIVE VALUE...]...";
+const USAGE: &str = "ruddle [FILE | -] [--DIRECTIVE VALUE...]...\n       ruddle healthcheck [FILE] [--DIRECTIVE VALUE...]...";
 const HELP: &str = "\
 The arguments are redis-server's. FILE is a redis.conf, and - reads one from standard input.
-Every directive is also a flag, and flags override the file.
+Every directive is also a variable, such as RUDDLE_MAXMEMORY, which overrides the file, and a flag,
+which overrides both.
+
+healthcheck exits with 0 if the server has loaded its data and answers. It needs no arguments unless
+several servers are running.
 
 Examples:
   ruddle
@@ -42,7 +47,13 @@ pub fn main() -> ExitCode {
 
 fn run() -> Result<(), Box<dyn Error>> {
     let mut reader = Reader::default();
-    reader.read_flags(&arguments())?;
+    let (arguments, environment) = (arguments(), Environment::new(std::env::vars_os()));
+    if let [verb, arguments @ ..] = &arguments[..]
+        && verb == "healthcheck"
+    {
+        return health::check(arguments, &environment);
+    }
+    reader.read_flags(&arguments, &environment)?;
     let settings = watch::Sender::new(Arc::new(reader.finish()));
     let config = settings.borrow().clone();
     logging::start(settings.subscribe())?;
@@ -57,6 +68,7 @@ fn run() -> Result<(), Box<dyn Error>> {
         std::process::id()
     );
     config.log_inert(Directive::all());
+    environment.log_strangers();
     tracing::warn!("Data is kept in memory only, and is lost when the server stops");
     raise_descriptor_limit(&config);
 
@@ -123,6 +135,7 @@ async fn serve_until_stopped(server: &Server, config: &Config) -> io::Result<()>
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     // With a handler that nobody reads, closing the terminal does not stop the server.
     let _hangup = signal(SignalKind::hangup())?;
+    health::start_answering(server.instance().shared());
     for address in server.addresses() {
         tracing::info!("Listening on {address}");
     }

@@ -28,7 +28,7 @@ const TOO_MANY_CLIENTS: &str = "-ERR max number of clients reached\r\n";
 const LONGEST_HANDSHAKE: Duration = Duration::from_secs(10);
 
 /// When accepting fails, as it does without free descriptors, trying again at once would spin.
-const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
+pub const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
 
 pub struct Listener {
     socket: Socket,
@@ -39,10 +39,13 @@ pub struct Listener {
 
 impl Listener {
     pub fn all_tcp(config: &Config) -> io::Result<Vec<Self>> {
+        Self::on_ports(&[(config.port, false), (config.tls.port, true)], config)
+    }
+
+    /// Listens on each address of `bind`, at each of these ports that is not 0: with TLS, or not.
+    pub fn on_ports(ports: &[(u16, bool)], config: &Config) -> io::Result<Vec<Self>> {
         let mut listeners = Vec::new();
-        let ports = [(config.port, false), (config.tls.port, true)]
-            .into_iter()
-            .filter(|&(port, _)| port != 0);
+        let ports = ports.iter().copied().filter(|&(port, _)| port != 0);
         for ((port, is_tls), entry) in
             ports.flat_map(|port| config.bind.iter().map(move |entry| (port, entry)))
         {
@@ -105,6 +108,11 @@ impl Listener {
 
     pub fn address(&self) -> Option<SocketAddr> {
         self.socket.local_addr().ok()?.as_socket()
+    }
+
+    /// The same socket, for a protocol other than Redis's.
+    pub fn to_tcp(&self) -> io::Result<std::net::TcpListener> {
+        self.socket.try_clone().map(Into::into)
     }
 
     /// Frees the address at once, whoever still holds the socket.

@@ -4,7 +4,9 @@
 //! that frees large values; expiry, eviction and sampling are tasks like any connection.
 
 mod connection;
+mod embedded;
 mod listener;
+mod metrics;
 mod ports;
 
 use std::io;
@@ -17,6 +19,7 @@ use tokio::sync::watch;
 
 use crate::commands::Instance;
 use crate::config::{Config, Directive};
+pub use embedded::Server as Embedded;
 use listener::Listener;
 use ports::Ports;
 
@@ -88,6 +91,7 @@ impl Server {
                 "Configured to not listen anywhere: set 'port' and 'bind', or 'unixsocket'",
             ));
         }
+        let metrics = metrics::MetricsPort::bind(&settings.borrow())?;
         let instance = Instance::new(settings).map_err(io::Error::other)?;
         let runtime = runtime::Builder::new_multi_thread()
             .worker_threads(instance.config().workers())
@@ -99,6 +103,7 @@ impl Server {
         instance.listeners.get_or_init(|| ports.clone());
         let entered = runtime.enter();
         ports.open(tcp);
+        metrics.serve(&instance);
         local.into_iter().for_each(|listener| drop(Arc::new(listener).start(instance.clone())));
         tokio::spawn(expire_forever(instance.clone()));
         tokio::spawn(evict_forever(instance.clone()));

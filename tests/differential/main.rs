@@ -8,6 +8,7 @@
 mod support;
 
 mod acl;
+mod cluster;
 mod contents;
 mod families;
 mod generator;

@@ -22,13 +22,17 @@ const WHOLE_GROUPS: &[&str] = &[
     "connection",
 ];
 const ABSENT: &[&str] = &["dump", "restore", "migrate", "wait", "waitaof"];
+/// The commands that Redis lacks.
+const OUR_OWN: &[&str] = &["delifeq", "delmatch", "cl.throttle", "clock"];
 
 #[test]
 fn each_row_says_what_redis_says() {
     let mut rig = Rig::new();
     let (ours, theirs) = (rows(&mut rig.ruddle), rows(&mut rig.redis));
     let differing = ours.iter().filter(|(name, row)| {
-        !name.starts_with("bf.") && *name != "delifeq" && theirs.get(*name) != Some(row)
+        !name.starts_with("bf.")
+            && !OUR_OWN.contains(&name.split('|').next().unwrap())
+            && theirs.get(*name) != Some(row)
     });
     let differences = Vec::from_iter(differing.map(|(name, row)| {
         format!("Ruddle: {row:?}\nRedis:  {:?}", theirs.get(name).unwrap_or(&Vec::new()))

@@ -5,8 +5,12 @@ mod support;
 
 mod concurrency;
 mod conversations;
+mod embedding;
+mod environment;
+mod health;
 mod library;
 mod limits;
+mod metrics;
 mod process;
 mod recipes;
 mod script;

@@ -8,6 +8,7 @@ pub use client_list::describe as describe_client;
 
 use super::access::{self, Refusal};
 use super::call::Origin;
+use super::cluster;
 use super::prelude::*;
 use super::session::ReplyMode;
 use crate::REDIS_VERSION;
@@ -69,6 +70,9 @@ fn echo(call: &mut Call) -> Result {
 }
 
 fn select(call: &mut Call) -> Result {
+    if call.args.clone().integer().is_ok_and(|index| index != 0) {
+        cluster::forbid(call)?;
+    }
     call.session.database = call.database()?;
     call.reply.ok();
     Ok(())
@@ -142,17 +146,17 @@ fn hello(call: &mut Call) -> Result {
         call.session.client.labels.lock().name = name;
     }
     switch_protocol(call, protocol);
-    describe_server(call.reply, call.session.client.id);
+    describe_server(call.reply, call.session.client.id, cluster::mode(call.db.config()));
     Ok(())
 }
 
-fn describe_server(reply: &mut Reply, client_id: u64) {
+fn describe_server(reply: &mut Reply, client_id: u64, mode: &str) {
     reply.map(7);
     ["server", "redis", "version", REDIS_VERSION, "proto"].iter().for_each(|word| reply.bulk(word));
     reply.integer(reply.protocol as i64);
     reply.bulk("id");
     reply.integer(client_id as i64);
-    ["mode", "standalone", "role", "master", "modules"].iter().for_each(|word| reply.bulk(word));
+    ["mode", mode, "role", "master", "modules"].iter().for_each(|word| reply.bulk(word));
     reply.array(0);
 }
 

@@ -1,6 +1,7 @@
 //! Commands for keys of any type.
 
 mod deadlines;
+mod delmatch;
 mod keys;
 mod moving;
 mod object;
@@ -13,6 +14,7 @@ use super::prelude::*;
 pub fn commands() -> Vec<Command> {
     [
         keys::commands(),
+        vec![delmatch::command()],
         deadlines::commands(),
         moving::commands(),
         object::commands(),

@@ -1,5 +1,6 @@
 //! Giving a value another key or database.
 
+use crate::commands::cluster;
 use crate::commands::prelude::*;
 use crate::keyspace::{Db, Entry, Kind};
 
@@ -61,6 +62,7 @@ fn rename_existing(db: &mut Db, source: &[u8], destination: &[u8]) {
 }
 
 fn move_key(call: &mut Call) -> Result {
+    cluster::forbid(call)?;
     let (key, source, destination) = (call.args.key()?, call.session.database, call.database()?);
     if source == destination {
         return Err(SAME_PLACE);

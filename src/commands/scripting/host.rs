@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use super::running::Busy;
 use crate::commands::admission::{self, OUT_OF_MEMORY};
 use crate::commands::call::Origin;
+use crate::commands::cluster::ScriptSlots;
 use crate::commands::prelude::*;
 use crate::commands::{Instance, Session, access, dispatch};
 use crate::keyspace::Db;
@@ -30,6 +31,8 @@ pub fn run<'a>(
     script: impl FnOnce(Invocation<Args<'a>>) -> Result<Outcome>,
 ) -> Result {
     let Call { args, db, reply, session, instance, command, .. } = call;
+    let is_in_cluster = db.config().extras.cluster.is_enabled;
+    let slots = is_in_cluster.then(|| ScriptSlots::new(flags, keys.clone())).transpose()?;
     let is_read_only = command.flags.contains(READONLY)
         || flags.is_some_and(|flags| flags.contains(ScriptFlags::NO_WRITES));
     if let Some(flags) = flags.filter(|flags| !flags.contains(ScriptFlags::NO_WRITES)) {
@@ -57,6 +60,7 @@ pub fn run<'a>(
         is_function,
         is_read_only,
         refuses_growth,
+        slots,
         timing: None,
     };
     let outcome =
@@ -85,6 +89,8 @@ struct ScriptHost<'a, 'k> {
     is_read_only: bool,
     /// Out of memory, a script may not begin to write. One that has begun must be able to finish.
     refuses_growth: bool,
+    /// `None` outside a cluster.
+    slots: Option<ScriptSlots>,
     /// The first pulse, and the last handover. Most scripts end before any pulse.
     timing: Option<(Instant, Instant)>,
 }
@@ -104,6 +110,9 @@ impl ScriptHost<'_, '_> {
         )?;
         if self.is_read_only && flags.intersects(WRITE | MAY_REPLICATE) {
             return Err(Error::new("ERR Write commands are not allowed from read-only scripts."));
+        }
+        if let Some(slots) = &mut self.slots {
+            slots.check(command, request)?;
         }
         if flags.contains(WRITE) {
             admission::check_replicas(self.db.config())?;

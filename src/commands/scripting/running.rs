@@ -60,6 +60,11 @@ impl Running {
         }
     }
 
+    /// Ends the running script even if it has written, since its data is about to be dropped.
+    pub fn abandon(&self) {
+        self.fate.store(KILLED, Ordering::Relaxed);
+    }
+
     pub(super) fn begin(&self) {
         self.fate.store(CLEAN, Ordering::Relaxed);
     }

@@ -27,7 +27,7 @@ const SECTIONS: [(&str, Section, bool); 13] = [
     ("Commandstats", commandstats, false),
     ("Errorstats", errorstats, true),
     ("Latencystats", latencystats, false),
-    ("Cluster", |_, report| report.field("cluster_enabled", 0), true),
+    ("Cluster", cluster, true),
     ("Keyspace", keyspace, true),
 ];
 
@@ -90,7 +90,7 @@ fn server(call: &Call, report: &mut Report) {
     report.field("redis_version", REDIS_VERSION);
     report.field("server_name", "ruddle");
     report.field("ruddle_version", env!("CARGO_PKG_VERSION"));
-    report.field("redis_mode", "standalone");
+    report.field("redis_mode", crate::commands::cluster::mode(config));
     report.field("os", system.join(" "));
     report.field("arch_bits", usize::BITS);
     report.field("process_id", std::process::id());
@@ -294,6 +294,10 @@ fn errorstats(call: &Call, report: &mut Report) {
         let code = String::from_utf8_lossy(&code).replace(['#', ':', '\r', '\n'], "_");
         report.field(format_args!("errorstat_{code}"), format_args!("count={count}"));
     }
+}
+
+fn cluster(call: &Call, report: &mut Report) {
+    report.field("cluster_enabled", u8::from(call.db.config().extras.cluster.is_enabled));
 }
 
 fn keyspace(call: &Call, report: &mut Report) {

@@ -88,6 +88,7 @@ fn flush(call: &mut Call, only: Option<crate::keyspace::Database>) -> Result {
 }
 
 fn swapdb(call: &mut Call) -> Result {
+    super::cluster::forbid(call)?;
     let mut index = |error: &'static str| {
         call.args.integer_in(i32::MIN.into()..=i32::MAX.into()).map_err(|_| Error::new(error))
     };

@@ -6,6 +6,7 @@ mod get;
 mod lcs;
 mod options;
 mod set;
+mod throttle;
 
 use super::prelude::*;
 
@@ -13,5 +14,6 @@ pub fn commands() -> Vec<Command> {
     [get::commands(), set::commands(), counters::commands(), edit::commands(), lcs::commands()]
         .into_iter()
         .flatten()
+        .chain([throttle::command()])
         .collect()
 }

@@ -30,6 +30,7 @@ flags! {
         FAST = 11,
         NO_AUTH = 12,
         NO_MANDATORY_KEYS = 13,
+        NO_ASYNC_LOADING = 48,
         NO_MULTI = 14,
         MOVABLEKEYS = 15,
         ALLOW_BUSY = 31,
@@ -59,13 +60,16 @@ flags! {
         /// No write, yet it may reach the journal, so it waits out a pause of writes.
         MAY_REPLICATE = 28,
         RUNS_SCRIPT = 29,
+        /// Runs during CLIENT PAUSE, which under a frozen clock would otherwise never end.
+        IGNORES_PAUSE = 49,
         /// Needs no lock while a script is busy.
         INTERRUPTS = 30,
     }
 }
 
 impl Flags {
-    pub const REPORTED: Self = Self::from_bits_truncate(0xffff).union(ALLOW_BUSY);
+    pub const REPORTED: Self =
+        Self::from_bits_truncate(0xffff).union(ALLOW_BUSY).union(NO_ASYNC_LOADING);
 }
 
 flags! {

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use hashbrown::HashTable;
 
 pub use keys::{Extent, KeySpec, Start};
-pub use row::{Command, Group};
+pub use row::{Command, Group, help};
 
 use crate::resp::Request;
 

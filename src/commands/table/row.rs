@@ -211,7 +211,7 @@ impl Command {
     }
 }
 
-fn help(call: &mut Call) -> Result {
+pub fn help(call: &mut Call) -> Result {
     let container = call.instance.commands.get(call.args.request().name()).ok_or(Error::SYNTAX)?;
     call.reply.array(1 + 2 * container.subcommands.len());
     call.reply.simple(&format!(
@@ -244,6 +244,7 @@ pub enum Group {
     Generic,
     PubSub,
     Transactions,
+    Cluster,
     Connection,
     Server,
 }
@@ -265,6 +266,7 @@ impl Group {
             Self::Generic => "generic",
             Self::PubSub => "pubsub",
             Self::Transactions => "transactions",
+            Self::Cluster => "cluster",
             Self::Connection => "connection",
             Self::Server => "server",
         }

@@ -3,7 +3,9 @@
 mod acl;
 mod bitmaps;
 mod bloom;
+mod cluster;
 mod connections;
+mod delmatch;
 mod diagnostics;
 mod events;
 mod eviction;
@@ -24,5 +26,7 @@ mod sort;
 mod sorted_sets;
 mod streams;
 mod strings;
+mod test_clock;
+mod throttle;
 mod tracking;
 mod transactions;

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::pattern::Pattern;
-use crate::commands::access;
 use crate::commands::prelude::*;
+use crate::commands::{access, cluster};
 use crate::resp::Request;
 use crate::types::sorted_set::Order;
 
@@ -41,13 +41,13 @@ impl<'a> Options<'a> {
                 b"STORE" if call.command.flags.contains(WRITE) => {
                     options.destination = Some(call.args.key()?)
                 }
-                b"BY" => match Pattern::new(call.args.bytes()?) {
-                    Pattern::Item | Pattern::Nothing => options.sorts = false,
-                    pattern => options.by = permitted(call, pattern, "BY")?,
+                b"BY" => match call.args.bytes()? {
+                    text if text.contains(&b'*') => options.by = permitted(call, text, "BY")?,
+                    _ => options.sorts = false,
                 },
                 b"GET" => {
-                    let pattern = Pattern::new(call.args.bytes()?);
-                    options.gets.push(permitted(call, pattern, "GET")?);
+                    let text = call.args.bytes()?;
+                    options.gets.push(permitted(call, text, "GET")?);
                 }
                 _ => return Err(Error::SYNTAX),
             }
@@ -67,11 +67,12 @@ fn limit(args: &mut Args) -> Result<Range<usize>> {
     Ok(offset..offset.saturating_add(count))
 }
 
-fn permitted<'a>(call: &Call, pattern: Pattern<'a>, option: &str) -> Result<Pattern<'a>> {
+fn permitted<'a>(call: &Call, text: &'a [u8], option: &str) -> Result<Pattern<'a>> {
+    cluster::check_sort_pattern(call, option, text)?;
     let denial = || {
         format!("ERR {option} option of SORT denied due to insufficient ACL permissions.").into()
     };
-    access::may_read_any_key(call).then_some(pattern).ok_or_else(denial)
+    access::may_read_any_key(call).then_some(Pattern::new(text)).ok_or_else(denial)
 }
 
 /// The argument after the last STORE that is not another option's operand.

@@ -1,0 +1,54 @@
+//! DELMATCH, which Redis lacks.
+
+use crate::acl::{Attempt, KeyAccess};
+use crate::commands::prelude::*;
+use crate::commands::sweep::Sweep;
+use crate::glob;
+use crate::keyspace::{Db, Entry, Kind};
+
+pub fn command() -> Command {
+    Command::new("delmatch", -2, WRITE | NOSCRIPT | NO_MULTI | ACL_DANGEROUS, delmatch)
+        .tips("request_policy:all_shards response_policy:agg_sum")
+        .docs("8.8.0", "pattern:pattern [TYPE type]", "Deletes the keys that match, in steps.")
+}
+
+fn delmatch(call: &mut Call) -> Result {
+    let pattern = call.args.bytes()?.to_vec();
+    let kind = call.args.eat("TYPE").then(|| kind_named(call.args.bytes()?)).transpose()?;
+    call.args.end()?;
+
+    let (account, command_id) = (call.session.account.clone(), Some(call.command.id));
+    let (mut sweep, mut reply) = (Sweep::new(call), Reply::new(call.reply.protocol));
+    call.defer(async move {
+        let may_delete = |key: &[u8]| {
+            let (keys, first_argument) = (vec![(key, KeyAccess::WRITE)], Some(&pattern[..]));
+            let attempt = Attempt { command_id, first_argument, keys, ..Attempt::default() };
+            account.user().check(&attempt).is_ok()
+        };
+        let is_doomed = |entry: &Entry| {
+            kind.is_none_or(|kind| kind == entry.kind())
+                && (pattern == b"*" || glob::matches(&pattern, entry.key()))
+                && (account.is_unrestricted() || may_delete(entry.key()))
+        };
+        let mut count = 0;
+        while let Some(keys) = sweep.step(&is_doomed, delete).await? {
+            count += keys.len();
+        }
+        reply.count(count);
+        Ok(reply)
+    })
+}
+
+fn delete(db: &mut Db, keys: &[Box<[u8]>]) {
+    for key in keys {
+        db.write(key, |slot| slot.delete());
+    }
+    if !keys.is_empty() {
+        db.journal(|effect| effect.word("DEL").words(keys));
+    }
+}
+
+fn kind_named(name: &[u8]) -> Result<Kind> {
+    let kind = Kind::ALL.into_iter().find(|kind| name.eq_ignore_ascii_case(kind.name().as_bytes()));
+    kind.ok_or_else(|| Error::quoting("ERR unknown type name '", name, "'"))
+}

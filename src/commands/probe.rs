@@ -1,0 +1,65 @@
+//! How the health check and the metrics look at the server, without being its clients.
+
+use std::time::Duration;
+
+use super::call::Origin;
+use super::prelude::*;
+use super::{Instance, Session, table};
+use crate::client::{Clients, Endpoint};
+use crate::keyspace::Db;
+use crate::resp::RequestBuilder;
+
+/// How long a probe waits for the locks.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// Why the server would not answer a client now.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum Unready {
+    #[error("busy with a script")]
+    Busy,
+    #[error("a command is holding up the others")]
+    Stalled,
+}
+
+impl Instance {
+    /// Succeeds if a command could run now, whatever its keys.
+    pub async fn check_health(&self) -> std::result::Result<(), Unready> {
+        self.with_every_lock(|_| ()).await
+    }
+
+    /// The text of `INFO everything`. It is not counted as a command.
+    pub async fn report(&self) -> std::result::Result<String, Unready> {
+        let info = table::all().find(|row| row.name == "info").expect("it is in the table");
+        let mut words = RequestBuilder::default();
+        ["info", "everything"].iter().for_each(|word| words.push(word.as_bytes()));
+        let nobody = Clients::default().admit(Endpoint::default(), 0, 1).expect("there is room");
+        let session = &mut Session::new(nobody, self.acl.default.clone(), true);
+        let reply = &mut Reply::default();
+        self.with_every_lock(|db| {
+            let mut call =
+                Call::new(self, db, session, reply, info, words.request(), Origin::Connection);
+            (info.handler)(&mut call).expect("INFO takes any arguments");
+        })
+        .await?;
+        let bulk = String::from_utf8_lossy(reply.bytes());
+        Ok(bulk.split_once("\r\n").map_or("", |(_length, text)| text).into())
+    }
+
+    async fn with_every_lock<'k>(
+        &'k self,
+        look: impl FnOnce(&mut Db<'k>),
+    ) -> std::result::Result<(), Unready> {
+        let token = tokio::select! {
+            biased;
+            () = self.scripting.running.until_busy() => return Err(Unready::Busy),
+            token = self.keyspace.token() => token,
+            () = tokio::time::sleep(PATIENCE) => return Err(Unready::Stalled),
+        };
+        let mut db = Db::new(&self.keyspace, self.config());
+        db.grant(token);
+        assert!(db.lock_everything().is_ok(), "it has the token");
+        look(&mut db);
+        db.finish();
+        Ok(())
+    }
+}

@@ -1,0 +1,131 @@
+//! CLOCK, which Redis lacks: it lets a test skip the wait for a TTL or a time-out.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use super::prelude::*;
+use super::{Instance, dispatch};
+use crate::client::ClientId;
+use crate::clock::UnixMillis;
+
+/// The end of the year 9999.
+const LATEST: UnixMillis = 253_402_300_799_999;
+
+pub fn command() -> Command {
+    let flags = ADMIN | NOSCRIPT | NO_MULTI | IGNORES_PAUSE;
+    let subcommands = vec![
+        Command::new("clock|freeze", 2, flags, |call| change(call, Change::Freeze)).docs(
+            "8.8.0",
+            "",
+            "Stops the clock.",
+        ),
+        Command::new("clock|advance", 3, flags, advance).docs(
+            "8.8.0",
+            "milliseconds:int",
+            "Moves the clock forward, and waits for all that falls due.",
+        ),
+        Command::new("clock|resume", 2, flags, |call| change(call, Change::Resume)).docs(
+            "8.8.0",
+            "",
+            "Lets the clock run on from what it shows.",
+        ),
+        Command::help("clock|help", "8.8.0"),
+    ];
+    Command::container("clock", subcommands).docs("8.8.0", "", "Controls time, for tests.")
+}
+
+#[derive(Clone, Copy)]
+pub enum Change {
+    Freeze,
+    Advance(Duration),
+    Resume,
+}
+
+fn advance(call: &mut Call) -> Result {
+    let millis = call.args.integer_in(0..=i64::MAX)?;
+    change(call, Change::Advance(Duration::from_millis(millis as u64)))
+}
+
+fn change(call: &mut Call, change: Change) -> Result {
+    if !call.db.config().extras.clock_command.admits(call.session.client.endpoint.is_local) {
+        return Err(Error::new(
+            "ERR CLOCK is only for tests, and needs the server to start with 'enable-clock-command yes', or 'local' for clients on the same machine",
+        ));
+    }
+    // Deferred, so that the client's next command reads the clock afresh.
+    let (instance, mut reply) = (call.instance.shared(), Reply::new(call.reply.protocol));
+    call.defer(async move {
+        instance.change_clock(change).await?;
+        reply.ok();
+        Ok(reply)
+    })
+}
+
+impl Instance {
+    /// Completes once the change, and all that it makes due, has happened.
+    pub async fn change_clock(&self, change: Change) -> Result {
+        match change {
+            Change::Freeze => self.keyspace.clock.freeze(),
+            Change::Resume => self.keyspace.clock.resume(),
+            Change::Advance(span) => {
+                let room = LATEST - self.keyspace.clock.now();
+                let millis = i64::try_from(span.as_millis()).ok().filter(|&millis| millis <= room);
+                self.advance(millis.ok_or(Error::new("ERR the clock cannot pass the year 9999"))?)
+                    .await;
+            }
+        }
+        Ok(())
+    }
+
+    /// Goes from one deadline to the next, so that things happen in the order of real time.
+    async fn advance(&self, mut millis: i64) {
+        let keyspace = &self.keyspace;
+        let waiters = keyspace.waiters();
+        let waiting = HashSet::from_iter(waiters.iter().map(|waiter| waiter.awaited.client.id));
+        loop {
+            let serve_waiters = |db: &mut _| dispatch::serve_waiters(self, db);
+            keyspace.expire_all_due(&self.settings.subscribe(), serve_waiters).await;
+            let next = self.end_overdue_waits().min(keyspace.next_expiry());
+            if millis == 0 {
+                break;
+            }
+            let step = (next - keyspace.clock.now()).clamp(1, millis);
+            keyspace.clock.advance(step);
+            millis -= step;
+            tokio::task::coop::consume_budget().await;
+        }
+        self.close_idle_clients(&waiting);
+    }
+
+    /// Returns when the next wait will be overdue.
+    fn end_overdue_waits(&self) -> UnixMillis {
+        let (now, mut next) = (self.keyspace.clock.now(), UnixMillis::MAX);
+        for waiter in self.keyspace.waiters() {
+            match (waiter.awaited.deadline, &waiter.awaited.on_timeout) {
+                (Some(deadline), Some(answer)) if deadline < now => {
+                    self.keyspace.interrupt(&waiter, answer);
+                }
+                (Some(deadline), Some(_)) => next = next.min(deadline.saturating_add(1)),
+                _ => {}
+            }
+        }
+        next
+    }
+
+    /// Each would close itself, but only a moment after the clock's owner had gone on.
+    fn close_idle_clients(&self, waiting: &HashSet<ClientId>) {
+        let Some(timeout) = self.config().idle_timeout else { return };
+        let cutoff = self.keyspace.clock.now() - timeout.as_millis() as i64;
+        for client in self.clients.all() {
+            let activity = *client.activity.lock();
+            let is_exempt = waiting.contains(&client.id)
+                || self.keyspace.waiter_of(client.id).is_some()
+                || activity.is_paused
+                || activity.is_monitor
+                || activity.is_subscribed();
+            if !is_exempt && activity.last_active <= cutoff {
+                self.kill(&client);
+            }
+        }
+    }
+}

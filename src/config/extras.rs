@@ -1,0 +1,117 @@
+//! The directives of the one-node cluster, the test clock and the metrics.
+
+use std::net::IpAddr;
+
+use super::Permission;
+use super::directive::{Directive, choice, integer, words};
+
+const LONGEST_HOSTNAME: usize = 255;
+
+#[derive(Clone, Default)]
+pub struct Extras {
+    pub cluster: ClusterSettings,
+    pub clock_command: Permission,
+    /// 0 means none.
+    pub metrics_port: u16,
+}
+
+/// An empty name, or a port of 0, is not announced.
+#[derive(Clone, Default)]
+pub struct ClusterSettings {
+    pub is_enabled: bool,
+    pub ip: String,
+    pub hostname: String,
+    pub port: u16,
+    pub tls_port: u16,
+    pub bus_port: u16,
+    pub preferred_endpoint: EndpointType,
+}
+
+/// What cluster clients are told to connect to.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum EndpointType {
+    #[default]
+    Ip,
+    Hostname,
+    /// Wherever they sent the question.
+    Unknown,
+}
+
+pub fn directives() -> Vec<Directive> {
+    [cluster(), development()].into_iter().flatten().collect()
+}
+
+fn cluster() -> Vec<Directive> {
+    vec![
+        words("cluster-enabled", "no", cluster_mode)
+            .immutable()
+            .sets(|config, value| config.extras.cluster.is_enabled = value.text == b"single")
+            .help("single: be a cluster of one node, which owns every slot. Ruddle refuses yes."),
+        words("cluster-announce-ip", "", ip_or_hostname)
+            .sets(|config, value| config.extras.cluster.ip = value.words().concat())
+            .help("The address that cluster clients are given. Empty: the one that they reached."),
+        words("cluster-announce-hostname", "", hostname)
+            .sets(|config, value| config.extras.cluster.hostname = value.words().concat())
+            .help("The host name that they are given."),
+        choice("cluster-preferred-endpoint-type", "ip", "ip hostname unknown-endpoint")
+            .sets(|config, value| {
+                config.extras.cluster.preferred_endpoint = match &*value.text {
+                    b"ip" => EndpointType::Ip,
+                    b"hostname" => EndpointType::Hostname,
+                    _ => EndpointType::Unknown,
+                }
+            })
+            .help("Which of the two they should connect to."),
+        integer("cluster-announce-port", "0", 0..=65535)
+            .sets(|config, value| config.extras.cluster.port = value.number as u16)
+            .help("The port that they are given. 0: port."),
+        integer("cluster-announce-tls-port", "0", 0..=65535)
+            .sets(|config, value| config.extras.cluster.tls_port = value.number as u16)
+            .help("The same for clients that use TLS. 0: tls-port."),
+        integer("cluster-announce-bus-port", "0", 0..=65535)
+            .sets(|config, value| config.extras.cluster.bus_port = value.number as u16)
+            .help("The bus port that CLUSTER NODES shows. Nothing listens there."),
+    ]
+}
+
+fn development() -> Vec<Directive> {
+    vec![
+        choice("enable-clock-command", "no", "no yes local")
+            .immutable()
+            .sets(|config, value| config.extras.clock_command = value.permission())
+            .help("Who may run CLOCK, which freezes and advances time. Only for tests."),
+        integer("metrics-port", "0", 0..=65535)
+            .immutable()
+            .sets(|config, value| config.extras.metrics_port = value.number as u16)
+            .help("The HTTP port for /metrics and /healthz, on the addresses of bind. 0 turns it off.\nIt asks for no password."),
+    ]
+}
+
+fn cluster_mode(words: &[&str], _current: &str) -> Result<String, String> {
+    let mode = words.join(" ").to_ascii_lowercase();
+    match &*mode {
+        "no" | "single" => Ok(mode),
+        "yes" => Err("Ruddle cannot form a cluster of several nodes; \
+            'cluster-enabled single' gives a ready cluster of one"
+            .into()),
+        _ => Err("argument must be 'no' or 'single'".into()),
+    }
+}
+
+fn ip_or_hostname(words: &[&str], current: &str) -> Result<String, String> {
+    match words {
+        [ip] if ip.parse::<IpAddr>().is_ok() => Ok((*ip).into()),
+        _ => hostname(words, current),
+    }
+}
+
+fn hostname(words: &[&str], _current: &str) -> Result<String, String> {
+    let name = words.join(" ");
+    if name.len() > LONGEST_HOSTNAME {
+        return Err(format!("Hostnames must be less than {} characters", LONGEST_HOSTNAME + 1));
+    }
+    if !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte)) {
+        return Err("Hostnames may only contain alphanumeric characters, hyphens or dots".into());
+    }
+    Ok(name)
+}

@@ -1,0 +1,125 @@
+//! `ruddle healthcheck`, and the socket on which a server answers it.
+//!
+//! A container's health check knows neither the server's flags nor its passwords and certificates,
+//! so it does not come in as a client. Each server listens on an abstract Unix socket, named after
+//! its process: that needs no file, and cannot be reached from another machine. It writes a line
+//! with the places where it serves clients, and then a line with its state.
+
+use std::error::Error;
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader, Lines};
+use std::os::unix::fs::MetadataExt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use socket2::{Domain, SockAddr, Socket, Type};
+use tokio::io::AsyncWriteExt;
+use tokio::net::{UnixListener, UnixStream};
+
+use crate::commands::Instance;
+use crate::config::{Config, Environment, Reader};
+
+const HEALTHY: &str = "ok";
+/// Longer than a server takes to find that it is stalled.
+const PATIENCE: Duration = Duration::from_secs(3);
+const BACKLOG: i32 = 16;
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
+
+/// Checks the server that these settings would start. Without arguments, a lone server is the one
+/// meant, wherever it listens.
+pub fn check(arguments: &[OsString], environment: &Environment) -> Result<(), Box<dyn Error>> {
+    let mut servers = Vec::from_iter(process_ids()?.filter_map(|id| connect(id).ok()));
+    if servers.is_empty() {
+        return Err("no server is running".into());
+    }
+    let mut reader = Reader::default();
+    let is_lone = servers.len() == 1 && arguments.is_empty();
+    if !is_lone {
+        reader.read_flags(arguments, environment)?;
+    }
+    let wanted = telling_place(&reader.finish());
+    let mut is_any_silent = false;
+    for lines in &mut servers {
+        let mut next_line = || lines.next().and_then(Result::ok);
+        match next_line() {
+            Some(places) if is_lone || places.split('\t').any(|place| place == wanted) => {
+                return match next_line().as_deref() {
+                    Some(HEALTHY) => Ok(()),
+                    Some(state) => Err(format!("the server is not ready: {state}").into()),
+                    None => Err("the server does not answer".into()),
+                };
+            }
+            Some(_) => {}
+            None => is_any_silent = true,
+        }
+    }
+    Err(format!("no server {} on {wanted}", if is_any_silent { "answers" } else { "is running" })
+        .into())
+}
+
+/// Call it within the runtime.
+pub fn start_answering(instance: Arc<Instance>) {
+    match listen() {
+        Ok(listener) => drop(tokio::spawn(answer_forever(listener, instance))),
+        Err(error) => tracing::warn!("'ruddle healthcheck' will not find this server: {error}"),
+    }
+}
+
+async fn answer_forever(listener: UnixListener, instance: Arc<Instance>) {
+    loop {
+        match listener.accept().await {
+            // A checker that looks for another server leaves early.
+            Ok((stream, _)) => drop(answer(stream, &instance).await),
+            Err(_) => tokio::time::sleep(PAUSE_AFTER_FAILURE).await,
+        }
+    }
+}
+
+async fn answer(mut stream: UnixStream, instance: &Instance) -> io::Result<()> {
+    stream.write_all(format!("{}\n", places(&instance.config()).join("\t")).as_bytes()).await?;
+    let state =
+        instance.check_health().await.map_or_else(|why| why.to_string(), |()| HEALTHY.into());
+    stream.write_all(format!("{state}\n").as_bytes()).await
+}
+
+fn places(config: &Config) -> Vec<String> {
+    let ports = [config.port, config.tls.port].into_iter().filter(|&port| port != 0);
+    let socket =
+        config.unix_socket.iter().map(|path| format!("socket {:?}", config.dir.join(path)));
+    ports.map(|port| format!("port {port}")).chain(socket).collect()
+}
+
+/// The place that was chosen, if one was: `--tls-port 6380` alone does not mean port 6379.
+fn telling_place(config: &Config) -> String {
+    let usual = places(&Config::standard());
+    let chosen = places(config).into_iter().find(|place| !usual.contains(place));
+    chosen.unwrap_or_else(|| usual.concat())
+}
+
+fn process_ids() -> io::Result<impl Iterator<Item = u32>> {
+    let entries = std::fs::read_dir("/proc")?.flatten();
+    Ok(entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()))
+}
+
+/// Containers may share a network, and so these names, while each has its own process 1.
+fn address(process_id: u32) -> io::Result<SockAddr> {
+    let namespace = std::fs::metadata("/proc/self/ns/pid").map_or(0, |link| link.ino());
+    SockAddr::unix(format!("\0ruddle/health/{namespace}/{process_id}"))
+}
+
+fn listen() -> io::Result<UnixListener> {
+    let socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
+    socket.bind(&address(std::process::id())?)?;
+    socket.listen(BACKLOG)?;
+    socket.set_nonblocking(true)?;
+    UnixListener::from_std(socket.into())
+}
+
+fn connect(process_id: u32) -> io::Result<Lines<BufReader<Socket>>> {
+    let socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
+    // The first also bounds the wait for room in the backlog.
+    socket.set_write_timeout(Some(PATIENCE))?;
+    socket.set_read_timeout(Some(PATIENCE))?;
+    socket.connect(&address(process_id)?)?;
+    Ok(BufReader::new(socket).lines())
+}

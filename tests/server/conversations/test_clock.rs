@@ -1,0 +1,109 @@
+//! CLOCK.
+
+use crate::script::{Conversation, converse, converse_with};
+use crate::support::wire::Client;
+use crate::support::{eventually, start};
+
+const ON: &str = "enable-clock-command yes";
+
+#[test]
+fn it_is_off_unless_the_server_started_with_it() {
+    converse(
+        "CLOCK FREEZE     -> -ERR CLOCK is only for tests, and needs the server to start with 'enable-clock-command yes'...
+         CLOCK ADVANCE 1  -> -ERR CLOCK is only for tests...
+         CONFIG SET enable-clock-command yes -> -ERR CONFIG SET failed...",
+    );
+}
+
+#[test]
+fn deadlines_ids_and_idle_times_follow_it() {
+    converse_with(
+        ON,
+        r#"SET k v EX 3600        -> OK
+        HSETEX h EX 60 FIELDS 1 f v -> 1
+        CLOCK ADVANCE 3599000     -> OK
+        DBSIZE                    -> 1
+        TIME                      -> ["1800003599", "0"]
+        PTTL k                    -> 1000
+        OBJECT IDLETIME k         -> 3599
+        CLOCK ADVANCE 1001        -> OK
+        DBSIZE                    -> 0
+        XADD s * f v              -> "1800003600001-0""#,
+    );
+}
+
+#[test]
+fn events_come_in_the_order_of_their_deadlines_and_before_the_reply() {
+    let mut conversation = Conversation::new(&format!("{ON}\nnotify-keyspace-events Ex"));
+    let client = conversation.client('1');
+    client.ask("HELLO 3");
+    client.ask("SUBSCRIBE __keyevent@0__:expired");
+    for seconds in (1..=300).rev() {
+        client.ask(&format!("SET {seconds} v EX {seconds}"));
+    }
+    client.send("CLOCK ADVANCE 300001");
+    for seconds in 1..=300 {
+        assert_eq!(client.receive().items()[2].integer(), seconds);
+    }
+    assert_eq!(client.receive().text(), "OK");
+}
+
+#[test]
+fn waits_and_idle_clients_have_ended_when_it_replies() {
+    converse_with(
+        &format!("{ON}\ntimeout 7200"),
+        "2: BLPOP q 60       -> blocks
+         3: BLPOP q 120      -> blocks
+         4: PING             -> PONG
+         CLOCK ADVANCE 60001 -> OK
+         RPUSH q x           -> 1
+         2:                  -> nil-array
+         3:                  -> [\"q\", \"x\"]
+         CLOCK ADVANCE 7140000 -> OK
+         CLIENT KILL ID 3    -> 0
+         4:                  -> closed
+         2: PING             -> PONG",
+    );
+}
+
+#[test]
+fn it_can_end_a_pause() {
+    converse_with(
+        ON,
+        "CLIENT PAUSE 1000   -> OK
+         CLOCK ADVANCE 1000  -> OK
+         SET k v             -> OK",
+    );
+}
+
+#[test]
+fn it_stands_while_frozen_and_runs_on_from_there() {
+    let server = start(ON);
+    let mut client = Client::of(&server);
+    let micros = |client: &mut Client| {
+        client.ask("TIME").items().iter().fold(0, |sum, part| sum * 1_000_000 + part.integer())
+    };
+    client.ask("CLOCK FREEZE");
+    let frozen = micros(&mut client);
+    client.ask("CLOCK ADVANCE 86400000");
+    let tomorrow = micros(&mut client);
+    assert_eq!(tomorrow, frozen + 86_400_000_000);
+    client.ask("CLOCK RESUME");
+    assert!(micros(&mut client) >= tomorrow);
+    eventually("the clock runs", || micros(&mut client) > tomorrow);
+    client.ask("CLOCK ADVANCE 86400000");
+    assert!(micros(&mut client) > tomorrow + 86_400_000_000);
+}
+
+#[test]
+fn bad_uses_are_refused() {
+    converse_with(
+        ON,
+        r#"CLOCK ADVANCE -1       -> -ERR value is out of range...
+        CLOCK ADVANCE 9223372036854775807 -> -ERR the clock cannot pass the year 9999
+        EVAL "return redis.call('clock', 'freeze')" 0 -> -ERR This Redis command is not allowed from script...
+        TIME                      -> ["1800000000", "0"]
+        MULTI                     -> OK
+        CLOCK FREEZE              -> -ERR Command not allowed inside a transaction"#,
+    );
+}

@@ -1,0 +1,82 @@
+//! Directives from the environment.
+
+use std::fs;
+use std::process::Command;
+
+use crate::support::process::{Process, RUDDLE};
+use crate::support::wire::Client;
+
+fn setting(client: &mut Client, name: &str) -> String {
+    client.call(&["CONFIG", "GET", name]).items()[1].text()
+}
+
+#[test]
+fn flags_beat_variables_which_beat_the_file_which_beats_changed_defaults() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, "timeout 200\nmaxclients 200\nmaxmemory 200").unwrap();
+    let server =
+        Process::start(Command::new(RUDDLE).arg(file.path()).args(["--maxmemory", "4gb"]).envs([
+            ("RUDDLE_DEFAULT_PROTECTED_MODE", "no"),
+            ("RUDDLE_DEFAULT_TIMEOUT", "100"),
+            ("RUDDLE_MAXCLIENTS", "300"),
+            ("RUDDLE_MAXMEMORY", "300"),
+            ("RUDDLE_CLIENT_OUTPUT_BUFFER_LIMIT", "normal 1gb 0 0"),
+        ]));
+    let client = &mut server.client();
+    let values =
+        ["protected-mode", "timeout", "maxclients", "maxmemory"].map(|name| setting(client, name));
+    assert_eq!(values, ["no", "200", "300", "4294967296"]);
+    assert!(setting(client, "client-output-buffer-limit").starts_with("normal 1073741824 0 0"));
+}
+
+#[test]
+fn secrets_and_users_come_from_files() {
+    let directory = tempfile::tempdir().unwrap();
+    let [password, users] = ["password", "users"].map(|name| directory.path().join(name));
+    fs::write(&password, "with \"any' #text\r\n").unwrap();
+    fs::write(&users, "ada on >a +ping\n\nbob on >b +ping\n").unwrap();
+    let variables = [("RUDDLE_REQUIREPASS_FILE", password), ("RUDDLE_USER_FILE", users)];
+    let server = Process::start(Command::new(RUDDLE).envs(variables));
+    let mut client = server.client();
+    assert!(client.ask("PING").is_error());
+    assert_eq!(client.call(&["AUTH", "with \"any' #text"]).text(), "OK");
+    assert_eq!(client.ask("ACL USERS").to_string(), r#"["ada", "bob", "default"]"#);
+}
+
+#[test]
+fn other_variables_do_not_stop_it_and_only_the_suspect_are_logged() {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let server = Process::start(Command::new(RUDDLE).env("RUDDLE_LOGFILE", log.path()).envs([
+        ("RUDDLE_SERVICE_HOST", "192.0.2.1"),
+        ("RUDDLE_PORT", "tcp://192.0.2.1:6379"),
+        ("RUDDLE_PORT_6379_TCP_PORT", "6379"),
+        ("RUDDLE_METRICS_PORT", "tcp://192.0.2.1:9121"),
+        ("RUDDLE_REQUIREPAS", "hunter2"),
+        ("REDIS_PASSWORD", "ignored"),
+    ]));
+    assert_eq!(server.client().ask("PING").text(), "PONG");
+    let log = fs::read_to_string(&log).unwrap();
+    assert!(log.contains("Ignoring RUDDLE_REQUIREPAS, which names no directive"));
+    assert!(log.matches("Ignoring").count() == 1 && !log.contains("hunter2"));
+}
+
+#[test]
+fn a_bad_variable_stops_start_up_by_name() {
+    let cases: [(&[(&str, &str)], &str); 5] = [
+        (
+            &[("RUDDLE_MAXMEMORY", "lots")],
+            "RUDDLE_MAXMEMORY: 'maxmemory': argument must be a memory",
+        ),
+        (&[("RUDDLE_REQUIREPASS", "")], "RUDDLE_REQUIREPASS: 'requirepass': it needs a value"),
+        (&[("RUDDLE_REQUIREPASS_FILE", "/no/such")], "RUDDLE_REQUIREPASS_FILE: /no/such: No such"),
+        (&[("RUDDLE_HZ", "1"), ("RUDDLE_HZ_FILE", "x")], "RUDDLE_HZ: RUDDLE_HZ_FILE is set too"),
+        (&[("RUDDLE_CLUSTER_ENABLED", "yes")], "'cluster-enabled single' gives a ready cluster"),
+    ];
+    for (variables, problem) in cases {
+        let mut command = Command::new(RUDDLE);
+        let output =
+            command.args(["--port", "0"]).envs(variables.iter().copied()).output().unwrap();
+        let complaint = String::from_utf8(output.stderr).unwrap();
+        assert!(!output.status.success() && complaint.contains(problem), "{complaint}");
+    }
+}
