@@ -186,6 +186,7 @@ fn redacted<'a>(
         "acl|setuser" | "acl|getuser" | "acl|deluser" => index >= 2,
         "hello" => (index.saturating_sub(2)..index)
             .any(|earlier| word(earlier).eq_ignore_ascii_case(b"AUTH")),
+        "migrate" => super::generic::is_migration_credential(request, index),
         "config|set" => {
             index >= 3 && Directive::named(word(index - 1)).is_some_and(Directive::is_secret)
         }

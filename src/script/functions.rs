@@ -51,10 +51,47 @@ impl Functions {
 
     /// Loads a library whole, or changes nothing. Returns its name.
     pub fn load(&mut self, source: &[u8], replaces: bool, memory_limit: usize) -> Result<Vec<u8>> {
-        let (name, code) = shebang::of_library(source)?;
+        let (name, _) = shebang::of_library(source)?;
         if self.libraries.contains_key(&name) && !replaces {
             return Err(Error::quoting("ERR Library '", &name, "' already exists"));
         }
+        self.load_all(&[source], replaces, memory_limit).map(|()| name)
+    }
+
+    /// Loads all the libraries, or changes nothing.
+    pub fn load_all(
+        &mut self,
+        sources: &[impl AsRef<[u8]>],
+        replaces: bool,
+        memory_limit: usize,
+    ) -> Result {
+        let mut loaded = BTreeMap::new();
+        for source in sources.iter().map(AsRef::as_ref) {
+            let (name, code) = shebang::of_library(source)?;
+            if loaded.contains_key(&name) || (self.libraries.contains_key(&name) && !replaces) {
+                return Err(Error::quoting("ERR Library ", &name, " already exists"));
+            }
+            let functions = self.compile(code, memory_limit)?;
+            loaded.insert(name, Library { source: source.into(), functions });
+        }
+        let mut owners = ahash::HashMap::default();
+        for (name, library) in &loaded {
+            for (key, function) in &library.functions {
+                let stays = |owner| !loaded.contains_key::<Vec<u8>>(owner);
+                if owners.insert(key.clone(), name.clone()).is_some()
+                    || self.owners.get(key).is_some_and(stays)
+                {
+                    return Err(Error::quoting("ERR Function ", &function.name, " already exists"));
+                }
+            }
+        }
+        loaded.keys().for_each(|name| _ = self.delete(name));
+        self.owners.extend(owners);
+        self.libraries.extend(loaded);
+        Ok(())
+    }
+
+    fn compile(&mut self, code: &[u8], memory_limit: usize) -> Result<BTreeMap<Vec<u8>, Function>> {
         let (engine, loading_globals) = match &mut self.engine {
             Some(engine) => engine,
             none => none.insert(start_engine()?),
@@ -62,18 +99,10 @@ impl Functions {
         engine.limit_memory(memory_limit)?;
         let functions = register(engine, loading_globals, code)?;
         if functions.is_empty() {
-            return Err(Error::new("ERR No functions registered"));
+            Err(Error::new("ERR No functions registered"))
+        } else {
+            Ok(functions)
         }
-        if let Some((_, taken)) = functions
-            .iter()
-            .find(|(key, _)| self.owners.get(*key).is_some_and(|owner| *owner != name))
-        {
-            return Err(Error::quoting("ERR Function ", &taken.name, " already exists"));
-        }
-        self.delete(&name);
-        self.owners.extend(functions.keys().map(|key| (key.clone(), name.clone())));
-        self.libraries.insert(name.clone(), Library { source: source.into(), functions });
-        Ok(name)
     }
 
     /// The code of each library.

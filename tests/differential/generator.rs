@@ -11,8 +11,8 @@ pub type Request = Vec<String>;
 /// One request, or a whole transaction.
 pub type Step = Vec<Request>;
 
-/// These have requests of their own, in `families`.
-const TESTED_APART: &[&str] = &["sort", "sort_ro"];
+/// These have requests of their own. A random MIGRATE would also connect to a random host.
+const TESTED_APART: &[&str] = &["sort", "sort_ro", "dump", "restore", "migrate"];
 
 const STEPS: usize = 60;
 const KEYS: &[&str] = &["k1", "k1", "k1", "k2", "k2", "k3", "other"];

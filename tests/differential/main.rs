@@ -12,6 +12,7 @@ mod cluster;
 mod contents;
 mod families;
 mod generator;
+mod portability;
 mod rig;
 mod scripts;
 mod table;

@@ -2,7 +2,7 @@
 
 use ruddle::internals::Server;
 
-use crate::contents::contents;
+use crate::contents::{Detail, contents, first_difference, swap_payloads};
 use crate::generator::{Request, Step, spelled};
 use crate::support::process::Process;
 use crate::support::wire::{Client, Value};
@@ -37,7 +37,8 @@ impl Rig {
         let replies = steps.iter().find_map(|step| self.difference_in_replies(step));
         let journal = self.server.instance().keyspace.journal.take();
         replies
-            .or_else(|| self.difference_in_contents("the contents", true))
+            .or_else(|| self.difference_in_contents("the contents", Detail::Encodings))
+            .or_else(|| self.difference_after_swapping_payloads())
             .or_else(|| self.replay(&journal))
     }
 
@@ -60,15 +61,21 @@ impl Rig {
         })
     }
 
-    fn difference_in_contents(&mut self, subject: &str, with_encodings: bool) -> Option<String> {
+    fn difference_in_contents(&mut self, subject: &str, detail: Detail) -> Option<String> {
         let (ours, theirs) =
-            (contents(&mut self.ruddle, with_encodings), contents(&mut self.redis, with_encodings));
-        let is_same = ours.len() == theirs.len()
-            && ours
-                .iter()
-                .zip(&theirs)
-                .all(|(ours, theirs)| ours.0 == theirs.0 && agree(&ours.0, &ours.1, &theirs.1));
-        (!is_same).then(|| format!("{subject}\n  Ruddle: {ours:?}\n  Redis:  {theirs:?}"))
+            (contents(&mut self.ruddle, detail), contents(&mut self.redis, detail));
+        let (ours, theirs) = first_difference(&ours, &theirs)?;
+        Some(format!("{subject}\n  Ruddle: {ours:?}\n  Redis:  {theirs:?}"))
+    }
+
+    /// Each server takes the other's values, and then they must still agree.
+    fn difference_after_swapping_payloads(&mut self) -> Option<String> {
+        swap_payloads(&mut self.ruddle, &mut self.redis).err().or_else(|| {
+            self.difference_in_contents(
+                "the contents, after DUMP and RESTORE both ways",
+                Detail::Stored,
+            )
+        })
     }
 
     /// The journal begins with the FLUSHALL that began the sequence.
@@ -81,12 +88,15 @@ impl Rig {
                 return Some(format!("replaying {effect} from the journal: {reply}"));
             }
         }
-        self.difference_in_contents("the contents, after Redis has replayed the journal", false)
+        self.difference_in_contents(
+            "the contents, after Redis has replayed the journal",
+            Detail::Journaled,
+        )
     }
 }
 
 /// Whether two replies are the same, as far as the command's reply is determined.
-fn agree(request: &Request, ours: &Value, theirs: &Value) -> bool {
+pub fn agree(request: &Request, ours: &Value, theirs: &Value) -> bool {
     match &*request[0].to_uppercase() {
         _ if ours.is_error() || theirs.is_error() || ours.bytes() == b"QUEUED" => ours == theirs,
         "HELLO" => true,

@@ -21,7 +21,7 @@ const WHOLE_GROUPS: &[&str] = &[
     "generic",
     "connection",
 ];
-const ABSENT: &[&str] = &["dump", "restore", "migrate", "wait", "waitaof"];
+const ABSENT: &[&str] = &["wait", "waitaof"];
 /// The commands that Redis lacks.
 const OUR_OWN: &[&str] = &["delifeq", "delmatch", "cl.throttle", "clock"];
 

@@ -2,12 +2,16 @@
 
 mod deadlines;
 mod delmatch;
+mod dump;
 mod keys;
+mod migrate;
 mod moving;
 mod object;
 mod sort;
 
 pub use deadlines::{expire_at, persist_key};
+pub use dump::BAD_PAYLOAD;
+pub use migrate::is_credential as is_migration_credential;
 
 use super::prelude::*;
 
@@ -17,6 +21,8 @@ pub fn commands() -> Vec<Command> {
         vec![delmatch::command()],
         deadlines::commands(),
         moving::commands(),
+        dump::commands(),
+        migrate::commands(),
         object::commands(),
         sort::commands(),
     ]

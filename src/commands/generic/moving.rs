@@ -128,7 +128,7 @@ fn land(db: &mut Db, key: &[u8], entry: Entry) -> Option<(Kind, Kind)> {
     })
 }
 
-fn announce_arrival(db: &mut Db, key: &[u8], event: Event, overwritten: Option<(Kind, Kind)>) {
+pub fn announce_arrival(db: &mut Db, key: &[u8], event: Event, overwritten: Option<(Kind, Kind)>) {
     db.notify(event, key);
     if let Some((old, new)) = overwritten {
         db.notify_overwritten(key, old, new);

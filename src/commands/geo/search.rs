@@ -82,14 +82,20 @@ impl Command {
     /// Declares the keys of STORE and STOREDIST, among options that begin at this argument.
     fn storing<const FROM: usize>(self) -> Self {
         let (one, flags) = (Extent::Further(0), OW | UPDATE);
-        self.keys_after("STORE", FROM, |request| key_after(b"STORE", FROM, request), one, flags)
-            .keys_after(
-                "STOREDIST",
-                FROM,
-                |request| key_after(b"STOREDIST", FROM, request),
-                one,
-                flags,
-            )
+        self.keys_after(
+            "STORE",
+            FROM as isize,
+            |request| key_after(b"STORE", FROM, request),
+            one,
+            flags,
+        )
+        .keys_after(
+            "STOREDIST",
+            FROM as isize,
+            |request| key_after(b"STOREDIST", FROM, request),
+            one,
+            flags,
+        )
     }
 }
 

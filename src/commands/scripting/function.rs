@@ -1,8 +1,10 @@
 //! FCALL and FUNCTION.
 
 use super::{flush_mode, host, keys, runner, running};
+use crate::commands::generic::BAD_PAYLOAD;
 use crate::commands::prelude::*;
 use crate::glob;
+use crate::persist::rdb::payload::{self, Payload};
 use crate::script::{Functions, Library};
 
 pub fn commands() -> Vec<Command> {
@@ -25,6 +27,16 @@ pub fn commands() -> Vec<Command> {
             "7.0.0",
             "[ASYNC|SYNC]",
             "Removes every library.",
+        ),
+        Command::new("function|dump", 2, reads, dump).docs(
+            "7.0.0",
+            "",
+            "Returns all libraries in the form that FUNCTION RESTORE takes.",
+        ),
+        Command::new("function|restore", -3, changes | DENYOOM, restore).tips(on_all_shards).docs(
+            "7.0.0",
+            "serialized-value [FLUSH|APPEND|REPLACE]",
+            "Loads the libraries from FUNCTION DUMP.",
         ),
         Command::new("function|list", -2, reads, list).tips("nondeterministic_output_order").docs(
             "7.0.0",
@@ -88,6 +100,41 @@ fn flush(call: &mut Call) -> Result {
     }
     flush_mode(&mut call.args, "ERR FUNCTION FLUSH only supports SYNC|ASYNC option")?;
     change(call, |functions| Ok(std::mem::take(functions)))?;
+    call.reply.ok();
+    Ok(())
+}
+
+fn dump(call: &mut Call) -> Result {
+    let functions = call.instance.scripting.functions.lock();
+    call.reply.bulk(payload::of_functions(functions.sources(), call.db.config()));
+    Ok(())
+}
+
+fn restore(call: &mut Call) -> Result {
+    if call.args.len() > 2 {
+        return Err(call.unknown_subcommand());
+    }
+    let (bytes, config) = (call.args.bytes()?, call.db.config());
+    let (flushes, replaces) = match call.args.option().as_deref() {
+        None | Some(b"APPEND") => (false, false),
+        Some(b"REPLACE") => (false, true),
+        Some(b"FLUSH") => (true, false),
+        _ => {
+            return Err(Error::new(
+                "ERR Wrong restore policy given, value should be either FLUSH, APPEND or REPLACE.",
+            ));
+        }
+    };
+    let payload = Payload::verify(bytes).ok_or(BAD_PAYLOAD)?;
+    let sources = payload.functions(config).map_err(|problem| format!("ERR {problem}"))?;
+    let memory_limit = config.lua_memory_limit;
+    change(call, |functions| {
+        if !flushes {
+            return functions.load_all(&sources, replaces, memory_limit);
+        }
+        let mut fresh = Functions::default();
+        fresh.load_all(&sources, false, memory_limit).map(|()| *functions = fresh)
+    })?;
     call.reply.ok();
     Ok(())
 }

@@ -125,7 +125,7 @@ fn legacy_key_range(specs: &[KeySpec]) -> [isize; 3] {
     let mut range = [0; 3];
     for spec in specs {
         let (start, last) = match (spec.start, spec.extent) {
-            (Start::Index(start), Extent::Further(count)) => {
+            (Start::Index(start) | Start::Replaceable(start, _), Extent::Further(count)) => {
                 (start as isize, (start + count) as isize)
             }
             (Start::Index(start), Extent::AllBut(count)) => (start as isize, -1 - count as isize),
@@ -146,16 +146,12 @@ fn write_key_spec(reply: &mut Reply, spec: &KeySpec) {
     reply.bulk("flags");
     write_key_flags(reply, spec.flags);
     match spec.start {
-        Start::Index(index) => {
+        Start::Index(index) | Start::Replaceable(index, _) => {
             write_search(reply, "begin_search", "index", None, &[("index", index as isize)])
         }
-        Start::Keyword(keyword, from, _) => write_search(
-            reply,
-            "begin_search",
-            "keyword",
-            Some(keyword),
-            &[("startfrom", from as isize)],
-        ),
+        Start::Keyword(keyword, from, _) => {
+            write_search(reply, "begin_search", "keyword", Some(keyword), &[("startfrom", from)])
+        }
         Start::Unknown(_) => {
             return ["begin_search", "find_keys"]
                 .iter()

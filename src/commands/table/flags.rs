@@ -34,6 +34,7 @@ flags! {
         NO_MULTI = 14,
         MOVABLEKEYS = 15,
         ALLOW_BUSY = 31,
+        ASKING = 57,
 
         /// Needs the token, and takes shards as it goes.
         ROAMS = 16,
@@ -69,7 +70,7 @@ flags! {
 
 impl Flags {
     pub const REPORTED: Self =
-        Self::from_bits_truncate(0xffff).union(ALLOW_BUSY).union(NO_ASYNC_LOADING);
+        Self::from_bits_truncate(0xffff).union(ALLOW_BUSY).union(NO_ASYNC_LOADING).union(ASKING);
 }
 
 flags! {
@@ -86,5 +87,7 @@ flags! {
         /// A shard channel: clusters route it like a key, but it is none.
         NOT_KEY = 8,
         VARIABLE_FLAGS = 9,
+        /// Clients may miss keys if they go by the specification.
+        INCOMPLETE = 10,
     }
 }

@@ -15,9 +15,11 @@ pub struct KeySpec {
 #[derive(Clone, Copy)]
 pub enum Start {
     Index(usize),
+    /// At this index, unless the function finds keys that take its place.
+    Replaceable(usize, Locate),
     /// After a keyword, which clients are told to look for from this argument on. An operand may
     /// be spelled like the keyword, so the server itself asks the function.
-    Keyword(&'static str, usize, Locate),
+    Keyword(&'static str, isize, Locate),
     /// Clients are told that they cannot know.
     Unknown(Locate),
 }
@@ -46,6 +48,7 @@ impl KeySpec {
     ) -> Option<impl Iterator<Item = &'a [u8]> + use<'a>> {
         let start = match self.start {
             Start::Index(index) => Some(index),
+            Start::Replaceable(index, locate) => locate(request).is_none().then_some(index),
             Start::Keyword(.., locate) | Start::Unknown(locate) => locate(request),
         };
         let (mut next, end) = match (start, self.extent) {

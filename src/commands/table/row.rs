@@ -98,11 +98,12 @@ impl Command {
             .also(MOVABLEKEYS)
     }
 
-    /// Keys that follow a keyword, which comes at the argument `from` or later.
+    /// Keys that follow a keyword, which comes at the argument `from` or later. If that is
+    /// negative, clients search backwards from there.
     pub fn keys_after(
         self,
         keyword: &'static str,
-        from: usize,
+        from: isize,
         locate: Locate,
         extent: Extent,
         flags: KeyFlags,
@@ -118,13 +119,11 @@ impl Command {
 
     /// A key that only `locate` can find.
     pub fn unknown_keys(self, locate: Locate, flags: KeyFlags) -> Self {
-        self.with_keys(KeySpec {
-            start: Start::Unknown(locate),
-            extent: Extent::Further(0),
-            step: 1,
-            flags,
-        })
-        .also(MOVABLEKEYS)
+        self.key_at(Start::Unknown(locate), flags).also(MOVABLEKEYS)
+    }
+
+    pub fn key_at(self, start: Start, flags: KeyFlags) -> Self {
+        self.with_keys(KeySpec { start, extent: Extent::Further(0), step: 1, flags })
     }
 
     fn with_keys(mut self, spec: KeySpec) -> Self {

@@ -44,7 +44,14 @@ impl<'a> Payload<'a> {
         let (summed, sum) = payload.split_last_chunk()?;
         let (body, version) = summed.split_last_chunk()?;
         let (sum, version) = (u64::from_le_bytes(*sum), Version(u16::from_le_bytes(*version)));
-        (version.is_known() && sum == checksum(CHECKSUM, summed)).then_some(Self { body, version })
+        // Zero says that the writer computed none.
+        let is_intact = sum == 0 || sum == checksum(CHECKSUM, summed);
+        (version.is_known() && is_intact).then_some(Self { body, version })
+    }
+
+    /// Whether both Redis and Valkey accept its version.
+    pub fn is_portable(&self) -> bool {
+        self.version <= Version::REDIS_7_2
     }
 
     pub fn entry(
@@ -67,6 +74,7 @@ impl<'a> Payload<'a> {
         while input.offset() < self.body.len() as u64 {
             match input.byte()? {
                 opcode::FUNCTION => libraries.push(input.string()?),
+                // These are Redis's words, which FUNCTION RESTORE passes on.
                 opcode::PRERELEASE_FUNCTION => {
                     return Err(Problem::Damaged("Pre-GA function format not supported"));
                 }

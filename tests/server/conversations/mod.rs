@@ -7,6 +7,7 @@ mod cluster;
 mod connections;
 mod delmatch;
 mod diagnostics;
+mod dump;
 mod events;
 mod eviction;
 mod expiry;

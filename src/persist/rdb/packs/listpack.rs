@@ -28,7 +28,10 @@ pub fn items(bytes: &[u8]) -> Option<Vec<Item<'_>>> {
     while rest != [END] {
         let unread = rest.len();
         items.push(take_item(&mut rest)?);
-        rest.split_off(..backward_size_bytes(unread - rest.len()))?;
+        let size = unread - rest.len();
+        // Older servers put a zero before the sizes 2^14 - 1, 2^21 - 1 and 2^28 - 1.
+        let padding = usize::from(rest.first() == Some(&0));
+        rest.split_off(..padding + backward_size_bytes(size))?;
     }
     (total as usize == bytes.len() && is_count_of(count, &items)).then_some(items)
 }
@@ -55,10 +58,10 @@ fn take_item<'a>(rest: &mut &'a [u8]) -> Option<Item<'a>> {
     Item::take_bytes(rest, len)
 }
 
-/// Seven bits to a byte, but from two bytes on the format takes another one size early.
+/// It has seven bits to a byte.
 #[inline]
 fn backward_size_bytes(size: usize) -> usize {
-    if size < 0x80 { 1 } else { (size + 1).ilog2() as usize / 7 + 1 }
+    size.ilog2() as usize / 7 + 1
 }
 
 /// A listpack that is being written.
