@@ -5,13 +5,22 @@ from rq import Queue, Retry, Worker
 from support import Check
 
 
+class PromptWorker(Worker):
+    def unsubscribe(self):
+        # RQ unsubscribes first and stops its listener second. If the reply comes in between, the
+        # listener sleeps for a minute.
+        self.pubsub_thread.stop(timeout=0)
+        super().unsubscribe()
+
+
 class Rq(Check):
     def setUp(self):
         super().setUp()
         self.queue = Queue(connection=self.redis)
 
     def work(self):
-        Worker([self.queue], connection=self.connect()).work(burst=True, logging_level="CRITICAL")
+        worker = PromptWorker([self.queue], connection=self.connect())
+        worker.work(burst=True, logging_level="CRITICAL")
 
     def test_a_job_waits_for_the_one_that_it_depends_on(self):
         first = self.queue.enqueue(operator.add, 1, 2)

@@ -1,6 +1,6 @@
-//! Replays docs/recipes.md, so that the page cannot drift from the server.
+//! Replays the exchanges in the docs, so that the pages cannot drift from the server.
 
-use crate::script::converse;
+use crate::script::{converse, converse_with};
 
 const PAGE: &str = include_str!("../../docs/recipes.md");
 
@@ -11,4 +11,12 @@ fn every_recipe_gets_the_replies_that_it_shows() {
     for block in blocks {
         converse(block.strip_prefix("text\n").expect("every block is an exchange"));
     }
+}
+
+#[test]
+fn every_exchange_of_the_extras_gets_the_replies_that_it_shows() {
+    let blocks = include_str!("../../docs/extras.md").split("```");
+    let exchanges = Vec::from_iter(blocks.filter_map(|block| block.strip_prefix("text\n")));
+    assert!(!exchanges.is_empty());
+    exchanges.iter().for_each(|exchange| converse_with("enable-clock-command yes", exchange));
 }
