@@ -63,3 +63,12 @@ pub mod internals {
     pub use crate::server::Server;
     pub use crate::tls::provider as tls_provider;
 }
+
+/// For the targets in `fuzz/`, which cargo-fuzz builds with this flag.
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing {
+    pub use crate::config::{Config, Directive, Reader as ConfigReader};
+    pub use crate::persist::{rdb, recreate};
+    pub use crate::resp::{Limits, RequestBuffer};
+}

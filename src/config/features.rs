@@ -60,7 +60,11 @@ pub struct StreamSettings {
 
 impl StreamSettings {
     pub fn block_limits(&self) -> BlockLimits {
-        BlockLimits { bytes: self.block_bytes, entries: self.block_entries }
+        /// A block is saved as one listpack, whose size must fit 32 bits.
+        const MOST_BYTES: usize = 1 << 30;
+        let bytes =
+            if self.block_bytes == 0 { MOST_BYTES } else { self.block_bytes.min(MOST_BYTES) };
+        BlockLimits { bytes, entries: self.block_entries }
     }
 
     /// Of a new stream.

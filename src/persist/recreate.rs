@@ -6,7 +6,7 @@ use crate::keyspace::{Entry, View};
 use crate::number::DoubleText;
 use crate::resp::Reply;
 use crate::types::list::End;
-use crate::types::stream::{Group, History, Id, Log, Pending, Position, Producers, Window};
+use crate::types::stream::{Group, History, Id, Pending, Position, Producers, Window};
 use crate::types::{Bloom, Hash, Stream};
 
 /// A command ends after this many items, or once it is this long, so that replaying it is brief
@@ -73,56 +73,47 @@ impl Script<'_> {
         }
     }
 
-    /// Only an entry that exists can be made pending or be tied to a message. So those that are
-    /// gone but still referred to get stand-ins, which are removed at the end.
+    /// Only an entry that exists can be made pending or be tied to a message, yet either may
+    /// outlive its entry. So they are made first, on stand-ins that are then trimmed away.
     fn stream(&mut self, stream: &Stream) {
-        let stand_ins = vanished_ids(stream);
-        self.entries(&stream.log, &stand_ins);
+        for id in stand_ins(stream) {
+            self.command("XADD", &[&id.text(), b"", b""]);
+        }
         for (name, group) in stream.groups() {
             self.group(name, group);
         }
         self.producers(stream);
-        self.remove_stand_ins(&stream.log, &stand_ins);
+        self.command("XTRIM", &[b"MAXLEN", b"0"]);
+        self.command("XSETID", &[b"0-0"]);
 
-        let History { last_id, last_deleted_id, entries_added } = *stream.log.history();
-        let (last, added, deleted) =
-            (last_id.text(), digits(entries_added), last_deleted_id.text());
-        self.command("XSETID", &[&last, b"ENTRIESADDED", &added, b"MAXDELETEDID", &deleted]);
-    }
-
-    fn entries(&mut self, log: &Log, stand_ins: &BTreeSet<Id>) {
-        if log.len() == 0 && stand_ins.is_empty() {
-            self.command("XADD", &[b"MAXLEN", b"0", b"0-1", b"", b""]);
-        }
-        let mut stand_ins = stand_ins.iter().peekable();
-        for entry in log.range(Id::ALL) {
-            while let Some(id) = stand_ins.next_if(|&&id| id < entry.id) {
-                self.command("XADD", &[&id.text(), b"", b""]);
-            }
+        for entry in stream.log.range(Id::ALL) {
             let id = entry.id.text();
             let fields = entry.fields.flat_map(|(name, value)| [name, value]);
             self.command("XADD", &Vec::from_iter([&*id].into_iter().chain(fields)));
         }
-        stand_ins.for_each(|id| self.command("XADD", &[&id.text(), b"", b""]));
-    }
-
-    /// Trims where it can: XDEL raises the last deleted id, which XSETID cannot put back to zero.
-    fn remove_stand_ins(&mut self, log: &Log, stand_ins: &BTreeSet<Id>) {
-        let first = log.first().map(|entry| entry.id);
-        match first {
-            _ if stand_ins.is_empty() => {}
-            None => self.command("XTRIM", &[b"MAXLEN", b"0"]),
-            Some(first) => {
-                self.command("XTRIM", &[b"MINID", &first.text()]);
-                stand_ins.range(first..).for_each(|id| self.command("XDEL", &[&id.text()]));
-            }
+        let History { last_id, last_deleted_id, entries_added } = *stream.log.history();
+        let (last, added, deleted) =
+            (last_id.text(), digits(entries_added), last_deleted_id.text());
+        self.command("XSETID", &[&last, b"ENTRIESADDED", &added, b"MAXDELETEDID", &deleted]);
+        // These come last, since a group cannot have read more than was added.
+        for (name, group) in stream.groups() {
+            let Position { last_delivered, entries_read } = group.position;
+            let (last, read) = (last_delivered.text(), entries_read.map_or(digits(-1), digits));
+            self.out.bulks([
+                b"XGROUP",
+                &b"SETID"[..],
+                self.key,
+                name,
+                &last,
+                b"ENTRIESREAD",
+                &read,
+            ]);
         }
     }
 
     fn group(&mut self, name: &[u8], group: &Group) {
-        let (key, Position { last_delivered, entries_read }) = (self.key, group.position);
-        let (last, read) = (last_delivered.text(), entries_read.map_or(digits(-1), digits));
-        self.out.bulks([b"XGROUP", &b"CREATE"[..], key, name, &last, b"ENTRIESREAD", &read]);
+        let key = self.key;
+        self.out.bulks([b"XGROUP", &b"CREATE"[..], key, name, b"0"]);
         for (consumer, _) in group.consumers() {
             self.out.bulks([b"XGROUP", &b"CREATECONSUMER"[..], key, name, consumer]);
         }
@@ -197,13 +188,13 @@ impl Script<'_> {
     }
 }
 
-/// The ids that groups and producers refer to, but whose entries are gone.
-fn vanished_ids(stream: &Stream) -> BTreeSet<Id> {
+/// The ids that groups and producers refer to, and one so that there is a stream at all.
+fn stand_ins(stream: &Stream) -> BTreeSet<Id> {
     let pending = stream.groups().flat_map(|(_, group)| group.pending_in(Id::ALL));
     let producers = stream.producers().into_iter().flat_map(Producers::iter);
     let messages = producers.flat_map(|(_, messages)| messages);
     let ids = pending.map(|(id, _)| id).chain(messages.map(|(_, id)| id));
-    ids.filter(|&id| id != Id::ZERO && stream.log.get(id).is_none()).collect()
+    ids.chain(Id::ZERO.next()).collect()
 }
 
 fn digits(number: impl itoa::Integer) -> Vec<u8> {

@@ -23,8 +23,6 @@ pub use sorted_set::SortedSet;
 pub use stream::Stream;
 pub use table::Table;
 
-use smallvec::SmallVec;
-
 use crate::clock::UnixMillis;
 use prefetch::{Lines, NO_LINES, Step};
 
@@ -80,10 +78,15 @@ impl PackLimits {
 }
 
 /// Whether no two names are the same.
-fn are_distinct<'a>(names: impl Iterator<Item = &'a [u8]>) -> bool {
-    let mut hashed: SmallVec<[_; 32]> = names.map(|name| (table::hash(name), name)).collect();
-    hashed.sort_unstable();
-    hashed.windows(2).all(|pair| pair[0] != pair[1])
+fn are_distinct<'a>(names: impl Iterator<Item = &'a [u8]> + Clone) -> bool {
+    // Each name sets one bit. Only where that was set already are the earlier names compared.
+    let mut seen = [0u64; 64];
+    names.clone().enumerate().all(|(index, name)| {
+        let hash = table::hash(name);
+        let (word, bit) = (&mut seen[(hash / 64 % 64) as usize], 1 << (hash % 64));
+        std::mem::replace(word, *word | bit) & bit == 0
+            || names.clone().take(index).all(|earlier| earlier != name)
+    })
 }
 
 /// The bytes that the allocator sets aside for a request: a multiple of 16, or beyond 128 one of

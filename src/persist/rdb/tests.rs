@@ -234,7 +234,10 @@ fn mutated(bytes: &[u8], random: &mut fastrand::Rng) -> Vec<u8> {
 
 fn assert_survives_another_trip(entry: &Entry, config: &Config) {
     let again = entries_in(&file_of([entry], config)[..], config).unwrap();
-    assert_eq!(contents(&again[0]).len(), contents(entry).len());
+    let [mut before, mut after] = [entry, &again[0]].map(contents);
+    // A stream's producers have no order.
+    [&mut before, &mut after].into_iter().for_each(|words| words.sort());
+    assert_eq!(after, before);
 }
 
 #[test]

@@ -10,14 +10,11 @@
 
 use bytes::{Buf, BufMut};
 
-use super::{Bloom, Layer, MOST_BYTES, Options, Shape};
+use super::{Bloom, Layer, MOST_BYTES, MOST_HALVINGS, Options, Shape};
 
 const FIXED_HEADER_BYTES: usize = 20;
 const LAYER_HEADER_BYTES: usize = 53;
 const LONGEST_CHUNK: usize = 16 << 20;
-/// A double can be halved this often before it is zero, and each halving adds a layer and a hash.
-/// No real filter has more of either, so a header cannot make a lookup take unbounded time.
-const MOST_HALVINGS: usize = 1075;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum BadChunk {
@@ -42,7 +39,7 @@ impl Outline {
         let count = layers.len();
         let items = layers
             .map(|(shape, items)| is_sound(shape).then_some(items))
-            .try_fold(0, |sum: u64, items| sum.checked_add(items?))?;
+            .try_fold(0, |sum: u64, items| Some(sum.saturating_add(items?)))?;
         let (options, expansion) = (Options::from_bits(self.options)?, self.expansion);
         let filter = Bloom { layers: Vec::new(), bytes: 0, options, expansion };
         ((1..=MOST_HALVINGS).contains(&count) && items == self.items).then_some(filter)

@@ -20,6 +20,9 @@ use super::Value;
 
 /// The limit on a filter's bits. It admits the largest capacity at the default error rate.
 const MOST_BYTES: usize = 2 << 30;
+/// A double can be halved this often before it is zero, and each halving adds a layer and a hash.
+/// No real filter has more of either, so a header cannot make a lookup take unbounded time.
+const MOST_HALVINGS: usize = 1075;
 
 /// What a new filter is made from.
 #[derive(Clone, Copy, Debug, Default)]
@@ -152,7 +155,7 @@ impl Bloom {
     }
 
     fn push_layer(&mut self, shape: Shape, items: u64) -> Result<(), Refusal> {
-        if shape.bytes > MOST_BYTES - self.bytes {
+        if shape.bytes > MOST_BYTES - self.bytes || self.layers.len() == MOST_HALVINGS {
             return Err(Refusal::TooLarge);
         }
         self.layers.reserve_exact(1);

@@ -157,7 +157,9 @@ impl Set {
             if limits.packing.admit(members.len(), members.iter().copied()) {
                 let are_new = are_distinct(members.iter().copied());
                 if are_new {
-                    *self = Self::Packed(pack(members.iter()));
+                    let mut packed = Packed::default();
+                    packed.push(members);
+                    *self = Self::Packed(packed);
                 }
                 return are_new;
             }

@@ -200,15 +200,15 @@ fn take_field(
     if let Deadlines::After = deadlines {
         deadline = match input.millis()? {
             -1 => None,
-            time => Some(field_deadline(Some(time))?),
+            // Valkey allows later deadlines than Redis, whose last is in the year 4199.
+            time => Some(field_deadline(Some(time.min(LATEST_DEADLINE)))?),
         };
     }
     Ok((name, value, deadline))
 }
 
-/// Valkey allows later deadlines than Redis, whose last is in the year 4199.
 fn field_deadline(time: Option<UnixMillis>) -> Result<UnixMillis> {
-    let deadline = time.filter(|&time| time >= 0).map(|time| time.min(LATEST_DEADLINE));
+    let deadline = time.filter(|time| (0..=LATEST_DEADLINE).contains(time));
     deadline.ok_or(Problem::Damaged("a field's deadline is out of range"))
 }
 

@@ -78,6 +78,7 @@ impl<R: BufRead> Decoder<R> {
             && history.entries_added >= len;
         require(is_sound, "a stream's totals do not match its entries")?;
         history.entries_added = history.entries_added.min(i64::MAX as u64);
+        history.last_deleted_id = history.last_deleted_id.min(last_id);
         log.rewrite_history(history);
         Ok(())
     }
@@ -97,7 +98,7 @@ impl<R: BufRead> Decoder<R> {
             let (id, time, count) = (self.raw_id()?, self.time()?, self.input.length()?);
             let count = count.try_into().unwrap_or(i64::MAX);
             let delivery = Delivery { time: time.unwrap_or(0), count };
-            require(unowned.insert(id, delivery).is_none(), BAD_PENDING)?;
+            require(id != Id::ZERO && unowned.insert(id, delivery).is_none(), BAD_PENDING)?;
         }
         let mut claim = |id| unowned.remove(&id).ok_or(Problem::Damaged(BAD_PENDING));
 
@@ -145,6 +146,8 @@ impl<R: BufRead> Decoder<R> {
                 let (message, id) = (self.input.string()?, self.id()?);
                 let producers = stream.producers_mut();
                 require(producers.find(&name, &message).is_none(), REPEATED)?;
+                let is_named = !name.is_empty() && !message.is_empty() && id != Id::ZERO;
+                require(is_named, "an idempotent message lacks a name or an id")?;
                 producers.record(&name, &message, id, window, self.now);
             }
         }

@@ -29,9 +29,7 @@ pub fn items(bytes: &[u8]) -> Option<Vec<Item<'_>>> {
         let unread = rest.len();
         items.push(take_item(&mut rest)?);
         let size = unread - rest.len();
-        // Older servers put a zero before the sizes 2^14 - 1, 2^21 - 1 and 2^28 - 1.
-        let padding = usize::from(rest.first() == Some(&0));
-        rest.split_off(..padding + backward_size_bytes(size))?;
+        take_backward_size(&mut rest, size)?;
     }
     (total as usize == bytes.len() && is_count_of(count, &items)).then_some(items)
 }
@@ -56,6 +54,16 @@ fn take_item<'a>(rest: &mut &'a [u8]) -> Option<Item<'a>> {
         }
     };
     Item::take_bytes(rest, len)
+}
+
+/// `None` unless it is the size that was expected.
+#[inline]
+fn take_backward_size(rest: &mut &[u8], expected: usize) -> Option<()> {
+    // Older servers put a zero before the sizes 2^14 - 1, 2^21 - 1 and 2^28 - 1.
+    let padding = usize::from(rest.first() == Some(&0));
+    let bytes = rest.split_off(..padding + backward_size_bytes(expected))?;
+    let size = bytes.iter().fold(0, |size, byte| size << 7 | usize::from(byte & 0x7f));
+    (size == expected).then_some(())
 }
 
 /// It has seven bits to a byte.

@@ -1,0 +1,39 @@
+//! Whatever the RDB reader accepts can be spelled as commands, written, and read again.
+
+#![no_main]
+
+use std::io::Cursor;
+use std::sync::LazyLock;
+
+use ruddle::fuzzing::rdb::{Encoder, Reader, Record, Writer};
+use ruddle::fuzzing::{Config, recreate};
+
+const NOW: i64 = 1_800_000_000_000;
+
+/// Without checksums, which no mutation would get past.
+static CONFIG: LazyLock<Config> = LazyLock::new(|| {
+    let mut config = Config::standard();
+    config.persistence.checksums = false;
+    config
+});
+
+libfuzzer_sys::fuzz_target!(|file: &[u8]| {
+    let (keys, copy) = copy_of(file);
+    assert_eq!(copy_of(&copy).0, keys);
+});
+
+/// The number of keys before any damage, and a file of them.
+fn copy_of(file: &[u8]) -> (usize, Vec<u8>) {
+    let (encoder, mut keys, mut records) = (Encoder::new(&CONFIG), 0, Vec::new());
+    if let Ok(mut reader) = Reader::new(file, &CONFIG, NOW) {
+        while let Ok(Some(record)) = reader.next() {
+            let Record::Key { entry, .. } = record else { continue };
+            recreate::commands(&entry, &mut Vec::new());
+            encoder.entry(&entry, NOW, &mut records);
+            keys += 1;
+        }
+    }
+    let mut writer = Writer::new(Cursor::new(Vec::new())).unwrap();
+    writer.write(&records).unwrap();
+    (keys, writer.finish(&encoder).unwrap().into_inner())
+}
