@@ -29,28 +29,15 @@ pub const CATEGORIES: &[&str] = &[
 
 /// Commands of Redis that Ruddle lacks. Real ACL files name them, so a rule may, to no effect.
 const ABSENT: &[&str] = &[
-    "bgrewriteaof",
-    "bgsave",
     "cluster|bumpepoch",
     "cluster|count-failure-reports",
     "cluster|migration",
     "cluster|saveconfig",
     "cluster|slot-stats",
     "cluster|syncslots",
-    "failover",
-    "lastsave",
     "module|load",
     "module|loadex",
     "module|unload",
-    "psync",
-    "replconf",
-    "replicaof",
-    "role",
-    "save",
-    "slaveof",
-    "sync",
-    "wait",
-    "waitaof",
 ];
 
 pub struct CatalogEntry {

@@ -40,6 +40,24 @@ struct Mailbox {
 }
 
 impl Client {
+    pub fn new(id: ClientId, endpoint: Endpoint, now: UnixMillis) -> Self {
+        Self {
+            id,
+            endpoint,
+            connected_at: now,
+            labels: Mutex::new(Labels {
+                user: crate::acl::DEFAULT_USER.into(),
+                ..Labels::default()
+            }),
+            activity: Mutex::new(Activity { last_active: now, ..Activity::default() }),
+            is_watch_broken: AtomicBool::new(false),
+            mailbox: Mutex::default(),
+            has_mail: AtomicBool::new(false),
+            is_killed: AtomicBool::new(false),
+            woken: Notify::new(),
+        }
+    }
+
     /// Sends a message, given as a RESP2 array. In RESP3 it becomes a push.
     pub fn send_message(&self, array: &[u8]) {
         self.post(|mailbox| {
@@ -123,21 +141,8 @@ impl Clients {
         if by_id.len() >= most {
             return None;
         }
-        let client = Arc::new(Client {
-            id: self.last_id.fetch_add(1, Ordering::Relaxed) + 1,
-            endpoint,
-            connected_at: now,
-            labels: Mutex::new(Labels {
-                user: crate::acl::DEFAULT_USER.into(),
-                ..Labels::default()
-            }),
-            activity: Mutex::new(Activity { last_active: now, ..Activity::default() }),
-            is_watch_broken: AtomicBool::new(false),
-            mailbox: Mutex::default(),
-            has_mail: AtomicBool::new(false),
-            is_killed: AtomicBool::new(false),
-            woken: Notify::new(),
-        });
+        let client =
+            Arc::new(Client::new(self.last_id.fetch_add(1, Ordering::Relaxed) + 1, endpoint, now));
         by_id.insert(client.id, client.clone());
         Some(client)
     }

@@ -36,6 +36,8 @@ pub struct Activity {
     pub queued_commands: Option<usize>,
     pub queued_bytes: usize,
     pub is_monitor: bool,
+    pub is_replica: bool,
+    pub is_primary: bool,
     pub is_paused: bool,
     pub no_evict: bool,
     pub no_touch: bool,

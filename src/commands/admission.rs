@@ -1,13 +1,19 @@
 //! Whether a connection's request may run at all.
 
 use super::call::Origin;
+use super::persistence::saves_by_itself;
 use super::prelude::*;
 use super::{Instance, Session, access};
 use crate::config::Config;
+use crate::keyspace::Gate;
 use crate::resp::Request;
 
 pub const OUT_OF_MEMORY: Error =
     Error::new("OOM command not allowed when used memory > 'maxmemory'.");
+
+pub const READ_ONLY: Error = Error::new("READONLY You can't write against a read only replica.");
+pub const PRIMARY_DOWN: Error =
+    Error::new("MASTERDOWN Link with MASTER is down and replica-serve-stale-data is set to 'no'.");
 
 /// How much of a client's text an error about an unknown command quotes.
 const LONGEST_QUOTE: usize = 128;
@@ -20,6 +26,7 @@ pub fn admit(
     session: &Session,
     command: &Command,
     request: Request,
+    gates: Gate,
 ) -> Result {
     let (flags, needs) = (command.flags, session.needs(command));
     if !command.accepts_count(request.len()) {
@@ -48,29 +55,90 @@ pub fn admit(
         return Err(OUT_OF_MEMORY);
     }
     if needs.contains(WRITE) {
-        check_replicas(config)?;
+        check_writable(instance, config, gates)?;
     }
     if session.is_subscribed() && !session.is_resp3() && !flags.contains(WHILE_SUBSCRIBED) {
         let allowed = "only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context";
         return Err(format!("ERR Can't execute '{}': {allowed}", command.name).into());
     }
+    if !gates.is_empty() {
+        check_gates(instance, config, session, command, gates)?;
+    }
     if instance.scripting.running.is_busy() && !flags.contains(ALLOW_BUSY) {
         instance.scripting.running.check_not_busy()?;
     }
-    if session.is_monitor && flags.intersects(READONLY | WRITE | MAY_REPLICATE | RUNS_SCRIPT) {
+    if (session.is_monitor || session.replica.is_some())
+        && flags.intersects(READONLY | WRITE | MAY_REPLICATE | RUNS_SCRIPT)
+    {
         return Err(Error::new("ERR Replica can't interact with the keyspace"));
     }
     Ok(())
 }
 
 #[inline]
-pub fn check_replicas(config: &Config) -> Result {
-    let needs_replicas = config.min_replicas_to_write > 0 && config.min_replicas_max_lag > 0;
-    if needs_replicas {
-        Err(Error::new("NOREPLICAS Not enough good replicas to write."))
-    } else {
+pub fn check_writable(instance: &Instance, config: &Config, gates: Gate) -> Result {
+    if gates.is_empty() && config.replication.least_replicas == 0 {
         Ok(())
+    } else {
+        refuse_write(instance, config, gates)
     }
+}
+
+#[cold]
+fn refuse_write(instance: &Instance, config: &Config, gates: Gate) -> Result {
+    check_disk(instance, config, gates)?;
+    let settings = &config.replication;
+    if gates.contains(Gate::REPLICA) {
+        return if settings.is_read_only { Err(READ_ONLY) } else { Ok(()) };
+    }
+    if settings.most_lag_seconds > 0
+        && instance.replication.good_replicas(config) < settings.least_replicas
+    {
+        return Err(Error::new("NOREPLICAS Not enough good replicas to write."));
+    }
+    Ok(())
+}
+
+fn check_disk(instance: &Instance, config: &Config, gates: Gate) -> Result {
+    if gates.contains(Gate::SAVE_FAILED)
+        && config.persistence.stops_writes_on_error
+        && saves_by_itself(config)
+    {
+        return Err(Error::new(
+            "MISCONF Redis is configured to save RDB snapshots, but it's currently unable to persist to disk. Commands that may modify the data set are disabled, because this instance is configured to report errors during writes if RDB snapshotting fails (stop-writes-on-bgsave-error option). Please check the Redis logs for details about the RDB error.",
+        ));
+    }
+    if gates.contains(Gate::AOF_FAILED)
+        && let Some(error) = instance.persistence.aof.status().error()
+    {
+        return Err(format!("MISCONF Errors writing to the AOF file: {error}").into());
+    }
+    Ok(())
+}
+
+pub fn is_stale(config: &Config, gates: Gate) -> bool {
+    gates.contains(Gate::STALE) && !config.replication.serves_stale_data
+}
+
+#[inline(never)]
+fn check_gates(
+    instance: &Instance,
+    config: &Config,
+    session: &Session,
+    command: &Command,
+    gates: Gate,
+) -> Result {
+    // Health checks learn of a failing disk this way.
+    if command.name == "ping" {
+        check_disk(instance, config, gates)?;
+    }
+    if is_stale(config, gates) && !session.all_have(command, STALE) {
+        return Err(PRIMARY_DOWN);
+    }
+    if gates.contains(Gate::LOADING) && !session.all_have(command, LOADING) {
+        return Err(Error::new("LOADING Redis is loading the dataset in memory"));
+    }
+    Ok(())
 }
 
 /// A web page can make a browser post to this port, with commands in the body.

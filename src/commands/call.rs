@@ -28,6 +28,7 @@ pub struct Call<'a, 'k> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
     Connection,
+    /// EXEC, or the replay of a journal.
     Transaction,
     Script,
     /// A writer is trying a blocked client's command again.
@@ -76,13 +77,8 @@ impl<'a, 'k> Call<'a, 'k> {
     /// Runs the handler. Every command goes through here, whatever its origin.
     #[inline]
     pub fn run(mut self) {
-        let (command, request) = (self.command, self.args.request());
-        let (started, reply_start) = (self.db.last_lap(), self.reply.len());
-        self.db.begin_command(self.session.client.id, self.session.database, self.session.touches);
-        if let Err(error) = (command.handler)(&mut self) {
-            self.fail(reply_start, &error);
-        }
-        self.db.end_command(command.name, request);
+        let (command, started) = (self.command, self.db.last_lap());
+        self.run_handler();
         if self.session.caching != Caching::Off {
             self.track_reads();
         }
@@ -99,6 +95,17 @@ impl<'a, 'k> Call<'a, 'k> {
             counters.add_for_command(command.id, CommandStat::Ticks, ticks as i64);
             self.observe(self.instance.keyspace.stats.nanos_of(ticks));
         }
+    }
+
+    /// The part of [`Self::run`] that is no matter of statistics or observers.
+    #[inline(always)]
+    pub fn run_handler(&mut self) {
+        let (command, request, reply_start) = (self.command, self.args.request(), self.reply.len());
+        self.db.begin_command(self.session.client.id, self.session.database, self.session.touches);
+        if let Err(error) = (command.handler)(self) {
+            self.fail(reply_start, &error);
+        }
+        self.db.end_command(command.name, request);
     }
 
     /// Remembers the keys that the client may now keep in its cache.

@@ -6,7 +6,7 @@ use super::session::ReplyMode;
 use super::table::Command;
 use super::table::flags::*;
 use super::{Instance, Session, Stop, access, admission};
-use crate::keyspace::{Contended, Db, KeyHash, Waiter};
+use crate::keyspace::{Contended, Db, Gate, KeyHash, Waiter};
 use crate::resp::{Error, Reply, Request};
 use crate::stats::CommandStat;
 
@@ -29,10 +29,18 @@ impl Dispatcher<'_, '_> {
         self.session.last_command = command;
         self.session.reply_start = self.reply.len();
         self.session.is_out_of_memory = self.db.is_over_limit() && self.make_room()?;
+        let gates = self.instance.keyspace.gates.raised();
         match command {
             None => self.reject_unknown(request),
             Some(command) => match (
-                admission::admit(self.instance, self.db.config(), self.session, command, request),
+                admission::admit(
+                    self.instance,
+                    self.db.config(),
+                    self.session,
+                    command,
+                    request,
+                    gates,
+                ),
                 self.session.queue_for(command),
             ) {
                 (Err(error), _) => self.reject(Some(command), error),
@@ -41,7 +49,16 @@ impl Dispatcher<'_, '_> {
                     self.reply.simple("QUEUED");
                 }
                 (Ok(()), None) => {
+                    if gates.contains(Gate::BACKLOGGED)
+                        && self.session.needs(command).intersects(WRITE | RUNS_SCRIPT)
+                    {
+                        return Err(Stop::NeedsRoom);
+                    }
                     self.lock(command, keys)?;
+                    // It was admitted to a server that has changed since, so it starts again.
+                    if self.instance.keyspace.gates.raised() != gates {
+                        return Err(Stop::Yield);
+                    }
                     if self.instance.keyspace.pause.holds_writes(self.db.now())
                         && self.is_held_by_pause(command, request)
                     {
@@ -115,7 +132,7 @@ impl Dispatcher<'_, '_> {
 
     #[cold]
     fn is_held_by_pause(&self, command: &Command, request: Request) -> bool {
-        if command.flags.contains(IGNORES_PAUSE) {
+        if command.flags.contains(IGNORES_PAUSE) || self.session.replica.is_some() {
             return false;
         }
         let writes = |command: &Command, request| {

@@ -10,12 +10,14 @@ use tokio::sync::{Notify, watch};
 use tokio_rustls::TlsAcceptor;
 
 use super::observers::Observers;
+use super::persistence::Persistence;
+use super::replication::Replication;
 use super::scripting::Scripting;
 use super::table::{self, CommandIndex};
 use crate::acl::{Acl, Catalog, CatalogEntry};
 use crate::client::{Client, Clients};
 use crate::config::Config;
-use crate::keyspace::Keyspace;
+use crate::keyspace::{Gate, Keyspace, Pauser};
 use crate::stats::{Stat, Stats};
 
 /// The rates in INFO are averages over this many samples.
@@ -36,10 +38,12 @@ pub struct Instance {
     pub clients: Clients,
     pub acl: Acl,
     pub scripting: Scripting,
+    pub persistence: Persistence,
+    pub replication: Replication,
     pub tls: Mutex<Option<TlsAcceptor>>,
     pub(super) observers: Observers,
     pub settings: watch::Sender<Arc<Config>>,
-    /// Signalled by SHUTDOWN.
+    /// Signalled once the data is safe and the server may exit.
     pub shutdown: Notify,
     pub(super) commands: CommandIndex,
     pub(super) started: Instant,
@@ -58,6 +62,7 @@ pub(super) struct History {
 impl Instance {
     pub fn new(settings: watch::Sender<Arc<Config>>) -> Result<Arc<Self>, String> {
         let config = settings.borrow().clone();
+        config.check_files()?;
         let commands = CommandIndex::new(&config.renamed_commands)?;
         let acl = Acl::new(Catalog(
             table::all()
@@ -72,6 +77,8 @@ impl Instance {
             listeners: OnceLock::new(),
             lets_scripts_debug: AtomicBool::new(false),
             scripting: Scripting::default(),
+            persistence: Persistence::default(),
+            replication: Replication::default(),
             tls,
             observers: Observers::default(),
             keyspace: Keyspace::new(Stats::new(table::all().count())),
@@ -80,7 +87,7 @@ impl Instance {
             shutdown: Notify::new(),
             commands,
             started: Instant::now(),
-            run_id: (0..40).map(|_| fastrand::digit(16)).collect(),
+            run_id: crate::journal::random_id(),
             history: Mutex::default(),
         }))
     }
@@ -102,13 +109,25 @@ impl Instance {
         }
     }
 
+    pub fn unpause(&self, pauser: Pauser) {
+        self.keyspace.unpause(pauser);
+        self.clients.all().iter().for_each(|client| client.wake());
+    }
+
+    /// Whether data is being read from a file or from a primary, so that clients get LOADING.
+    pub fn is_loading(&self) -> bool {
+        self.keyspace.gates.has_any(Gate::LOADING)
+    }
+
     /// Closes the clients with the largest buffers, until all together are within `limit`.
     pub fn evict_clients(&self, limit: usize) {
         let mut clients = Vec::from_iter(
             self.clients.all().into_iter().map(|client| (*client.activity.lock(), client.clone())),
         );
         let mut total: usize = clients.iter().map(|(activity, _)| activity.heap_bytes()).sum();
-        clients.retain(|(activity, _)| !activity.no_evict);
+        clients.retain(|(activity, _)| {
+            !(activity.no_evict || activity.is_replica || activity.is_primary)
+        });
         clients.sort_by_key(|(activity, _)| activity.heap_bytes());
         while total > limit
             && let Some((activity, client)) = clients.pop()

@@ -68,3 +68,11 @@ impl Lifetime<'_> {
 pub fn invalid_expire_time(command: &Command) -> Error {
     format!("ERR invalid expire time in '{}' command", command.name).into()
 }
+
+/// Reads a time-out in milliseconds, and returns its end.
+pub fn millis_from_now(args: &mut Args, now: UnixMillis) -> Result<UnixMillis> {
+    match args.integer_or(Error::new("ERR timeout is not an integer or out of range"))? {
+        ..0 => Err(Error::new("ERR timeout is negative")),
+        millis => now.checked_add(millis).ok_or(Error::new("ERR timeout is out of range")),
+    }
+}

@@ -14,6 +14,7 @@ mod pipeline;
 mod popping;
 mod probe;
 mod range;
+mod replay;
 mod sampling;
 mod scan;
 mod session;
@@ -29,10 +30,13 @@ mod geo;
 mod hash;
 mod hyperloglog;
 mod list;
+mod persistence;
 mod pubsub;
+mod replication;
 mod scripting;
 mod server;
 mod set;
+mod shutdown;
 mod sorted_set;
 mod stream;
 mod string;
@@ -41,7 +45,12 @@ mod transactions;
 
 pub use dispatch::serve_waiters;
 pub use instance::{Instance, Relisten};
+pub use persistence::{
+    Loader, Overdue, check_snapshot, schedule_forever, sync_forever, write_forever,
+};
 pub use pipeline::{Pipeline, Stop};
+pub use replay::Replayer;
+pub use replication::{LinkPhase, tend_forever};
 pub use session::Session;
 pub use test_clock::Change as ClockChange;
 
@@ -76,6 +85,10 @@ fn families() -> Vec<(Group, Vec<Command>)> {
         (Group::Cluster, cluster::commands()),
         (Group::Server, vec![test_clock::command()]),
         (Group::Connection, connection::commands()),
+        (Group::Generic, replication::wait_commands()),
         (Group::Server, server::commands()),
+        (Group::Server, persistence::commands()),
+        (Group::Server, replication::commands()),
+        (Group::Server, vec![shutdown::command()]),
     ]
 }

@@ -34,8 +34,10 @@ pub enum Stop {
     NeedsToken,
     /// The next request must wait out a CLIENT PAUSE.
     Paused,
-    /// There may be more requests, but first there is output to send.
-    OutputReady,
+    /// The next request may write, and must wait until a snapshot's copies are on disk.
+    NeedsRoom,
+    /// There may be more requests, but first the output is to be sent and others are to run.
+    Yield,
     /// The session is blocked or closing, or its client was killed.
     Suspended,
 }
@@ -57,8 +59,17 @@ impl Pipeline {
     ) -> Stop {
         let mut db = Db::new(&instance.keyspace, instance.config());
         token.into_iter().for_each(|token| db.grant(token));
-        let pause_at = reply.len() + BATCH_OUTPUT_BYTES;
         let mut dispatcher = Dispatcher { instance, db, session, reply };
+        let stop = self.dispatch_all(&mut dispatcher);
+        if let Some(mark) = dispatcher.db.appended() {
+            dispatcher.session.last_write = mark;
+        }
+        stop
+    }
+
+    #[inline]
+    fn dispatch_all(&mut self, dispatcher: &mut Dispatcher) -> Stop {
+        let pause_at = dispatcher.reply.len() + BATCH_OUTPUT_BYTES;
         loop {
             if dispatcher.session.is_closing
                 || dispatcher.session.waiter.is_some()
@@ -67,10 +78,10 @@ impl Pipeline {
                 return Stop::Suspended;
             }
             if dispatcher.reply.len() > pause_at {
-                return Stop::OutputReady;
+                return Stop::Yield;
             }
             if self.executed == self.group.len()
-                && let Err(stop) = self.prepare_group(&mut dispatcher)
+                && let Err(stop) = self.prepare_group(dispatcher)
             {
                 return stop;
             }

@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Instance;
+use super::replication::{Introduction, Replica};
 use super::table::Command;
 use super::table::flags::{Flags, NOT_QUEUED, RUNS_QUEUE};
 use crate::acl::Account;
 use crate::client::{Activity, Client, Traffic};
 use crate::clock::UnixMillis;
+use crate::journal::Mark;
 use crate::keyspace::{Database, Keyspace, Waiter, Watches};
 use crate::pubsub::Scope;
 use crate::resp::{OwnedRequest, Protocol, Reply, Request};
@@ -21,6 +23,13 @@ pub struct Session {
     /// Whether its next command is waiting out a CLIENT PAUSE.
     pub is_paused: bool,
     pub is_monitor: bool,
+    /// Whether this is the link to this server's primary.
+    pub is_primary: bool,
+    /// Set by PSYNC and SYNC.
+    pub replica: Option<Arc<Replica>>,
+    pub(super) introduction: Option<Box<Introduction>>,
+    /// What WAIT waits for.
+    pub last_write: Mark,
     /// Whether memory was over the limit, after eviction, when the current request began.
     pub(super) is_out_of_memory: bool,
     pub(super) caching: Caching,
@@ -32,7 +41,7 @@ pub struct Session {
     pub is_closing: bool,
     pub traffic: Traffic,
     pub last_active: UnixMillis,
-    pub(super) database: Database,
+    pub database: Database,
     pub(super) transaction: Option<Transaction>,
     pub(super) watches: Watches,
     /// By [`Scope`].
@@ -56,6 +65,10 @@ impl Session {
             protocol: Protocol::Resp2,
             is_paused: false,
             is_monitor: false,
+            is_primary: false,
+            replica: None,
+            introduction: None,
+            last_write: Mark::default(),
             is_out_of_memory: false,
             caching: Caching::Off,
             is_caching_reversed: false,
@@ -101,6 +114,13 @@ impl Session {
         }
     }
 
+    /// Whether a command has a flag, and each of the transaction that it would run does too.
+    pub(super) fn all_have(&self, command: &Command, flag: Flags) -> bool {
+        let transaction = self.transaction.iter().filter(|_| command.flags.contains(RUNS_QUEUE));
+        let mut queued = transaction.flat_map(|transaction| &transaction.queue);
+        command.flags.contains(flag) && queued.all(|(command, _)| command.flags.contains(flag))
+    }
+
     pub(super) fn would_queue(&self, command: &Command) -> bool {
         self.transaction.is_some() && !command.flags.contains(NOT_QUEUED)
     }
@@ -142,6 +162,8 @@ impl Session {
             database: self.database,
             protocol: self.protocol,
             is_monitor: self.is_monitor,
+            is_replica: self.replica.is_some(),
+            is_primary: self.is_primary,
             is_paused: self.is_paused,
             subscriptions: self.subscriptions.each_ref().map(BTreeSet::len),
             watched_keys: self.watches.len(),
@@ -166,6 +188,10 @@ impl Session {
         let keyspace = &instance.keyspace;
         if std::mem::take(&mut self.is_monitor) {
             instance.observers.set_monitor(&self.client, false);
+        }
+        if let Some(replica) = self.replica.take() {
+            tracing::info!("Connection with replica {} lost.", replica.address);
+            instance.remove_replica(&replica);
         }
         self.stop_tracking(keyspace);
         self.end_transaction(keyspace);

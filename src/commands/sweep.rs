@@ -60,6 +60,7 @@ impl Sweep {
             &self.session,
             self.command,
             self.request.borrow(),
+            instance.keyspace.gates.raised(),
         )?;
         db.begin_command(self.session.client.id, self.session.database, false);
         let mut keys = Keys::new();

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use super::syntax::{Canonicalize, Syntax, Value};
-use super::{Config, directives, extras, features, inert, persistence};
+use super::{Config, directives, extras, features, inert, persistence, replication};
 
 pub struct Directive {
     /// The name, then any older names, separated by spaces.
@@ -13,8 +13,6 @@ pub struct Directive {
     pub(super) syntax: Syntax,
     pub mutability: Mutability,
     pub(super) apply: Option<fn(&mut Config, &Value)>,
-    /// Why any value but the default is refused.
-    pub(super) refusal: Option<&'static str>,
     #[cfg_attr(not(test), expect(dead_code, reason = "a test writes `redis.conf.example`"))]
     pub(super) help: &'static str,
     pub(super) index: usize,
@@ -35,9 +33,9 @@ impl Directive {
             let rows = [
                 directives::honoured(),
                 persistence::directives(),
+                replication::directives(),
                 features::directives(),
                 extras::directives(),
-                directives::refused(),
                 inert::directives(),
             ];
             rows.into_iter()
@@ -72,16 +70,11 @@ impl Directive {
     }
 
     pub(super) fn is_inert(&self) -> bool {
-        self.apply.is_none() && self.refusal.is_none()
+        self.apply.is_none()
     }
 
     pub(super) fn sets(self, apply: fn(&mut Config, &Value)) -> Self {
         Self { apply: Some(apply), ..self }
-    }
-
-    /// Makes every value but the default an error.
-    pub(super) fn refused(self, reason: &'static str) -> Self {
-        Self { refusal: Some(reason), ..self }
     }
 
     pub(super) fn immutable(self) -> Self {
@@ -101,7 +94,7 @@ type Text = &'static str;
 
 pub(super) fn row(names: Text, default: Text, syntax: Syntax) -> Directive {
     let mutability = Mutability::Mutable;
-    Directive { names, default, syntax, mutability, apply: None, refusal: None, help: "", index: 0 }
+    Directive { names, default, syntax, mutability, apply: None, help: "", index: 0 }
 }
 
 pub(super) fn switch(names: Text, default: Text) -> Directive {

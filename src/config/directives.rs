@@ -3,7 +3,7 @@
 use tracing::Level;
 
 use super::directive::{Directive, choice, integer, memory, row, switch, text, words};
-use super::syntax::{INT_MAX, MAX, Syntax, any_words, primary_address};
+use super::syntax::{INT_MAX, MAX, Syntax, any_words};
 use super::{EventClasses, OutputLimits};
 use crate::number::parse_double;
 use crate::types::bloom::Parameters;
@@ -13,17 +13,6 @@ pub fn honoured() -> Vec<Directive> {
         .into_iter()
         .flatten()
         .collect()
-}
-
-/// Directives whose promise, if it were ignored, would cost data or open the server to strangers.
-pub fn refused() -> Vec<Directive> {
-    vec![
-        switch("appendonly", "no")
-            .refused("Ruddle has no append-only file, so writes would not last"),
-        words("replicaof slaveof", "", primary_address)
-            .immutable()
-            .refused("Ruddle cannot be a replica"),
-    ]
 }
 
 fn network() -> Vec<Directive> {
@@ -140,13 +129,7 @@ fn data() -> Vec<Directive> {
         row("notify-keyspace-events", "", Syntax::Events)
             .sets(|config, value| config.notified_events = EventClasses::from_bits_retain(value.number as u32))
             .help("Which changes to publish, in Redis's letters. KEA: all the usual ones. Ex: expired keys."),
-        integer("min-replicas-to-write min-slaves-to-write", "0", 0..=INT_MAX)
-            .sets(|config, value| config.min_replicas_to_write = value.size())
-            .help("Refuse writes with fewer replicas than this. Ruddle has none, so above 0 it refuses all."),
-        integer("min-replicas-max-lag min-slaves-max-lag", "10", 0..=INT_MAX)
-            .sets(|config, value| config.min_replicas_max_lag = value.size())
-            .help("0 turns min-replicas-to-write off."),
-    ]
+        ]
 }
 
 fn encodings() -> Vec<Directive> {

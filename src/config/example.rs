@@ -34,12 +34,5 @@ pub fn example() -> String {
         }
         text += &String::from_utf8_lossy(&line_for(directive, directive.default.as_bytes()));
     }
-    text +=
-        "\n# Ignoring these would put data or access at risk, so turning one on stops start-up:\n";
-    for directive in Directive::all() {
-        text.extend(
-            directive.refusal.map(|reason| format!("#   {}: {reason}\n", directive.name())),
-        );
-    }
     text + CONCLUSION
 }

@@ -90,6 +90,8 @@ pub struct TlsSettings {
     pub port: u16,
     pub certificate_file: Option<PathBuf>,
     pub key_file: Option<PathBuf>,
+    pub client_certificate_file: Option<PathBuf>,
+    pub client_key_file: Option<PathBuf>,
     pub authority_file: Option<PathBuf>,
     pub authority_directory: Option<PathBuf>,
     /// `None` asks for no client certificate, and `Some(false)` takes one if it is offered.
@@ -191,6 +193,12 @@ fn tls() -> Vec<Directive> {
         text("tls-key-file", "")
             .sets(|config, value| config.tls.key_file = value.path())
             .help("Its private key, in PEM, not encrypted."),
+        text("tls-client-cert-file", "")
+            .sets(|config, value| config.tls.client_certificate_file = value.path())
+            .help("The chain that a replica shows its primary, if not the server's own."),
+        text("tls-client-key-file", "")
+            .sets(|config, value| config.tls.client_key_file = value.path())
+            .help("Its private key."),
         text("tls-ca-cert-file", "")
             .sets(|config, value| config.tls.authority_file = value.path())
             .help("The authorities that may sign clients' certificates."),

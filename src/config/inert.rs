@@ -1,8 +1,8 @@
 //! The other directives of Redis 8.8 and Valkey 9.1. They are checked, kept and shown by CONFIG GET,
 //! so that existing files and tools work, but they change nothing, and the log says so.
 
-use super::directive::{Directive, choice, integer, memory, row, switch, text, words};
-use super::syntax::{INT_MAX, MAX, Syntax, any_words, save_points};
+use super::directive::{Directive, choice, integer, memory, switch, text, words};
+use super::syntax::{INT_MAX, MAX, any_words};
 
 pub fn directives() -> Vec<Directive> {
     [
@@ -103,29 +103,13 @@ fn persistence() -> Vec<Directive> {
     vec![
         switch("aof-disable-auto-gc", "no"),
         integer("aof-load-corrupt-tail-max-size", "0", 0..=MAX),
-        switch("aof-load-truncated", "yes"),
         switch("aof-rewrite-incremental-fsync", "yes"),
         switch("aof-timestamp-enabled", "no"),
-        switch("aof-use-rdb-preamble", "yes"),
-        text("appenddirname", "appendonlydir").immutable(),
-        text("appendfilename", "appendonly.aof").immutable(),
-        choice("appendfsync", "everysec", "everysec always no"),
-        memory("auto-aof-rewrite-min-size", "67108864", 0..=MAX),
-        integer("auto-aof-rewrite-percentage", "100", 0..=INT_MAX),
-        row("dbfilename", "dump.rdb", Syntax::FileName).protected(),
-        integer("key-load-delay", "0", -INT_MAX..=INT_MAX),
         integer("loading-process-events-interval-bytes", "524288", 1024..=INT_MAX),
-        switch("no-appendfsync-on-rewrite", "no"),
         switch("rdb-del-sync-files", "no"),
-        integer("rdb-key-save-delay", "0", -INT_MAX..=INT_MAX),
         switch("rdb-save-incremental-fsync", "yes"),
         choice("rdb-version-check", "strict", "strict relaxed"),
         choice("sanitize-dump-payload", "no", "no yes clients"),
-        words("save", "", save_points),
-        words("shutdown-on-sigint", "default", any_words),
-        words("shutdown-on-sigterm", "default", any_words),
-        integer("shutdown-timeout", "10", 0..=INT_MAX),
-        switch("stop-writes-on-bgsave-error", "yes"),
     ]
 }
 
@@ -180,30 +164,17 @@ fn replication() -> Vec<Directive> {
     vec![
         switch("dual-channel-replication-enabled", "no"),
         switch("import-mode", "no"),
-        text("masterauth primaryauth", ""),
-        text("masteruser primaryuser", ""),
         choice("propagation-error-behavior", "ignore", "ignore panic panic-on-replicas"),
-        memory("repl-backlog-size", "1048576", 1..=MAX),
-        integer("repl-backlog-ttl", "3600", 0..=MAX),
         switch("repl-disable-tcp-nodelay", "no"),
         choice("repl-diskless-load", "disabled", "disabled on-empty-db swapdb flushdb"),
         switch("repl-diskless-sync", "yes"),
         integer("repl-diskless-sync-delay", "5", 0..=INT_MAX),
         integer("repl-diskless-sync-max-replicas", "0", 0..=INT_MAX),
         switch("repl-mptcp", "no").immutable(),
-        integer("repl-ping-replica-period repl-ping-slave-period", "10", 1..=INT_MAX),
         switch("repl-rdb-channel", "yes"),
-        integer("repl-timeout", "60", 1..=INT_MAX),
-        text("replica-announce-ip slave-announce-ip", ""),
-        integer("replica-announce-port slave-announce-port", "0", 0..=65535),
-        switch("replica-announced", "yes"),
         memory("replica-full-sync-buffer-limit", "0", 0..=MAX),
         switch("replica-ignore-disk-write-errors", "no"),
-        switch("replica-ignore-maxmemory slave-ignore-maxmemory", "yes"),
         switch("replica-lazy-flush slave-lazy-flush", "no"),
-        integer("replica-priority slave-priority", "100", 0..=INT_MAX),
-        switch("replica-read-only slave-read-only", "yes"),
-        switch("replica-serve-stale-data slave-serve-stale-data", "yes"),
     ]
 }
 
@@ -213,14 +184,11 @@ fn tls_and_acl() -> Vec<Directive> {
         integer("tls-auto-reload-interval", "0", 0..=INT_MAX),
         text("tls-ciphers", ""),
         text("tls-ciphersuites", ""),
-        text("tls-client-cert-file", ""),
-        text("tls-client-key-file", ""),
         text("tls-client-key-file-pass", ""),
         switch("tls-cluster", "no"),
         text("tls-dh-params-file", ""),
         text("tls-key-file-pass", ""),
         switch("tls-prefer-server-ciphers", "no"),
-        switch("tls-replication", "no"),
         integer("tls-session-cache-size", "20480", 0..=INT_MAX),
         integer("tls-session-cache-timeout", "300", 0..=INT_MAX),
         switch("tls-session-caching", "yes"),

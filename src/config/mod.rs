@@ -14,6 +14,7 @@ mod inert;
 mod output_limits;
 mod persistence;
 mod reader;
+mod replication;
 mod rewrite;
 mod syntax;
 #[cfg(test)]
@@ -28,8 +29,9 @@ pub use event_classes::EventClasses;
 pub use extras::EndpointType;
 pub use features::{AclSettings, Eviction, StreamSettings, Victims};
 pub use output_limits::OutputLimits;
-pub use persistence::{Dialect, PersistenceSettings};
+pub use persistence::{Dialect, Fsync, PersistenceSettings, ShutdownOptions};
 pub use reader::{Reader, lines};
+pub use replication::Address;
 pub use rewrite::{replace_file, rewrite};
 
 use crate::types::set::SetLimits;
@@ -65,8 +67,6 @@ pub struct Config {
 
     pub databases: usize,
     pub notified_events: EventClasses,
-    pub min_replicas_to_write: usize,
-    pub min_replicas_max_lag: usize,
 
     pub hash_packing: PackLimits,
     pub set_packing: PackLimits,
@@ -78,6 +78,7 @@ pub struct Config {
     pub bloom_defaults: bloom::Parameters,
 
     pub persistence: PersistenceSettings,
+    pub replication: replication::ReplicationSettings,
     pub eviction: Eviction,
     pub most_tracked_keys: usize,
     pub busy_after_millis: u64,
@@ -135,6 +136,15 @@ impl Config {
         SetLimits { most_integers: self.most_intset_members, packing: self.set_packing }
     }
 
+    pub fn check_files(&self) -> Result<(), &'static str> {
+        let needs_files = self.persistence.aof.is_on && !self.persistence.uses_files;
+        if needs_files {
+            Err("an embedded server uses no files, so 'appendonly' must be no")
+        } else {
+            Ok(())
+        }
+    }
+
     /// A directive's value, in its canonical spelling.
     pub fn get(&self, directive: &Directive) -> &[u8] {
         &self.texts[directive.index]
@@ -143,11 +153,6 @@ impl Config {
     /// Changes a directive's value, or says what is wrong with the new one.
     pub fn set(&mut self, directive: &Directive, text: &[u8]) -> Result<(), String> {
         let value = directive.syntax.parse(text, self.get(directive))?;
-        if let Some(reason) = directive.refusal
-            && value.text != directive.default.as_bytes()
-        {
-            return Err(reason.into());
-        }
         if let Some(apply) = directive.apply {
             apply(self, &value);
         }

@@ -1,14 +1,68 @@
 //! The directives of snapshots and of the append-only file.
 
-use super::directive::{Directive, choice, switch};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::directive::{Directive, choice, integer, memory, row, switch, words};
+use super::syntax::{INT_MAX, MAX, Syntax, Value};
 
 #[derive(Clone, Default)]
 pub struct PersistenceSettings {
-    /// False in an embedded server, which reads no file when it starts and writes none when it stops.
+    /// False in an embedded server, which reads and writes no file.
     pub uses_files: bool,
+    pub file_name: PathBuf,
+    pub save_points: Vec<SavePoint>,
+    pub stops_writes_on_error: bool,
     pub compresses: bool,
     pub checksums: bool,
     pub dialect: Dialect,
+    /// For each key, so that tests can meet a save or a load in progress.
+    pub save_delay: Duration,
+    pub load_delay: Duration,
+    pub aof: AofSettings,
+    pub on_sigterm: ShutdownOptions,
+    pub on_sigint: ShutdownOptions,
+    pub shutdown_patience: Duration,
+}
+
+/// Save once both have been reached since the last save.
+#[derive(Clone, Copy)]
+pub struct SavePoint {
+    pub seconds: u64,
+    pub changes: u64,
+}
+
+#[derive(Clone, Default)]
+pub struct AofSettings {
+    pub is_on: bool,
+    pub directory_name: PathBuf,
+    pub file_name: PathBuf,
+    pub fsync: Fsync,
+    pub skips_fsync_while_saving: bool,
+    pub has_rdb_base: bool,
+    pub loads_truncated: bool,
+    /// 0 turns automatic rewrites off.
+    pub rewrite_growth_percent: u64,
+    pub least_rewritten_bytes: u64,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Fsync {
+    Always,
+    #[default]
+    EverySecond,
+    Never,
+}
+
+/// The options of SHUTDOWN.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct ShutdownOptions {
+    /// `None` saves if there are save points.
+    pub saves: Option<bool>,
+    /// Does not wait for replicas.
+    pub is_now: bool,
+    /// Stops even if saving fails.
+    pub is_forced: bool,
 }
 
 /// Whose format an RDB file has, where Redis's and Valkey's differ.
@@ -20,7 +74,23 @@ pub enum Dialect {
 }
 
 pub fn directives() -> Vec<Directive> {
+    [snapshots(), append_only_file(), stopping()].into_iter().flatten().collect()
+}
+
+fn snapshots() -> Vec<Directive> {
     vec![
+        words("save", "3600 1 300 100 60 10000", check_save_points)
+            .sets(|config, value| {
+                config.persistence.save_points = save_points(&value.words()).unwrap_or_default()
+            })
+            .help("Pairs of seconds and changes: save once both of a pair have been reached.\nWith any pair, the server also saves when it stops. \"\" turns that off."),
+        row("dbfilename", "dump.rdb", Syntax::FileName)
+            .protected()
+            .sets(|config, value| config.persistence.file_name = value.path().unwrap_or_default())
+            .help("The snapshot's name in dir."),
+        switch("stop-writes-on-bgsave-error", "yes")
+            .sets(|config, value| config.persistence.stops_writes_on_error = value.is_on())
+            .help("Refuse writes with MISCONF while saving fails."),
         switch("rdbcompression", "yes")
             .sets(|config, value| config.persistence.compresses = value.is_on())
             .help("Compress long strings in snapshots."),
@@ -33,5 +103,108 @@ pub fn directives() -> Vec<Directive> {
                 config.persistence.dialect = if value.text == b"valkey" { Dialect::Valkey } else { Dialect::Redis }
             })
             .help("Which of the two can open a snapshot that holds field TTLs. Redis has no such directive."),
+        integer("rdb-key-save-delay", "0", -INT_MAX..=INT_MAX)
+            .sets(|config, value| config.persistence.save_delay = delay(value))
+            .help("For tests: microseconds that a background save waits for each key.\nA negative number is a fraction: -10 is a tenth."),
+        integer("key-load-delay", "0", -INT_MAX..=INT_MAX)
+            .sets(|config, value| config.persistence.load_delay = delay(value))
+            .help("The same for loading."),
     ]
+}
+
+fn append_only_file() -> Vec<Directive> {
+    vec![
+        switch("appendonly", "no")
+            .sets(|config, value| config.persistence.aof.is_on = value.is_on())
+            .help("Write each change to the append-only file before replying."),
+        choice("appendfsync", "everysec", "everysec always no")
+            .sets(|config, value| {
+                config.persistence.aof.fsync = match &*value.text {
+                    b"always" => Fsync::Always,
+                    b"everysec" => Fsync::EverySecond,
+                    _ => Fsync::Never,
+                }
+            })
+            .help("When that file is forced to the disk: each second, before each reply, or when the system likes."),
+        switch("no-appendfsync-on-rewrite", "no")
+            .sets(|config, value| config.persistence.aof.skips_fsync_while_saving = value.is_on())
+            .help("Act as under appendfsync no while a snapshot is being written."),
+        row("appenddirname", "appendonlydir", Syntax::FileName)
+            .immutable()
+            .sets(|config, value| config.persistence.aof.directory_name = value.path().unwrap_or_default())
+            .help("The folder in dir that holds the parts of the append-only file."),
+        row("appendfilename", "appendonly.aof", Syntax::FileName)
+            .immutable()
+            .sets(|config, value| config.persistence.aof.file_name = value.path().unwrap_or_default())
+            .help("How the names of those parts begin."),
+        switch("aof-use-rdb-preamble", "yes")
+            .sets(|config, value| config.persistence.aof.has_rdb_base = value.is_on())
+            .help("Write the base of the append-only file as a snapshot, not as commands."),
+        switch("aof-load-truncated", "yes")
+            .sets(|config, value| config.persistence.aof.loads_truncated = value.is_on())
+            .help("Cut off a last command or transaction that a crash left unfinished. With no, refuse to start."),
+        integer("auto-aof-rewrite-percentage", "100", 0..=INT_MAX)
+            .sets(|config, value| config.persistence.aof.rewrite_growth_percent = value.number as u64)
+            .help("Rewrite the append-only file once it has grown by this much. 0: never."),
+        memory("auto-aof-rewrite-min-size", "67108864", 0..=MAX)
+            .sets(|config, value| config.persistence.aof.least_rewritten_bytes = value.number as u64)
+            .help("But not while it is smaller than this."),
+    ]
+}
+
+fn stopping() -> Vec<Directive> {
+    vec![
+        words("shutdown-on-sigterm", "default", check_shutdown_options)
+            .sets(|config, value| config.persistence.on_sigterm = shutdown_options(value))
+            .help("The options of SHUTDOWN that SIGTERM stands for: default, or any of save, nosave, now and force."),
+        words("shutdown-on-sigint", "default", check_shutdown_options)
+            .sets(|config, value| config.persistence.on_sigint = shutdown_options(value))
+            .help("The same for SIGINT."),
+        integer("shutdown-timeout", "10", 0..=INT_MAX)
+            .sets(|config, value| config.persistence.shutdown_patience = value.seconds().unwrap_or_default())
+            .help("Seconds that stopping waits for replicas to catch up."),
+    ]
+}
+
+fn save_points(words: &[impl AsRef<str>]) -> Option<Vec<SavePoint>> {
+    let (pairs, []) = words.as_chunks() else { return None };
+    let point = |[seconds, changes]: &[_; 2]| {
+        let number = |word| AsRef::<str>::as_ref(word).parse().ok();
+        Some(SavePoint {
+            seconds: number(seconds).filter(|&seconds| seconds > 0)?,
+            changes: number(changes)?,
+        })
+    };
+    pairs.iter().map(point).collect()
+}
+
+fn check_save_points(words: &[&str], _current: &str) -> Result<String, String> {
+    save_points(words).map(|_| words.join(" ")).ok_or("Invalid save parameters".into())
+}
+
+fn delay(micros: &Value) -> Duration {
+    match micros.number {
+        divisor @ ..0 => Duration::from_micros(1) / divisor.unsigned_abs() as u32,
+        micros => Duration::from_micros(micros as u64),
+    }
+}
+
+fn check_shutdown_options(words: &[&str], _current: &str) -> Result<String, String> {
+    const KNOWN: [&str; 5] = ["default", "save", "nosave", "now", "force"];
+    let has = |known: &str| words.iter().any(|word| word.eq_ignore_ascii_case(known));
+    let is_known = |word: &&str| KNOWN.iter().any(|known| word.eq_ignore_ascii_case(known));
+    if words.is_empty() || !words.iter().all(is_known) {
+        return Err(format!("argument(s) must be one of the following: {}", KNOWN.join(", ")));
+    }
+    if has("save") && has("nosave") {
+        return Err("shutdown options SAVE and NOSAVE can't be used simultaneously".into());
+    }
+    let chosen = Vec::from_iter(KNOWN.into_iter().skip(1).filter(|known| has(known)));
+    Ok(if chosen.is_empty() { KNOWN[0].into() } else { chosen.join(" ") })
+}
+
+fn shutdown_options(value: &Value) -> ShutdownOptions {
+    let has = |option: &str| value.words().iter().any(|word| word == option);
+    let saves = (has("save") || has("nosave")).then(|| has("save"));
+    ShutdownOptions { saves, is_now: has("now"), is_forced: has("force") }
 }

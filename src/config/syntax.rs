@@ -177,25 +177,3 @@ pub fn parse_memory(text: &str) -> Option<i64> {
 pub fn any_words(words: &[&str], _current: &str) -> Result<String, String> {
     Ok(words.join(" "))
 }
-
-/// Pairs of seconds and changes.
-pub fn save_points(words: &[&str], _current: &str) -> Result<String, String> {
-    let is_point = |point: &[&str]| match point {
-        [seconds, changes] => {
-            seconds.parse::<u64>().is_ok_and(|seconds| seconds > 0)
-                && changes.parse::<u64>().is_ok()
-        }
-        _ => false,
-    };
-    if words.chunks(2).all(is_point) {
-        Ok(words.join(" "))
-    } else {
-        Err("Invalid save parameters".into())
-    }
-}
-
-/// A host and a port, or `no one`.
-pub fn primary_address(words: &[&str], _current: &str) -> Result<String, String> {
-    let address = words.join(" ");
-    Ok(if address.eq_ignore_ascii_case("no one") { String::new() } else { address })
-}

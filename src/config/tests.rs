@@ -69,8 +69,8 @@ fn an_error_names_the_file_the_line_and_the_cause() {
         ),
         ("requirepass \"open", "redis.conf, line 1: unbalanced quotes"),
         (
-            "appendonly yes",
-            "redis.conf, line 1: 'appendonly': Ruddle has no append-only file, so writes would not last",
+            "replicaof nowhere",
+            "redis.conf, line 1: 'replicaof': it takes a host and a port, or 'no one'",
         ),
         ("p\0o\0r\0t\0", "redis.conf: it holds NUL bytes, as UTF-16 does; save it as UTF-8"),
     ] {

@@ -8,7 +8,7 @@ use super::{Database, Keyspace};
 use crate::client::{Client, ClientId};
 use crate::clock::UnixMillis;
 use crate::config::Config;
-use crate::journal::{Effect, Effects};
+use crate::journal::{Destinations, Effect, Effects, Mark};
 use crate::pubsub::Message;
 use crate::stats::Counters;
 
@@ -25,13 +25,26 @@ pub struct Context<'k> {
     /// Whether the write path has been entered under the current locks.
     pub has_written: bool,
     pub journaling: Journaling,
-    pub is_journal_muted: bool,
+    /// Where effects may go. A script can narrow it.
+    pub destinations: Destinations,
+    pub source: Source,
     pub effects: Effects,
+    /// The end of the last effects that this thread appended.
+    pub appended: Option<Mark>,
     pub unreported_growth: i64,
     pub broadcasts: Broadcasts,
     pub outbox: Vec<Outgoing>,
     /// Keys that were written and have waiters, oldest first.
     pub ready_keys: VecDeque<ReadyKey>,
+}
+
+/// Whose commands are running.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    Clients,
+    Primary,
+    /// They are in the journal already.
+    File,
 }
 
 pub struct ReadyKey {
@@ -67,7 +80,9 @@ impl<'k> Context<'k> {
             now: keyspace.clock.now(),
             client: 0,
             database: 0,
-            is_journal_muted: false,
+            destinations: Destinations::all(),
+            source: Source::Clients,
+            appended: None,
             unreported_growth: 0,
             broadcasts: Broadcasts::new(),
             touches: true,
@@ -80,9 +95,20 @@ impl<'k> Context<'k> {
     }
 
     #[inline]
+    pub fn expiry_time(&self) -> UnixMillis {
+        if self.source == Source::Clients { self.now } else { UnixMillis::MIN }
+    }
+
+    #[inline]
     pub fn record(&mut self, spell: impl FnOnce(Effect) -> Effect) {
-        if self.keyspace.journal.is_on() && !self.is_journal_muted {
-            self.effects.record(self.database, spell);
+        self.record_for(Destinations::all(), spell);
+    }
+
+    #[inline]
+    pub fn record_for(&mut self, only: Destinations, spell: impl FnOnce(Effect) -> Effect) {
+        let destinations = self.keyspace.journal.destinations() & self.destinations & only;
+        if !destinations.is_empty() && self.source != Source::File {
+            self.effects.record(self.database, destinations, spell);
         }
     }
 
@@ -94,7 +120,7 @@ impl<'k> Context<'k> {
     #[inline]
     pub fn append_effects(&mut self) {
         if !self.effects.is_empty() {
-            self.keyspace.journal.append(&mut self.effects);
+            self.appended = Some(self.keyspace.journal.append(&mut self.effects));
         }
     }
 

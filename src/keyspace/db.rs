@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::context::{Context, Journaling, Outgoing};
+use super::context::{Context, Journaling, Outgoing, Source};
 use super::locks::Locks;
 use super::shard::{CHANNELS, LOCKS, Shard};
 use super::{Contended, Database, KeyHash, Keyspace, Token};
 use crate::client::ClientId;
 use crate::clock::UnixMillis;
 use crate::config::Config;
-use crate::journal::Effect;
+use crate::journal::{Destinations, Effect, Mark};
 use crate::pubsub::Message;
 use crate::resp::Request;
 use crate::stats::Counters;
@@ -42,6 +42,13 @@ impl<'k> Db<'k> {
     #[inline]
     pub fn now(&self) -> UnixMillis {
         self.context.now
+    }
+
+    /// The time that deadlines are held against. In a replay nothing is ever overdue: the journal
+    /// itself says when a key expired, and until then its commands found the key alive.
+    #[inline]
+    pub fn expiry_time(&self) -> UnixMillis {
+        self.context.expiry_time()
     }
 
     /// Reads the stopwatch. One command's end is the next one's start, so each costs one reading.
@@ -83,6 +90,10 @@ impl<'k> Db<'k> {
         self.locks.token = Some(token);
     }
 
+    pub fn has_token(&self) -> bool {
+        self.locks.token.is_some()
+    }
+
     /// No shard may be held yet.
     fn require_token(&mut self) -> Result<(), Contended> {
         if self.locks.token.is_none() {
@@ -108,9 +119,27 @@ impl<'k> Db<'k> {
         self.is_time_fixed = true;
     }
 
-    /// Whether further effects are journaled.
-    pub fn set_journaling(&mut self, is_on: bool) {
-        self.context.is_journal_muted = !is_on;
+    /// Says where further effects are to go.
+    pub fn set_destinations(&mut self, destinations: Destinations) {
+        self.context.destinations = destinations;
+    }
+
+    /// Does some work for the primary, or for a file.
+    pub fn on_behalf_of<R>(&mut self, source: Source, work: impl FnOnce(&mut Self) -> R) -> R {
+        let own = std::mem::replace(&mut self.context.source, source);
+        let result = work(self);
+        self.context.source = own;
+        result
+    }
+
+    pub fn source(&self) -> Source {
+        self.context.source
+    }
+
+    /// Where this thread's last effects end in the journal, if it has had any.
+    #[inline]
+    pub fn appended(&self) -> Option<Mark> {
+        self.context.appended
     }
 
     #[inline]
@@ -120,6 +149,19 @@ impl<'k> Db<'k> {
 
     pub fn lock_channels(&mut self) -> Result<(), Contended> {
         self.lock_shard(CHANNELS)
+    }
+
+    /// For a task. It holds the token and every shard, and its time is the present.
+    pub fn exclusive(keyspace: &'k Keyspace, config: Arc<Config>, token: Token<'k>) -> Self {
+        let mut db = Self::new(keyspace, config);
+        db.grant(token);
+        db.widen();
+        db
+    }
+
+    /// Takes every shard, for a command that has the token.
+    pub fn widen(&mut self) {
+        assert!(self.locks.token.is_some() && self.lock_everything().is_ok());
     }
 
     pub fn lock_everything(&mut self) -> Result<(), Contended> {
@@ -190,6 +232,10 @@ impl<'k> Db<'k> {
 
     /// Queues a message until the command or its transaction ends.
     pub fn publish(&mut self, message: Message) {
+        let name = if message.is_sharded { "SPUBLISH" } else { "PUBLISH" };
+        self.context.record_for(Destinations::REPLICAS, |effect| {
+            effect.word(name).word(&message.channel).word(&message.payload)
+        });
         self.context.outbox.push(Outgoing::Message(message));
     }
 

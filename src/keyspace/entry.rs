@@ -126,6 +126,7 @@ impl Header {
     const KIND_BITS: u8 = 0x0f;
     const IS_OBJECT: u8 = 1 << 4;
     const HAS_DEADLINE: u8 = 1 << 5;
+    const MARK: u8 = 1 << 6;
     const INLINE_STRING: Self = Self { usage: Usage([0; 3]), form: Kind::String as u8 };
 
     #[inline]
@@ -263,6 +264,18 @@ impl Entry {
     pub fn with_usage(mut self, usage: Usage) -> Self {
         self.set_usage(usage);
         self
+    }
+
+    /// See [`snapshot`](super::snapshot).
+    #[inline]
+    pub(super) fn mark(&self) -> bool {
+        self.0.header().form & Header::MARK != 0
+    }
+
+    #[inline]
+    pub(super) fn set_mark(&mut self, mark: bool) {
+        let form = &mut self.0.header_mut().form;
+        *form = *form & !Header::MARK | if mark { Header::MARK } else { 0 };
     }
 
     pub fn copy_to(&self, key: &[u8]) -> Self {

@@ -11,7 +11,7 @@ use tokio::sync::watch;
 
 use super::context::Context;
 use super::shard::{Partition, SHARDS};
-use super::{Contended, Database, Db, Entry, KeyHash, Keyspace};
+use super::{Contended, Database, Db, Entry, Gate, KeyHash, Keyspace};
 use crate::clock::UnixMillis;
 use crate::config::{Config, Eviction, Victims};
 
@@ -115,6 +115,8 @@ impl Db<'_> {
         config.eviction.limit != 0
             && keyspace.memory.used().saturating_add_signed(*unreported_growth as isize)
                 > config.eviction.limit
+            && !keyspace.gates.has_any(Gate::LOADING)
+            && !(keyspace.gates.has_any(Gate::REPLICA) && config.replication.ignores_maxmemory)
     }
 
     /// Brings the figures of [`Memory`] up to date with this thread's writes.

@@ -8,7 +8,7 @@ use tokio::sync::{Notify, watch};
 use super::context::Context;
 use super::shard::{Footprint, Partition, SHARDS};
 use super::wheel::Wheel;
-use super::{Contended, Db, KeyHash, Keyspace};
+use super::{Contended, Db, Gate, KeyHash, Keyspace};
 use crate::clock::UnixMillis;
 use crate::config::Config;
 use crate::types::table;
@@ -32,6 +32,7 @@ impl Keyspace {
     ) {
         loop {
             self.alarm.set_for.store(UnixMillis::MAX, Ordering::SeqCst);
+            self.gates.until_lowered(Gate::LOADING | Gate::REPLICA | Gate::BACKLOGGED).await;
             if !self.expires_actively.load(Ordering::Relaxed) {
                 self.alarm.moved.notified().await;
                 continue;
@@ -57,7 +58,9 @@ impl Keyspace {
 
     /// As [`Self::next_timer`], but it allows for what holds expiry back.
     pub fn next_expiry(&self) -> UnixMillis {
-        if !self.expires_actively.load(Ordering::Relaxed) {
+        if !self.expires_actively.load(Ordering::Relaxed)
+            || self.gates.has_any(Gate::LOADING | Gate::REPLICA)
+        {
             return UnixMillis::MAX;
         }
         self.pause.next_change(self.clock.now()).unwrap_or_else(|| self.next_timer())
@@ -75,10 +78,7 @@ impl Keyspace {
         }
         // The expiry task may be in the middle of the last step.
         let token = self.token().await;
-        let mut db = Db::new(self, settings.borrow().clone());
-        db.grant(token);
-        assert!(db.lock_everything().is_ok(), "it has the token");
-        db.finish();
+        Db::exclusive(self, settings.borrow().clone(), token).finish();
     }
 
     pub fn set_active_expiry(&self, is_on: bool) {
@@ -176,7 +176,7 @@ impl Db<'_> {
         self.lock_shard(shard)?;
         self.confirm_locks(true)?;
         let (now, mut handled) = (self.now(), 0);
-        if self.context.keyspace.pause.holds_writes(now) {
+        if self.context.keyspace.keeps_overdue_keys(now) {
             return Ok(0);
         }
         for index in 0..self.locks.get(shard).partitions.len() {

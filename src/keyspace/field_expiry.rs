@@ -12,13 +12,17 @@ impl Db<'_> {
     /// [`Slot::expire_named_fields`], for a command that only reads.
     #[cold]
     pub fn expire_named_fields<'a>(&mut self, key: &[u8], names: impl Iterator<Item = &'a [u8]>) {
-        self.maintain(key, |slot| slot.expire_named_fields(names));
+        if !self.context.keyspace.keeps_overdue_keys(self.now()) {
+            self.maintain(key, |slot| slot.expire_named_fields(names));
+        }
     }
 
     /// Deletes all of a hash's overdue fields, if the key holds one that has any.
     pub fn expire_all_fields(&mut self, key: &[u8]) {
         let hash = self.peek(key).and_then(|entry| entry.downcast::<Hash>());
-        if hash.is_some_and(|hash| hash.has_overdue_fields(self.now())) {
+        if hash.is_some_and(|hash| hash.has_overdue_fields(self.now()))
+            && !self.context.keyspace.keeps_overdue_keys(self.now())
+        {
             self.maintain(key, |slot| slot.expire_fields(usize::MAX));
         }
     }
@@ -27,7 +31,7 @@ impl Db<'_> {
 impl Slot<'_, '_> {
     /// Deletes up to `most` of a hash's overdue fields, and the key with its last one.
     pub fn expire_fields(&mut self, most: usize) {
-        let now = self.now();
+        let now = self.expiry_time();
         if let Some(hash) = self.hash_with_overdue_fields() {
             let expired = Vec::from_iter(iter::from_fn(|| hash.pop_overdue(now)).take(most));
             self.report_expired_fields(&expired);
@@ -37,7 +41,7 @@ impl Slot<'_, '_> {
     /// Deletes those of the named fields that are overdue, and the key with its last one.
     #[inline]
     pub fn expire_named_fields<'a>(&mut self, names: impl Iterator<Item = &'a [u8]>) {
-        let now = self.now();
+        let now = self.expiry_time();
         let Some(hash) = self.hash_with_overdue_fields() else { return };
         let mut expired = Vec::new();
         for name in names {
@@ -56,7 +60,7 @@ impl Slot<'_, '_> {
 
     #[inline]
     fn hash_with_overdue_fields(&mut self) -> Option<&mut Hash> {
-        let now = self.now();
+        let now = self.expiry_time();
         self.get::<Hash>().ok()?.filter(|hash| hash.has_overdue_fields(now))
     }
 

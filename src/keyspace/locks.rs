@@ -49,6 +49,11 @@ impl Keyspace {
         Token { _guard: self.roaming.token.lock().await, roaming: &self.roaming }
     }
 
+    /// [`Self::token`], for a thread that may block.
+    pub fn blocking_token(&self) -> Token<'_> {
+        Token { _guard: self.roaming.token.blocking_lock(), roaming: &self.roaming }
+    }
+
     /// The token, if nobody has it or is waiting for it.
     pub fn free_token(&self) -> Option<Token<'_>> {
         Some(Token { _guard: self.roaming.token.try_lock().ok()?, roaming: &self.roaming })

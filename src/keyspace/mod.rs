@@ -10,6 +10,7 @@ mod events;
 mod eviction;
 mod expiry;
 mod field_expiry;
+mod gates;
 mod locks;
 mod pause;
 mod prefetch;
@@ -18,6 +19,7 @@ mod reclaim;
 mod registry;
 mod shard;
 mod slot;
+mod snapshot;
 mod tracking;
 mod usage;
 mod waiters;
@@ -25,15 +27,20 @@ mod watch;
 mod wheel;
 mod whole;
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+pub use context::Source;
 pub use db::Db;
 pub use entry::{Entry, Kind, Stored, View};
 pub use events::Event;
+pub use gates::{Gate, Gates};
 pub use locks::{Contended, Token};
+pub use pause::Pauser;
 pub use reclaim::pending_count as pending_frees;
 pub use shard::KeyHash;
 pub use slot::Slot;
+pub use snapshot::{Sink, Walk};
 pub use tracking::Tracker;
 pub use usage::{PastUse, Usage};
 pub use waiters::{Answer, Awaited, Waiter};
@@ -55,6 +62,7 @@ pub struct Keyspace {
     pub pubsub: PubSub,
     pub stats: Stats,
     pub memory: eviction::Memory,
+    pub gates: Arc<Gates>,
     pub pause: pause::Pause,
     pub tracking: tracking::Tracking,
     /// Whether keys expire when nobody asks for them. Only DEBUG turns it off.
@@ -63,6 +71,7 @@ pub struct Keyspace {
     roaming: locks::Roaming,
     alarm: expiry::Alarm,
     blocked: waiters::Blocked,
+    orphans: snapshot::Orphans,
 }
 
 impl Keyspace {
@@ -73,6 +82,8 @@ impl Keyspace {
             pubsub: PubSub::default(),
             stats,
             memory: eviction::Memory::default(),
+            gates: Arc::default(),
+            orphans: snapshot::Orphans::default(),
             pause: pause::Pause::default(),
             tracking: tracking::Tracking::default(),
             expires_actively: AtomicBool::new(true),

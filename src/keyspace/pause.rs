@@ -1,15 +1,28 @@
-//! CLIENT PAUSE. While writes are held, so are expiry and eviction: the data does not change.
+//! Holding clients back. While writes are held, so are expiry and eviction: the data does not change.
 
 use std::sync::atomic::{AtomicI64, Ordering};
 
+use parking_lot::Mutex;
+
 use super::Keyspace;
 use crate::clock::UnixMillis;
+
+/// Each ends only its own pause.
+#[derive(Clone, Copy)]
+pub enum Pauser {
+    /// CLIENT PAUSE.
+    Client,
+    Failover,
+    Shutdown,
+}
 
 /// Read after locking, and begun under all locks, so that no write is under way once it holds.
 #[derive(Default)]
 pub struct Pause {
     writes_until: AtomicI64,
     all_until: AtomicI64,
+    /// The same two, by [`Pauser`].
+    wishes: Mutex<[[UnixMillis; 2]; 3]>,
 }
 
 impl Pause {
@@ -22,6 +35,10 @@ impl Pause {
         now < self.all_until.load(Ordering::Relaxed)
     }
 
+    pub fn is_held_by(&self, pauser: Pauser, now: UnixMillis) -> bool {
+        now < self.wishes.lock()[pauser as usize][0]
+    }
+
     /// When the pause next loosens, if it holds.
     pub fn next_change(&self, now: UnixMillis) -> Option<UnixMillis> {
         [&self.all_until, &self.writes_until]
@@ -31,16 +48,24 @@ impl Pause {
     }
 
     /// A pause is only ever lengthened.
-    pub fn extend(&self, until: UnixMillis, holds_all: bool) {
-        self.writes_until.fetch_max(until, Ordering::Relaxed);
-        self.all_until.fetch_max(if holds_all { until } else { 0 }, Ordering::Relaxed);
+    pub fn extend(&self, pauser: Pauser, until: UnixMillis, holds_all: bool) {
+        self.revise(pauser, |[writes, all]| {
+            [writes.max(until), if holds_all { all.max(until) } else { all }]
+        });
+    }
+
+    fn revise(&self, pauser: Pauser, change: impl FnOnce([UnixMillis; 2]) -> [UnixMillis; 2]) {
+        let mut wishes = self.wishes.lock();
+        wishes[pauser as usize] = change(wishes[pauser as usize]);
+        for (index, until) in [&self.writes_until, &self.all_until].into_iter().enumerate() {
+            until.store(wishes.iter().map(|wish| wish[index]).fold(0, i64::max), Ordering::Relaxed);
+        }
     }
 }
 
 impl Keyspace {
-    pub fn unpause(&self) {
-        self.pause.all_until.store(0, Ordering::Relaxed);
-        self.pause.writes_until.store(0, Ordering::Relaxed);
+    pub fn unpause(&self, pauser: Pauser) {
+        self.pause.revise(pauser, |_| [0; 2]);
         self.wake_expiry();
     }
 }

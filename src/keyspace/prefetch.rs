@@ -29,6 +29,15 @@ impl Db<'_> {
         }
     }
 
+    /// For the token's holder, who is about to add these keys. It keeps their shards.
+    pub fn prefetch_held(&mut self, database: Database, keys: impl Iterator<Item = KeyHash>) {
+        for key in keys {
+            if let Some(partition) = self.locks.get_mut(key.shard()).partition(database) {
+                prefetch_lines(partition.table.lines(key.position(), Step::Bucket));
+            }
+        }
+    }
+
     /// The addresses are found under the locks, and loaded after: an atomic instruction waits for
     /// the prefetches before it to be translated, which would make their TLB misses take turns.
     /// A shard that is busy is skipped.

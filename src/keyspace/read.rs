@@ -82,7 +82,7 @@ impl Db<'_> {
 
     /// An entry that this command has already looked up, without borrowing the `Db` exclusively.
     pub fn peek(&self, key: &[u8]) -> Option<&Entry> {
-        self.peek_even_if_overdue(key).filter(|entry| !entry.has_expired(self.now()))
+        self.peek_even_if_overdue(key).filter(|entry| !entry.has_expired(self.expiry_time()))
     }
 
     pub fn peek_even_if_overdue(&self, key: &[u8]) -> Option<&Entry> {
@@ -101,7 +101,7 @@ impl Db<'_> {
             && let table = &contents.partitions[partition].table
             && let Some(place) = table.find(hash.position(), key)
         {
-            is_overdue = table.at(place).has_expired(now);
+            is_overdue = table.at(place).has_expired(self.context.expiry_time());
             if !is_overdue {
                 self.context.counters.add(Stat::Hits, (lookup != Lookup::Quiet).into());
                 let entry = self.locks.at(held).partitions[partition].table.at_mut(place);
@@ -119,9 +119,9 @@ impl Db<'_> {
         None
     }
 
-    /// Deletes an overdue key. During a pause it stays, unseen.
+    /// Deletes an overdue key. During a pause, and on a replica, it stays, unseen.
     pub(super) fn expire(&mut self, key: &[u8]) {
-        if !self.context.keyspace.pause.holds_writes(self.now()) {
+        if !self.context.keyspace.keeps_overdue_keys(self.now()) {
             self.maintain(key, |_| ());
         }
     }

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::registry::Registry;
+use super::snapshot::Unsaved;
 use super::wheel::Wheel;
 use super::{Database, Entry, Waiter};
 use crate::client::{Client, ClientId};
@@ -118,7 +119,10 @@ impl Contents {
 #[repr(C)]
 pub struct Partition {
     pub database: Database,
+    /// The mark of an entry that no [snapshot](super::snapshot) is waiting for.
+    pub epoch: bool,
     pub table: Table<Entry>,
+    pub unsaved: Option<Box<Unsaved>>,
     pub tally: Tally,
     pub wheel: Wheel,
 }

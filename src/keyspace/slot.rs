@@ -1,16 +1,18 @@
 //! The one write path. Every change to a key, expiry included, is made through a [`Slot`].
 //!
-//! A handler changes the value and says what happened. The rest follows from that: the keyspace
-//! events, breaking watches, readying waiters, deleting an emptied collection, the timer, the
-//! count of memory, and the journal.
+//! A handler changes the value and says what happened. The rest follows from that: the snapshot's
+//! copy, the keyspace events, breaking watches, readying waiters, deleting an emptied collection,
+//! the timer, the count of memory, and the journal.
 
 use std::sync::atomic::Ordering;
+
+use smallvec::SmallVec;
 
 use super::context::{Context, Journaling};
 use super::read::expect_type;
 use super::shard::{Footprint, Shard};
 use super::usage::Usage;
-use super::{Db, Entry, Event, KeyHash, Kind, Stored, reclaim};
+use super::{Database, Db, Entry, Event, KeyHash, Kind, Stored, reclaim};
 use crate::client::ClientId;
 use crate::clock::UnixMillis;
 use crate::journal::Effect;
@@ -52,6 +54,11 @@ impl Db<'_> {
         context.has_written = true;
 
         let (result, before, after) = partition.table.update_at(hash.position(), key, |entry| {
+            if let (Some(unsaved), Some(entry)) = (&partition.unsaved, &entry)
+                && entry.mark() != partition.epoch
+            {
+                unsaved.keep(entry);
+            }
             let before = Footprint::of(entry.as_ref());
             let held_stream = entry.as_ref().is_some_and(|entry| entry.kind() == Kind::Stream);
             let mut slot =
@@ -59,6 +66,7 @@ impl Db<'_> {
             slot.expire_if_due();
             let result = change(&mut slot);
             slot.close();
+            entry.iter_mut().for_each(|entry| entry.set_mark(partition.epoch));
             (result, before, Footprint::of(entry.as_ref()))
         });
 
@@ -72,6 +80,15 @@ impl Db<'_> {
             context.retime(partition, hash, before, after);
         }
         result
+    }
+
+    /// Adds a key from a file, which is no change to tell anyone of. Says whether it is new.
+    pub fn install(&mut self, database: Database, mut entry: Entry) -> bool {
+        if entry.usage() == Usage::default() {
+            entry.set_usage(Usage::fresh(self.now(), &self.config().eviction));
+        }
+        let key = SmallVec::<[u8; 64]>::from_slice(entry.key());
+        self.within(database, |db| db.maintain(&key, |slot| slot.entry.replace(entry).is_none()))
     }
 
     /// Puts a command's result under a key in place of whatever was there, as the STORE commands do.
@@ -111,6 +128,12 @@ impl<'s> Slot<'s, '_> {
     #[inline]
     pub fn now(&self) -> UnixMillis {
         self.context.now
+    }
+
+    /// As [`Db::expiry_time`].
+    #[inline]
+    pub fn expiry_time(&self) -> UnixMillis {
+        self.context.expiry_time()
     }
 
     #[inline]
@@ -302,7 +325,7 @@ impl<'s> Slot<'s, '_> {
 
     #[inline]
     fn expire_if_due(&mut self) {
-        if self.entry().is_some_and(|entry| entry.has_expired(self.context.now)) {
+        if self.entry().is_some_and(|entry| entry.has_expired(self.expiry_time())) {
             self.expire();
         }
     }

@@ -47,6 +47,12 @@ pub struct Waiter {
     is_claimed: Mutex<bool>,
 }
 
+impl Waiter {
+    pub fn is_over(&self) -> bool {
+        *self.is_claimed.lock()
+    }
+}
+
 /// Every waiter, by client.
 #[derive(Default)]
 pub struct Blocked {

@@ -1,6 +1,7 @@
 //! Work on whole databases. All of it needs the token, and most of it every shard.
 
 use std::collections::BTreeMap;
+use std::iter;
 use std::sync::atomic::Ordering;
 
 use super::context::{Journaling, ReadyKey};
@@ -46,8 +47,21 @@ impl Db<'_> {
         databases
     }
 
+    /// Every entry of every database, overdue or not.
+    pub fn all_entries(&self) -> impl Iterator<Item = (Database, &Entry)> {
+        let partitions = (0..SHARDS).flat_map(|shard| &self.locks.get(shard).partitions);
+        partitions
+            .flat_map(|partition| iter::repeat(partition.database).zip(partition.table.iter()))
+    }
+
     /// Empties one database, or all.
     pub fn flush(&mut self, only: Option<Database>) {
+        self.discard(only);
+        self.context.owe_journal(Journaling::Verbatim);
+    }
+
+    /// [`Self::flush`], outside the journal: for data that a file's is about to replace.
+    pub fn discard(&mut self, only: Option<Database>) {
         let is_flushed = |database| only.is_none_or(|only| only == database);
         let mut flushed = Vec::new();
         self.context.has_written = true;
@@ -65,7 +79,8 @@ impl Db<'_> {
         self.context.grow(-bytes);
         self.context.invalidate_all();
         self.context.counters.add(Stat::Changes, keys as i64);
-        self.context.owe_journal(Journaling::Verbatim);
+        let unsaved = flushed.extract_if(.., |partition| partition.unsaved.is_some());
+        self.context.keyspace.orphans.0.lock().extend(unsaved);
         reclaim::value(flushed, bytes as usize);
     }
 
@@ -152,8 +167,8 @@ impl Db<'_> {
                 .and_then(|partition| partition.table.random())
             {
                 let key: Box<[u8]> = entry.key().into();
-                // During a pause an overdue key stays, and so could be drawn for ever.
-                if self.find(&key).is_some() || self.context.keyspace.pause.holds_writes(self.now())
+                // An overdue key that stays could be drawn for ever.
+                if self.find(&key).is_some() || self.context.keyspace.keeps_overdue_keys(self.now())
                 {
                     return Some(key);
                 }
@@ -163,6 +178,11 @@ impl Db<'_> {
             }
         }
         None
+    }
+
+    /// Offers every awaited key to its waiters.
+    pub fn ready_everything(&mut self) {
+        (0..SHARDS).for_each(|shard| self.ready_all(shard, |_| true));
     }
 
     fn ready_all(&mut self, shard: usize, is_affected: impl Fn(Database) -> bool) {

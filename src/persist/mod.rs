@@ -1,4 +1,7 @@
 //! The data on disk: snapshots in the RDB format, and the append-only file.
 
+pub mod aof;
+pub mod draft;
 pub mod rdb;
 pub mod recreate;
+pub mod snapshot;

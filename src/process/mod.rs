@@ -5,6 +5,7 @@ mod logging;
 
 use std::error::Error;
 use std::ffi::OsString;
+use std::pin::pin;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::{fs, io};
@@ -12,6 +13,7 @@ use std::{fs, io};
 use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
+use tokio::task::JoinHandle;
 
 use crate::REDIS_VERSION;
 use crate::config::{Config, Directive, Environment, Reader};
@@ -69,7 +71,6 @@ fn run() -> Result<(), Box<dyn Error>> {
     );
     config.log_inert(Directive::all());
     environment.log_strangers();
-    tracing::warn!("Data is kept in memory only, and is lost when the server stops");
     raise_descriptor_limit(&config);
 
     let server = Server::start(settings).inspect_err(|error| tracing::error!("{error}"))?;
@@ -79,9 +80,10 @@ fn run() -> Result<(), Box<dyn Error>> {
     {
         tracing::warn!("Failed to write PID file: {error}");
     }
-    server.block_on(serve_until_stopped(&server, &config))?;
+    let outcome = server.block_on(serve_until_stopped(&server, &config));
     server.stop();
     pid_file.into_iter().for_each(|path| drop(fs::remove_file(path)));
+    outcome.inspect_err(|error| tracing::error!("{error}"))?;
     tracing::warn!("Ruddle is now ready to exit, bye bye...");
     Ok(())
 }
@@ -131,16 +133,48 @@ fn raise_descriptor_limit(config: &Config) {
 }
 
 async fn serve_until_stopped(server: &Server, config: &Config) -> io::Result<()> {
+    let instance = server.instance().shared();
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    // With a handler that nobody reads, closing the terminal does not stop the server.
-    let _hangup = signal(SignalKind::hangup())?;
-    health::start_answering(server.instance().shared());
+    // With a handler that nobody reads, closing the terminal does not stop the server. And a file
+    // that may not grow is a failed write, like a full disk.
+    let _ignored = (signal(SignalKind::hangup())?, signal(SignalKind::from_raw(libc::SIGXFSZ))?);
+    health::start_answering(instance.clone());
     for address in server.addresses() {
         tracing::info!("Listening on {address}");
     }
-    // Test harnesses and container tools wait for these words.
+    // Test harnesses and container tools wait for these words, and for those of `announce`.
     tracing::info!("Server initialized");
+    let (mut loading, mut is_loading) = (pin!(server.loaded()), true);
+    let mut stopping: Option<JoinHandle<_>> = None;
+    loop {
+        let options = tokio::select! {
+            () = instance.shutdown.notified() => return Ok(()),
+            loaded = &mut loading, if is_loading => {
+                loaded.map_err(|error| io::Error::other(format!("The data cannot be loaded: {error}")))?;
+                is_loading = false;
+                announce(config);
+                continue;
+            }
+            _ = terminate.recv() => {
+                tracing::warn!("Received SIGTERM scheduling shutdown...");
+                instance.config().persistence.on_sigterm
+            }
+            _ = interrupt.recv() => {
+                if stopping.as_ref().is_some_and(|task| !task.is_finished()) {
+                    return Err(io::Error::other("A second SIGINT: exiting without saving"));
+                }
+                tracing::warn!("Received SIGINT scheduling shutdown...");
+                instance.config().persistence.on_sigint
+            }
+        };
+        if stopping.as_ref().is_none_or(JoinHandle::is_finished) {
+            stopping = Some(tokio::spawn(instance.clone().shut_down(options)));
+        }
+    }
+}
+
+fn announce(config: &Config) {
     let kinds = [
         ("tcp", config.port != 0),
         ("unix", config.unix_socket.is_some()),
@@ -149,10 +183,4 @@ async fn serve_until_stopped(server: &Server, config: &Config) -> io::Result<()>
     for (kind, _) in kinds.into_iter().filter(|&(_, is_on)| is_on) {
         tracing::info!("Ready to accept connections {kind}");
     }
-    tokio::select! {
-        _ = terminate.recv() => tracing::warn!("Received SIGTERM scheduling shutdown..."),
-        _ = interrupt.recv() => tracing::warn!("Received SIGINT scheduling shutdown..."),
-        () = server.instance().shutdown.notified() => {}
-    }
-    Ok(())
 }

@@ -48,6 +48,8 @@ pub struct RequestBuffer {
     /// The arguments of the group's requests, then those found so far of the unfinished one.
     spans: Vec<Span>,
     unfinished: Unfinished,
+    /// How many bytes have come and gone before those in `input`.
+    discarded: u64,
 }
 
 /// A whole request, as ranges of `input` and of `spans`.
@@ -87,6 +89,17 @@ impl RequestBuffer {
         Request { bytes: &self.input[bytes.clone()], spans: &self.spans[spans.clone()] }
     }
 
+    /// Where a request of the current group lies in all the input there has been.
+    pub fn offsets(&self, index: usize) -> Range<u64> {
+        let bytes = &self.group[index].bytes;
+        self.discarded + bytes.start as u64..self.discarded + bytes.end as u64
+    }
+
+    /// Where the input that is not yet parsed begins, by the same count.
+    pub fn parsed_offset(&self) -> u64 {
+        self.discarded + self.unfinished.start as u64
+    }
+
     /// Drops the current group, parses up to `most` requests as the next, and returns their count.
     ///
     /// An error is reported only once every request before it has been handed out: one of those
@@ -108,6 +121,7 @@ impl RequestBuffer {
 
     fn discard_group(&mut self) {
         self.group.clear();
+        self.discarded += self.unfinished.start as u64;
         self.input.advance(std::mem::take(&mut self.unfinished.start));
         self.spans.drain(..std::mem::take(&mut self.unfinished.first_span));
     }

@@ -6,6 +6,7 @@ use sha1::{Digest, Sha1};
 use super::convert;
 use super::host::Run;
 use super::native::{self, Failure, error_table};
+use crate::journal::Destinations;
 use crate::resp::{Error, Protocol};
 
 const LOG_LEVELS: [&str; 4] = ["LOG_DEBUG", "LOG_VERBOSE", "LOG_NOTICE", "LOG_WARNING"];
@@ -128,14 +129,12 @@ fn set_repl(lua: &Lua, arguments: MultiValue) -> Result<(), Failure> {
     let destinations = lua
         .coerce_number(only(arguments, "ERR redis.set_repl() requires one argument.")?)?
         .unwrap_or(0.0) as i64;
-    if !(0..=3).contains(&destinations) {
-        return Err(Error::new(
-            "ERR Invalid replication flags. Use REPL_AOF, REPL_REPLICA, REPL_ALL or REPL_NONE.",
-        )
-        .into());
-    }
+    let destinations = u8::try_from(destinations).ok().and_then(Destinations::from_bits);
+    let destinations = destinations.ok_or(Error::new(
+        "ERR Invalid replication flags. Use REPL_AOF, REPL_REPLICA, REPL_ALL or REPL_NONE.",
+    ))?;
     in_run(|run| {
-        run.host.set_journaling(destinations != 0);
+        run.host.set_destinations(destinations);
         Ok(())
     })
 }

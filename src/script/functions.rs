@@ -179,7 +179,7 @@ impl Host for Loading {
         Ok(false)
     }
 
-    fn set_journaling(&mut self, _: bool) {}
+    fn set_destinations(&mut self, _: crate::journal::Destinations) {}
 
     fn pulse(&mut self) -> Result {
         if self.0.elapsed() > LONGEST_LOAD {

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::ptr::NonNull;
 
+use crate::journal::Destinations;
 use crate::resp::{Error, Reply, Request, RequestBuilder, Result};
 
 pub trait Host {
@@ -14,8 +15,8 @@ pub trait Host {
     /// Whether the caller's ACL rules allow a command.
     fn may_call(&mut self, request: Request) -> Result<bool>;
 
-    /// Whether the effects of further commands are journaled.
-    fn set_journaling(&mut self, is_on: bool);
+    /// Says where the effects of further commands are to go.
+    fn set_destinations(&mut self, destinations: Destinations);
 
     /// Called every few microseconds of Lua. An error ends the script, and must come again if asked.
     fn pulse(&mut self) -> Result;

@@ -11,7 +11,8 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use crate::client::Client;
 use crate::clock::UnixMillis;
 use crate::commands::{Instance, Pipeline, Session, Stop};
-use crate::config::Config;
+use crate::config::{Config, Fsync};
+use crate::keyspace::Gate;
 use crate::resp::Reply;
 use crate::stats::Stat;
 
@@ -81,7 +82,12 @@ impl Connection {
         // Kept across rounds, because enrolling anew in each would cost a lock.
         let mut woken = pin!(client.woken());
         loop {
+            let earlier_write = self.session.last_write;
             let has_more = self.execute(&instance).await;
+            let is_hungry = self.feed_replica()?;
+            if instance.persistence.aof.is_on() {
+                self.until_safe(self.session.last_write != earlier_write).await;
+            }
             let alarm = self.review()?;
             if has_more {
                 poll_fn(|cx| Poll::Ready(self.send(cx))).await?;
@@ -100,7 +106,7 @@ impl Connection {
                 if self.session.is_closing && self.unsent() == 0 && self.is_flushed {
                     return Poll::Ready(Err(io::Error::other("the conversation is over")));
                 }
-                if self.receive(cx)?.is_ready() {
+                if self.receive(cx)?.is_ready() || (is_hungry && self.unsent() == 0) {
                     return Poll::Ready(Ok(()));
                 }
                 if woken.as_mut().poll(cx).is_ready() {
@@ -123,7 +129,15 @@ impl Connection {
     async fn execute(&mut self, instance: &Instance) -> bool {
         let mut token = None;
         self.is_active |= self.session.client.has_mail();
+        let was_blocked = self.session.waiter.is_some();
         self.session.collect_mail(&mut self.output);
+        // Another thread has run the blocked command, and journaled it.
+        if was_blocked
+            && self.session.waiter.is_none()
+            && !instance.keyspace.journal.destinations().is_empty()
+        {
+            self.session.last_write = instance.keyspace.journal.end();
+        }
         self.session.is_paused = false;
         while self.pipeline.requests.pending_bytes() > 0 {
             let running = &instance.scripting.running;
@@ -136,7 +150,8 @@ impl Connection {
                     granted = instance.keyspace.token() => token = Some(granted),
                     () = running.until_busy(), if !was_busy => {}
                 },
-                Stop::OutputReady => return true,
+                Stop::NeedsRoom => instance.keyspace.gates.until_lowered(Gate::BACKLOGGED).await,
+                Stop::Yield => return true,
                 Stop::Paused => {
                     self.session.is_paused = true;
                     break;
@@ -149,6 +164,31 @@ impl Connection {
             self.session.withdraw(instance);
         }
         false
+    }
+
+    /// Tops up a replica's output, and says whether there is more for it.
+    #[inline]
+    fn feed_replica(&mut self) -> io::Result<bool> {
+        let Some(replica) = &self.session.replica else { return Ok(false) };
+        let (keyspace, old_len) = (&self.instance.keyspace, self.output.len());
+        let has_more = replica.feed(&keyspace.journal, self.output.buffer())?;
+        keyspace
+            .stats
+            .local()
+            .add(Stat::ReplicationBytesWritten, (self.output.len() - old_len) as i64);
+        self.session.is_closing |= replica.is_done();
+        Ok(has_more)
+    }
+
+    /// Holds the output back until the append-only file has all that it could reveal. If the disk
+    /// fails under `appendfsync always`, a write's reply stays here until it works again.
+    async fn until_safe(&mut self, has_written: bool) {
+        let Instance { keyspace, persistence, .. } = &*self.instance;
+        if self.unsent() > 0 {
+            let insists =
+                has_written && self.instance.config().persistence.aof.fsync == Fsync::Always;
+            persistence.aof.until_safe(keyspace, keyspace.journal.file_offset(), insists).await;
+        }
     }
 
     /// Enforces limits and time-outs, and returns when the next of them falls due.
@@ -192,9 +232,15 @@ impl Connection {
         if self.session.must_authenticate(&self.instance) {
             limit.hard = MOST_OUTPUT_BEFORE_AUTH;
         }
-        let reaches = |limit: usize| {
-            limit != 0 && self.output.len() - self.sent >= limit.max(FREE_OUTPUT_BYTES)
-        };
+        let (mut waiting, mut free) = (self.unsent(), FREE_OUTPUT_BYTES);
+        if self.session.replica.is_some() {
+            let (journal, id) = (&self.instance.keyspace.journal, self.session.client.id);
+            (limit, waiting) =
+                (limits.replica, journal.history(|history| history.unread_bytes(id)));
+            // The backlog is kept anyway.
+            free = config.replication.backlog_bytes as usize;
+        }
+        let reaches = |limit: usize| limit != 0 && waiting >= limit.max(free);
         self.over_soft_limit_since =
             self.over_soft_limit_since.or(Some(now)).filter(|_| reaches(limit.soft));
         let patience =
@@ -228,6 +274,7 @@ impl Connection {
         let is_exempt = self.session.waiter.is_some()
             || self.session.is_paused
             || self.session.is_monitor
+            || self.session.replica.is_some()
             || self.session.is_subscribed();
         let deadline = config
             .idle_timeout
@@ -332,6 +379,7 @@ impl Connection {
         let received = std::task::ready!(pin!(self.stream.read_buf(input)).poll(cx))?;
         (self.is_active, self.has_input_ended) = (true, received == 0);
         self.session.traffic.received += received;
+        self.session.replica.iter().for_each(|replica| replica.note_sign_of_life());
         let counters = self.instance.keyspace.stats.local();
         counters.add(Stat::Reads, 1);
         counters.add(Stat::BytesRead, received as i64);

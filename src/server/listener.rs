@@ -232,7 +232,7 @@ async fn serve(mut stream: Box<dyn Stream>, endpoint: Endpoint, instance: Arc<In
     }
 }
 
-fn tune_tcp(socket: &Socket, config: &Config) -> io::Result<()> {
+pub(super) fn tune_tcp(socket: &Socket, config: &Config) -> io::Result<()> {
     socket.set_tcp_nodelay(true)?;
     let Some(silence) = config.tcp_keepalive else { return Ok(()) };
     // Linux refuses a longer time.
@@ -279,8 +279,7 @@ mod tests {
         let instance = Instance::new(watch::Sender::new(Arc::new(reader.finish()))).unwrap();
         let (mut near, far) = tokio::io::duplex(4096);
         near.write_all(b"PING\r\nQUIT\r\n").await.unwrap();
-        serve(Box::new(far), Endpoint { is_local: false, ..Endpoint::default() }, instance.into())
-            .await;
+        serve(Box::new(far), Endpoint { is_local: false, ..Endpoint::default() }, instance).await;
         let mut answer = String::new();
         near.read_to_string(&mut answer).await.unwrap();
         answer.split_whitespace().next().unwrap().into()

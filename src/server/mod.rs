@@ -1,10 +1,11 @@
 //! The server: its threads, its listeners and a task for each connection.
 //!
-//! A command runs on the worker thread that read it. Besides the workers there is only the thread
-//! that frees large values; expiry, eviction and sampling are tasks like any connection.
+//! A command runs on the worker thread that read it. Expiry, eviction, the append-only file and the
+//! link to a primary are tasks like any connection. Other threads only load, save, sync and free.
 
 mod connection;
 mod embedded;
+mod link;
 mod listener;
 mod metrics;
 mod ports;
@@ -14,11 +15,13 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::runtime::{self, Runtime};
-use tokio::sync::watch;
+use tokio::sync::{oneshot, watch};
 
-use crate::commands::Instance;
+use crate::commands::{self, Instance};
 use crate::config::{Config, Directive};
+use crate::keyspace::Gate;
 pub use embedded::Server as Embedded;
 use listener::Listener;
 use ports::Ports;
@@ -27,6 +30,8 @@ const SAMPLE_INTERVAL: Duration = Duration::from_millis(250);
 
 /// Lua nests 200 calls of its C functions, some with 8 KB of locals. Only the part in use is memory.
 const STACK_BYTES: usize = 16 << 20;
+/// Clients that come early wait this long for the data before any is told LOADING.
+const QUICK_LOAD: Duration = Duration::from_millis(250);
 /// How long stopping waits for a command. A script may never end.
 const STOPPING_PATIENCE: Duration = Duration::from_millis(200);
 
@@ -36,6 +41,7 @@ pub struct Server {
     runtime: Runtime,
     instance: Arc<Instance>,
     ports: Arc<Ports>,
+    loading: Mutex<Option<oneshot::Receiver<io::Result<()>>>>,
 }
 
 impl Server {
@@ -58,6 +64,13 @@ impl Server {
                 .map_err(io::Error::other)?;
         }
         Self::serve(watch::Sender::new(Arc::new(config)), vec![listener], None)
+    }
+
+    /// Completes once the files have been loaded. Until then, and for good if that fails, clients
+    /// get LOADING.
+    pub async fn loaded(&self) -> io::Result<()> {
+        let Some(loading) = self.loading.lock().take() else { return Ok(()) };
+        loading.await.map_err(io::Error::other)?
     }
 
     /// The TCP addresses that it listens on.
@@ -101,6 +114,13 @@ impl Server {
             .build()?;
         let ports = Arc::new(Ports::new(&instance));
         instance.listeners.get_or_init(|| ports.clone());
+        instance
+            .config()
+            .replication
+            .primary
+            .iter()
+            .for_each(|primary| instance.follow(primary.clone()));
+        let loading = begin_loading(&instance, &runtime)?;
         let entered = runtime.enter();
         ports.open(tcp);
         metrics.serve(&instance);
@@ -108,9 +128,31 @@ impl Server {
         tokio::spawn(expire_forever(instance.clone()));
         tokio::spawn(evict_forever(instance.clone()));
         tokio::spawn(sample_forever(instance.clone()));
+        tokio::spawn(commands::schedule_forever(instance.clone()));
+        tokio::spawn(commands::write_forever(instance.clone()));
+        tokio::spawn(commands::sync_forever(instance.clone()));
+        tokio::spawn(commands::tend_forever(instance.clone()));
+        tokio::spawn(link::follow_forever(instance.clone()));
         drop(entered);
-        Ok(Self { runtime, instance, ports })
+        Ok(Self { runtime, instance, ports, loading: Mutex::new(loading) })
     }
+}
+
+fn begin_loading(
+    instance: &Arc<Instance>,
+    runtime: &Runtime,
+) -> io::Result<Option<oneshot::Receiver<io::Result<()>>>> {
+    if !instance.config().persistence.uses_files {
+        instance.note_saved(0);
+        return Ok(None);
+    }
+    instance.keyspace.gates.set(Gate::LOADING, true);
+    let (shared, (sender, receiver)) = (instance.clone(), oneshot::channel());
+    let thread = std::thread::Builder::new().name("loader".into()).stack_size(STACK_BYTES);
+    thread.spawn(move || sender.send(shared.load_files()))?;
+    let loaded = instance.keyspace.gates.until_lowered(Gate::LOADING);
+    let _ = runtime.block_on(async { tokio::time::timeout(QUICK_LOAD, loaded).await });
+    Ok(Some(receiver))
 }
 
 async fn expire_forever(instance: Arc<Instance>) {

@@ -35,7 +35,7 @@ impl Rig {
             assert_eq!(self.ruddle.ask(line), self.redis.ask(line));
         }
         let replies = steps.iter().find_map(|step| self.difference_in_replies(step));
-        let journal = self.server.instance().keyspace.journal.take();
+        let journal = self.server.instance().keyspace.journal.take().bytes;
         replies
             .or_else(|| self.difference_in_contents("the contents", Detail::Encodings))
             .or_else(|| self.difference_after_swapping_payloads())

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::rig::Rig;
 use crate::support::wire::{Client, Value};
 
-/// The groups of which Ruddle has every command, apart from those in [`ABSENT`].
+/// The groups of which Ruddle has every command.
 const WHOLE_GROUPS: &[&str] = &[
     "string",
     "bitmap",
@@ -21,7 +21,6 @@ const WHOLE_GROUPS: &[&str] = &[
     "generic",
     "connection",
 ];
-const ABSENT: &[&str] = &["wait", "waitaof"];
 /// The commands that Redis lacks.
 const OUR_OWN: &[&str] = &["delifeq", "delmatch", "cl.throttle", "clock"];
 
@@ -44,11 +43,8 @@ fn each_row_says_what_redis_says() {
 fn no_command_of_a_whole_group_is_missing() {
     let mut rig = Rig::new();
     let ours = rows(&mut rig.ruddle);
-    let mut missing = Vec::from_iter(
-        rows(&mut rig.redis)
-            .into_keys()
-            .filter(|name| !ours.contains_key(name) && !ABSENT.contains(&&**name)),
-    );
+    let mut missing =
+        Vec::from_iter(rows(&mut rig.redis).into_keys().filter(|name| !ours.contains_key(name)));
     missing.retain(|name| {
         let docs = rig.redis.call(&["COMMAND", "DOCS", name]);
         WHOLE_GROUPS.contains(&&*docs.items()[1].field("group").unwrap().text())

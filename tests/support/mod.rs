@@ -10,9 +10,14 @@ use ruddle::internals::{ConfigReader, Server};
 /// Starts Ruddle in this process, on a free port, with these lines of redis.conf.
 pub fn start(settings: &str) -> Server {
     let mut reader = ConfigReader::default();
-    reader.read_text("defaults", b"worker-threads 2\nenable-debug-command yes").unwrap();
+    reader.read_text("defaults", b"worker-threads 2\nenable-debug-command yes\nsave ''").unwrap();
+    // Nothing is written there unless the test saves.
+    let directory = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap().keep();
+    reader.read_text("defaults", format!("dir {directory:?}").as_bytes()).unwrap();
     reader.read_text("the test", settings.as_bytes()).unwrap();
-    Server::start_on_free_port(reader.finish()).unwrap()
+    let server = Server::start_on_free_port(reader.finish()).unwrap();
+    server.block_on(server.loaded()).unwrap();
+    server
 }
 
 /// Waits for something that another thread or process is about to do.

@@ -38,7 +38,10 @@ impl Process {
         command.args(["--bind", "127.0.0.1", "--port", &address.port().to_string(), "--save", ""]);
         let child = command.current_dir(&directory).stdout(Stdio::null()).spawn().unwrap();
         let process = Self { child, address, directory };
-        super::eventually("the server listens", || Client::connect(address).is_ok());
+        super::eventually("the server has loaded its files", || {
+            Client::connect(address)
+                .is_ok_and(|mut client| !client.ask("PING").to_string().starts_with("-LOADING"))
+        });
         process
     }
 

@@ -6,7 +6,9 @@ use super::tracking;
 use crate::client::{Client, ClientId};
 use crate::clock::UnixMillis;
 use crate::commands::Instance;
+use crate::commands::lifetime::millis_from_now;
 use crate::commands::prelude::*;
+use crate::keyspace::Pauser;
 
 pub fn info(call: &mut Call) -> Result {
     let client = call.session.client.clone();
@@ -83,22 +85,14 @@ pub fn pause(call: &mut Call) -> Result {
         Some(b"WRITE") => false,
         Some(_) => return Err(Error::new("ERR CLIENT PAUSE mode must be WRITE or ALL")),
     };
-    let until = match millis
-        .integer_or(Error::new("ERR timeout is not an integer or out of range"))?
-    {
-        ..0 => return Err(Error::new("ERR timeout is negative")),
-        millis => {
-            call.db.now().checked_add(millis).ok_or(Error::new("ERR timeout is out of range"))?
-        }
-    };
-    call.instance.keyspace.pause.extend(until, holds_all);
+    let until = millis_from_now(&mut millis, call.db.now())?;
+    call.instance.keyspace.pause.extend(Pauser::Client, until, holds_all);
     call.reply.ok();
     Ok(())
 }
 
 pub fn unpause(call: &mut Call) -> Result {
-    call.instance.keyspace.unpause();
-    call.instance.clients.all().iter().for_each(|client| client.wake());
+    call.instance.unpause(Pauser::Client);
     call.reply.ok();
     Ok(())
 }
@@ -107,8 +101,8 @@ pub fn unpause(call: &mut Call) -> Result {
 enum Class {
     Normal,
     PubSub,
-    /// A primary or a replica.
-    Replication,
+    Primary,
+    Replica,
 }
 
 impl Class {
@@ -117,13 +111,19 @@ impl Class {
         match &*name {
             b"NORMAL" => Ok(Self::Normal),
             b"PUBSUB" => Ok(Self::PubSub),
-            b"MASTER" | b"REPLICA" | b"SLAVE" => Ok(Self::Replication),
+            b"MASTER" => Ok(Self::Primary),
+            b"REPLICA" | b"SLAVE" => Ok(Self::Replica),
             _ => Err(Error::quoting("ERR Unknown client type '", name.original, "'")),
         }
     }
 
     fn of(client: &Client) -> Self {
-        if client.activity.lock().is_subscribed() { Self::PubSub } else { Self::Normal }
+        match *client.activity.lock() {
+            activity if activity.is_primary => Self::Primary,
+            activity if activity.is_replica => Self::Replica,
+            activity if activity.is_subscribed() => Self::PubSub,
+            _ => Self::Normal,
+        }
     }
 }
 
@@ -209,6 +209,8 @@ pub fn describe(instance: &Instance, client: &Client) -> String {
         (activity.traffic, activity.subscriptions);
     let flags = [
         ('O', activity.is_monitor),
+        ('S', activity.is_replica),
+        ('M', activity.is_primary),
         ('P', activity.is_subscribed()),
         ('x', activity.queued_commands.is_some()),
         ('b', is_blocked || activity.is_paused),

@@ -146,17 +146,19 @@ fn hello(call: &mut Call) -> Result {
         call.session.client.labels.lock().name = name;
     }
     switch_protocol(call, protocol);
-    describe_server(call.reply, call.session.client.id, cluster::mode(call.db.config()));
+    describe_server(call);
     Ok(())
 }
 
-fn describe_server(reply: &mut Reply, client_id: u64, mode: &str) {
+fn describe_server(call: &mut Call) {
+    let (reply, mode) = (&mut *call.reply, cluster::mode(call.db.config()));
+    let role = if call.instance.replication.is_primary() { "master" } else { "replica" };
     reply.map(7);
     ["server", "redis", "version", REDIS_VERSION, "proto"].iter().for_each(|word| reply.bulk(word));
     reply.integer(reply.protocol as i64);
     reply.bulk("id");
-    reply.integer(client_id as i64);
-    ["mode", mode, "role", "master", "modules"].iter().for_each(|word| reply.bulk(word));
+    reply.integer(call.session.client.id as i64);
+    ["mode", mode, "role", role, "modules"].iter().for_each(|word| reply.bulk(word));
     reply.array(0);
 }
 
@@ -166,6 +168,9 @@ fn switch_protocol(call: &mut Call, protocol: Protocol) {
 }
 
 fn reset(call: &mut Call) -> Result {
+    if call.session.replica.is_some() {
+        return Err(Error::new("ERR can only reset normal client connections"));
+    }
     let session = &mut *call.session;
     session.withdraw(call.instance);
     session.collect_mail(call.reply);

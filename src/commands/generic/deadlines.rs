@@ -95,7 +95,7 @@ fn persist(call: &mut Call) -> Result {
 /// Gives a key a deadline, if it exists. One that has come already deletes it.
 pub fn expire_at(slot: &mut Slot, deadline: UnixMillis) {
     let key = slot.key();
-    if deadline <= slot.now() {
+    if deadline <= slot.expiry_time() {
         slot.expire_early();
     } else if slot.entry().is_some() {
         slot.set_deadline(Some(deadline));

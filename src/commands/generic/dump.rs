@@ -88,9 +88,9 @@ fn restore(call: &mut Call) -> Result {
     let entry = entry.with_usage(Usage::restored(options.past_use, now, &config.eviction));
 
     call.reply.ok();
-    if deadline.is_some_and(|deadline| deadline <= now) {
+    if deadline.is_some_and(|deadline| deadline <= call.db.expiry_time()) {
         call.db.write(key, |slot| slot.expire_early());
-    } else if call.instance.keyspace.journal.is_on() && !payload.is_portable() {
+    } else if !call.instance.keyspace.journal.destinations().is_empty() && !payload.is_portable() {
         let portable = payload::of_value(&entry, config);
         store(call, key, entry, &portable);
     } else {

@@ -71,7 +71,7 @@ fn hexpire(call: &mut Call, form: TimeForm) -> Result {
         slot.get::<Hash>()?;
         let deadline = options::deadline(&mut call.args, form, call.command, slot.now())?;
         let options = Options::parse(&mut call.args, Dialect::Hexpire, call.command, slot.now())?;
-        let change = Change::to_deadline(deadline, slot.now());
+        let change = Change::to_deadline(deadline, slot.expiry_time());
         let success = if change == Change::ExpireNow { DELETED } else { CHANGED };
 
         allow_deadlines(slot)?;

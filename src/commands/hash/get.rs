@@ -80,7 +80,7 @@ fn hgetex(call: &mut Call) -> Result {
         slot.get::<Hash>()?;
         let options = Options::parse(&mut call.args, Dialect::Hgetex, call.command, slot.now())?;
         let change = options.expiry.map(|expiry| match expiry {
-            Expiry::Set(deadline) => Change::to_deadline(deadline, slot.now()),
+            Expiry::Set(deadline) => Change::to_deadline(deadline, slot.expiry_time()),
             Expiry::Keyword => Change::Persist,
         });
         if change.is_some() {

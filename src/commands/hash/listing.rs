@@ -1,5 +1,7 @@
 //! Commands that read a hash without naming its fields.
 
+use std::borrow::Cow;
+
 use crate::commands::prelude::*;
 use crate::commands::sampling::{Population, Sample};
 use crate::commands::scan::{self, ScanOptions};
@@ -102,8 +104,11 @@ fn hrandfield(call: &mut Call) -> Result {
         sample.map_or(Ok(false), |sample| sample.parse_doubling(&mut call.args, "WITHVALUES"))?;
     // Drawing around overdue fields would be slow on every call; deleting them is slow only once.
     call.db.expire_all_fields(key);
-    let missing = Hash::default();
-    let hash = call.db.read(key)?.unwrap_or(&missing);
+    let (now, missing) = (call.db.now(), Hash::default());
+    let mut hash = Cow::Borrowed(call.db.read(key)?.unwrap_or(&missing));
+    // A replica may not delete them, so it draws from a copy.
+    while hash.has_overdue_fields(now) && hash.to_mut().pop_overdue(now).is_some() {}
+    let hash = &*hash;
     let Some(sample) = sample else {
         call.reply.bulk_or_null(hash.random().map(|field| field.name));
         return Ok(());

@@ -86,7 +86,7 @@ fn hsetex(call: &mut Call) -> Result {
         journal_values(slot, pairs, old);
         if let Some(Expiry::Set(deadline)) = options.expiry {
             allow_deadlines(slot)?;
-            Change::to_deadline(deadline, slot.now()).apply(slot, names, |_| true)?;
+            Change::to_deadline(deadline, slot.expiry_time()).apply(slot, names, |_| true)?;
         }
         Ok(())
     })

@@ -12,7 +12,8 @@ use crate::commands::call::Origin;
 use crate::commands::cluster::ScriptSlots;
 use crate::commands::prelude::*;
 use crate::commands::{Instance, Session, access, dispatch};
-use crate::keyspace::Db;
+use crate::journal::Destinations;
+use crate::keyspace::{Db, Source};
 use crate::resp::Request;
 use crate::script::{Host, Invocation, Outcome, ScriptFlags};
 use crate::stats::CommandStat;
@@ -35,13 +36,31 @@ pub fn run<'a>(
     let slots = is_in_cluster.then(|| ScriptSlots::new(flags, keys.clone())).transpose()?;
     let is_read_only = command.flags.contains(READONLY)
         || flags.is_some_and(|flags| flags.contains(ScriptFlags::NO_WRITES));
+    let gates = instance.keyspace.gates.raised();
+    if admission::is_stale(db.config(), gates)
+        && !flags.is_some_and(|flags| flags.contains(ScriptFlags::ALLOW_STALE))
+    {
+        return Err(match flags {
+            None => admission::PRIMARY_DOWN,
+            Some(_) => Error::new(
+                "MASTERDOWN Link with MASTER is down, replica-serve-stale-data is set to 'no' and 'allow-stale' flag is not set on the script.",
+            ),
+        });
+    }
     if let Some(flags) = flags.filter(|flags| !flags.contains(ScriptFlags::NO_WRITES)) {
+        let is_writable =
+            check_writable(instance, db).map_err(|error| match error == admission::READ_ONLY {
+                true => {
+                    Error::new("READONLY Can not run script with write flag on readonly replica")
+                }
+                false => error,
+            });
         if is_read_only {
             return Err(Error::new(
                 "ERR Can not execute a script with write flag using *_ro command.",
             ));
         }
-        admission::check_replicas(db.config())?;
+        is_writable?;
         if session.is_out_of_memory && !flags.contains(ScriptFlags::ALLOW_OOM) {
             return Err(OUT_OF_MEMORY);
         }
@@ -80,6 +99,17 @@ pub fn run<'a>(
     Ok(())
 }
 
+/// Old journals hold scripts, not their effects, and a replay is never refused.
+#[inline]
+fn check_writable(instance: &Instance, db: &Db) -> Result {
+    match db.source() {
+        Source::Clients => {
+            admission::check_writable(instance, db.config(), instance.keyspace.gates.raised())
+        }
+        Source::Primary | Source::File => Ok(()),
+    }
+}
+
 struct ScriptHost<'a, 'k> {
     db: &'a mut Db<'k>,
     session: &'a mut Session,
@@ -108,6 +138,11 @@ impl ScriptHost<'_, '_> {
         access::enforce(self.instance, self.session, command, request, Origin::Script).map_err(
             |refusal| Error::quoting("ERR ACL failure in script: ", &refusal.brief(), ""),
         )?;
+        if !flags.contains(STALE)
+            && admission::is_stale(self.db.config(), self.instance.keyspace.gates.raised())
+        {
+            return Err(Error::new("ERR Can not execute the command on a stale replica"));
+        }
         if self.is_read_only && flags.intersects(WRITE | MAY_REPLICATE) {
             return Err(Error::new("ERR Write commands are not allowed from read-only scripts."));
         }
@@ -115,7 +150,10 @@ impl ScriptHost<'_, '_> {
             slots.check(command, request)?;
         }
         if flags.contains(WRITE) {
-            admission::check_replicas(self.db.config())?;
+            // One that has begun to write must be able to finish.
+            if !self.instance.scripting.running.has_written() {
+                check_writable(self.instance, self.db)?;
+            }
             if self.refuses_growth && flags.contains(DENYOOM) {
                 return Err(OUT_OF_MEMORY);
             }
@@ -163,8 +201,8 @@ impl Host for ScriptHost<'_, '_> {
         Ok(access::check(&self.session.account, command, request).is_ok())
     }
 
-    fn set_journaling(&mut self, is_on: bool) {
-        self.db.set_journaling(is_on);
+    fn set_destinations(&mut self, destinations: Destinations) {
+        self.db.set_destinations(destinations);
     }
 
     fn pulse(&mut self) -> Result {
@@ -193,7 +231,7 @@ impl Host for ScriptHost<'_, '_> {
 
 impl Drop for ScriptHost<'_, '_> {
     fn drop(&mut self) {
-        self.db.set_journaling(true);
+        self.db.set_destinations(Destinations::all());
         if self.timing.is_some() {
             self.instance.scripting.running.declare(None);
         }

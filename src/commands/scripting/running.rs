@@ -83,6 +83,10 @@ impl Running {
         self.settle(HAS_WRITTEN)
     }
 
+    pub(super) fn has_written(&self) -> bool {
+        self.fate.load(Ordering::Relaxed) == HAS_WRITTEN
+    }
+
     pub(super) fn is_killed(&self) -> bool {
         self.fate.load(Ordering::Relaxed) == KILLED
     }
@@ -101,9 +105,7 @@ pub fn kill(call: &mut Call) -> Result {
     let busy = running.busy.lock();
     let busy = busy.as_ref().ok_or(Error::new("NOTBUSY No scripts in execution right now."))?;
     let is_right_command = busy.is_function == call.command.name.starts_with("function");
-    if running.fate.load(Ordering::Relaxed) == HAS_WRITTEN
-        || (is_right_command && !running.settle(KILLED))
-    {
+    if running.has_written() || (is_right_command && !running.settle(KILLED)) {
         return Err(Error::new(
             "UNKILLABLE Sorry the script already executed write commands against the dataset. You can either wait the script termination or kill the server in a hard way using the SHUTDOWN NOSAVE command.",
         ));

@@ -105,6 +105,9 @@ fn set(call: &mut Call) -> Result {
 
     let is_changed =
         |start: &str| changes.iter().find(|(directive, ..)| directive.name().starts_with(start));
+    if let Some((_, name, _)) = is_changed("appendonly") {
+        config.check_files().map_err(|problem| failure(name, problem))?;
+    }
     let tls = is_changed("tls-")
         .map(|(_, name, _)| {
             crate::tls::acceptor(&config).map_err(|problem| failure(name, &problem))
@@ -135,6 +138,9 @@ fn set(call: &mut Call) -> Result {
     call.instance.settings.send_replace(config.clone());
     call.db.set_config(config);
     call.db.trim_tracking();
+    call.instance.follow_aof_setting(call);
+    let backlog_bytes = call.db.config().replication.backlog_bytes;
+    call.instance.keyspace.journal.history(|history| history.kept_bytes = backlog_bytes);
     call.instance.clients.all().iter().for_each(|client| client.wake());
     call.reply.ok();
     Ok(())

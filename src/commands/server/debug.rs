@@ -3,12 +3,18 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use crate::commands::call::Origin;
+use crate::commands::persistence;
 use crate::commands::prelude::*;
 
 const HELP: &[&str] = &[
     "DEBUG <subcommand> [<arg> [value] [opt] ...]. Subcommands are:",
+    "CHANGE-REPL-ID",
+    "    Makes the next synchronization a full one.",
     "ERROR <text>",
     "    Replies with this error.",
+    "LOADAOF",
+    "    Replaces the data with that of the append-only file.",
     "LOG <message>",
     "    Writes to the log.",
     "OBJECT <key>",
@@ -19,6 +25,8 @@ const HELP: &[&str] = &[
     "    Makes the strings key:0, key:1 and so on.",
     "PROTOCOL <type>",
     "    Replies with an example of a RESP3 type.",
+    "RELOAD [NOSAVE] [NOFLUSH] [MERGE]",
+    "    Saves a snapshot, and replaces the data with it.",
     "SET-ACTIVE-EXPIRE <0|1>",
     "    With 0, a key expires only when it is looked up.",
     "SET-DISABLE-DENY-SCRIPTS <0|1>",
@@ -48,6 +56,12 @@ fn debug(call: &mut Call) -> Result {
         (b"OBJECT", 1) => return object(call),
         (b"PROTOCOL", 1) => return protocol(&call.args.keyword()?, call.reply),
         (b"LOG", 1) => tracing::warn!("DEBUG LOG: {}", call.args.bytes()?.escape_ascii()),
+        (b"RELOAD", _) if call.origin != Origin::Script => persistence::reload(call)?,
+        (b"LOADAOF", 0) if call.origin != Origin::Script => persistence::reload_aof(call)?,
+        (b"CHANGE-REPL-ID", 0) => {
+            call.instance.drop_replicas();
+            call.instance.keyspace.journal.history(|history| history.forget());
+        }
         (b"POPULATE", 1..=3) => populate(call)?,
         (b"SET-ACTIVE-EXPIRE", 1) => {
             call.instance.keyspace.set_active_expiry(call.args.integer()? != 0)

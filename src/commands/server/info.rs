@@ -7,7 +7,7 @@ use std::path::Path;
 use crate::REDIS_VERSION;
 use crate::acl::Reason;
 use crate::commands::prelude::*;
-use crate::commands::table;
+use crate::commands::{persistence, replication, table};
 use crate::config::Directive;
 use crate::pubsub::Scope;
 use crate::stats::{CommandStat, Stat};
@@ -19,9 +19,9 @@ const SECTIONS: [(&str, Section, bool); 13] = [
     ("Server", server, true),
     ("Clients", clients, true),
     ("Memory", memory, true),
-    ("Persistence", persistence, true),
+    ("Persistence", persistence::report, true),
     ("Stats", stats, true),
-    ("Replication", replication, true),
+    ("Replication", replication::report, true),
     ("CPU", cpu, true),
     ("Modules", |_, _| (), true),
     ("Commandstats", commandstats, false),
@@ -57,11 +57,15 @@ fn info(call: &mut Call) -> Result {
     Ok(())
 }
 
-struct Report(String);
+pub struct Report(String);
 
 impl Report {
-    fn field(&mut self, name: impl Display, value: impl Display) {
+    pub fn field(&mut self, name: impl Display, value: impl Display) {
         let _ = write!(self.0, "{name}:{value}\r\n");
+    }
+
+    pub fn flag(&mut self, name: &str, is_set: bool) {
+        self.field(name, u8::from(is_set));
     }
 
     fn path(&mut self, name: &str, path: Option<&Path>) {
@@ -111,7 +115,10 @@ fn clients(call: &Call, report: &mut Report) {
     let activities =
         Vec::from_iter(call.instance.clients.all().iter().map(|client| *client.activity.lock()));
     let waiters = keyspace.waiters();
-    report.field("connected_clients", activities.len());
+    report.field(
+        "connected_clients",
+        activities.iter().filter(|activity| !activity.is_replica).count(),
+    );
     report.field("maxclients", call.db.config().max_clients);
     report.field(
         "blocked_clients",
@@ -170,18 +177,11 @@ fn memory(call: &Call, report: &mut Report) {
             .escape_ascii(),
     );
     report.field("mem_clients_normal", memory.clients());
+    let backlog = call.instance.keyspace.journal.history(|history| history.heap_bytes());
+    report.field("mem_replication_backlog", backlog);
     report.field("mem_not_counted_for_evict", 0);
     report.field("lazyfree_pending_objects", crate::keyspace::pending_frees());
     report.field("mem_allocator", "mimalloc");
-}
-
-fn persistence(call: &Call, report: &mut Report) {
-    report.field("loading", 0);
-    report.field("async_loading", 0);
-    report.field("rdb_changes_since_last_save", call.instance.keyspace.stats.total(Stat::Changes));
-    report.field("rdb_bgsave_in_progress", 0);
-    report.field("aof_enabled", 0);
-    report.field("aof_rewrite_in_progress", 0);
 }
 
 fn stats(call: &Call, report: &mut Report) {
@@ -192,9 +192,15 @@ fn stats(call: &Call, report: &mut Report) {
     report.field("instantaneous_ops_per_sec", commands.round());
     report.field("total_net_input_bytes", stats.total(Stat::BytesRead));
     report.field("total_net_output_bytes", stats.total(Stat::BytesWritten));
+    report.field("total_net_repl_input_bytes", stats.total(Stat::ReplicationBytesRead));
+    report.field("total_net_repl_output_bytes", stats.total(Stat::ReplicationBytesWritten));
     report.field("instantaneous_input_kbps", format_args!("{:.2}", bytes_read / 1024.0));
     report.field("instantaneous_output_kbps", format_args!("{:.2}", bytes_written / 1024.0));
     report.field("rejected_connections", stats.total(Stat::ConnectionsRejected));
+    report.field("sync_full", stats.total(Stat::FullSyncs));
+    report.field("sync_partial_ok", stats.total(Stat::PartialSyncs));
+    report.field("sync_partial_err", stats.total(Stat::RefusedPartialSyncs));
+    report.field("total_forks", 0);
     report.field("expired_subkeys", stats.total(Stat::ExpiredFields));
     report.field("expired_keys", stats.total(Stat::ExpiredKeys));
     report.field("evicted_keys", stats.total(Stat::EvictedKeys));
@@ -234,12 +240,6 @@ fn stats(call: &Call, report: &mut Report) {
         "client_output_buffer_limit_disconnections",
         stats.total(Stat::OutputLimitDisconnections),
     );
-}
-
-fn replication(_: &Call, report: &mut Report) {
-    report.field("role", "master");
-    report.field("connected_slaves", 0);
-    report.field("master_repl_offset", 0);
 }
 
 fn cpu(_: &Call, report: &mut Report) {
@@ -297,7 +297,7 @@ fn errorstats(call: &Call, report: &mut Report) {
 }
 
 fn cluster(call: &Call, report: &mut Report) {
-    report.field("cluster_enabled", u8::from(call.db.config().extras.cluster.is_enabled));
+    report.flag("cluster_enabled", call.db.config().extras.cluster.is_enabled);
 }
 
 fn keyspace(call: &Call, report: &mut Report) {

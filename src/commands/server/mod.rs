@@ -8,6 +8,8 @@ mod diagnostics;
 mod info;
 mod memory;
 
+pub use info::Report;
+
 use super::call::Origin;
 use super::prelude::*;
 use crate::REDIS_VERSION;
@@ -44,13 +46,6 @@ pub fn commands() -> Vec<Command> {
             "[VERSION version:int]",
             "Draws a maze, and gives the version.",
         ),
-        Command::new(
-            "shutdown",
-            -1,
-            ADMIN | NOSCRIPT | LOADING | STALE | NO_MULTI | ALLOW_BUSY,
-            shutdown,
-        )
-        .docs("1.0.0", "[NOSAVE|SAVE] [NOW] [FORCE] [ABORT]", "Stops the server."),
         Command::container(
             "module",
             vec![
@@ -83,6 +78,9 @@ fn flush(call: &mut Call, only: Option<crate::keyspace::Database>) -> Result {
     let _ = call.args.eat("ASYNC") || call.args.eat("SYNC");
     call.args.end()?;
     call.db.flush(only);
+    if only.is_none() {
+        super::persistence::after_flushall(call);
+    }
     call.reply.ok();
     Ok(())
 }
@@ -120,38 +118,6 @@ fn lolwut(call: &mut Call) -> Result {
         "{maze}Ruddle {}, as Redis ver. {REDIS_VERSION}\n",
         env!("CARGO_PKG_VERSION")
     ));
-    Ok(())
-}
-
-fn shutdown(call: &mut Call) -> Result {
-    let (mut saves, mut skips_save, mut is_forced, mut is_now, mut aborts) =
-        (false, false, false, false, false);
-    while let Some(option) = call.args.option() {
-        match &*option {
-            b"SAVE" => saves = true,
-            b"NOSAVE" => skips_save = true,
-            b"FORCE" => is_forced = true,
-            b"NOW" => is_now = true,
-            b"ABORT" => aborts = true,
-            _ => return Err(Error::SYNTAX),
-        }
-    }
-    if (saves && skips_save) || (aborts && (saves || skips_save || is_forced || is_now)) {
-        return Err(Error::SYNTAX);
-    }
-    if aborts {
-        return Err(Error::new("ERR No shutdown in progress."));
-    }
-    if !skips_save {
-        call.instance.scripting.running.check_not_busy()?;
-    }
-    if saves && !is_forced {
-        tracing::warn!("Not shutting down: SHUTDOWN SAVE was asked for, and Ruddle cannot save");
-        return Err(Error::new("ERR Errors trying to SHUTDOWN. Check logs."));
-    }
-    tracing::warn!("User requested shutdown...");
-    call.session.is_closing = true;
-    call.instance.shutdown.notify_one();
     Ok(())
 }
 

@@ -104,7 +104,7 @@ fn increx_by<N: Number>(
 
         let deadline =
             deadline.filter(|_| !options.only_without_deadline || slot.deadline().is_none());
-        if deadline.is_some_and(|deadline| deadline <= slot.now()) {
+        if deadline.is_some_and(|deadline| deadline <= slot.expiry_time()) {
             slot.expire_early();
             return Ok(());
         }

@@ -65,7 +65,7 @@ fn set_with(call: &mut Call, key: &[u8], value: &[u8], options: &Options) -> Res
         if !is_admitted {
             return Ok(());
         }
-        if deadline.is_some_and(|deadline| deadline <= slot.now()) {
+        if deadline.is_some_and(|deadline| deadline <= slot.expiry_time()) {
             slot.expire_early();
             return Ok(());
         }

@@ -54,6 +54,7 @@ flags! {
         FOR_DEBUGGING = 23,
         /// In this ACL category, although its group and flags do not imply it.
         ACL_DANGEROUS = 24,
+        ACL_ADMIN = 32,
         ACL_KEYSPACE = 25,
         ACL_CONNECTION = 26,
         /// In the categories of sets, sorted sets and lists alike.

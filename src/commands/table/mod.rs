@@ -39,6 +39,13 @@ pub fn all() -> impl Iterator<Item = &'static Command> {
     rows().iter().flat_map(|row| std::iter::once(row).chain(&row.subcommands))
 }
 
+/// The commands as if none were renamed.
+pub fn usual_names() -> &'static CommandIndex {
+    static INDEX: std::sync::LazyLock<CommandIndex> =
+        std::sync::LazyLock::new(|| CommandIndex::new(&[]).expect("only a renaming can fail"));
+    &INDEX
+}
+
 /// The commands under the names that one server gives them.
 pub struct CommandIndex(HashTable<(Box<[u8]>, &'static Command)>);
 

@@ -183,7 +183,11 @@ impl Command {
         let has = |flags| self.flags.intersects(flags);
         let is_in = |group| self.group == group && self.subcommands.is_empty();
         let categories = [
-            ("keyspace", (is_in(Group::Generic) && !has(ACL_COLLECTIONS)) || has(ACL_KEYSPACE)),
+            (
+                "keyspace",
+                (is_in(Group::Generic) && !has(ACL_COLLECTIONS | ACL_CONNECTION))
+                    || has(ACL_KEYSPACE),
+            ),
             ("read", has(READONLY) && !has(RUNS_SCRIPT)),
             ("write", has(WRITE)),
             ("set", is_in(Group::Set) || has(ACL_COLLECTIONS)),
@@ -196,11 +200,11 @@ impl Command {
             ("geo", is_in(Group::Geo)),
             ("stream", is_in(Group::Stream)),
             ("pubsub", has(PUBSUB)),
-            ("admin", has(ADMIN)),
+            ("admin", has(ADMIN | ACL_ADMIN)),
             ("fast", has(FAST)),
             ("slow", !has(FAST)),
             ("blocking", has(BLOCKING)),
-            ("dangerous", has(ADMIN | ACL_DANGEROUS)),
+            ("dangerous", has(ADMIN | ACL_ADMIN | ACL_DANGEROUS)),
             ("connection", is_in(Group::Connection) || has(ACL_CONNECTION)),
             ("transaction", is_in(Group::Transactions)),
             ("scripting", is_in(Group::Scripting)),

@@ -192,6 +192,12 @@ impl<T: Item> Table<T> {
         self.segment(cursor)?.1.scan(cursor, visit)
     }
 
+    /// As [`Self::scan`], but it may visit an item more than once, and so need not hash any key.
+    pub fn sweep(&mut self, cursor: Position, visit: impl FnMut(&mut T)) -> Option<Position> {
+        let (cell, _) = self.segment(cursor)?;
+        self.directory[cell].sweep(cursor, visit)
+    }
+
     /// Visits about `count` items from a client's cursor on, and returns the next, or 0 at the end.
     pub fn scan_page<'a>(&'a self, cursor: u64, count: usize, mut visit: impl FnMut(&'a T)) -> u64 {
         let (mut next, mut seen) = (Position::try_from(cursor).ok(), 0);

@@ -179,11 +179,8 @@ impl<T: Item> Segment<T> {
 
     /// See [`Table::scan`](super::Table::scan).
     pub fn scan<'a>(&'a self, cursor: Position, mut visit: impl FnMut(&'a T)) -> Option<Position> {
-        let home = self.home(cursor);
-        let span = 1u64 << (Position::BITS - self.depth);
-        let first_of_segment = u64::from(cursor) & !(span - 1);
-        let end = first_of_segment + ((home as u64 + 1) * span).div_ceil(self.buckets.len() as u64);
-        self.search_from(home, |_, bucket| {
+        let end = self.end_of_home(cursor);
+        self.search_from(self.home(cursor), |_, bucket| {
             let items = bucket.slots.iter().flatten();
             items.clone().for_each(T::prefetch);
             let wanted = u64::from(cursor)..end;
@@ -191,6 +188,28 @@ impl<T: Item> Segment<T> {
             None::<()>
         });
         end.try_into().ok()
+    }
+
+    pub fn sweep(&mut self, cursor: Position, mut visit: impl FnMut(&mut T)) -> Option<Position> {
+        let mut index = self.home(cursor);
+        for _ in 0..self.buckets.len() {
+            let next = self.after(index);
+            self.buckets[next].slots.iter().flatten().for_each(T::prefetch);
+            self.buckets[index].slots.iter_mut().flatten().for_each(&mut visit);
+            if !self.buckets[index].has_overflowed() {
+                break;
+            }
+            index = next;
+        }
+        self.end_of_home(cursor).try_into().ok()
+    }
+
+    /// The first later position that has another home.
+    fn end_of_home(&self, position: Position) -> u64 {
+        let span = 1u64 << (Position::BITS - self.depth);
+        let first_of_segment = u64::from(position) & !(span - 1);
+        let homes_passed = self.home(position) as u64 + 1;
+        first_of_segment + (homes_passed * span).div_ceil(self.buckets.len() as u64)
     }
 
     /// Tries each bucket that may hold an item whose home is `index`, until one gives a result.

@@ -166,7 +166,7 @@ fn the_journal_rebuilds_a_filter_under_other_defaults() {
         Conversation::new("bf-initial-size 2\nbf-error-rate 0.003\nbf-expansion-factor 3");
     original.server.instance().keyspace.journal.start();
     original.play("BF.MADD k a b a c -> [1, 1, 0, 1]");
-    let journal = original.server.instance().keyspace.journal.take();
+    let journal = original.server.instance().keyspace.journal.take().bytes;
 
     let (mut copy, mut unread) = (Conversation::new(""), &journal[..]);
     while !unread.is_empty() {

@@ -35,11 +35,9 @@ fn config_set_moves_the_port_or_leaves_it() {
 }
 
 #[test]
-fn what_would_not_be_honoured_is_refused() {
+fn writes_are_refused_without_the_replicas_that_they_require() {
     converse(
         r#"
-        CONFIG SET appendonly yes           -> -ERR CONFIG SET failed (possibly related to argument 'appendonly')...
-        SHUTDOWN SAVE                       -> -ERR Errors trying to SHUTDOWN. Check logs.
         CONFIG SET min-replicas-to-write 1  -> OK
         SET k v                             -> -NOREPLICAS Not enough good replicas to write.
     "#,

@@ -105,7 +105,7 @@ fn spop_is_journaled_as_the_removal_of_what_it_chose() {
     conversation.play("SADD s a b c d -> 4");
     conversation.server.instance().keyspace.journal.start();
     let popped = conversation.client('1').ask("SPOP s 2");
-    let journal = conversation.server.instance().keyspace.journal.take();
+    let journal = conversation.server.instance().keyspace.journal.take().bytes;
     let mut journal = &journal[..];
     assert_eq!(Value::read(&mut journal).unwrap().to_string(), r#"["SELECT", "0"]"#);
     let [first, second] = popped.items() else { panic!("SPOP gave {popped}") };

@@ -1,0 +1,176 @@
+//! Applying a journal: an append-only file, or a primary's stream.
+//!
+//! The handlers are the usual ones, but nothing is refused, a transaction runs only once all of it
+//! has come, and an error reply is a fault: the same command worked where it was first run.
+
+use std::sync::Arc;
+
+use super::call::{Call, Origin};
+use super::table::Command;
+use super::{Instance, Session, dispatch};
+use crate::client::Client;
+use crate::keyspace::{Database, Db, Source};
+use crate::resp::{Error, Limits, OwnedRequest, Reply, Request, RequestBuffer};
+
+const GROUP: usize = 32;
+/// The server that made the journal has applied its own limits.
+const LIMITS: Limits = Limits { longest_bulk: 1 << 40, authenticated: true };
+
+pub struct Replayer {
+    pub requests: RequestBuffer,
+    /// Where each `REPLCONF GETACK` began that has not been answered.
+    pub ack_requests: Vec<u64>,
+    applier: Applier,
+    transaction: Option<Vec<Step>>,
+    applied: u64,
+}
+
+struct Step {
+    command: &'static Command,
+    request: OwnedRequest,
+    offset: u64,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("offset {offset}: {problem}")]
+pub struct Fault {
+    pub offset: u64,
+    pub problem: String,
+}
+
+impl Replayer {
+    pub fn new(instance: &Instance, client: Arc<Client>, database: Database) -> Self {
+        let mut session = Session::new(client, instance.acl.default.clone(), true);
+        session.database = database;
+        Self {
+            requests: RequestBuffer::default(),
+            ack_requests: Vec::new(),
+            applier: Applier { session, reply: Reply::default() },
+            transaction: None,
+            applied: 0,
+        }
+    }
+
+    /// How much of the input has had its effect. It never ends inside a command or a transaction.
+    pub fn applied(&self) -> u64 {
+        self.applied
+    }
+
+    pub fn session(&mut self) -> &mut Session {
+        &mut self.applier.session
+    }
+
+    /// Applies all that is whole. `db` must hold the token, and work for a primary or a file.
+    pub fn apply<'k>(&mut self, instance: &'k Instance, db: &mut Db<'k>) -> Result<(), Fault> {
+        loop {
+            let count = self.requests.next_group(GROUP, LIMITS).map_err(|error| {
+                Fault::new(self.requests.parsed_offset(), Error::from(error).text())
+            })?;
+            (0..count).try_for_each(|index| self.take(instance, db, index))?;
+            if self.transaction.is_none() {
+                self.applied = self.requests.parsed_offset();
+            }
+            if count == 0 {
+                return Ok(());
+            }
+        }
+    }
+
+    fn take<'k>(
+        &mut self,
+        instance: &'k Instance,
+        db: &mut Db<'k>,
+        index: usize,
+    ) -> Result<(), Fault> {
+        let (request, offset) = (self.requests.request(index), self.requests.offsets(index).start);
+        // An annotation, such as a time stamp.
+        if request.name().starts_with(b"#") {
+            return Ok(());
+        }
+        let command =
+            resolve(instance, request).map_err(|problem| Fault::new(offset, problem.as_bytes()))?;
+        match (command.name, &mut self.transaction) {
+            ("multi", Some(_)) => return Err(Fault::new(offset, b"MULTI inside a transaction")),
+            ("multi", None) => (self.transaction, self.applied) = (Some(Vec::new()), offset),
+            ("exec", Some(steps)) => {
+                for Step { command, request, offset } in steps.iter() {
+                    self.applier.run(instance, db, command, request.borrow(), *offset)?;
+                }
+                self.transaction = None;
+                commit(instance, db);
+            }
+            (_, Some(steps)) => steps.push(Step { command, request: request.to_owned(), offset }),
+            ("replconf", None) => self.ack_requests.push(offset),
+            (_, None) => {
+                self.applier.run(instance, db, command, request, offset)?;
+                commit(instance, db);
+            }
+        }
+        Ok(())
+    }
+}
+
+struct Applier {
+    session: Session,
+    reply: Reply,
+}
+
+impl Applier {
+    fn run<'k>(
+        &mut self,
+        instance: &'k Instance,
+        db: &mut Db<'k>,
+        command: &'static Command,
+        request: Request,
+        offset: u64,
+    ) -> Result<(), Fault> {
+        let Self { session, reply } = self;
+        reply.truncate(0);
+        session.last_command = Some(command);
+        dispatch::lock_with_token(db, command, request);
+        let is_observed = db.source() == Source::Primary;
+        let mut call =
+            Call::new(instance, db, session, reply, command, request, Origin::Transaction);
+        if is_observed {
+            call.run()
+        } else {
+            call.run_handler()
+        }
+        match reply.bytes() {
+            [b'-', error @ ..] => {
+                Err(Fault::new(offset, &[command.name.as_bytes(), b" failed: ", error].concat()))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A file's loader decides itself when others may come in.
+fn commit<'k>(instance: &'k Instance, db: &mut Db<'k>) {
+    if db.source() == Source::Primary {
+        if db.has_ready_keys() {
+            db.on_behalf_of(Source::Clients, |db| dispatch::serve_waiters(instance, db));
+        }
+        db.commit();
+    }
+}
+
+/// Effects have the usual names, whatever `rename-command` says. Redis's may have the new ones.
+fn resolve(instance: &Instance, request: Request) -> Result<&'static Command, String> {
+    let command =
+        super::table::usual_names().resolve(request).or_else(|| instance.commands.resolve(request));
+    let name = || request.name()[..request.name().len().min(64)].escape_ascii();
+    match command {
+        None => Err(format!("unknown command '{}'", name())),
+        Some(command) if command.accepts_count(request.len()) => Ok(command),
+        Some(_) => Err(format!("wrong number of arguments for '{}'", name())),
+    }
+}
+
+impl Fault {
+    fn new(offset: u64, problem: &[u8]) -> Self {
+        let problem =
+            String::from_utf8_lossy(problem.trim_ascii_end()).replace(char::is_control, " ");
+        Self { offset, problem }
+    }
+}

@@ -1,0 +1,123 @@
+//! The directives of replication.
+
+use std::fmt;
+use std::time::Duration;
+
+use super::directive::{Directive, integer, memory, switch, text, words};
+use super::syntax::{INT_MAX, MAX};
+
+#[derive(Clone, Default)]
+pub struct ReplicationSettings {
+    pub primary: Option<Address>,
+    pub user: Vec<u8>,
+    pub password: Vec<u8>,
+    pub uses_tls: bool,
+    pub is_read_only: bool,
+    pub serves_stale_data: bool,
+    pub ignores_maxmemory: bool,
+    pub priority: i64,
+    pub is_announced: bool,
+    pub announced_host: Vec<u8>,
+    pub announced_port: u16,
+    pub backlog_bytes: u64,
+    pub backlog_lifetime: Option<Duration>,
+    pub ping_interval: Duration,
+    pub timeout: Duration,
+    pub least_replicas: usize,
+    pub most_lag_seconds: u64,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct Address {
+    pub host: String,
+    pub port: u16,
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}:{}", self.host.escape_debug(), self.port)
+    }
+}
+
+pub fn directives() -> Vec<Directive> {
+    [as_replica(), as_primary()].into_iter().flatten().collect()
+}
+
+fn as_replica() -> Vec<Directive> {
+    vec![
+        words("replicaof slaveof", "", check_address)
+            .immutable()
+            .sets(|config, value| config.replication.primary = address(&value.words()))
+            .help("The host and port of a primary to copy. The REPLICAOF command changes it."),
+        text("masteruser primaryuser", "")
+            .sets(|config, value| config.replication.user = value.text.clone())
+            .help("The user to be on the primary."),
+        text("masterauth primaryauth", "")
+            .sets(|config, value| config.replication.password = value.text.clone())
+            .help("That user's password."),
+        switch("tls-replication", "no")
+            .sets(|config, value| config.replication.uses_tls = value.is_on())
+            .help("Reach the primary over TLS."),
+        switch("replica-read-only slave-read-only", "yes")
+            .sets(|config, value| config.replication.is_read_only = value.is_on())
+            .help("As a replica, refuse the writes of clients."),
+        switch("replica-serve-stale-data slave-serve-stale-data", "yes")
+            .sets(|config, value| config.replication.serves_stale_data = value.is_on())
+            .help("Answer reads while the link to the primary is down."),
+        switch("replica-ignore-maxmemory slave-ignore-maxmemory", "yes")
+            .sets(|config, value| config.replication.ignores_maxmemory = value.is_on())
+            .help("As a replica, leave eviction to the primary."),
+        integer("replica-priority slave-priority", "100", 0..=INT_MAX)
+            .sets(|config, value| config.replication.priority = value.number)
+            .help("Sentinel promotes the replica with the lowest number, and never one with 0."),
+        switch("replica-announced", "yes")
+            .sets(|config, value| config.replication.is_announced = value.is_on())
+            .help("Whether Sentinel tells clients of this replica."),
+        text("replica-announce-ip slave-announce-ip", "")
+            .sets(|config, value| config.replication.announced_host = value.text.clone())
+            .help(
+                "The address that the primary gives for this replica, if not the one that it sees.",
+            ),
+        integer("replica-announce-port slave-announce-port", "0", 0..=65535)
+            .sets(|config, value| config.replication.announced_port = value.number as u16)
+            .help("The same for the port."),
+    ]
+}
+
+fn as_primary() -> Vec<Directive> {
+    vec![
+        memory("repl-backlog-size", "1048576", 1..=MAX)
+            .sets(|config, value| config.replication.backlog_bytes = value.number as u64)
+            .help("A replica that has missed no more than this resumes without a full copy."),
+        integer("repl-backlog-ttl", "3600", 0..=MAX)
+            .sets(|config, value| config.replication.backlog_lifetime = value.seconds())
+            .help("Seconds without a replica after which the backlog is freed. 0: never."),
+        integer("repl-ping-replica-period repl-ping-slave-period", "10", 1..=INT_MAX)
+            .sets(|config, value| config.replication.ping_interval = value.seconds().unwrap_or_default())
+            .help("Seconds between a primary's signs of life."),
+        integer("repl-timeout", "60", 1..=INT_MAX)
+            .sets(|config, value| config.replication.timeout = value.seconds().unwrap_or_default())
+            .help("Seconds of silence after which either end drops a link."),
+        integer("min-replicas-to-write min-slaves-to-write", "0", 0..=INT_MAX)
+            .sets(|config, value| config.replication.least_replicas = value.size())
+            .help("Refuse writes with fewer replicas than this."),
+        integer("min-replicas-max-lag min-slaves-max-lag", "10", 0..=INT_MAX)
+            .sets(|config, value| config.replication.most_lag_seconds = value.number as u64)
+            .help("A replica counts if it has answered within this many seconds. 0 turns the rule off."),
+    ]
+}
+
+fn address(words: &[impl AsRef<str>]) -> Option<Address> {
+    let [host, port] = words else { return None };
+    Some(Address { host: host.as_ref().into(), port: port.as_ref().parse().ok()? })
+}
+
+/// A host and a port, or `no one`.
+fn check_address(words: &[&str], _current: &str) -> Result<String, String> {
+    match words.join(" ") {
+        text if text.is_empty() || text.eq_ignore_ascii_case("no one") => Ok(String::new()),
+        text => {
+            address(words).map(|_| text).ok_or("it takes a host and a port, or 'no one'".into())
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! The effects of one command or transaction, on their way to the journal.
+
+use std::io::Write;
+
+use crate::resp::Reply;
+
+bitflags::bitflags! {
+    /// Where an effect goes. The bits are those of Lua's `redis.set_repl`.
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    pub struct Destinations: u8 {
+        const FILE = 1;
+        const REPLICAS = 2;
+    }
+}
+
+#[derive(Default)]
+pub struct Effects {
+    commands: Reply,
+    records: Vec<Record>,
+}
+
+struct Record {
+    start: usize,
+    end: usize,
+    database: u16,
+    destinations: Destinations,
+}
+
+impl Effects {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.records.is_empty()
+    }
+
+    pub fn record(
+        &mut self,
+        database: u16,
+        destinations: Destinations,
+        spell: impl FnOnce(Effect) -> Effect,
+    ) {
+        let start = self.commands.len();
+        self.commands.counted(Reply::array, |out| spell(Effect { out, words: 0 }).words);
+        self.records.push(Record { start, end: self.commands.len(), database, destinations });
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.commands.truncate(0);
+        self.records.clear();
+    }
+
+    /// Gives `out` the effects for one destination, as one transaction. `selected` is the database
+    /// that the destination's stream is in.
+    pub(super) fn spell_for(
+        &self,
+        destination: Destinations,
+        selected: &mut Option<u16>,
+        mut out: impl FnMut(&[u8]),
+    ) {
+        let records =
+            self.records.iter().filter(|record| record.destinations.contains(destination));
+        let is_transaction = records.clone().nth(1).is_some();
+        if is_transaction {
+            out(b"*1\r\n$5\r\nMULTI\r\n");
+        }
+        for record in records {
+            if selected.replace(record.database) != Some(record.database) {
+                let mut select = Vec::new();
+                spell_select(record.database, &mut select);
+                out(&select);
+            }
+            out(&self.commands.bytes()[record.start..record.end]);
+        }
+        if is_transaction {
+            out(b"*1\r\n$4\r\nEXEC\r\n");
+        }
+    }
+}
+
+pub fn spell_select(database: u16, out: &mut Vec<u8>) {
+    let number = database.to_string();
+    let _ = write!(out, "*2\r\n$6\r\nSELECT\r\n${}\r\n{number}\r\n", number.len());
+}
+
+/// One command of the journal, spelled word by word.
+pub struct Effect<'a> {
+    out: &'a mut Reply,
+    words: usize,
+}
+
+impl Effect<'_> {
+    pub fn word(self, word: impl AsRef<[u8]>) -> Self {
+        self.out.bulk(word);
+        Self { words: self.words + 1, ..self }
+    }
+
+    pub fn words(self, words: impl IntoIterator<Item: AsRef<[u8]>>) -> Self {
+        words.into_iter().fold(self, Self::word)
+    }
+
+    pub fn number(self, number: impl itoa::Integer) -> Self {
+        self.word(itoa::Buffer::new().format(number))
+    }
+}

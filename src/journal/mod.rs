@@ -1,0 +1,147 @@
+//! The journal: every change to the data, in order, as commands that would make it again.
+//!
+//! An effect must not depend on when or where it is replayed. So deadlines are absolute, SPOP is
+//! recorded as SREM, and a command with a condition as the plain command that it came to.
+//!
+//! It has two streams, each recorded only while it is wanted: one waits here to be written to the
+//! append-only file, and the other is the [`History`] that replicas read.
+
+mod backlog;
+mod effects;
+mod history;
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+pub use effects::{Destinations, Effect, Effects, spell_select};
+pub use history::{History, random_id};
+
+#[derive(Default)]
+pub struct Journal {
+    destinations: AtomicU8,
+    /// How many bytes the file's stream has had. It changes under the lock.
+    file_offset: AtomicU64,
+    streams: Mutex<Streams>,
+    has_unwritten: Notify,
+}
+
+#[derive(Default)]
+struct Streams {
+    file: Option<FileStream>,
+    history: History,
+}
+
+#[derive(Default)]
+struct FileStream {
+    /// Each is the last of its file.
+    sealed: VecDeque<Unwritten>,
+    bytes: Vec<u8>,
+    database: Option<u16>,
+}
+
+/// A moment in the journal, as an offset in each stream.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Mark {
+    pub file: u64,
+    pub history: u64,
+}
+
+/// A piece of the file's stream.
+pub struct Unwritten {
+    pub bytes: Vec<u8>,
+    pub end: Mark,
+    /// Whether what follows belongs in a new file.
+    pub ends_file: bool,
+}
+
+impl Journal {
+    /// The streams that take effects now.
+    #[inline]
+    pub fn destinations(&self) -> Destinations {
+        Destinations::from_bits_retain(self.destinations.load(Ordering::Acquire))
+    }
+
+    /// Empties `effects` into the journal, and returns where they end. Call it before releasing the
+    /// locks under which they were made.
+    pub fn append(&self, effects: &mut Effects) -> Mark {
+        let Streams { file, history } = &mut *self.streams.lock();
+        if let Some(FileStream { bytes, database, .. }) = file {
+            let old_len = bytes.len();
+            effects.spell_for(Destinations::FILE, database, |part| bytes.extend_from_slice(part));
+            let offset = self.file_offset() + (bytes.len() - old_len) as u64;
+            self.file_offset.store(offset, Ordering::Release);
+            if old_len == 0 {
+                self.has_unwritten.notify_one();
+            }
+        }
+        history.append(effects);
+        effects.clear();
+        self.mark_of(history)
+    }
+
+    pub fn end(&self) -> Mark {
+        self.mark_of(&self.streams.lock().history)
+    }
+
+    #[inline]
+    pub fn file_offset(&self) -> u64 {
+        self.file_offset.load(Ordering::Acquire)
+    }
+
+    /// Reads or changes the replicas' stream.
+    pub fn history<R>(&self, work: impl FnOnce(&mut History) -> R) -> R {
+        self.change(|streams| work(&mut streams.history))
+    }
+
+    /// Starts the file's stream. All locks must be held, so that no command is half recorded.
+    pub fn start(&self) {
+        self.change(|streams| streams.file = Some(FileStream::default()));
+    }
+
+    pub fn stop(&self) {
+        self.change(|streams| streams.file = None);
+    }
+
+    /// Marks the place at which a new file is to begin.
+    pub fn seal(&self) {
+        let Streams { file: Some(file), history } = &mut *self.streams.lock() else { return };
+        let (bytes, end) = (std::mem::take(&mut file.bytes), self.mark_of(history));
+        file.sealed.push_back(Unwritten { bytes, end, ends_file: true });
+        file.database = None;
+        self.has_unwritten.notify_one();
+    }
+
+    /// Removes the oldest piece of the file's stream, which may be empty.
+    pub fn take(&self) -> Unwritten {
+        let Streams { file, history } = &mut *self.streams.lock();
+        let open = |bytes| Unwritten { bytes, end: self.mark_of(history), ends_file: false };
+        match file {
+            None => open(Vec::new()),
+            Some(file) => {
+                file.sealed.pop_front().unwrap_or_else(|| open(std::mem::take(&mut file.bytes)))
+            }
+        }
+    }
+
+    /// Completes once there may be something to [take](Self::take).
+    pub async fn until_unwritten(&self) {
+        self.has_unwritten.notified().await;
+    }
+
+    fn mark_of(&self, history: &History) -> Mark {
+        Mark { file: self.file_offset(), history: history.offset() }
+    }
+
+    fn change<R>(&self, work: impl FnOnce(&mut Streams) -> R) -> R {
+        let streams = &mut *self.streams.lock();
+        let result = work(streams);
+        let mut destinations = Destinations::empty();
+        destinations.set(Destinations::FILE, streams.file.is_some());
+        destinations.set(Destinations::REPLICAS, streams.history.takes_effects());
+        self.destinations.store(destinations.bits(), Ordering::Release);
+        result
+    }
+}

@@ -1,0 +1,204 @@
+//! A replica's link to its primary: connect, synchronize, then apply the stream.
+
+mod handshake;
+mod snapshot;
+mod stream;
+
+use std::future::pending;
+use std::io;
+use std::os::fd::AsRawFd;
+use std::sync::Arc;
+use std::time::Duration;
+
+use socket2::SockRef;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::TcpStream;
+use tokio_rustls::rustls::pki_types::ServerName;
+
+use super::connection::Stream;
+use super::listener::tune_tcp;
+use crate::client::Endpoint;
+use crate::commands::{Instance, LinkPhase};
+use crate::config::Address;
+use crate::keyspace::Db;
+use crate::resp::Reply;
+use crate::stats::Stat;
+use handshake::Agreement;
+
+const SECOND: Duration = Duration::from_secs(1);
+const READ_BYTES: usize = 64 * 1024;
+const LONGEST_LINE: u64 = 4096;
+
+/// Why a link ended.
+#[derive(Debug, thiserror::Error)]
+enum Break {
+    #[error(transparent)]
+    Lost(#[from] io::Error),
+    /// Linking again would meet the same command, or hide that the data has diverged.
+    #[error("{0}")]
+    Halted(String),
+}
+
+/// Keeps a link to whichever primary there is.
+pub async fn follow_forever(instance: Arc<Instance>) {
+    let mut generation = instance.replication.generation.subscribe();
+    loop {
+        tokio::select! {
+            biased;
+            _ = generation.changed() => {}
+            () = keep_linked(&instance) => {}
+        }
+    }
+}
+
+async fn keep_linked(instance: &Arc<Instance>) {
+    let Some((address, generation)) = instance.primary() else { return pending().await };
+    instance.keyspace.gates.until_lowered(crate::keyspace::Gate::LOADING).await;
+    loop {
+        let next_attempt = tokio::time::sleep(SECOND);
+        let Err(reason) = link(instance, &address, generation).await;
+        if let Break::Halted(reason) = reason {
+            tracing::error!(
+                "Replication from {address} has stopped, since its stream cannot be applied: {reason}. REPLICAOF starts it again, with a full copy."
+            );
+            instance.update_link(generation, |link| link.phase = LinkPhase::Halted { reason });
+            return pending().await;
+        }
+        tracing::warn!("The link to MASTER {address} is down: {reason}");
+        instance.update_link(generation, |link| link.phase = LinkPhase::Down);
+        if instance.is_handing_over() {
+            let token = instance.keyspace.token().await;
+            let mut db = Db::exclusive(&instance.keyspace, instance.config(), token);
+            instance.abort_failover(&mut db, "the replica did not take over");
+        }
+        next_attempt.await;
+    }
+}
+
+async fn link(
+    instance: &Arc<Instance>,
+    address: &Address,
+    generation: u64,
+) -> Result<std::convert::Infallible, Break> {
+    let (mut wire, endpoint) = Wire::connect(instance, address, generation).await?;
+    wire.show(LinkPhase::Handshake);
+    let agreement = handshake::negotiate(&mut wire).await?;
+    instance.end_failover();
+    match agreement {
+        Agreement::Resume { id } => {
+            tracing::info!("MASTER <-> REPLICA sync: Master accepted a Partial Resynchronization.");
+            let _token = instance.keyspace.token().await;
+            wire.check_generation()?;
+            let is_renamed = instance.keyspace.journal.history(|history| {
+                id.filter(|id| id != history.id()).map(|id| history.rename(id)).is_some()
+            });
+            if is_renamed {
+                instance.drop_replicas();
+            }
+        }
+        Agreement::Copy { id, offset } => {
+            tracing::info!("Full resync from master: {id}:{offset}");
+            snapshot::take_over(&mut wire, id, offset).await?;
+            tracing::info!("MASTER <-> REPLICA sync: Finished with success");
+        }
+    }
+    stream::apply_forever(wire, endpoint).await
+}
+
+/// The connection to the primary. Nothing on it takes longer than `repl-timeout`.
+struct Wire {
+    instance: Arc<Instance>,
+    generation: u64,
+    stream: BufReader<Box<dyn Stream>>,
+}
+
+impl Wire {
+    async fn connect(
+        instance: &Arc<Instance>,
+        address: &Address,
+        generation: u64,
+    ) -> io::Result<(Self, Endpoint)> {
+        let config = instance.config();
+        let socket =
+            patiently(instance, TcpStream::connect((&*address.host, address.port))).await?;
+        tune_tcp(&SockRef::from(&socket), &config)?;
+        let endpoint = Endpoint {
+            address: socket.peer_addr()?.to_string(),
+            local_address: socket.local_addr()?.to_string(),
+            descriptor: socket.as_raw_fd(),
+            ..Endpoint::default()
+        };
+        let stream: Box<dyn Stream> = if config.replication.uses_tls {
+            let name = ServerName::try_from(address.host.clone()).map_err(io::Error::other)?;
+            let connector = crate::tls::connector(&config).map_err(io::Error::other)?;
+            Box::new(patiently(instance, connector.connect(name, socket)).await?)
+        } else {
+            Box::new(socket)
+        };
+        let stream = BufReader::with_capacity(READ_BYTES, stream);
+        Ok((Self { instance: instance.clone(), generation, stream }, endpoint))
+    }
+
+    fn show(&self, phase: LinkPhase) {
+        self.instance.update_link(self.generation, |link| link.phase = phase);
+    }
+
+    /// The token must be held, since REPLICAOF takes it.
+    fn check_generation(&self) -> io::Result<()> {
+        check_generation(&self.instance, self.generation)
+    }
+
+    async fn send(&mut self, words: &[&[u8]]) -> io::Result<()> {
+        let mut request = Reply::default();
+        request.bulks(words);
+        self.send_bytes(request.bytes()).await
+    }
+
+    async fn send_bytes(&mut self, bytes: &[u8]) -> io::Result<()> {
+        patiently(&self.instance, self.stream.write_all(bytes)).await?;
+        patiently(&self.instance, self.stream.flush()).await
+    }
+
+    /// The next line that is more than a sign of life.
+    async fn line(&mut self) -> io::Result<String> {
+        loop {
+            let (mut line, mut stream) = (Vec::new(), (&mut self.stream).take(LONGEST_LINE));
+            if patiently(&self.instance, stream.read_until(b'\n', &mut line)).await? == 0 {
+                return Err(closed());
+            }
+            if let text @ [_, ..] = line.trim_ascii() {
+                return Ok(String::from_utf8_lossy(text).replace(char::is_control, " "));
+            }
+        }
+    }
+
+    /// Takes up to `most` bytes of what has come. It can be cancelled without loss.
+    async fn receive<R>(&mut self, most: usize, take: impl FnOnce(&[u8]) -> R) -> io::Result<R> {
+        let bytes = self.stream.fill_buf().await?;
+        let length = bytes.len().min(most);
+        let result = if length == 0 { return Err(closed()) } else { take(&bytes[..length]) };
+        self.stream.consume(length);
+        self.instance.keyspace.stats.local().add(Stat::ReplicationBytesRead, length as i64);
+        Ok(result)
+    }
+}
+
+fn check_generation(instance: &Instance, generation: u64) -> io::Result<()> {
+    let is_current = *instance.replication.generation.borrow() == generation;
+    if is_current { Ok(()) } else { Err(io::Error::other("it is no longer the primary")) }
+}
+
+async fn patiently<T>(
+    instance: &Instance,
+    work: impl Future<Output = io::Result<T>>,
+) -> io::Result<T> {
+    tokio::time::timeout(instance.config().replication.timeout, work).await.map_err(|_| silent())?
+}
+
+fn closed() -> io::Error {
+    io::Error::other("it closed the connection")
+}
+
+fn silent() -> io::Error {
+    io::Error::other("it was silent for longer than 'repl-timeout'")
+}
