@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 use tokio_rustls::TlsAcceptor;
 
+use super::generic::IdleTargets;
 use super::observers::Observers;
 use super::persistence::Persistence;
 use super::replication::Replication;
@@ -42,6 +43,7 @@ pub struct Instance {
     pub replication: Replication,
     pub tls: Mutex<Option<TlsAcceptor>>,
     pub(super) observers: Observers,
+    pub(super) idle_targets: IdleTargets,
     pub settings: watch::Sender<Arc<Config>>,
     /// Signalled once the data is safe and the server may exit.
     pub shutdown: Notify,
@@ -81,6 +83,7 @@ impl Instance {
             replication: Replication::default(),
             tls,
             observers: Observers::default(),
+            idle_targets: IdleTargets::default(),
             keyspace: Keyspace::new(Stats::new(table::all().count())),
             clients: Clients::default(),
             settings,

@@ -11,7 +11,7 @@ mod sort;
 
 pub use deadlines::{expire_at, persist_key};
 pub use dump::BAD_PAYLOAD;
-pub use migrate::is_credential as is_migration_credential;
+pub use migrate::{IdleTargets, is_credential as is_migration_credential};
 
 use super::prelude::*;
 

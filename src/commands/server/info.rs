@@ -208,6 +208,7 @@ fn stats(call: &Call, report: &mut Report) {
     report.field("evicted_scripts", stats.total(Stat::EvictedScripts));
     report.field("keyspace_hits", stats.total(Stat::Hits));
     report.field("keyspace_misses", stats.total(Stat::Misses));
+    report.field("migrate_cached_sockets", call.instance.idle_targets.len());
     report.field("pubsub_channels", pubsub.name_count(Scope::Channel));
     report.field("pubsub_patterns", pubsub.name_count(Scope::Pattern));
     report.field("pubsubshard_channels", pubsub.name_count(Scope::ShardChannel));

@@ -179,6 +179,19 @@ fn migrate_deletes_just_the_keys_that_the_target_took() {
 }
 
 #[test]
+fn migrate_uses_its_connection_again_while_that_lives() {
+    let (mut source, mut target) = (Conversation::new(""), Conversation::new(""));
+    let port = target.server.addresses()[0].port();
+    let migration = format!("SET k v -> OK \n MIGRATE 127.0.0.1 {port} k 0 9000 REPLACE -> OK");
+    source.play(&migration);
+    source.play(&migration);
+    assert_eq!(source.client('1').info("migrate_cached_sockets"), "1");
+    assert_eq!(target.client('1').info("total_connections_received"), "2");
+    target.play("CLIENT KILL TYPE normal -> 1");
+    source.play(&migration);
+}
+
+#[test]
 fn migrate_keeps_the_key_if_the_target_is_absent_silent_or_no_redis() {
     let [silent, strange] = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
     let [silent_port, strange_port] = [&silent, &strange].map(|it| it.local_addr().unwrap().port());
