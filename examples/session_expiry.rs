@@ -21,7 +21,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let started = Instant::now();
     server.advance_clock(59 * MINUTE);
     assert_eq!(redis.get("session:42")?.as_deref(), Some("ada"));
-    server.advance_clock(2 * MINUTE);
+    server.advance_clock(MINUTE);
     assert_eq!(redis.get("session:42")?, None);
     println!("the session's hour passed in {:.1?}", started.elapsed());
     Ok(())

@@ -15,6 +15,8 @@ const PATIENCE: Duration = Duration::from_secs(2);
 /// Why the server would not answer a client now.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 pub enum Unready {
+    #[error("loading")]
+    Loading,
     #[error("busy with a script")]
     Busy,
     #[error("a command is holding up the others")]
@@ -22,8 +24,12 @@ pub enum Unready {
 }
 
 impl Instance {
-    /// Succeeds if a command could run now, whatever its keys.
+    /// Succeeds if a command could run now, whatever its keys. A failing disk or a lost primary
+    /// does not count: a restart would cure neither, and could lose the data.
     pub async fn check_health(&self) -> std::result::Result<(), Unready> {
+        if self.is_loading() {
+            return Err(Unready::Loading);
+        }
         self.with_every_lock(|_| ()).await
     }
 
@@ -55,9 +61,7 @@ impl Instance {
             token = self.keyspace.token() => token,
             () = tokio::time::sleep(PATIENCE) => return Err(Unready::Stalled),
         };
-        let mut db = Db::new(&self.keyspace, self.config());
-        db.grant(token);
-        assert!(db.lock_everything().is_ok(), "it has the token");
+        let mut db = Db::exclusive(&self.keyspace, self.config(), token);
         look(&mut db);
         db.finish();
         Ok(())

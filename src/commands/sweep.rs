@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::prelude::*;
 use super::{Instance, Session, admission, dispatch};
-use crate::keyspace::{Db, Entry, Token};
+use crate::keyspace::{Db, Entry, Gate, Token};
 use crate::resp::OwnedRequest;
 
 /// How many keys are looked at under one set of locks: about 100 microseconds' work.
@@ -76,12 +76,13 @@ impl Sweep {
         Ok(Some(keys))
     }
 
-    /// The token, at a time when no CLIENT PAUSE holds the command.
+    /// The token, at a time when neither a pause nor a slow snapshot holds the command back.
     async fn turn<'k>(&self, instance: &'k Instance) -> Token<'k> {
         // CLIENT UNPAUSE wakes only connections.
         const LOOK_AGAIN: std::time::Duration = std::time::Duration::from_millis(10);
         let (keyspace, writes) = (&instance.keyspace, self.command.flags.contains(WRITE));
         loop {
+            keyspace.gates.until_lowered(Gate::BACKLOGGED).await;
             let (token, now) = (keyspace.token().await, keyspace.clock.now());
             if !(writes && keyspace.pause.holds_writes(now)) {
                 return token;

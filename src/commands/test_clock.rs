@@ -82,28 +82,31 @@ impl Instance {
         let keyspace = &self.keyspace;
         let waiters = keyspace.waiters();
         let waiting = HashSet::from_iter(waiters.iter().map(|waiter| waiter.awaited.client.id));
-        loop {
-            let serve_waiters = |db: &mut _| dispatch::serve_waiters(self, db);
-            keyspace.expire_all_due(&self.settings.subscribe(), serve_waiters).await;
-            let next = self.end_overdue_waits().min(keyspace.next_expiry());
-            if millis == 0 {
-                break;
-            }
+        while millis > 0 {
+            let next = self.settle(0).await;
             let step = (next - keyspace.clock.now()).clamp(1, millis);
             keyspace.clock.advance(step);
             millis -= step;
             tokio::task::coop::consume_budget().await;
         }
+        self.settle(0).await;
+        // A deadline's own millisecond would last for ever on a frozen clock. Ending it here lets a
+        // test advance by exactly the TTL.
+        self.settle(1).await;
         self.close_idle_clients(&waiting);
     }
 
-    /// Returns when the next wait will be overdue.
-    fn end_overdue_waits(&self) -> UnixMillis {
-        let (now, mut next) = (self.keyspace.clock.now(), UnixMillis::MAX);
-        for waiter in self.keyspace.waiters() {
+    /// Ends the keys and the waits that are overdue, or will be within `early_millis`. Returns when
+    /// there may be more.
+    async fn settle(&self, early_millis: i64) -> UnixMillis {
+        let keyspace = &self.keyspace;
+        let serve_waiters = |db: &mut _| dispatch::serve_waiters(self, db);
+        keyspace.expire_all_due(early_millis, &self.settings.subscribe(), serve_waiters).await;
+        let (now, mut next) = (keyspace.clock.now() + early_millis, keyspace.next_expiry());
+        for waiter in keyspace.waiters() {
             match (waiter.awaited.deadline, &waiter.awaited.on_timeout) {
                 (Some(deadline), Some(answer)) if deadline < now => {
-                    self.keyspace.interrupt(&waiter, answer);
+                    keyspace.interrupt(&waiter, answer);
                 }
                 (Some(deadline), Some(_)) => next = next.min(deadline.saturating_add(1)),
                 _ => {}
@@ -122,6 +125,8 @@ impl Instance {
                 || self.keyspace.waiter_of(client.id).is_some()
                 || activity.is_paused
                 || activity.is_monitor
+                || activity.is_replica
+                || activity.is_primary
                 || activity.is_subscribed();
             if !is_exempt && activity.last_active <= cutoff {
                 self.kill(&client);

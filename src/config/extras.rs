@@ -2,8 +2,8 @@
 
 use std::net::IpAddr;
 
-use super::Permission;
 use super::directive::{Directive, choice, integer, words};
+use super::{Config, Permission};
 
 const LONGEST_HOSTNAME: usize = 255;
 
@@ -35,6 +35,15 @@ pub enum EndpointType {
     Hostname,
     /// Wherever they sent the question.
     Unknown,
+}
+
+impl Config {
+    pub fn check_cluster(&self) -> Result<(), &'static str> {
+        if self.extras.cluster.is_enabled && self.replication.primary.is_some() {
+            return Err("'replicaof' is not allowed with 'cluster-enabled single'");
+        }
+        Ok(())
+    }
 }
 
 pub fn directives() -> Vec<Directive> {

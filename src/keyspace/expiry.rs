@@ -39,7 +39,7 @@ impl Keyspace {
             }
             let pause_end = self.pause.next_change(self.clock.now());
             if pause_end.is_none() {
-                self.expire_some(&settings, &serve_waiters).await;
+                self.expire_some(0, &settings, &serve_waiters).await;
             }
             let next = pause_end.unwrap_or_else(|| self.next_timer());
             self.alarm.set_for.store(next, Ordering::SeqCst);
@@ -66,19 +66,25 @@ impl Keyspace {
         self.pause.next_change(self.clock.now()).unwrap_or_else(|| self.next_timer())
     }
 
-    /// Completes once all that is due now has expired, and its events have gone out.
+    /// Completes once all that is due, or will be within `early_millis`, has expired, and its events
+    /// have gone out.
     pub async fn expire_all_due<'k>(
         &'k self,
+        early_millis: i64,
         settings: &watch::Receiver<Arc<Config>>,
         serve_waiters: impl Fn(&mut Db<'k>),
     ) {
         let now = self.clock.now();
-        while self.next_expiry() <= now {
-            self.expire_some(settings, &serve_waiters).await;
+        while !self.keeps_overdue_keys(now) && self.next_expiry() <= now + early_millis {
+            // Waiters are served last: one that is woken early sets the same timer again.
+            self.expire_some(early_millis, settings, &|_| ()).await;
         }
-        // The expiry task may be in the middle of the last step.
+        // These locks also wait for the expiry task, which may be in the middle of the last step.
         let token = self.token().await;
-        Db::exclusive(self, settings.borrow().clone(), token).finish();
+        let mut db = Db::exclusive(self, settings.borrow().clone(), token);
+        (0..SHARDS).for_each(|shard| db.ready_all(shard, |_| true));
+        serve_waiters(&mut db);
+        db.finish();
     }
 
     pub fn set_active_expiry(&self, is_on: bool) {
@@ -93,10 +99,11 @@ impl Keyspace {
     /// Takes one step in each shard that has work, and lets clients run in between.
     async fn expire_some<'k>(
         &'k self,
+        early_millis: i64,
         settings: &watch::Receiver<Arc<Config>>,
         serve_waiters: &impl Fn(&mut Db<'k>),
     ) {
-        let now = self.clock.now();
+        let now = self.clock.now() + early_millis;
         let mut handled = 0;
         for shard in
             (0..SHARDS).filter(|&shard| self.shards[shard].next_timer.load(Ordering::SeqCst) <= now)
@@ -106,7 +113,7 @@ impl Keyspace {
                 let step = {
                     let mut db = Db::new(self, settings.borrow().clone());
                     token.into_iter().for_each(|token| db.grant(token));
-                    db.expire_step(shard, serve_waiters)
+                    db.expire_step(shard, early_millis, serve_waiters)
                 };
                 match step {
                     Ok(timers) => break handled += timers + 1,
@@ -171,14 +178,16 @@ impl Db<'_> {
     fn expire_step(
         &mut self,
         shard: usize,
+        early_millis: i64,
         serve_waiters: impl Fn(&mut Self),
     ) -> Result<usize, Contended> {
         self.lock_shard(shard)?;
-        self.confirm_locks(true)?;
-        let (now, mut handled) = (self.now(), 0);
-        if self.context.keyspace.keeps_overdue_keys(now) {
+        if self.context.keyspace.keeps_overdue_keys(self.now()) {
             return Ok(0);
         }
+        self.context.now += early_millis;
+        self.confirm_locks(true)?;
+        let (now, mut handled) = (self.now(), 0);
         for index in 0..self.locks.get(shard).partitions.len() {
             let partition = &mut self.locks.get_mut(shard).partitions[index];
             let mut due_keys = Vec::new();
@@ -197,6 +206,7 @@ impl Db<'_> {
         let wheels = self.locks.get(shard).partitions.iter().map(|partition| &partition.wheel);
         let next = wheels.filter_map(Wheel::next_work).min().unwrap_or(UnixMillis::MAX);
         self.context.keyspace.shards[shard].next_timer.store(next, Ordering::SeqCst);
+        self.context.now -= early_millis;
         if self.has_ready_keys() {
             serve_waiters(self);
         }

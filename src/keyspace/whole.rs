@@ -185,7 +185,7 @@ impl Db<'_> {
         (0..SHARDS).for_each(|shard| self.ready_all(shard, |_| true));
     }
 
-    fn ready_all(&mut self, shard: usize, is_affected: impl Fn(Database) -> bool) {
+    pub(super) fn ready_all(&mut self, shard: usize, is_affected: impl Fn(Database) -> bool) {
         let awaited = self.context.keyspace.shards[shard]
             .waiters
             .keys()

@@ -94,8 +94,6 @@ impl Server {
     /// Moves the clock forward by whole milliseconds, frozen or not, and returns once the keys that
     /// fell due have expired and the blocked commands have timed out.
     ///
-    /// As in Redis, a key lives through the millisecond of its deadline, so go past it.
-    ///
     /// ```
     /// use redis::TypedCommands;
     /// use std::time::Duration;
@@ -107,7 +105,7 @@ impl Server {
     ///
     /// server.advance_clock(Duration::from_secs(3599));
     /// assert!(redis.exists("session")?);
-    /// server.advance_clock(Duration::from_secs(2));
+    /// server.advance_clock(Duration::from_secs(1));
     /// assert!(!redis.exists("session")?);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```

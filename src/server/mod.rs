@@ -104,6 +104,7 @@ impl Server {
                 "Configured to not listen anywhere: set 'port' and 'bind', or 'unixsocket'",
             ));
         }
+        settings.borrow().check_cluster().map_err(io::Error::other)?;
         let metrics = metrics::MetricsPort::bind(&settings.borrow())?;
         let instance = Instance::new(settings).map_err(io::Error::other)?;
         let runtime = runtime::Builder::new_multi_thread()

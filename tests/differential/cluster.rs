@@ -21,6 +21,8 @@ const REQUESTS: &str = r##"
     ASKING
     INFO cluster
     CONFIG GET databases
+    SLAVEOF NO ONE
+    FAILOVER
     SELECT 0
     SELECT -1
     SELECT x

@@ -17,7 +17,7 @@ fn lives_and_stops() {
     let mut client = client(&server);
     server.freeze_clock();
     client.ask("SET k v EX 3600");
-    server.advance_clock(Duration::from_millis(3_600_001));
+    server.advance_clock(Duration::from_secs(3600));
     assert_eq!(client.ask("DBSIZE").integer(), 0);
     server.resume_clock();
     drop(server);

@@ -3,7 +3,8 @@
 use std::fs;
 use std::process::Command;
 
-use crate::support::process::{Process, RUDDLE};
+use crate::support::eventually;
+use crate::support::process::{Process, RUDDLE, free_address};
 use crate::support::wire::Client;
 
 fn setting(client: &mut Client, name: &str) -> String {
@@ -79,4 +80,16 @@ fn a_bad_variable_stops_start_up_by_name() {
         let complaint = String::from_utf8(output.stderr).unwrap();
         assert!(!output.status.success() && complaint.contains(problem), "{complaint}");
     }
+}
+
+#[test]
+fn save_points_replace_those_of_the_file() {
+    let (directory, address) = (tempfile::tempdir().unwrap(), free_address());
+    let lines = format!("bind 127.0.0.1\nport {}\nsave 100 1\nlogfile log", address.port());
+    fs::write(directory.path().join("redis.conf"), lines).unwrap();
+    let mut command = Command::new(RUDDLE);
+    command.arg("redis.conf").env("RUDDLE_SAVE", "200 2 300 3").current_dir(&directory);
+    let server = Process { child: command.spawn().unwrap(), address, directory };
+    eventually("the server listens", || Client::connect(address).is_ok());
+    assert_eq!(setting(&mut server.client(), "save"), "200 2 300 3");
 }

@@ -1,9 +1,10 @@
 //! `ruddle healthcheck`. Each check names its server's place, since other tests run servers too.
 
-use std::process::Command;
+use std::process::{Command, Stdio};
 
+use crate::metrics::request;
 use crate::support::eventually;
-use crate::support::process::{Process, RUDDLE};
+use crate::support::process::{Process, RUDDLE, free_address};
 
 /// What it complains of, if it fails.
 fn check(arguments: &[&str], variables: &[(&str, &str)]) -> Result<(), String> {
@@ -47,4 +48,22 @@ fn a_server_that_is_busy_with_a_script_is_not_healthy() {
     other.ask("SCRIPT KILL");
     assert!(runner.receive().is_error());
     assert_eq!(check(&arguments, &[]), Ok(()));
+}
+
+#[test]
+fn a_server_that_is_loading_is_not_healthy() {
+    let mut server = Process::start(&mut Command::new(RUDDLE));
+    server.client().ask("MSET a 1 b 2");
+    server.client().send("SHUTDOWN SAVE");
+    server.child.wait().unwrap();
+
+    let (metrics, port) = (free_address(), server.address.port().to_string());
+    let mut command = Command::new(RUDDLE);
+    command.args(["--bind", "127.0.0.1", "--port", &port, "--requirepass", "x"]);
+    command.args(["--metrics-port", &metrics.port().to_string(), "--key-load-delay", "1000000000"]);
+    server.child = command.current_dir(&server.directory).stdout(Stdio::null()).spawn().unwrap();
+    let loading = Err("ruddle: the server is not ready: loading\n".into());
+    eventually("it is loading", || check(&["--port", &port], &[]) == loading);
+    assert_eq!(request(metrics, "GET /healthz"), (503, "loading\n".into()));
+    assert!(request(metrics, "GET /metrics").1.contains("\nredis_loading_dump_file 1\n"));
 }

@@ -11,6 +11,7 @@ mod health;
 mod library;
 mod limits;
 mod metrics;
+mod plain_effects;
 mod process;
 mod recipes;
 mod script;

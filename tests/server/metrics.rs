@@ -14,7 +14,7 @@ fn start_with_metrics(settings: &str) -> (Server, SocketAddr) {
 }
 
 /// The status and the body of the response.
-fn request(address: SocketAddr, line: &str) -> (u16, String) {
+pub fn request(address: SocketAddr, line: &str) -> (u16, String) {
     let mut client = Client::connect(address).unwrap();
     client.send_bytes(format!("{line} HTTP/1.1\r\nHost: localhost\r\n\r\n").as_bytes());
     let response = String::from_utf8(client.read_to_close()).unwrap();

@@ -127,6 +127,17 @@ pub fn forbid(call: &Call) -> Result {
     Ok(())
 }
 
+/// Refuses a command that would make the node a replica.
+pub fn forbid_following(call: &Call) -> Result {
+    let refusal = match call.command.name {
+        "failover" => {
+            "ERR FAILOVER not allowed in cluster mode. Use CLUSTER FAILOVER command instead."
+        }
+        _ => "ERR REPLICAOF not allowed in cluster mode.",
+    };
+    if call.db.config().extras.cluster.is_enabled { Err(Error::new(refusal)) } else { Ok(()) }
+}
+
 /// Refuses a pattern of SORT that could lead out of the sorted key's slot.
 pub fn check_sort_pattern(call: &Call, option: &str, pattern: &[u8]) -> Result {
     let sorted_slot = || call.args.request().get(1).map(slot_of);

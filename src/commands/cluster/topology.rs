@@ -89,7 +89,7 @@ pub fn shards(call: &mut Call) -> Result {
     }
     text_field(reply, "role", "master");
     reply.bulk("replication-offset");
-    reply.integer(0);
+    reply.integer(call.instance.keyspace.journal.history(|history| history.offset()) as i64);
     text_field(reply, "health", "online");
     Ok(())
 }

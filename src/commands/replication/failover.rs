@@ -10,6 +10,7 @@ use super::Replica;
 use super::handshake::host;
 use crate::clock::UnixMillis;
 use crate::commands::Instance;
+use crate::commands::cluster;
 use crate::commands::prelude::*;
 use crate::config::Address;
 use crate::keyspace::{Db, Pauser};
@@ -35,6 +36,7 @@ struct Plan {
 }
 
 fn failover(call: &mut Call) -> Result {
+    cluster::forbid_following(call)?;
     let instance = call.instance;
     if call.args.len() == 1 && call.args.eat("ABORT") {
         if instance.replication.state.lock().failover.is_none() {

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use super::handshake::host;
 use crate::commands::Instance;
+use crate::commands::cluster;
 use crate::commands::prelude::*;
 use crate::config::{Address, Config, Directive};
 use crate::keyspace::{Db, Gate};
@@ -49,6 +50,7 @@ pub enum LinkPhase {
 }
 
 fn replicaof(call: &mut Call) -> Result {
+    cluster::forbid_following(call)?;
     let Call { args, db, instance, reply, .. } = call;
     if instance.replication.state.lock().failover.is_some() {
         return Err(Error::new("ERR REPLICAOF not allowed while failing over."));

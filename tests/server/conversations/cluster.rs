@@ -80,3 +80,12 @@ fn what_crosses_slots_is_refused_and_changes_nothing() {
         SELECT 1          -> -ERR SELECT is not allowed in cluster mode"##,
     );
 }
+
+#[test]
+fn the_node_cannot_be_a_replica() {
+    converse_with(SINGLE, "REPLICAOF NO ONE -> -ERR REPLICAOF not allowed in cluster mode.");
+    let primary = ruddle::Server::start().unwrap();
+    let settings = format!("{SINGLE}\nreplicaof 127.0.0.1 {}", primary.address().port());
+    let error = ruddle::Server::with_config(&settings).unwrap_err();
+    assert_eq!(error.to_string(), "'replicaof' is not allowed with 'cluster-enabled single'");
+}

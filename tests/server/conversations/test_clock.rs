@@ -26,9 +26,11 @@ fn deadlines_ids_and_idle_times_follow_it() {
         TIME                      -> ["1800003599", "0"]
         PTTL k                    -> 1000
         OBJECT IDLETIME k         -> 3599
-        CLOCK ADVANCE 1001        -> OK
+        CLOCK ADVANCE 999         -> OK
+        PTTL k                    -> 1
+        CLOCK ADVANCE 1           -> OK
         DBSIZE                    -> 0
-        XADD s * f v              -> "1800003600001-0""#,
+        XADD s * f v              -> "1800003600000-0""#,
     );
 }
 
@@ -41,7 +43,7 @@ fn events_come_in_the_order_of_their_deadlines_and_before_the_reply() {
     for seconds in (1..=300).rev() {
         client.ask(&format!("SET {seconds} v EX {seconds}"));
     }
-    client.send("CLOCK ADVANCE 300001");
+    client.send("CLOCK ADVANCE 300000");
     for seconds in 1..=300 {
         assert_eq!(client.receive().items()[2].integer(), seconds);
     }
@@ -55,7 +57,7 @@ fn waits_and_idle_clients_have_ended_when_it_replies() {
         "2: BLPOP q 60       -> blocks
          3: BLPOP q 120      -> blocks
          4: PING             -> PONG
-         CLOCK ADVANCE 60001 -> OK
+         CLOCK ADVANCE 60000 -> OK
          RPUSH q x           -> 1
          2:                  -> nil-array
          3:                  -> [\"q\", \"x\"]
@@ -67,11 +69,29 @@ fn waits_and_idle_clients_have_ended_when_it_replies() {
 }
 
 #[test]
+fn a_reader_claims_an_entry_once_it_has_been_idle_for_long_enough() {
+    converse_with(
+        ON,
+        r#"XGROUP CREATE s g $ MKSTREAM -> OK
+        XADD s 1 f v                    -> "1-0"
+        XREADGROUP GROUP g a STREAMS s > -> [["s", [["1-0", ["f", "v"]]]]]
+        2: XREADGROUP GROUP g b BLOCK 0 CLAIM 5000 STREAMS s > -> blocks
+        CLOCK ADVANCE 4999              -> OK
+        XPENDING s g - + 1              -> [["1-0", "a", 4999, 1]]
+        CLOCK ADVANCE 1                 -> OK
+        XPENDING s g - + 1              -> [["1-0", "b", 0, 2]]"#,
+    );
+}
+
+#[test]
 fn it_can_end_a_pause() {
     converse_with(
         ON,
-        "CLIENT PAUSE 1000   -> OK
-         CLOCK ADVANCE 1000  -> OK
+        "SET k v PX 10       -> OK
+         CLIENT PAUSE 1000   -> OK
+         CLOCK ADVANCE 999   -> OK
+         CLOCK ADVANCE 1     -> OK
+         DBSIZE              -> 0
          SET k v             -> OK",
     );
 }
