@@ -9,7 +9,9 @@ pub type Fact = (Request, Value);
 /// How much of the contents to look at. Each is more than the one before.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Detail {
-    /// What commands can make again.
+    /// What commands can make again from the data alone.
+    Recreated,
+    /// What they can by repeating its history.
     Journaled,
     /// What an RDB file holds.
     Stored,
@@ -22,7 +24,7 @@ pub fn contents(client: &mut Client, detail: Detail) -> Vec<Fact> {
     let mut ask = |words: &[&str]| {
         let mut reply = client.call(words);
         if words[0] == "XINFO" && detail < Detail::Stored {
-            forget_unjournaled(&mut reply);
+            forget_unjournaled(&mut reply, detail);
         }
         replies.push((words.iter().map(|word| word.to_string()).collect(), reply.clone()));
         reply
@@ -94,13 +96,14 @@ fn databases_in_use(client: &mut Client) -> Vec<String> {
         .collect()
 }
 
-/// Blanks what a journal does not carry of a stream, neither Ruddle's nor Redis's.
-fn forget_unjournaled(reply: &mut Value) {
+/// Blanks what commands do not carry of a stream, neither Ruddle's nor Redis's.
+fn forget_unjournaled(reply: &mut Value, detail: Detail) {
     let Value::Items(_, items) = reply else { return };
     for index in 0..items.len() {
         match &*items[index].text() {
             "active-time" | "iids-duplicates" => items[index + 1] = Value::Integer(0),
-            _ => forget_unjournaled(&mut items[index]),
+            "iids-added" if detail == Detail::Recreated => items[index + 1] = Value::Integer(0),
+            _ => forget_unjournaled(&mut items[index], detail),
         }
     }
 }

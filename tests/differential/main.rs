@@ -1,5 +1,5 @@
 //! Sends the same seeded, random commands to Ruddle and to a real Redis, and compares the replies,
-//! the final contents, and what Ruddle's journal rebuilds in Redis.
+//! the final contents, what DUMP and Ruddle's journal rebuild in Redis, and what Ruddle reloads.
 //!
 //! The commands are drawn from the grammar in Redis's own COMMAND DOCS, so an option that Ruddle
 //! lacks shows up by itself. `SEQUENCES=5000 cargo test --test differential` searches for longer.
@@ -13,6 +13,7 @@ mod contents;
 mod families;
 mod generator;
 mod portability;
+mod reloads;
 mod rig;
 mod scripts;
 mod table;

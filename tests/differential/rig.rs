@@ -4,6 +4,7 @@ use ruddle::internals::Server;
 
 use crate::contents::{Detail, contents, first_difference, swap_payloads};
 use crate::generator::{Request, Step, spelled};
+use crate::reloads::Reloader;
 use crate::support::process::Process;
 use crate::support::wire::{Client, Value};
 use crate::{start_redis, support};
@@ -18,6 +19,7 @@ const SKEW_MILLIS: u64 = 20_000;
 pub struct Rig {
     pub ruddle: Client,
     pub redis: Client,
+    reloader: Reloader,
     server: Server,
     _peer: Process,
 }
@@ -26,13 +28,15 @@ impl Rig {
     pub fn new() -> Self {
         let (server, peer) = (support::start(""), start_redis());
         server.instance().keyspace.journal.start();
-        Self { ruddle: Client::of(&server), redis: peer.client(), server, _peer: peer }
+        let (ruddle, redis) = (Client::of(&server), peer.client());
+        Self { ruddle, redis, reloader: Reloader::new(), server, _peer: peer }
     }
 
     /// Runs the steps on empty servers, and describes the first difference.
     pub fn difference(&mut self, steps: &[Step]) -> Option<String> {
         for line in ["RESET", "FLUSHALL", USUAL_ENCODINGS] {
             assert_eq!(self.ruddle.ask(line), self.redis.ask(line));
+            self.reloader.client.ask(line);
         }
         let replies = steps.iter().find_map(|step| self.difference_in_replies(step));
         let journal = self.server.instance().keyspace.journal.take().bytes;
@@ -40,6 +44,7 @@ impl Rig {
             .or_else(|| self.difference_in_contents("the contents", Detail::Encodings))
             .or_else(|| self.difference_after_swapping_payloads())
             .or_else(|| self.replay(&journal))
+            .or_else(|| self.reloader.difference(steps))
     }
 
     fn difference_in_replies(&mut self, step: &Step) -> Option<String> {

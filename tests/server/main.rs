@@ -7,6 +7,7 @@ mod concurrency;
 mod conversations;
 mod embedding;
 mod environment;
+mod fixtures;
 mod health;
 mod library;
 mod limits;

@@ -5,6 +5,7 @@ use super::trim::{TrimOptions, Trimming};
 use super::{default_window, existing_stream, ids};
 use crate::clock::UnixMillis;
 use crate::commands::prelude::*;
+use crate::keyspace::Source;
 use crate::types::Stream;
 use crate::types::stream::{History, Id};
 
@@ -45,7 +46,9 @@ fn xadd(call: &mut Call) -> Result {
             return Ok(());
         }
         let stream = slot.get_or_create_with(|| Stream::new(window))?;
-        if let Some(original) = message.as_ref().and_then(|message| message.find(stream)) {
+        let original = message.as_ref().and_then(|message| message.find(stream));
+        // A journal's entry was added, even if this server has yet to forget an earlier message.
+        if let Some(original) = original.filter(|_| new_id == NewId::Automatic) {
             stream.producers_mut().duplicates += 1;
             call.reply.bulk(original.text());
             return Ok(());
@@ -57,7 +60,7 @@ fn xadd(call: &mut Call) -> Result {
         slot.changed(Event::stream("xadd"));
         let strings = fields.flat_map(|(name, value)| [name, value]);
         slot.journal(|effect| effect.word("XADD").word(key).word(&text).words(strings));
-        if let Some(message) = message {
+        if let Some(message) = message.filter(|_| original.is_none()) {
             message.record(slot, id)?;
         }
         trimming.map_or(Ok(0), |trimming| trimming.apply(slot)).map(drop)
@@ -86,7 +89,8 @@ impl<'a> Addition<'a> {
                 break NewId::parse(args.bytes()?)?;
             }
         };
-        if sender.is_some() && new_id != NewId::Automatic {
+        // Redis's journal keeps the option beside the id that was chosen.
+        if sender.is_some() && new_id != NewId::Automatic && call.db.source() == Source::Clients {
             return Err(Error::new(
                 "ERR syntax error, IDMP/IDMPAUTO can be used only with auto-generated IDs",
             ));

@@ -24,6 +24,5 @@ mod tests;
 mod writer;
 
 pub use encode::Encoder;
-pub use error::{Error, Problem};
 pub use reader::{Reader, Record};
 pub use writer::Writer;

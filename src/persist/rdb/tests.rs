@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, Cursor};
 
+use super::error::{Error, Problem};
 use super::format::{CHECKSUM, Version};
 use super::payload::{self, Payload};
 use super::*;

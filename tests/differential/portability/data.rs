@@ -64,6 +64,11 @@ const GROUPS: &str = "
     PEXPIREAT stream 9000000000001
 ";
 
+/// A peer's rewrite drops a pending entry that was deleted, and Redis 7.0 does not journal how many
+/// entries a group has read.
+pub const WHAT_PEERS_CAN_JOURNAL: &[&str] =
+    &["XACK stream readers 78125-4995", "XGROUP SETID stream readers 78125-4995 ENTRIESREAD 5"];
+
 /// A consumer that has never read, and a length that Redis 7.0 spells another way in a stream.
 pub const NEWER_STREAMS: &str = r#"
     XGROUP CREATECONSUMER stream readers carol

@@ -2,12 +2,12 @@
 //! been made there.
 
 mod data;
+mod files;
 
 use std::path::Path;
 use std::process::Command;
 
 use crate::contents::{Detail, Fact, contents, first_difference, swap_payloads};
-use crate::support::eventually;
 use crate::support::process::{Process, RUDDLE, peer_program};
 use crate::support::wire::Client;
 
@@ -49,9 +49,7 @@ impl Peer {
                     .args(["--enable-debug-command", "yes", "--dir"])
                     .arg(directory)
                     .args(settings);
-                let server = Process::start(&mut command);
-                eventually("the data is loaded", || server.client().ask("PING").text() == "PONG");
-                server
+                Process::start(&mut command)
             },
         )
     }
@@ -65,6 +63,10 @@ impl Peer {
             assert!(!reply.is_error(), "{line}: {reply}");
         }
     }
+}
+
+fn new_directories() -> Pair<tempfile::TempDir> {
+    [(); 2].map(|()| tempfile::tempdir().unwrap())
 }
 
 fn all_contents(client: &mut Client, detail: Detail) -> Vec<Fact> {
@@ -82,14 +84,16 @@ fn assert_contents(
 ) {
     for ((server, expected), side) in servers.iter().zip(expected).zip(["Ruddle", "the peer"]) {
         let actual = all_contents(&mut server.client(), detail);
-        assert_eq!(first_difference(expected, &actual), None, "in {side}, {what}");
+        if let Some((expected, actual)) = first_difference(expected, &actual) {
+            panic!("in {side}, with {what}\n  expected: {expected:?}\n  actual:   {actual:?}");
+        }
     }
 }
 
 #[test]
 fn payloads_go_both_ways() {
     for peer in [REDIS, VALKEY, DEBIAN] {
-        let directories = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let directories = new_directories();
         let servers = peer.start(directories.each_ref().map(AsRef::as_ref), &[]);
         let mut clients = servers.each_ref().map(Process::client);
         clients.iter_mut().for_each(|client| peer.fill(client));
@@ -109,7 +113,7 @@ fn payloads_go_both_ways() {
 #[test]
 fn migrate_goes_both_ways() {
     for peer in [REDIS, VALKEY] {
-        let directories = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let directories = new_directories();
         let servers = peer.start(directories.each_ref().map(AsRef::as_ref), &[]);
         let [mut ours, mut theirs] = servers.each_ref().map(Process::client);
         let [here, there] = servers.each_ref().map(|server| server.address.port());

@@ -1,0 +1,61 @@
+//! Whatever a sequence leaves behind comes back from each kind of file.
+
+use ruddle::internals::Server;
+
+use crate::contents::{Detail, contents, first_difference};
+use crate::generator::Step;
+use crate::support::wire::Client;
+use crate::support::{self, eventually};
+
+/// A server of its own, since an append-only file takes the journal that the rig compares.
+pub struct Reloader {
+    pub client: Client,
+    _server: Server,
+    _directory: tempfile::TempDir,
+}
+
+impl Reloader {
+    pub fn new() -> Self {
+        let directory = tempfile::tempdir().unwrap();
+        let server =
+            support::start(&format!("dir {:?}\nappendonly yes\nappendfsync no", directory.path()));
+        Self { client: Client::of(&server), _server: server, _directory: directory }
+    }
+
+    /// Runs the steps, and describes the first thing that a reload changes.
+    pub fn difference(&mut self, steps: &[Step]) -> Option<String> {
+        steps.iter().flatten().for_each(|request| drop(self.client.call(request)));
+        self.change_by("a snapshot", "DEBUG RELOAD", Detail::Stored)
+            .or_else(|| self.change_by("an AOF", "DEBUG LOADAOF", Detail::Journaled))
+            .or_else(|| self.change_by_rewrite("yes", Detail::Stored))
+            .or_else(|| self.change_by_rewrite("no", Detail::Recreated))
+    }
+
+    fn change_by_rewrite(&mut self, preamble: &str, detail: Detail) -> Option<String> {
+        self.client.call(&["CONFIG", "SET", "aof-use-rdb-preamble", preamble]);
+        rewrite_aof(&mut self.client);
+        self.change_by(&format!("a rewritten AOF (preamble: {preamble})"), "DEBUG LOADAOF", detail)
+    }
+
+    fn change_by(&mut self, source: &str, reload: &str, detail: Detail) -> Option<String> {
+        let before = contents(&mut self.client, detail);
+        let reply = self.client.ask(reload);
+        if reply.is_error() {
+            return Some(format!("loading {source}: {reply}"));
+        }
+        let after = contents(&mut self.client, detail);
+        let (before, after) = first_difference(&before, &after)?;
+        Some(format!("the contents, from {source}\n  before: {before:?}\n  after:  {after:?}"))
+    }
+}
+
+/// Returns once the new files are in place.
+pub fn rewrite_aof(client: &mut Client) {
+    assert!(!client.ask("BGREWRITEAOF").is_error());
+    let mut report = String::new();
+    eventually("the rewrite is over", || {
+        report = client.ask("INFO persistence").text();
+        report.contains("aof_rewrite_in_progress:0") && report.contains("aof_rewrite_scheduled:0")
+    });
+    assert!(report.contains("aof_last_bgrewrite_status:ok"));
+}
