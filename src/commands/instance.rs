@@ -19,7 +19,7 @@ use crate::acl::{Acl, Catalog, CatalogEntry};
 use crate::client::{Client, Clients};
 use crate::config::Config;
 use crate::keyspace::{Gate, Keyspace, Pauser};
-use crate::stats::{Stat, Stats};
+use crate::stats::{Stat, Stats, Stopwatch};
 
 /// The rates in INFO are averages over this many samples.
 const SAMPLES: usize = 5;
@@ -73,6 +73,11 @@ impl Instance {
         ));
         acl.configure(&config)?;
         let tls = Mutex::new(crate::tls::acceptor(&config)?);
+        let stopwatch = if config.extras.is_embedded {
+            Stopwatch::quick_to_start()
+        } else {
+            Stopwatch::cheap_to_read()
+        };
         Ok(Arc::new_cyclic(|this| Self {
             this: this.clone(),
             acl,
@@ -84,7 +89,7 @@ impl Instance {
             tls,
             observers: Observers::default(),
             idle_targets: IdleTargets::default(),
-            keyspace: Keyspace::new(Stats::new(table::all().count())),
+            keyspace: Keyspace::new(Stats::new(table::all().count(), stopwatch)),
             clients: Clients::default(),
             settings,
             shutdown: Notify::new(),

@@ -13,6 +13,8 @@ pub struct Extras {
     pub clock_command: Permission,
     /// 0 means none.
     pub metrics_port: u16,
+    /// Set by no directive.
+    pub is_embedded: bool,
 }
 
 /// An empty name, or a port of 0, is not announced.

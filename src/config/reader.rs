@@ -32,7 +32,7 @@ pub struct ConfigError {
     pub(super) problem: String,
 }
 
-/// Builds a [`Config`] from files and [flags](Self::read_flags). Later lines override earlier ones.
+/// Builds the settings from files and [flags](Self::read_flags). Later lines override earlier ones.
 #[derive(Clone)]
 pub struct Reader {
     pub(super) config: Config,

@@ -8,7 +8,7 @@ use tokio::sync::{Notify, watch};
 use super::context::Context;
 use super::shard::{Footprint, Partition, SHARDS};
 use super::wheel::Wheel;
-use super::{Contended, Db, Gate, KeyHash, Keyspace};
+use super::{Contended, Db, Gate, KeyHash, Keyspace, Kind};
 use crate::clock::UnixMillis;
 use crate::config::Config;
 use crate::types::table;
@@ -82,8 +82,10 @@ impl Keyspace {
         // These locks also wait for the expiry task, which may be in the middle of the last step.
         let token = self.token().await;
         let mut db = Db::exclusive(self, settings.borrow().clone(), token);
-        (0..SHARDS).for_each(|shard| db.ready_all(shard, |_| true));
-        serve_waiters(&mut db);
+        if self.waiters().iter().any(|waiter| waiter.awaited.kind == Kind::Stream) {
+            (0..SHARDS).for_each(|shard| db.ready_all(shard, |_| true));
+            serve_waiters(&mut db);
+        }
         db.finish();
     }
 

@@ -159,6 +159,7 @@ fn read_config(lines: &str) -> Result<Config, String> {
         return Err(format!("'{}' cannot be set for an embedded server", changed.name()));
     }
     config.persistence.uses_files = false;
+    config.extras.is_embedded = true;
     Ok(config)
 }
 

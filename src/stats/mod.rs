@@ -1,6 +1,7 @@
 //! Counters for INFO. Each thread counts on its own, and a reader adds the threads up.
 
 mod histogram;
+mod stopwatch;
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
@@ -10,6 +11,7 @@ use parking_lot::Mutex;
 use thread_local::ThreadLocal;
 
 pub use histogram::Histogram;
+pub use stopwatch::Stopwatch;
 
 /// Error codes beyond this many are counted only in the total.
 const MOST_ERROR_CODES: usize = 128;
@@ -71,11 +73,11 @@ pub struct Stats {
     commands: usize,
     counters_per_thread: usize,
     errors_by_code: Mutex<BTreeMap<Vec<u8>, u64>>,
-    stopwatch: quanta::Clock,
+    stopwatch: Stopwatch,
 }
 
 impl Stats {
-    pub fn new(commands: usize) -> Self {
+    pub fn new(commands: usize, stopwatch: Stopwatch) -> Self {
         let counters_per_thread = CommandStat::Calls.index(commands);
         Self {
             threads: ThreadLocal::new(),
@@ -84,7 +86,7 @@ impl Stats {
             commands,
             counters_per_thread,
             errors_by_code: Mutex::default(),
-            stopwatch: quanta::Clock::new(),
+            stopwatch,
         }
     }
 
@@ -155,15 +157,15 @@ impl Stats {
         (!threads.is_empty()).then(|| (0..histogram::BUCKETS).map(sum).collect())
     }
 
-    /// A reading of the processor's own counter, which is far cheaper than the system's clock.
+    /// A reading of the [`Stopwatch`].
     #[inline]
     pub fn ticks(&self) -> u64 {
-        self.stopwatch.raw()
+        self.stopwatch.ticks()
     }
 
     #[inline]
     pub fn nanos_of(&self, ticks: u64) -> u64 {
-        self.stopwatch.delta_as_nanos(0, ticks)
+        self.stopwatch.nanos_of(ticks)
     }
 
     fn since_reset(&self, index: usize) -> i64 {
