@@ -14,8 +14,10 @@ mod families;
 mod generator;
 mod portability;
 mod reloads;
+mod replication;
 mod rig;
 mod scripts;
+mod syscalls;
 mod table;
 
 use std::process::Command;

@@ -89,7 +89,7 @@ fn save_points_replace_those_of_the_file() {
     fs::write(directory.path().join("redis.conf"), lines).unwrap();
     let mut command = Command::new(RUDDLE);
     command.arg("redis.conf").env("RUDDLE_SAVE", "200 2 300 3").current_dir(&directory);
-    let server = Process { child: command.spawn().unwrap(), address, directory };
+    let server = Process { child: command.spawn().unwrap(), address, directory, command };
     eventually("the server listens", || Client::connect(address).is_ok());
     assert_eq!(setting(&mut server.client(), "save"), "200 2 300 3");
 }

@@ -90,8 +90,9 @@ fn ipv6_is_served_where_the_machine_has_it() {
         "--loglevel",
         "nothing",
     ];
-    let child = Command::new(RUDDLE).args(arguments).spawn().unwrap();
-    let _server = Process { child, address, directory: tempfile::tempdir().unwrap() };
+    let mut command = Command::new(RUDDLE);
+    let child = command.args(arguments).spawn().unwrap();
+    let _server = Process { child, address, directory: tempfile::tempdir().unwrap(), command };
     eventually("it listens", || Client::connect(address).is_ok());
     let reply = Client::connect((Ipv6Addr::LOCALHOST, address.port()).into())
         .map(|mut client| client.ask("PING").text());

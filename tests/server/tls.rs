@@ -8,6 +8,7 @@ use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair}
 use tokio_rustls::rustls::pki_types::PrivateKeyDer;
 use tokio_rustls::rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 
+use crate::replication::Node;
 use crate::support::process::free_address;
 use crate::support::start;
 use crate::support::wire::{Client, PATIENCE, Value, encode};
@@ -53,10 +54,9 @@ fn echo(port: u16, trusted: &Authority, signer: Option<&Authority>) -> io::Resul
     Ok(Value::read(&mut BufReader::new(stream))?.text() == message)
 }
 
-#[test]
-fn clients_need_a_certificate_from_the_authority_unless_that_is_turned_off() {
-    let (directory, ours, foreign) = (tempfile::tempdir().unwrap(), authority(), authority());
-    let (certificate, key) = issue(&ours);
+/// A directory with a server's files, and the settings that name them.
+fn files(ours: &Authority) -> (tempfile::TempDir, String) {
+    let (directory, (certificate, key)) = (tempfile::tempdir().unwrap(), issue(ours));
     for (name, pem) in [
         ("ca.pem", ours.pem()),
         ("server.pem", certificate.pem()),
@@ -64,10 +64,31 @@ fn clients_need_a_certificate_from_the_authority_unless_that_is_turned_off() {
     ] {
         std::fs::write(directory.path().join(name), pem).unwrap();
     }
-    let server = start(&format!(
+    let settings = format!(
         "dir {:?}\ntls-cert-file server.pem\ntls-key-file server.key\ntls-ca-cert-file ca.pem",
         directory.path()
-    ));
+    );
+    (directory, settings)
+}
+
+#[test]
+fn a_replica_links_over_tls_to_a_primary_from_its_authority() {
+    let ((_ours, ours), (_foreign, foreign)) = (files(&authority()), files(&authority()));
+    let (mut primary, port) = (Node::new(&ours), free_address().port());
+    primary.expect(&format!("CONFIG SET tls-port {port} tls-auth-clients optional"), "OK");
+    primary.expect("SET k v", "OK");
+    let link = format!("tls-replication yes\nreplicaof 127.0.0.1 {port}");
+    let mut mistrustful = Node::new(&format!("{foreign}\n{link}"));
+    Node::new(&format!("{ours}\n{link}")).await_reply("GET k", r#""v""#);
+    mistrustful.expect("GET k", "nil");
+    assert_eq!(primary.client.info("sync_full"), "1");
+}
+
+#[test]
+fn clients_need_a_certificate_from_the_authority_unless_that_is_turned_off() {
+    let (ours, foreign) = (authority(), authority());
+    let (_directory, settings) = files(&ours);
+    let server = start(&settings);
     let (mut admin, port) = (Client::of(&server), free_address().port());
     assert_eq!(admin.ask(&format!("CONFIG SET tls-port {port}")).text(), "OK");
 

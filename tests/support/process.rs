@@ -29,20 +29,70 @@ pub struct Process {
     pub child: Child,
     pub address: SocketAddr,
     pub directory: tempfile::TempDir,
+    pub command: Command,
 }
 
 impl Process {
     /// Runs a server on a free port of the loopback interface, with saving off, in a new directory.
     pub fn start(command: &mut Command) -> Self {
+        Self::start_with(command, &["--save", ""])
+    }
+
+    /// Ruddle with these flags, which are separated by spaces. Its log is in the file `log`.
+    pub fn ruddle(flags: &str) -> Self {
+        let flags =
+            Vec::from_iter(["--logfile", "log"].into_iter().chain(flags.split_whitespace()));
+        Self::start_with(&mut Command::new(RUDDLE), &flags)
+    }
+
+    pub fn start_with(command: &mut Command, flags: &[&str]) -> Self {
         let (address, directory) = (free_address(), tempfile::tempdir().unwrap());
-        command.args(["--bind", "127.0.0.1", "--port", &address.port().to_string(), "--save", ""]);
+        let mut command = std::mem::replace(command, Command::new(RUDDLE));
+        command.args(["--bind", "127.0.0.1", "--port", &address.port().to_string()]).args(flags);
         let child = command.current_dir(&directory).stdout(Stdio::null()).spawn().unwrap();
-        let process = Self { child, address, directory };
+        let process = Self { child, address, directory, command };
+        process.wait_until_loaded();
+        process
+    }
+
+    /// As `kill -9`.
+    pub fn kill(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+
+    pub fn restart(&mut self) {
+        self.restart_without_waiting();
+        self.wait_until_loaded();
+    }
+
+    pub fn restart_without_waiting(&mut self) {
+        self.kill();
+        self.child = self.command.spawn().unwrap();
+    }
+
+    /// Adds flags for the next start.
+    pub fn add_flags(&mut self, flags: &str) {
+        self.command.args(flags.split_whitespace());
+    }
+
+    /// What a start that must fail says.
+    pub fn refusal_to_restart(&mut self) -> String {
+        self.kill();
+        let output = self.command.stderr(Stdio::piped()).output().unwrap();
+        assert_eq!(output.status.code(), Some(1));
+        String::from_utf8(output.stderr).unwrap()
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.directory.path().join(name)
+    }
+
+    fn wait_until_loaded(&self) {
         super::eventually("the server has loaded its files", || {
-            Client::connect(address)
+            Client::connect(self.address)
                 .is_ok_and(|mut client| !client.ask("PING").to_string().starts_with("-LOADING"))
         });
-        process
     }
 
     pub fn client(&self) -> Client {
@@ -52,7 +102,6 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        self.kill();
     }
 }

@@ -172,6 +172,12 @@ impl Client {
         self.receive()
     }
 
+    /// For a server that may be killed meanwhile.
+    pub fn try_call(&mut self, words: &[impl AsRef<[u8]>]) -> io::Result<Value> {
+        self.0.get_mut().write_all(&encode(words))?;
+        Value::read(&mut self.0)
+    }
+
     #[track_caller]
     pub fn send(&mut self, line: &str) {
         self.send_bytes(&encode(&words::split(line.as_bytes()).unwrap()));
@@ -192,6 +198,22 @@ impl Client {
     pub fn info(&mut self, field: &str) -> String {
         let (text, prefix) = (self.ask("INFO everything").text(), format!("{field}:"));
         text.lines().find_map(|line| line.strip_prefix(&prefix)).unwrap_or_default().into()
+    }
+
+    /// Waits until INFO has this figure.
+    #[track_caller]
+    pub fn await_info(&mut self, field: &str, value: &str) {
+        super::eventually(&format!("{field} is {value}"), || self.info(field) == value);
+    }
+
+    /// Sends a command, and checks its reply. Three dots stand for any ending.
+    #[track_caller]
+    pub fn expect(&mut self, line: &str, expected: &str) {
+        let reply = self.ask(line).to_string();
+        let matches = expected
+            .strip_suffix("...")
+            .map_or(reply == expected, |start| reply.starts_with(start));
+        assert!(matches, "{line} -> {expected}\n  but got {reply}");
     }
 
     /// All that comes until the server closes the connection.

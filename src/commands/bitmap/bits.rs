@@ -142,10 +142,16 @@ fn bitop(call: &mut Call) -> Result {
     let sources = call.db.read_strings(sources)?.into_iter().map(Option::unwrap_or_default);
     let result = operator.apply(&Vec::from_iter(sources));
     call.reply.count(result.len());
+    let is_known_to_valkey = matches!(operator, Operator::And | Operator::Or | Operator::Xor | Operator::Not);
     call.db.write(destination, |slot| {
         if result.is_empty() {
-            slot.delete();
+            if slot.delete() && !is_known_to_valkey {
+                slot.journal(|effect| effect.word("DEL").word(destination));
+            }
         } else {
+            if !is_known_to_valkey {
+                slot.journal(|effect| effect.word("SET").word(destination).word(&result));
+            }
             slot.put(Entry::holding(destination, result, None));
             slot.changed(Event::string("set"));
         }

@@ -91,7 +91,7 @@ fn hexpire(call: &mut Call, form: TimeForm) -> Result {
 }
 
 fn hpersist(call: &mut Call) -> Result {
-    let (key, now) = (call.args.key()?, call.db.now());
+    let (key, now) = (call.args.key()?, call.db.expiry_time());
     call.db.write(key, |slot| {
         slot.get::<Hash>()?;
         let names = options::only_fields(&mut call.args)?;

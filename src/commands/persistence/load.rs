@@ -15,6 +15,7 @@ use crate::keyspace::{Database, Db, Entry, Gate, KeyHash, Source};
 use crate::persist::aof::Folder;
 use crate::persist::draft::naming;
 use crate::persist::rdb::{self, Record};
+use crate::resp::Error;
 use crate::script::Functions;
 use crate::stats::Stat;
 
@@ -190,7 +191,6 @@ impl<'a, 'k> Loader<'a, 'k> {
         let (mut stream_database, delay) = (0, config.persistence.load_delay);
         loop {
             let offset = reader.offset();
-            let at_offset = |problem| io::Error::other(format!("offset {offset}: {problem}"));
             match reader.next().map_err(io::Error::other)? {
                 Some(Record::Key { entry, .. })
                     if overdue == Overdue::Skip && entry.has_expired(now) =>
@@ -198,7 +198,7 @@ impl<'a, 'k> Loader<'a, 'k> {
                     self.tally.expired += 1
                 }
                 Some(Record::Key { database, entry }) => {
-                    let database = check_database(database, config.databases).map_err(at_offset)?;
+                    let database = database as Database;
                     if group.len() == GROUP || database != group_database || !delay.is_zero() {
                         let delay = delay * group.len() as u32;
                         self.install(group_database, &mut group)?;
@@ -213,7 +213,7 @@ impl<'a, 'k> Loader<'a, 'k> {
                     let (scripting, limit) = (&self.instance.scripting, config.lua_memory_limit);
                     let loaded = scripting
                         .change_functions(|functions| functions.load(&code, self.merges, limit));
-                    loaded.map_err(|error| at_offset(error.text().escape_ascii().to_string()))?;
+                    loaded.map_err(|error| io::Error::other(format!("offset {offset}: {}", refused_library(error))))?;
                 }
                 Some(Record::Aux { name, value }) if name == b"repl-stream-db" => {
                     let number = crate::number::parse_integer(&value);
@@ -297,24 +297,15 @@ pub fn check_snapshot(instance: &Instance, file: &File) -> io::Result<()> {
         .map_err(io::Error::other)?;
     let mut functions = Functions::default();
     while let Some(record) = reader.next().map_err(io::Error::other)? {
-        match record {
-            Record::Key { database, .. } => check_database(database, config.databases).map(drop),
-            Record::Function(code) => functions
-                .load(&code, false, config.lua_memory_limit)
-                .map(drop)
-                .map_err(|error| error.text().escape_ascii().to_string()),
-            Record::Aux { .. } => Ok(()),
+        if let Record::Function(code) = record {
+            functions.load(&code, false, config.lua_memory_limit).map_err(refused_library)?;
         }
-        .map_err(io::Error::other)?;
     }
-    Ok(())
+Ok(())
 }
 
-fn check_database(number: usize, databases: usize) -> Result<Database, String> {
-    let database = Database::try_from(number).ok().filter(|_| number < databases);
-    database.ok_or_else(|| {
-        format!("there is a key in database {number}, but 'databases' is {databases}")
-    })
+fn refused_library(error: Error) -> io::Error {
+    io::Error::other(format!("a library of functions is refused: {}", error.text().escape_ascii()))
 }
 
 /// A damaged length in the middle of a file looks like a torn end too, so what is cut off is kept.

@@ -32,7 +32,7 @@ impl<'a> Pattern<'a> {
     /// Reads the key that an item leads to: it is a hit or a miss, and what is overdue expires.
     pub fn look_up(self, db: &mut Db, item: &[u8]) {
         let Self::Key { prefix, suffix, field } = self else { return };
-        let (key, now) = ([prefix, item, suffix].concat(), db.now());
+        let (key, now) = ([prefix, item, suffix].concat(), db.expiry_time());
         if let (Some(entry), Some(name)) = (db.read_entry(&key), field)
             && field_of(entry, name).is_some_and(|field| !field.is_live(now))
         {

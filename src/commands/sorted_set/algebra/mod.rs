@@ -46,12 +46,25 @@ fn list(call: &mut Call, operation: Operation) -> Result {
 fn store(call: &mut Call, operation: Operation) -> Result {
     let (destination, limits) = (call.args.key()?, call.db.config().sorted_set_packing);
     let operands = read_operands(&mut call.args, call.db, call.command)?;
-    let members = Query::parse(&mut call.args, operation, operands, false)?.evaluate();
+    let query = Query::parse(&mut call.args, operation, operands, false)?;
+    let (is_known_to_valkey, members) = (query.aggregate != Aggregate::Count, query.evaluate());
     let result =
         SortedSet::from_sorted(members.iter().map(|(member, score)| (&**member, *score)), limits);
     call.reply.count(result.len());
+    if !is_known_to_valkey {
+        journal_result(call.db, destination, &result);
+    }
     call.db.store(destination, result, Event::sorted_set(call.command.name));
     Ok(())
+}
+
+fn journal_result(db: &mut Db, key: &[u8], result: &SortedSet) {
+    db.journal(|effect| effect.word("DEL").word(key));
+    if result.len() > 0 {
+        db.journal(|effect| {
+            result.iter().fold(effect.word("ZADD").word(key), |effect, (member, score)| effect.word(score.to_string()).word(member))
+        });
+    }
 }
 
 fn zintercard(call: &mut Call) -> Result {
