@@ -127,7 +127,7 @@ impl Db<'_> {
     /// Evicts until memory is within the limit. Says false if the policy leaves nothing to evict.
     /// No shard may be held.
     pub fn evict(&mut self) -> Result<bool, Contended> {
-        let policy = self.config().eviction.clone();
+        let policy = self.config().eviction;
         let Some(victims) = policy.victims else { return Ok(false) };
         for _ in 0..MOST_PER_COMMAND {
             if !self.is_over_limit() || self.context.keyspace.pause.holds_writes(self.now()) {

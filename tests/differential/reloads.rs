@@ -4,7 +4,7 @@ use ruddle::internals::Server;
 
 use crate::contents::{Detail, contents, first_difference};
 use crate::generator::Step;
-use crate::support::wire::Client;
+use crate::support::wire::{Client, encode};
 use crate::support::{self, eventually};
 
 /// A server of its own, since an append-only file takes the journal that the rig compares.
@@ -24,7 +24,9 @@ impl Reloader {
 
     /// Runs the steps, and describes the first thing that a reload changes.
     pub fn difference(&mut self, steps: &[Step]) -> Option<String> {
-        steps.iter().flatten().for_each(|request| drop(self.client.call(request)));
+        let requests = Vec::from_iter(steps.iter().flatten().map(|request| encode(request)));
+        self.client.send_bytes(&requests.concat());
+        requests.iter().for_each(|_| drop(self.client.receive()));
         self.change_by("a snapshot", "DEBUG RELOAD", Detail::Stored)
             .or_else(|| self.change_by("an AOF", "DEBUG LOADAOF", Detail::Journaled))
             .or_else(|| self.change_by_rewrite("yes", Detail::Stored))

@@ -58,7 +58,7 @@ fn idletime(call: &mut Call) -> Result {
 }
 
 fn freq(call: &mut Call) -> Result {
-    let (now, policy) = (call.db.now(), call.db.config().eviction.clone());
+    let (now, policy) = (call.db.now(), call.db.config().eviction);
     reply_with_number(call, |entry| match policy.victims {
         Some(Victims::LeastFrequentlyUsed) => Ok(entry.usage().frequency(now, &policy).into()),
         _ => Err(format!(

@@ -173,5 +173,5 @@ fn collect(found: &[Found], unit: Option<Unit>, limits: PackLimits) -> SortedSet
     let score = |found: &Found| unit.map_or(found.score, |unit| unit.measure(found.meters));
     let mut members = Vec::from_iter(found.iter().map(|found| (found.member, score(found))));
     members.sort_unstable_by(|one, other| one.1.total_cmp(&other.1).then(one.0.cmp(other.0)));
-    SortedSet::from_sorted(members.into_iter(), limits)
+    SortedSet::from_sorted(members, limits)
 }

@@ -12,14 +12,14 @@ pub struct Writer<W> {
     sink: W,
     start: u64,
     /// Of what follows the header.
-    digest: Digest,
+    digest: Box<Digest>,
 }
 
 impl<W: Write + Seek> Writer<W> {
     pub fn new(mut sink: W) -> io::Result<Self> {
         let start = sink.stream_position()?;
         sink.write_all(&[0; HEADER_BYTES])?;
-        Ok(Self { sink, start, digest: Digest::new(CHECKSUM) })
+        Ok(Self { sink, start, digest: Digest::new(CHECKSUM).into() })
     }
 
     pub fn write(&mut self, records: &[u8]) -> io::Result<()> {
