@@ -62,6 +62,20 @@ pub mod internals {
     pub use crate::resp::words;
     pub use crate::server::Server;
     pub use crate::tls::provider as tls_provider;
+
+    // Aliases, because a re-export would hold every method to the lints of a public interface.
+    pub type Cut<'a> = crate::types::sorted_set::Cut<'a>;
+    pub type Limits = crate::resp::Limits;
+    pub type Order = crate::types::sorted_set::Order;
+    pub type PackLimits = crate::types::PackLimits;
+    pub type Pipeline = crate::commands::Pipeline;
+    pub type Record<H> = crate::types::Record<H>;
+    pub type Reply = crate::resp::Reply;
+    pub type RequestBuffer = crate::resp::RequestBuffer;
+    pub type Session = crate::commands::Session;
+    pub type SortedSet = crate::types::SortedSet;
+    pub type Stop = crate::commands::Stop;
+    pub type Table<T> = crate::types::Table<T>;
 }
 
 /// For the targets in `fuzz/`, which cargo-fuzz builds with this flag.

@@ -1,117 +1,188 @@
 //! The load generator. Requests are built beforehand and replies only skimmed, so that the server
 //! is what limits the rate.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::net::SocketAddr;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use fastrand::Rng;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::task::{JoinSet, LocalSet};
 
+use crate::data::{VALUE, encode_lines};
+use crate::replies::{Failures, receive};
 use crate::support::process::Process;
 use crate::support::wire::encode;
-use crate::workloads::{DataSet, Speed};
+use crate::system::cpu_time;
 
 const CONNECTIONS: usize = 50;
-/// Enough that their keys do not fit in any cache.
-const PREPARED_REQUESTS: usize = 2_000_000;
+pub const CHANNEL: &str = "news";
 
-/// Encoded requests, `depth` to a batch.
-pub type Batches = Rc<[Vec<u8>]>;
+/// Makes the command that has a given place in the stream.
+pub type Request = fn(usize, &mut Draw) -> String;
 
-pub fn fill(server: &Process, data: &DataSet) {
-    const DEPTH: usize = 200;
-    let mut client = server.client();
-    for first in (0..data.items).step_by(DEPTH) {
-        let items = first..data.items.min(first + DEPTH);
-        client.send_bytes(&Vec::from_iter(
-            items.clone().flat_map(|item| encode_line(&(data.insert)(item))),
-        ));
-        items.for_each(|_| assert!(!client.receive().is_error()));
+/// A request's source of chance.
+pub struct Draw {
+    pub rng: Rng,
+    items: usize,
+}
+
+impl Draw {
+    /// Any item of the data set, each as likely as the next.
+    pub fn item(&mut self) -> usize {
+        self.rng.usize(..self.items)
     }
 }
 
-pub fn batches(workload: &Speed, depth: usize) -> Batches {
-    let rng = &mut fastrand::Rng::with_seed(1);
-    let mut batch = |first| {
-        (first..first + depth)
-            .flat_map(|index| encode_line(&(workload.request)(index, rng)))
-            .collect()
-    };
-    (0..PREPARED_REQUESTS).step_by(depth).map(&mut batch).collect()
+#[derive(Clone)]
+pub struct Load {
+    /// Encoded requests, `depth` to a batch.
+    pub batches: Rc<[Vec<u8>]>,
+    pub depth: usize,
+    /// Whether the reply 0 is a miss. A null and an empty array always are.
+    pub is_zero_a_miss: bool,
+    /// How many more connections listen to [`CHANNEL`]. Each must get [`VALUE`] for every request.
+    pub subscribers: usize,
 }
 
-/// Keeps a batch in flight on each connection, and returns how many commands ran in what time.
-///
-/// # Panics
-/// On an error or a miss.
-pub fn drive(
-    address: SocketAddr,
-    batches: &Batches,
-    depth: usize,
-    duration: Duration,
-) -> (f64, Duration) {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
-    LocalSet::new().block_on(&runtime, async {
-        let mut streams = Vec::new();
-        for _ in 0..CONNECTIONS {
-            streams.push(TcpStream::connect(address).await.unwrap());
-        }
-        let (started, sent, mut tasks) = (Instant::now(), Rc::new(Cell::new(0)), JoinSet::new());
-        // If this core slept, the server would pay to wake it, which no remote client would cost.
-        tokio::task::spawn_local(async {
-            loop {
-                tokio::task::yield_now().await;
+/// What one round showed. Times are in seconds.
+pub struct Round {
+    pub per_second: f64,
+    pub cpu_a_command: f64,
+    /// From the sending of a batch to its last reply.
+    pub p50: f64,
+    pub p99: f64,
+    pub failures: Failures,
+}
+
+#[derive(Default)]
+struct Tally {
+    sent_batches: Cell<usize>,
+    latencies: RefCell<Vec<Duration>>,
+    failures: RefCell<Failures>,
+    delivered_bytes: Cell<usize>,
+}
+
+impl Load {
+    /// Twice as many requests as items, so that going round them again favours no cache.
+    pub fn prepare(request: Request, items: usize, depth: usize) -> Self {
+        const FEWEST_REQUESTS: usize = 10_000;
+        let mut draw = Draw { rng: Rng::with_seed(1), items };
+        let batch = |first| encode_lines((first..first + depth).map(|at| request(at, &mut draw)));
+        let batches = (0..FEWEST_REQUESTS.max(2 * items)).step_by(depth).map(batch).collect();
+        Self { batches, depth, is_zero_a_miss: false, subscribers: 0 }
+    }
+
+    pub fn run_for(&self, server: &Process, duration: Duration) -> Round {
+        self.run_while(server, move |elapsed| elapsed < duration)
+    }
+
+    /// Keeps a batch in flight on each connection.
+    pub fn run_while(
+        &self,
+        server: &Process,
+        goes_on: impl Fn(Duration) -> bool + Clone + 'static,
+    ) -> Round {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
+        LocalSet::new().block_on(&runtime, async {
+            let (tally, mut streams) = (Rc::new(Tally::default()), Vec::new());
+            for _ in 0..self.subscribers {
+                let stream = connect(server.address, &["SUBSCRIBE", CHANNEL]).await;
+                tokio::task::spawn_local(listen(stream, tally.clone()));
             }
-        });
-        for mut stream in streams {
-            let (batches, sent) = (batches.clone(), sent.clone());
-            stream.set_nodelay(true).unwrap();
-            tasks.spawn_local(async move {
-                let mut input = Vec::with_capacity(1 << 16);
-                while started.elapsed() < duration {
-                    stream
-                        .write_all(&batches[sent.replace(sent.get() + 1) % batches.len()])
-                        .await
-                        .unwrap();
-                    receive(&mut stream, &mut input, depth).await;
+            for _ in 0..CONNECTIONS {
+                streams.push(connect(server.address, &["PING"]).await);
+            }
+            // If this core slept, the server would pay to wake it, which no remote client would cost.
+            tokio::task::spawn_local(async {
+                loop {
+                    tokio::task::yield_now().await;
                 }
             });
-        }
-        tasks.join_all().await;
-        ((sent.get() * depth) as f64, started.elapsed())
-    })
-}
 
-async fn receive(stream: &mut TcpStream, input: &mut Vec<u8>, mut missing_values: usize) {
-    let mut skimmed = 0;
-    input.clear();
-    while missing_values > 0 {
-        assert!(stream.read_buf(input).await.unwrap() > 0, "the server closed the connection");
-        while let Some((bytes, inner_values)) = skim(&input[skimmed..]) {
-            skimmed += bytes;
-            missing_values = missing_values - 1 + inner_values;
+            let (cpu_before, started, mut tasks) =
+                (cpu_time(server), Instant::now(), JoinSet::new());
+            for stream in streams {
+                let goes_on = goes_on.clone();
+                let goes_on_at = move |now| goes_on(now - started);
+                tasks.spawn_local(self.clone().converse(stream, tally.clone(), goes_on_at));
+            }
+            let _still_open = tasks.join_all().await;
+            let commands = tally.sent_batches.get() * self.depth;
+            tally.await_deliveries(commands * self.subscribers).await;
+            let (elapsed, cpu) = (started.elapsed(), cpu_time(server) - cpu_before);
+
+            let mut latencies = tally.latencies.take();
+            latencies.sort_unstable();
+            let percentile = |rank: usize| latencies[latencies.len() * rank / 100].as_secs_f64();
+            Round {
+                per_second: commands as f64 / elapsed.as_secs_f64(),
+                cpu_a_command: cpu.as_secs_f64() / commands as f64,
+                p50: percentile(50),
+                p99: percentile(99),
+                failures: tally.failures.take(),
+            }
+        })
+    }
+
+    async fn converse(
+        self,
+        mut stream: TcpStream,
+        tally: Rc<Tally>,
+        goes_on_at: impl Fn(Instant) -> bool,
+    ) -> TcpStream {
+        let (mut input, mut sent_at) = (Vec::with_capacity(1 << 16), Instant::now());
+        loop {
+            let batch = tally.sent_batches.replace(tally.sent_batches.get() + 1);
+            stream.write_all(&self.batches[batch % self.batches.len()]).await.unwrap();
+            let failures = receive(&mut stream, &mut input, self.depth, self.is_zero_a_miss).await;
+            *tally.failures.borrow_mut() += failures;
+            let now = Instant::now();
+            tally.latencies.borrow_mut().push(now - sent_at);
+            if !goes_on_at(now) {
+                return stream;
+            }
+            sent_at = now;
         }
     }
 }
 
-/// The length of the first value, or of its header and the number of its items.
-fn skim(input: &[u8]) -> Option<(usize, usize)> {
-    let line = input.iter().position(|&byte| byte == b'\n')? + 1;
-    let number =
-        || input[1..line - 2].iter().fold(0, |sum, digit| sum * 10 + usize::from(digit - b'0'));
-    match input[..2] {
-        [b'-', _] | [b'$' | b'*', b'-'] => {
-            panic!("an error or a miss: {}", input[..line].escape_ascii())
-        }
-        [b'$', _] => Some((line + number() + 2, 0)).filter(|&(bytes, _)| bytes <= input.len()),
-        [b'*', _] => Some((line, number())),
-        _ => Some((line, 0)),
+impl Round {
+    /// For a row that has no column for failures.
+    #[track_caller]
+    pub fn flawless(self) -> Self {
+        assert_eq!(self.failures, Failures::default());
+        self
     }
 }
 
-fn encode_line(line: &str) -> Vec<u8> {
-    encode(&Vec::from_iter(line.split(' ')))
+impl Tally {
+    /// A message that does not arrive is a miss.
+    async fn await_deliveries(&self, messages: usize) {
+        const PATIENCE: Duration = Duration::from_secs(5);
+        let (message_bytes, started) = (encode(&["message", CHANNEL, VALUE]).len(), Instant::now());
+        let missing = || messages - self.delivered_bytes.get() / message_bytes;
+        while missing() > 0 && started.elapsed() < PATIENCE {
+            tokio::task::yield_now().await;
+        }
+        self.failures.borrow_mut().misses += missing();
+    }
+}
+
+/// A connection that the server has answered, so that accepting it is not measured.
+async fn connect(address: SocketAddr, greeting: &[&str]) -> TcpStream {
+    let mut stream = TcpStream::connect(address).await.unwrap();
+    stream.set_nodelay(true).unwrap();
+    stream.write_all(&encode(greeting)).await.unwrap();
+    assert_eq!(receive(&mut stream, &mut Vec::new(), 1, true).await, Failures::default());
+    stream
+}
+
+async fn listen(mut stream: TcpStream, tally: Rc<Tally>) {
+    let mut input = vec![0; 1 << 18];
+    while let Ok(bytes @ 1..) = stream.read(&mut input).await {
+        tally.delivered_bytes.update(|delivered| delivered + bytes);
+    }
 }

@@ -142,7 +142,8 @@ fn bitop(call: &mut Call) -> Result {
     let sources = call.db.read_strings(sources)?.into_iter().map(Option::unwrap_or_default);
     let result = operator.apply(&Vec::from_iter(sources));
     call.reply.count(result.len());
-    let is_known_to_valkey = matches!(operator, Operator::And | Operator::Or | Operator::Xor | Operator::Not);
+    let is_known_to_valkey =
+        matches!(operator, Operator::And | Operator::Or | Operator::Xor | Operator::Not);
     call.db.write(destination, |slot| {
         if result.is_empty() {
             if slot.delete() && !is_known_to_valkey {

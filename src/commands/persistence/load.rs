@@ -213,7 +213,9 @@ impl<'a, 'k> Loader<'a, 'k> {
                     let (scripting, limit) = (&self.instance.scripting, config.lua_memory_limit);
                     let loaded = scripting
                         .change_functions(|functions| functions.load(&code, self.merges, limit));
-                    loaded.map_err(|error| io::Error::other(format!("offset {offset}: {}", refused_library(error))))?;
+                    loaded.map_err(|error| {
+                        io::Error::other(format!("offset {offset}: {}", refused_library(error)))
+                    })?;
                 }
                 Some(Record::Aux { name, value }) if name == b"repl-stream-db" => {
                     let number = crate::number::parse_integer(&value);
@@ -301,7 +303,7 @@ pub fn check_snapshot(instance: &Instance, file: &File) -> io::Result<()> {
             functions.load(&code, false, config.lua_memory_limit).map_err(refused_library)?;
         }
     }
-Ok(())
+    Ok(())
 }
 
 fn refused_library(error: Error) -> io::Error {

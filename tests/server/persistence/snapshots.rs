@@ -154,7 +154,9 @@ fn a_key_beyond_the_databases_stops_start_up() {
     ["SELECT 9", "SET k v", "SAVE"].iter().for_each(|command| client.expect(command, "OK"));
     server.add_flags("--databases 4");
     assert!(
-        server.refusal_to_restart().contains("there is data for database 9, but 'databases' allows only 4")
+        server
+            .refusal_to_restart()
+            .contains("there is data for database 9, but 'databases' allows only 4")
     );
 }
 

@@ -62,7 +62,9 @@ fn journal_result(db: &mut Db, key: &[u8], result: &SortedSet) {
     db.journal(|effect| effect.word("DEL").word(key));
     if result.len() > 0 {
         db.journal(|effect| {
-            result.iter().fold(effect.word("ZADD").word(key), |effect, (member, score)| effect.word(score.to_string()).word(member))
+            result.iter().fold(effect.word("ZADD").word(key), |effect, (member, score)| {
+                effect.word(score.to_string()).word(member)
+            })
         });
     }
 }

@@ -1,0 +1,48 @@
+//! What data costs, whether memory comes back, and what doing nothing costs.
+
+mod idle;
+mod release;
+
+use crate::data::{self, DataSet, MILLION};
+use crate::report::{COMPARISON, Table, Unit};
+use crate::servers;
+use crate::settings::Settings;
+use crate::support::process::Process;
+use crate::system::resident_bytes;
+
+const SECTION: &str = "Memory";
+const CAPTION: &str = "Growth of the resident set, divided by the items.";
+
+pub fn run(settings: &Settings) {
+    let mut table = Table::new(settings, SECTION, CAPTION, COMPARISON);
+    let millions = |count, insert| DataSet::scaled(settings, count * MILLION, insert);
+    let rows = [
+        ("2M strings", millions(2, data::string)),
+        ("2M strings with a TTL", millions(2, data::expiring_string)),
+        ("1M hashes of five fields", millions(1, data::hash::<5>)),
+        ("One set of 2M members", millions(2, data::set_member)),
+        ("One sorted set of 2M members", millions(2, data::scored_member)),
+        ("One list of 5M items", millions(5, data::list_item)),
+    ];
+    for (name, data) in rows {
+        table.measure(name, Unit::Bytes, |settings| {
+            bytes_an_item(settings, &servers::start(settings, ""), data)
+        });
+    }
+    idle::run(settings);
+    release::run(settings);
+}
+
+/// Fills servers that are empty.
+pub fn bytes_an_item(settings: &Settings, servers: &[Process; 3], data: DataSet) -> [f64; 3] {
+    let fill = || servers.iter().for_each(|server| data.fill(server));
+    growth(settings, servers, fill).map(|bytes| bytes / data.items as f64)
+}
+
+/// Of each resident set, from before a change until the servers have settled after it.
+fn growth(settings: &Settings, servers: &[Process; 3], change: impl FnOnce()) -> [f64; 3] {
+    let before = servers.each_ref().map(resident_bytes);
+    change();
+    settings.let_settle();
+    std::array::from_fn(|index| resident_bytes(&servers[index]) - before[index])
+}
