@@ -5,19 +5,24 @@
 
 use std::sync::LazyLock;
 
-use ruddle::fuzzing::{ConfigReader, Directive};
+use ruddle::fuzzing::{Config, ConfigReader, Directive};
 
-static DEFAULTS: LazyLock<ConfigReader> = LazyLock::new(ConfigReader::default);
+static READER: LazyLock<ConfigReader> = LazyLock::new(ConfigReader::default);
+static DEFAULTS: LazyLock<Config> = LazyLock::new(Config::standard);
 
-libfuzzer_sys::fuzz_target!(|text: &[u8]| {
-    let mut reader = DEFAULTS.clone();
-    if may_include_files(text) || reader.read_text("the input", text).is_err() {
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    // Two bytes choose the first directive, so that few runs end at a misspelled name.
+    let [high, low, rest @ ..] = data else { return };
+    let index = usize::from(u16::from_be_bytes([*high, *low])) % (Directive::all().len() + 1);
+    let name = Directive::all().get(index).map_or("", Directive::name);
+    let (text, mut reader) = ([name.as_bytes(), b" ", rest].concat(), READER.clone());
+    if may_include_files(&text) || reader.read_text("the input", &text).is_err() {
         return;
     }
-    let (mut config, defaults) = (reader.finish(), DEFAULTS.clone().finish());
+    let mut config = reader.finish();
     for directive in Directive::all() {
         let shown = config.get(directive).to_vec();
-        if shown != defaults.get(directive) {
+        if shown != DEFAULTS.get(directive) {
             config.set(directive, &shown).unwrap();
             assert_eq!(config.get(directive), shown);
         }
