@@ -9,6 +9,7 @@ use fastrand::Rng;
 
 use crate::settings::Settings;
 use crate::support::process::Process;
+use crate::support::wire::Client;
 
 pub const MILLION: usize = 1_000_000;
 pub const VALUE: &str = "value-0123456789";
@@ -25,14 +26,14 @@ impl DataSet {
         Self { items: settings.scaled(items), insert }
     }
 
+    /// Each batch is built while the server works on the one before.
     pub fn fill(self, server: &Process) {
-        let mut client = server.client();
-        for items in self.chunks(200) {
+        let (mut client, mut unanswered) = (server.client(), 0);
+        for items in self.chunks(500) {
             client.send_bytes(&self.encode(items.clone()));
-            for reply in items.map(|_| client.receive()) {
-                assert!(!reply.is_error(), "{reply}");
-            }
+            expect_successes(&mut client, std::mem::replace(&mut unanswered, items.len()));
         }
+        expect_successes(&mut client, unanswered);
     }
 
     pub fn chunks(self, length: usize) -> impl Iterator<Item = Range<usize>> {
@@ -41,6 +42,12 @@ impl DataSet {
 
     pub fn encode(self, items: Range<usize>) -> Vec<u8> {
         encode_lines(items.map(self.insert))
+    }
+}
+
+pub fn expect_successes(client: &mut Client, count: usize) {
+    for reply in (0..count).map(|_| client.receive()) {
+        assert!(!reply.is_error(), "{reply}");
     }
 }
 

@@ -85,9 +85,12 @@ impl Unit {
         }
     }
 
-    /// Ruddle's figure over the better peer's, unless one is a shrinkage or the peer's is zero.
+    /// Ruddle's figure over the better peer's, unless it is a shrinkage or the peer's is no figure.
     pub fn ratio(self, [ours, redis, valkey]: [f64; 3]) -> Option<f64> {
         let better = if let Self::PerSecond = self { redis.max(valkey) } else { redis.min(valkey) };
+        if matches!(self, Self::SecondsUpTo(limit) if better >= limit.as_secs_f64()) {
+            return None;
+        }
         (ours >= 0.0 && better > 0.0).then(|| ours / better)
     }
 }

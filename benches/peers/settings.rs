@@ -44,11 +44,7 @@ impl Settings {
 
     /// Gives a server time to finish resizing its tables, or to give memory back: 3 s by default.
     pub fn let_settle(&self) {
-        std::thread::sleep(self.settling_time());
-    }
-
-    pub fn settling_time(&self) -> Duration {
-        self.round * 5
+        std::thread::sleep(self.round * 5);
     }
 }
 

@@ -31,6 +31,7 @@ fn bytes_a_connection(settings: &Settings) -> [f64; 3] {
     allow_most_open_files();
     let count = settings.scaled(10_000);
     servers::each_alone(settings, &format!("--maxclients {}", count + 10), |server| {
+        settings.let_settle();
         let before = resident_bytes(server);
         let connect = |_| {
             let mut client = server.client();

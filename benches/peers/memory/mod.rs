@@ -39,8 +39,10 @@ pub fn bytes_an_item(settings: &Settings, servers: &[Process; 3], data: DataSet)
     growth(settings, servers, fill).map(|bytes| bytes / data.items as f64)
 }
 
-/// Of each resident set, from before a change until the servers have settled after it.
+/// Of each resident set, between the servers at rest before a change and at rest after it.
 fn growth(settings: &Settings, servers: &[Process; 3], change: impl FnOnce()) -> [f64; 3] {
+    // What a server frees just after its start would otherwise be taken off the growth.
+    settings.let_settle();
     let before = servers.each_ref().map(resident_bytes);
     change();
     settings.let_settle();

@@ -45,6 +45,7 @@ fn left_after_expiry(settings: &Settings) -> [f64; 3] {
     // Long enough that all are there at once.
     let data = DataSet::scaled(settings, MILLION, |item| format!("{} EX 4", data::string(item)));
     servers::each_alone(settings, "", |server| {
+        settings.let_settle();
         let (before, mut client) = (resident_bytes(server), server.client());
         data.fill(server);
         servers::wait_until("the keys have expired", || client.ask("DBSIZE").integer() == 0);

@@ -57,7 +57,7 @@ fn grow(server: &Process, data: DataSet) -> Slowest {
         let batch = data.encode(items.clone());
         lap();
         client.send_bytes(&batch);
-        items.for_each(|_| assert!(!client.receive().is_error()));
+        data::expect_successes(&mut client, items.len());
     }
     lap();
 
