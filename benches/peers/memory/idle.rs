@@ -10,6 +10,8 @@ use crate::settings::Settings;
 use crate::system::{allow_most_open_files, cpu_time, resident_bytes};
 
 const CAPTION: &str = "At rest: the resident set, or the share of one core.";
+/// Well within the backlog of a listening socket.
+const CONNECTING_AT_ONCE: usize = 100;
 
 pub fn run(settings: &Settings) {
     let mut table = Table::new(settings, SECTION, CAPTION, COMPARISON);
@@ -33,12 +35,12 @@ fn bytes_a_connection(settings: &Settings) -> [f64; 3] {
     servers::each_alone(settings, &format!("--maxclients {}", count + 10), |server| {
         settings.let_settle();
         let before = resident_bytes(server);
-        let connect = |_| {
-            let mut client = server.client();
-            client.expect("PING", "PONG");
-            client
-        };
-        let _open = Vec::from_iter((0..count).map(connect));
+        let mut open = Vec::new();
+        for first in (0..count).step_by(CONNECTING_AT_ONCE) {
+            open.resize_with(count.min(first + CONNECTING_AT_ONCE), || server.client());
+            open[first..].iter_mut().for_each(|client| client.send("PING"));
+            open[first..].iter_mut().for_each(|client| assert_eq!(client.receive().text(), "PONG"));
+        }
         settings.let_settle();
         (resident_bytes(server) - before) / count as f64
     })
