@@ -6,6 +6,7 @@ use rustc_apfloat::{Float, ieee};
 use smallvec::SmallVec;
 
 use super::extended::parse_c_float;
+use super::grisu::{self, Decimal};
 
 /// Reads a double as C's `strtod` does, but refuses NaN, stray bytes, overflow and underflow.
 pub fn parse_double(text: &[u8]) -> Option<f64> {
@@ -18,7 +19,7 @@ pub fn parse_double(text: &[u8]) -> Option<f64> {
     }
 }
 
-/// A double spelled as Redis spells it: the fewest digits that read back as the same number.
+/// A double spelled as Redis spells it: with just enough digits to read back as the same number.
 pub struct DoubleText(SmallVec<[u8; 32]>);
 
 impl DoubleText {
@@ -38,32 +39,29 @@ impl DoubleText {
         } else if magnitude <= LARGEST_PLAIN_INTEGER && magnitude == magnitude as i64 as f64 {
             text.push(itoa::Buffer::new().format(magnitude as i64).as_bytes());
         } else {
-            text.push_shortest(magnitude);
+            text.push_digits(magnitude);
         }
         text
     }
 
-    fn push_shortest(&mut self, magnitude: f64) {
-        let mut buffer = ryu::Buffer::new();
-        let shortest = buffer.format_finite(magnitude);
-        // In this range Redis and ryu agree: a plain decimal, however many digits it has.
-        if (0.001..1e4).contains(&magnitude) {
-            return self.push(shortest.as_bytes());
-        }
-        let (digits, last_place) = significant_digits(shortest);
+    fn push_digits(&mut self, magnitude: f64) {
+        let Decimal { digits, last_place } = grisu::decimal(magnitude);
+        let mut buffer = itoa::Buffer::new();
+        let digits = buffer.format(digits).as_bytes();
         let count = digits.len() as i32;
         let first_place = last_place + count - 1;
+        let is_plain_fraction = (-6..0).contains(&last_place) || (-3..4).contains(&first_place);
         if (0..8).contains(&last_place) {
-            self.push(&digits);
+            self.push(digits);
             self.push_zeros(last_place);
-        } else if (-6..0).contains(&last_place) && first_place < 0 {
+        } else if is_plain_fraction && first_place < 0 {
             self.push(b"0.");
             self.push_zeros(-first_place - 1);
-            self.push(&digits);
-        } else if (-6..0).contains(&last_place) {
-            self.push_with_point(&digits, first_place as usize + 1);
+            self.push(digits);
+        } else if is_plain_fraction {
+            self.push_with_point(digits, first_place as usize + 1);
         } else {
-            self.push_with_point(&digits, 1);
+            self.push_with_point(digits, 1);
             self.push(if first_place < 0 { b"e" } else { b"e+" });
             self.push(itoa::Buffer::new().format(first_place).as_bytes());
         }
@@ -85,21 +83,6 @@ impl DoubleText {
     fn push(&mut self, bytes: &[u8]) {
         self.0.extend_from_slice(bytes);
     }
-}
-
-/// The digits of a decimal without the zeros around them, and the last one's power of ten.
-fn significant_digits(decimal: &str) -> (SmallVec<[u8; 32]>, i32) {
-    let (mantissa, exponent) = decimal.split_once('e').unwrap_or((decimal, "0"));
-    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-    let exponent: i32 = exponent.parse().expect("ryu writes a decimal exponent");
-    let mut last_place = exponent - fraction.len() as i32;
-    let mut digits: SmallVec<_> =
-        whole.bytes().chain(fraction.bytes()).skip_while(|&digit| digit == b'0').collect();
-    while digits.last() == Some(&b'0') {
-        digits.pop();
-        last_place += 1;
-    }
-    (digits, last_place)
 }
 
 impl Deref for DoubleText {

@@ -47,7 +47,8 @@ pub fn decimal(number: f64) -> Decimal {
     let fraction_bits = |power: Binary| -(exponent + power.exponent + 64);
     let too_small = POWERS.partition_point(|&(_, power)| fraction_bits(power) > MOST_FRACTION_BITS);
     let (place, power) = POWERS[too_small];
-    let scale = |bits: u64| ((u128::from(bits) * u128::from(power.significand) + (1 << 63)) >> 64) as u64;
+    let scale =
+        |bits: u64| ((u128::from(bits) * u128::from(power.significand) + (1 << 63)) >> 64) as u64;
     // Each product may be off by one, so the interval is narrowed by as much.
     let (low, exact, high) = (scale(low) + 1, scale(exact), scale(high) - 1);
     let Decimal { digits, last_place } = cut(high, high - low, high - exact, fraction_bits(power));

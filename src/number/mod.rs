@@ -2,6 +2,7 @@
 
 mod double;
 mod extended;
+mod grisu;
 
 pub use double::{DoubleText, parse_double};
 pub use extended::Extended;
