@@ -42,6 +42,11 @@ impl Account {
         Arc::new(account)
     }
 
+    /// For a replay, whose commands were allowed when they first ran.
+    pub fn unrestricted(catalog: &Catalog) -> Arc<Self> {
+        Self::new(b"(superuser)", User::unrestricted(catalog))
+    }
+
     pub fn user(&self) -> RwLockReadGuard<'_, User> {
         self.user.read()
     }

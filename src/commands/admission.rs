@@ -117,7 +117,8 @@ fn check_disk(instance: &Instance, config: &Config, gates: Gate) -> Result {
 }
 
 pub fn is_stale(config: &Config, gates: Gate) -> bool {
-    gates.contains(Gate::STALE) && !config.replication.serves_stale_data
+    gates.contains(Gate::TORN)
+        || (gates.contains(Gate::STALE) && !config.replication.serves_stale_data)
 }
 
 #[inline(never)]

@@ -8,13 +8,12 @@ use std::sync::Arc;
 use super::call::{Call, Origin};
 use super::table::Command;
 use super::{Instance, Session, dispatch};
+use crate::acl::Account;
 use crate::client::Client;
 use crate::keyspace::{Database, Db, Source};
 use crate::resp::{Error, Limits, OwnedRequest, Reply, Request, RequestBuffer};
 
 const GROUP: usize = 32;
-/// The server that made the journal has applied its own limits.
-const LIMITS: Limits = Limits { longest_bulk: 1 << 40, authenticated: true };
 
 pub struct Replayer {
     pub requests: RequestBuffer,
@@ -36,11 +35,13 @@ struct Step {
 pub struct Fault {
     pub offset: u64,
     pub problem: String,
+    /// Whether earlier commands of the same transaction have been applied.
+    pub is_torn: bool,
 }
 
 impl Replayer {
     pub fn new(instance: &Instance, client: Arc<Client>, database: Database) -> Self {
-        let mut session = Session::new(client, instance.acl.default.clone(), true);
+        let mut session = Session::new(client, Account::unrestricted(&instance.acl.catalog), true);
         session.database = database;
         Self {
             requests: RequestBuffer::default(),
@@ -62,8 +63,9 @@ impl Replayer {
 
     /// Applies all that is whole. `db` must hold the token, and work for a primary or a file.
     pub fn apply<'k>(&mut self, instance: &'k Instance, db: &mut Db<'k>) -> Result<(), Fault> {
+        let limits = Limits { longest_bulk: db.longest_string(), authenticated: true };
         loop {
-            let count = self.requests.next_group(GROUP, LIMITS).map_err(|error| {
+            let count = self.requests.next_group(GROUP, limits).map_err(|error| {
                 Fault::new(self.requests.parsed_offset(), Error::from(error).text())
             })?;
             (0..count).try_for_each(|index| self.take(instance, db, index))?;
@@ -93,8 +95,10 @@ impl Replayer {
             ("multi", Some(_)) => return Err(Fault::new(offset, b"MULTI inside a transaction")),
             ("multi", None) => (self.transaction, self.applied) = (Some(Vec::new()), offset),
             ("exec", Some(steps)) => {
-                for Step { command, request, offset } in steps.iter() {
-                    self.applier.run(instance, db, command, request.borrow(), *offset)?;
+                for (index, Step { command, request, offset }) in steps.iter().enumerate() {
+                    let outcome =
+                        self.applier.run(instance, db, command, request.borrow(), *offset);
+                    outcome.map_err(|fault| Fault { is_torn: index > 0, ..fault })?;
                 }
                 self.transaction = None;
                 commit(instance, db);
@@ -171,6 +175,6 @@ impl Fault {
     fn new(offset: u64, problem: &[u8]) -> Self {
         let problem =
             String::from_utf8_lossy(problem.trim_ascii_end()).replace(char::is_control, " ");
-        Self { offset, problem }
+        Self { offset, problem, is_torn: false }
     }
 }

@@ -1,5 +1,6 @@
 //! Stopping: let replicas catch up, make the data safe, and acknowledge nothing after that.
 
+use std::io;
 use std::pin::pin;
 use std::sync::Arc;
 
@@ -132,13 +133,15 @@ impl Instance {
     fn stop(&self, db: Option<&Db>, options: ShutdownOptions) -> Result {
         let Self { keyspace, persistence, .. } = self;
         let mut problems = Vec::new();
-        if persistence.aof.is_on()
-            && !persistence.aof.status().is_complete
-            && self.replication.is_primary()
-        {
-            problems.push("the append-only file's first base is still being written".into());
-        }
-        problems.extend(persistence.aof.flush(keyspace).err().map(|error| error.to_string()));
+        let lacks_base = self.config().persistence.aof.is_on
+            && !self.is_loading()
+            && !persistence.aof.status().is_whole();
+        let flushed = match db {
+            _ if !lacks_base => persistence.aof.flush(keyspace),
+            Some(db) => self.write_base_now(db).map(drop),
+            None => Err(io::Error::other("the append-only file has no base yet")),
+        };
+        problems.extend(flushed.err().map(|error| error.to_string()));
         if let Some(db) = db.filter(|_| self.saves_on_shutdown(options)) {
             tracing::info!("Saving the final RDB snapshot before exiting.");
             problems.extend(self.save_now(db).err().map(|error| error.to_string()));

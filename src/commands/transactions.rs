@@ -5,6 +5,7 @@ use super::prelude::*;
 use super::session::Transaction;
 use super::{access, dispatch};
 use crate::acl::Reason;
+use crate::keyspace::Gate;
 
 pub fn commands() -> Vec<Command> {
     let control = NOSCRIPT | LOADING | STALE | FAST | ALLOW_BUSY;
@@ -60,6 +61,8 @@ fn exec(call: &mut Call) -> Result {
         reply.null_array();
         return Ok(());
     }
+    let is_replica = || instance.keyspace.gates.has_any(Gate::REPLICA);
+    let was_replica = is_replica();
     reply.array(transaction.queue.len());
     for (command, request) in &transaction.queue {
         let (request, origin) = (request.borrow(), Origin::Transaction);
@@ -69,6 +72,11 @@ fn exec(call: &mut Call) -> Result {
                 dispatch::refuse(instance, Some(command), &revoked(refusal.reason), reply)
             }
         }
+    }
+    // Writes beside a REPLICAOF are in nobody's history, so only a full copy can follow.
+    if !was_replica && is_replica() && transaction.flags.intersects(WRITE | RUNS_SCRIPT) {
+        instance.drop_replicas();
+        instance.keyspace.journal.history(|history| history.forget());
     }
     Ok(())
 }

@@ -31,7 +31,7 @@ pub use features::{AclSettings, Eviction, StreamSettings, Victims};
 pub use output_limits::OutputLimits;
 pub use persistence::{Dialect, Fsync, PersistenceSettings, ShutdownOptions};
 pub use reader::{Reader, lines};
-pub use replication::Address;
+pub use replication::{Address, Deletion};
 pub use rewrite::{replace_file, rewrite};
 
 use crate::types::set::SetLimits;

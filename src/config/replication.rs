@@ -25,6 +25,23 @@ pub struct ReplicationSettings {
     pub timeout: Duration,
     pub least_replicas: usize,
     pub most_lag_seconds: u64,
+    /// By [`Deletion`].
+    unlinks: [bool; 3],
+}
+
+/// Why a key went that no client asked to delete.
+#[derive(Clone, Copy)]
+pub enum Deletion {
+    Expiry,
+    Eviction,
+    SideEffect,
+}
+
+impl ReplicationSettings {
+    /// The two are one in Ruddle, but a Redis replica frees in the background only for UNLINK.
+    pub fn command_for(&self, deletion: Deletion) -> &'static str {
+        if self.unlinks[deletion as usize] { "UNLINK" } else { "DEL" }
+    }
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -104,6 +121,15 @@ fn as_primary() -> Vec<Directive> {
         integer("min-replicas-max-lag min-slaves-max-lag", "10", 0..=INT_MAX)
             .sets(|config, value| config.replication.most_lag_seconds = value.number as u64)
             .help("A replica counts if it has answered within this many seconds. 0 turns the rule off."),
+        switch("lazyfree-lazy-expire", "no")
+            .sets(|config, value| config.replication.unlinks[Deletion::Expiry as usize] = value.is_on())
+            .help("Tell replicas of an expiry with UNLINK, not DEL. Ruddle itself frees large values in the background either way."),
+        switch("lazyfree-lazy-eviction", "no")
+            .sets(|config, value| config.replication.unlinks[Deletion::Eviction as usize] = value.is_on())
+            .help("The same for an eviction."),
+        switch("lazyfree-lazy-server-del", "no")
+            .sets(|config, value| config.replication.unlinks[Deletion::SideEffect as usize] = value.is_on())
+            .help("The same for a key that SPOP or RESTORE removes."),
     ]
 }
 

@@ -101,12 +101,17 @@ impl<'k> Context<'k> {
 
     #[inline]
     pub fn record(&mut self, spell: impl FnOnce(Effect) -> Effect) {
+        self.record_for(self.destinations, spell);
+    }
+
+    /// For an expiry or an eviction, which no script can keep out of the journal.
+    pub fn record_own(&mut self, spell: impl FnOnce(Effect) -> Effect) {
         self.record_for(Destinations::all(), spell);
     }
 
     #[inline]
     pub fn record_for(&mut self, only: Destinations, spell: impl FnOnce(Effect) -> Effect) {
-        let destinations = self.keyspace.journal.destinations() & self.destinations & only;
+        let destinations = self.keyspace.journal.destinations() & only;
         if !destinations.is_empty() && self.source != Source::File {
             self.effects.record(self.database, destinations, spell);
         }

@@ -51,6 +51,12 @@ impl<'k> Db<'k> {
         self.context.expiry_time()
     }
 
+    /// `proto-max-bulk-len`. The server that made a journal has applied its own.
+    #[inline]
+    pub fn longest_string(&self) -> usize {
+        if self.context.source == Source::Clients { self.config().longest_bulk } else { 1 << 36 }
+    }
+
     /// Reads the stopwatch. One command's end is the next one's start, so each costs one reading.
     #[inline]
     pub fn lap(&mut self) -> u64 {
@@ -233,7 +239,7 @@ impl<'k> Db<'k> {
     /// Queues a message until the command or its transaction ends.
     pub fn publish(&mut self, message: Message) {
         let name = if message.is_sharded { "SPUBLISH" } else { "PUBLISH" };
-        self.context.record_for(Destinations::REPLICAS, |effect| {
+        self.context.record_for(self.context.destinations & Destinations::REPLICAS, |effect| {
             effect.word(name).word(&message.channel).word(&message.payload)
         });
         self.context.outbox.push(Outgoing::Message(message));

@@ -72,7 +72,9 @@ impl Slot<'_, '_> {
         self.count_fields_as_expired(names.len());
         self.context.notify(HEXPIRED, key);
         self.context.notify_fields(HEXPIRED, key, names.iter());
-        self.context.record(|effect| effect.word("HDEL").word(key).words(names));
+        for name in names {
+            self.context.record_own(|effect| effect.word("HDEL").word(key).word(name));
+        }
         self.delete_if_exhausted();
         self.tell_observers(None);
     }

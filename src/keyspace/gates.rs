@@ -22,6 +22,8 @@ bitflags::bitflags! {
         const AOF_FAILED = 1 << 4;
         /// Writers have copied more for a snapshot than the disk has taken.
         const BACKLOGGED = 1 << 5;
+        /// A replica that could apply only part of a transaction, and must not show that.
+        const TORN = 1 << 6;
     }
 }
 

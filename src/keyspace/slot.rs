@@ -15,6 +15,7 @@ use super::usage::Usage;
 use super::{Database, Db, Entry, Event, KeyHash, Kind, Stored, reclaim};
 use crate::client::ClientId;
 use crate::clock::UnixMillis;
+use crate::config::Deletion;
 use crate::journal::Effect;
 use crate::resp::{Error, Result};
 use crate::stats::Stat;
@@ -239,11 +240,20 @@ impl<'s> Slot<'s, '_> {
 
     /// Deletes a key that has been given a deadline in the past, and journals that.
     pub fn expire_early(&mut self) {
-        let key = self.key;
+        self.expire_early_as(Deletion::Expiry);
+    }
+
+    pub fn expire_early_as(&mut self, deletion: Deletion) {
         if self.delete() {
             self.context.counters.add(Stat::ExpiredKeys, 1);
-            self.journal(|effect| effect.word("DEL").word(key));
+            self.journal_deletion(deletion);
         }
+    }
+
+    /// Journals that the key is gone, in place of the request.
+    pub fn journal_deletion(&mut self, deletion: Deletion) {
+        let (key, name) = (self.key, self.context.config.replication.command_for(deletion));
+        self.journal(|effect| effect.word(name).word(key));
     }
 
     pub fn set_deadline(&mut self, deadline: Option<UnixMillis>) {
@@ -332,7 +342,7 @@ impl<'s> Slot<'s, '_> {
 
     #[cold]
     fn expire(&mut self) {
-        self.discard(Stat::ExpiredKeys, Event::EXPIRED);
+        self.discard(Deletion::Expiry, Stat::ExpiredKeys, Event::EXPIRED);
     }
 
     /// Follows a stream's timer. Its waiters are readied if it has expired, or its alarm has rung.
@@ -345,16 +355,17 @@ impl<'s> Slot<'s, '_> {
 
     pub(super) fn evict_if(&mut self, is_evictable: impl FnOnce(&Entry) -> bool) {
         if self.entry().is_some_and(is_evictable) {
-            self.discard(Stat::EvictedKeys, Event::EVICTED);
+            self.discard(Deletion::Eviction, Stat::EvictedKeys, Event::EVICTED);
         }
     }
 
     /// Deletes the key on the server's own account.
-    fn discard(&mut self, stat: Stat, event: Event) {
+    fn discard(&mut self, deletion: Deletion, stat: Stat, event: Event) {
         self.clear();
         self.context.counters.add(stat, 1);
         self.context.notify(event, self.key);
-        self.context.record(|effect| effect.word("DEL").word(self.key));
+        let name = self.context.config.replication.command_for(deletion);
+        self.context.record_own(|effect| effect.word(name).word(self.key));
         self.tell_observers(None);
     }
 

@@ -165,7 +165,10 @@ impl Db<'_> {
             while let Some(waiter) = registry.first_from(database, &key, next_ticket) {
                 next_ticket = waiter.ticket + 1;
                 self.context.database = database;
-                match self.find(&key).map(Entry::kind) {
+                self.context.append_effects();
+                // SWAPDB only shows a key to its waiters, which is no reason to expire it.
+                let entry = if may_have_lost_stream { self.peek(&key) } else { self.find(&key) };
+                match entry.map(Entry::kind) {
                     None if !may_have_lost_stream => break,
                     kind if kind != Some(waiter.awaited.kind)
                         && waiter.awaited.kind != Kind::Stream =>
@@ -174,7 +177,6 @@ impl Db<'_> {
                     }
                     _ => {}
                 }
-                self.context.append_effects();
                 lock(self, &waiter);
                 // The answer goes before any push that the command itself causes.
                 let place = self.context.outbox.len();

@@ -83,5 +83,5 @@ fn a_rewrite_deletes_old_parts_only_once_the_new_manifest_lasts() {
         ]
         .concat(),
     );
-    assert_order(&calls, &["fsync( temp-appendonly.aof.base", "rename 2.base.rdb"]);
+    assert_order(&calls, &["fsync( temp-appendonly.aof.rewrite", "rename 2.base.rdb"]);
 }

@@ -66,7 +66,7 @@ impl Conversation {
         let keyspace = &self.server.instance().keyspace;
         let now = keyspace.clock.now() + millis;
         keyspace.clock.freeze_at(now);
-        eventually("expiry has caught up", || keyspace.next_timer() > now);
+        eventually("expiry has caught up", || keyspace.next_expiry() > now);
     }
 
     #[track_caller]

@@ -16,7 +16,7 @@ pub fn commands() -> Vec<Command> {
 
 fn bitfield(call: &mut Call) -> Result {
     let key = call.args.key()?;
-    let steps = parse_steps(&mut call.args, call.db.config().longest_bulk)?;
+    let steps = parse_steps(&mut call.args, call.db.longest_string())?;
     call.reply.array(steps.len());
     let Some(end) = steps.iter().filter(|step| step.writes()).map(Step::end).max() else {
         let bytes = call.db.read_string(key)?.unwrap_or_default();

@@ -81,7 +81,7 @@ fn setbit(call: &mut Call) -> Result {
 }
 
 fn offset(call: &mut Call) -> Result<usize> {
-    checked_offset(parse_integer(call.args.bytes()?), call.db.config().longest_bulk)
+    checked_offset(parse_integer(call.args.bytes()?), call.db.longest_string())
 }
 
 fn bitcount(call: &mut Call) -> Result {

@@ -3,6 +3,7 @@
 use super::moving::announce_arrival;
 use crate::commands::lifetime::invalid_expire_time;
 use crate::commands::prelude::*;
+use crate::config::Deletion;
 use crate::keyspace::{Entry, PastUse, Usage};
 use crate::persist::rdb::payload::{self, Payload};
 
@@ -89,7 +90,7 @@ fn restore(call: &mut Call) -> Result {
 
     call.reply.ok();
     if deadline.is_some_and(|deadline| deadline <= call.db.expiry_time()) {
-        call.db.write(key, |slot| slot.expire_early());
+        call.db.write(key, |slot| slot.expire_early_as(Deletion::SideEffect));
     } else if !call.instance.keyspace.journal.destinations().is_empty() && !payload.is_portable() {
         let portable = payload::of_value(&entry, config);
         store(call, key, entry, &portable);

@@ -15,6 +15,8 @@ use crate::persist::draft::Draft;
 use crate::persist::snapshot::{Contents, Snapshot, Spool};
 use crate::stats::Stat;
 
+const BASE_DRAFT: &str = "rewrite";
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     Save,
@@ -49,6 +51,9 @@ enum Target {
 /// All locks must be held, between two transactions, and no job be running.
 pub fn start(instance: &Instance, db: &mut Db, purpose: Purpose) -> io::Result<()> {
     let started = Instant::now();
+    if let Some(attempts) = instance.persistence.state.lock().attempts(purpose) {
+        (attempts.is_scheduled, attempts.count) = (false, attempts.count + 1);
+    }
     let (sender, receiver) = mpsc::channel();
     let shared = instance.shared();
     // The thread comes first, because a snapshot that has been cut must be walked.
@@ -65,13 +70,10 @@ pub fn start(instance: &Instance, db: &mut Db, purpose: Purpose) -> io::Result<(
     let mut state = instance.persistence.state.lock();
     let draft_path = match &target {
         Target::Dump { draft_path, .. } => Some(draft_path.clone()),
-        Target::Base { folder, .. } => Some(folder.draft_base_path()),
+        Target::Base { folder, .. } => Some(folder.draft_path(BASE_DRAFT)),
         Target::Replicas { .. } => None,
     };
     state.job = Some(Job { purpose, started, spool: snapshot.spool.clone(), draft_path });
-    if let Some(attempts) = state.attempts(purpose) {
-        (attempts.is_scheduled, attempts.count) = (false, attempts.count + 1);
-    }
     sender.send((snapshot, target)).map_err(|_| io::ErrorKind::BrokenPipe.into())
 }
 
@@ -107,7 +109,7 @@ fn prepare(instance: &Instance, db: &Db, purpose: Purpose) -> io::Result<(Conten
             if config.persistence.aof.is_on && !aof.is_on() {
                 aof.begin(keyspace, folder.clone());
             }
-            keyspace.journal.seal();
+            aof.seal(keyspace);
             let target =
                 Target::Base { folder, is_rdb: contents.is_rdb(), is_followed: aof.is_on() };
             (contents, target)
@@ -154,7 +156,7 @@ fn write(instance: &Instance, snapshot: &mut Snapshot, target: Target) -> io::Re
             Ok(())
         }
         Target::Base { mut folder, is_rdb, is_followed } => {
-            let (draft, _publishing) = fill(folder.draft_base()?)?;
+            let (draft, _publishing) = fill(folder.draft(BASE_DRAFT)?)?;
             if is_followed {
                 persistence.aof.rebase(keyspace, draft, is_rdb)
             } else {

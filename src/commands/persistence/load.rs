@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{dump_path, job};
+use super::dump_path;
 use crate::client::{Client, Endpoint};
 use crate::clock::UnixMillis;
 use crate::commands::Instance;
@@ -144,19 +144,19 @@ impl<'a, 'k> Loader<'a, 'k> {
     /// and becomes the first base.
     fn load_or_create_aof(&mut self, dump: Option<&Path>) -> io::Result<Folder> {
         let config = self.instance.config();
-        let mut folder = Folder::open(&config)?;
+        let folder = Folder::open(&config)?;
+        if !folder.parts().is_empty() {
+            return self.load_aof(&folder.parts()).map(|()| folder);
+        }
+        folder.check_for_orphans()?;
         let single =
             Some(config.dir.join(&config.persistence.aof.file_name)).filter(|path| path.is_file());
-        match (folder.parts(), &single, dump) {
-            (parts, ..) if !parts.is_empty() => return self.load_aof(&parts).map(|()| folder),
-            (_, Some(single), _) => self.load_aof(std::slice::from_ref(single))?,
-            (_, None, Some(dump)) => self.load_dump(dump)?,
-            (_, None, None) => {}
+        match (&single, dump) {
+            (Some(single), _) => self.load_aof(std::slice::from_ref(single))?,
+            (None, Some(dump)) => self.load_dump(dump)?,
+            (None, None) => {}
         }
-        let (draft, contents) = (folder.draft_base()?, job::base_contents(self.instance, self.db));
-        contents.write(self.db.all_entries(), draft.file())?;
-        draft.file().sync_all()?;
-        folder.rebase(draft, contents.is_rdb(), None)?;
+        let folder = self.instance.write_base_now(self.db)?;
         single.into_iter().try_for_each(fs::remove_file)?;
         Ok(folder)
     }

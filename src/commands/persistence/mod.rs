@@ -24,7 +24,7 @@ use super::prelude::*;
 use crate::clock::UnixMillis;
 use crate::config::Config;
 use crate::keyspace::{Db, Gate, Source};
-use crate::persist::aof::Aof;
+use crate::persist::aof::{Aof, Folder};
 use crate::persist::draft::Draft;
 use crate::stats::Stat;
 use job::Job;
@@ -133,6 +133,17 @@ impl Instance {
             Err(error) => tracing::warn!("Failed to save the snapshot: {error}"),
         }
         saved
+    }
+
+    /// Stops the append-only file, and replaces all its parts from under all locks.
+    pub(super) fn write_base_now(&self, db: &Db) -> io::Result<Folder> {
+        self.stop_aof();
+        let (mut folder, contents) = (Folder::open(db.config())?, job::base_contents(self, db));
+        let draft = folder.draft("base")?;
+        contents.write(db.all_entries(), draft.file())?;
+        draft.file().sync_all()?;
+        folder.rebase(draft, contents.is_rdb(), None)?;
+        Ok(folder)
     }
 
     /// The snapshot file holds the data as it was after this many changes.
@@ -312,7 +323,7 @@ pub fn reload_aof(call: &mut Call) -> Result {
     let Instance { persistence, keyspace, .. } = call.instance;
     persistence.aof.write(keyspace).map_err(failure)?;
     let _not_publishing = persistence.publishing.lock();
-    let folder = crate::persist::aof::Folder::open(call.db.config()).map_err(failure)?;
+    let folder = Folder::open(call.db.config()).map_err(failure)?;
     let mut loader = Loader::keeping_locks(call.instance, call.db);
     loader.discard_everything();
     loader

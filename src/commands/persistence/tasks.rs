@@ -72,7 +72,7 @@ fn wants_rewrite(instance: &Instance, config: &Config) -> bool {
         status.bytes.saturating_sub(status.base_bytes) * 100 / status.base_bytes.max(1);
     let has_grown = status.bytes > settings.least_rewritten_bytes
         && (1..=growth_percent).contains(&settings.rewrite_growth_percent);
-    settings.is_on && (!aof.is_on() || has_grown || status.may_have_hole)
+    settings.is_on && (!aof.is_on() || has_grown || status.sync_error.is_some())
 }
 
 impl Attempts {
@@ -105,13 +105,13 @@ async fn write_once(instance: &Arc<Instance>) -> std::io::Result<()> {
     Ok(())
 }
 
-/// The fsync of `everysec`. It also catches up after a change of mode or a failure.
+/// The fsync of `everysec`. It also catches up after a change of mode.
 pub async fn sync_forever(instance: Arc<Instance>) {
     loop {
         let pause = sleep(SECOND);
         let status = instance.persistence.aof.status();
         let is_owed = status.synced.file < status.written.file && fsync(&instance) != Fsync::Never;
-        if is_owed || status.sync_error.is_some() {
+        if is_owed {
             let _ = sync(&instance).await;
         }
         pause.await;

@@ -83,13 +83,13 @@ impl Instance {
     pub fn follow(&self, address: Address) {
         tracing::info!("Connecting to MASTER {address}");
         let Self { keyspace, replication, .. } = self;
-        keyspace.gates.set(Gate::REPLICA | Gate::STALE, true);
         keyspace.journal.history(|history| history.follow());
         self.record_primary(&format!("{} {}", address.host, address.port));
         let link = Link { address, phase: LinkPhase::Down, last_heard: None, down_since: None };
         if replication.relink(Some(link)).is_none() {
             self.unblock_everyone();
         }
+        keyspace.gates.set(Gate::REPLICA | Gate::STALE, true);
     }
 
     /// `db` must hold all locks.
@@ -103,7 +103,7 @@ impl Instance {
         self.drop_replicas();
         self.record_primary("");
         db.set_config(self.config());
-        keyspace.gates.set(Gate::REPLICA | Gate::STALE, false);
+        keyspace.gates.set(Gate::REPLICA | Gate::STALE | Gate::TORN, false);
     }
 
     /// The primary to link to, and the generation of that link.

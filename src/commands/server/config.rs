@@ -108,6 +108,15 @@ fn set(call: &mut Call) -> Result {
     if let Some((_, name, _)) = is_changed("appendonly") {
         config.check_files().map_err(|problem| failure(name, problem))?;
     }
+    if let Some((_, name, _)) = is_changed("dir")
+        && call.instance.persistence.aof.is_on()
+        && config.dir != call.db.config().dir
+    {
+        return Err(failure(
+            name,
+            "switch appendonly off first, since its files would stay behind",
+        ));
+    }
     let tls = is_changed("tls-")
         .map(|(_, name, _)| {
             crate::tls::acceptor(&config).map_err(|problem| failure(name, &problem))

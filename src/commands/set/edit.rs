@@ -3,6 +3,7 @@
 use super::{limits, reply_with_members};
 use crate::commands::popping::optional_count;
 use crate::commands::prelude::*;
+use crate::config::Deletion;
 use crate::keyspace::{Kind, Slot};
 use crate::types::Set;
 
@@ -100,7 +101,7 @@ fn spop(call: &mut Call) -> Result {
                 let len = set.len();
                 slot.changed_items(POPPED, len);
                 slot.delete();
-                slot.journal(|effect| effect.word("DEL").word(key));
+                slot.journal_deletion(Deletion::SideEffect);
             }
             (Some(set), _) => {
                 let members = set.take_random(count.unwrap_or(1));

@@ -102,17 +102,21 @@ impl Recipient<'_> {
         Changes { is_consumer_new, assigned, dropped, position }: Changes,
     ) {
         let (key, Self { group, consumer }) = (slot.key(), self);
-        if is_consumer_new {
+        // XCLAIM creates the consumer too.
+        if is_consumer_new && assigned.is_empty() {
             slot.journal(|effect| {
                 effect.words(["XGROUP", "CREATECONSUMER"]).words([key, group, consumer])
             });
         }
-        for run in assigned.chunk_by(|(_, one), (_, other)| one == other) {
-            let (_, Delivery { time, count }) = run[0];
+        for (id, Delivery { time, count }) in assigned {
             slot.journal(|effect| {
                 let effect = effect.word("XCLAIM").words([key, group, consumer]).number(0);
-                let effect = effect.words(run.iter().map(|(id, _)| id.text()));
-                let effect = effect.word("TIME").number(time).word("RETRYCOUNT").number(count);
+                let effect = effect
+                    .word(id.text())
+                    .word("TIME")
+                    .number(time)
+                    .word("RETRYCOUNT")
+                    .number(count);
                 effect.words(["FORCE", "JUSTID"])
             });
         }

@@ -6,7 +6,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
 use super::{existing_stream, ids};
 use crate::commands::prelude::*;
-use crate::keyspace::Slot;
+use crate::keyspace::{Slot, Source};
 use crate::types::Stream;
 use crate::types::stream::{Field, Id, Window};
 
@@ -101,12 +101,18 @@ fn xidmprecord(call: &mut Call) -> Result {
         return Err(Error::new("ERR idempotent ID must be non-empty"));
     }
     call.reply.ok();
+    let is_replay = call.db.source() != Source::Clients;
     call.db.write(key, |slot| {
         let stream = existing_stream(slot)?;
         stream.log.get(id).ok_or(Error::new("ERR No such message in stream"))?;
         match message.find(stream) {
             None => message.record(slot, id),
             Some(known) if known == id => Ok(()),
+            // The message had left the window, which the journal does not say.
+            Some(_) if is_replay => {
+                stream.producers_mut().forget_through(producer, name);
+                message.record(slot, id)
+            }
             Some(_) => Err(Error::new(
                 "ERR IID already exists for this producer with a different stream ID",
             )),

@@ -19,7 +19,7 @@ pub fn commands() -> Vec<Command> {
 
 fn append(call: &mut Call) -> Result {
     let (key, suffix) = (call.args.key()?, call.args.bytes()?);
-    let longest = call.db.config().longest_bulk;
+    let longest = call.db.longest_string();
     call.db.write(key, |slot| {
         match slot.string()? {
             None => slot.update_string(suffix),
@@ -37,7 +37,7 @@ fn append(call: &mut Call) -> Result {
 fn setrange(call: &mut Call) -> Result {
     let (key, offset, patch) = (call.args.key()?, call.args.integer()?, call.args.bytes()?);
     let start = usize::try_from(offset).map_err(|_| Error::new("ERR offset is out of range"))?;
-    let (end, longest) = (start + patch.len(), call.db.config().longest_bulk);
+    let (end, longest) = (start + patch.len(), call.db.longest_string());
     call.db.write(key, |slot| {
         let mut length = slot.string()?.map_or(0, <[u8]>::len);
         if !patch.is_empty() {

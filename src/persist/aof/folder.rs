@@ -67,12 +67,28 @@ impl Folder {
         self.save(manifest)
     }
 
-    pub fn draft_base(&self) -> io::Result<Draft> {
-        self.create().and_then(|_| Draft::create(&self.draft_base_path()))
+    /// Each kind of draft has a name of its own.
+    pub fn draft(&self, kind: &str) -> io::Result<Draft> {
+        self.create().and_then(|_| Draft::create(&self.draft_path(kind)))
     }
 
-    pub fn draft_base_path(&self) -> PathBuf {
-        self.path.join(self.name("temp-", ".base"))
+    pub fn draft_path(&self, kind: &str) -> PathBuf {
+        self.path.join(self.name("temp-", &format!(".{kind}")))
+    }
+
+    /// A new first base would overwrite parts whose manifest has been lost. A crash before the first
+    /// manifest leaves only one kind of part.
+    pub fn check_for_orphans(&self) -> io::Result<()> {
+        let files = fs::read_dir(&self.path).into_iter().flatten().flatten();
+        let names =
+            Vec::from_iter(files.map(|file| file.file_name().to_string_lossy().into_owned()));
+        let stem = self.stem.to_string_lossy();
+        let has = |kind| names.iter().any(|name| name.starts_with(&*stem) && name.contains(kind));
+        if has(".base.") && has(".incr.") {
+            let problem = "it is missing, but its parts are there. Restore it, or move them away";
+            return Err(naming(&self.manifest_path(), io::Error::other(problem)));
+        }
+        Ok(())
     }
 
     /// Replaces all parts with a base that has been synced, and the increment that follows it.
@@ -100,7 +116,7 @@ impl Folder {
     }
 
     fn save(&mut self, manifest: Manifest) -> io::Result<()> {
-        let draft = Draft::create(&self.path.join(self.name("temp-", ".manifest")))?;
+        let draft = self.draft("manifest")?;
         draft.file().write_all(&manifest.text())?;
         draft.file().sync_all()?;
         draft.publish(&self.manifest_path())?;

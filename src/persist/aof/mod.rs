@@ -42,15 +42,20 @@ pub struct Status {
     pub base_bytes: u64,
     pub bytes: u64,
     pub write_error: Option<String>,
+    /// After a failed fsync the system may have dropped what it could not write, and still let the
+    /// next one succeed. So this stays until a later rewrite has replaced the part.
     pub sync_error: Option<String>,
-    /// After a failed fsync the system may have dropped what it could not write, so only a rewrite
-    /// makes the file whole for certain.
-    pub may_have_hole: bool,
+    is_failed_part_sealed: bool,
 }
 
 impl Status {
     pub fn error(&self) -> Option<&str> {
         self.write_error.as_deref().or(self.sync_error.as_deref())
+    }
+
+    /// Whether the files will hold all the data once the journal is flushed.
+    pub fn is_whole(&self) -> bool {
+        self.is_complete && self.sync_error.is_none()
     }
 }
 
@@ -84,7 +89,13 @@ impl Aof {
         self.start(keyspace, Writer::beginning(folder));
     }
 
-    /// Puts a new base in place of all that came before the journal's last [seal](Journal::seal).
+    /// Ends the current increment at a snapshot's cut.
+    pub fn seal(&self, keyspace: &Keyspace) {
+        keyspace.journal.seal();
+        self.update(keyspace, |status| status.is_failed_part_sealed = status.sync_error.is_some());
+    }
+
+    /// Puts a new base in place of all that came before the last [seal](Self::seal).
     pub fn rebase(&self, keyspace: &Keyspace, base: Draft, is_rdb: bool) -> io::Result<()> {
         let mut writer = self.writer.lock();
         let writer = writer.as_mut().ok_or(io::ErrorKind::Interrupted)?;
@@ -122,13 +133,14 @@ impl Aof {
             Some(writer) => (writer.file(), self.status.lock().written),
             None => return Ok(()),
         };
+        if let Some(error) = self.status().sync_error {
+            return Err(io::Error::other(error));
+        }
         let outcome = file.map_or(Ok(()), |file| file.sync_data());
-        self.update(keyspace, |status| {
-            status.sync_error = outcome.as_ref().err().map(io::Error::to_string);
-            status.may_have_hole |= outcome.is_err();
-            if outcome.is_ok() && written.file >= status.synced.file {
-                status.synced = written;
-            }
+        self.update(keyspace, |status| match &outcome {
+            Ok(()) if written.file >= status.synced.file => status.synced = written,
+            Err(error) if self.is_on() => status.sync_error = Some(error.to_string()),
+            _ => {}
         });
         outcome
     }
@@ -169,7 +181,10 @@ impl Aof {
 
     fn complete(&self, keyspace: &Keyspace, [base_bytes, bytes]: [u64; 2]) {
         self.update(keyspace, |status| {
-            (status.is_complete, status.may_have_hole) = (true, false);
+            status.is_complete = true;
+            if std::mem::take(&mut status.is_failed_part_sealed) {
+                status.sync_error = None;
+            }
             (status.base_bytes, status.bytes) = (base_bytes, bytes);
         });
     }

@@ -79,6 +79,7 @@ fn load(
 
     let mut loader = Loader::sharing_locks(instance, &mut db);
     loader.discard_everything();
+    keyspace.gates.set(Gate::TORN, false);
     let loaded =
         loader.load_snapshot(file, Overdue::Keep).inspect_err(|_| loader.discard_everything());
     if let Ok(database) = loaded {

@@ -42,7 +42,9 @@ pub async fn apply_forever(wire: Wire, endpoint: Endpoint) -> Result<Infallible,
             follower.acknowledge(keyspace.journal.end().history).await?;
         }
         let Follower { wire, replayer, unapplied, client, .. } = &mut follower;
-        let is_paused = keyspace.pause.is_held_by(Pauser::Client, keyspace.clock.now());
+        // What a full disk cannot take waits at the primary, under its limits.
+        let is_paused = keyspace.pause.is_held_by(Pauser::Client, keyspace.clock.now())
+            || keyspace.gates.has_any(Gate::AOF_FAILED);
         let receiving = wire.receive(usize::MAX, |bytes| {
             unapplied.extend_from_slice(bytes);
             replayer.requests.input().extend_from_slice(bytes);
@@ -100,7 +102,8 @@ impl Follower {
                 db.on_behalf_of(Source::Primary, |db| self.replayer.apply(&instance, db))
             {
                 keyspace.journal.history(|history| history.forget());
-                db.commit();
+                // Without a commit, half a transaction stays out of the append-only file.
+                keyspace.gates.set(Gate::TORN, fault.is_torn);
                 instance.drop_replicas();
                 return Err(Break::Halted(fault.problem));
             }

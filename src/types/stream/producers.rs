@@ -128,6 +128,15 @@ impl Producers {
         self.plan_sweep(window.end_for(id), now);
     }
 
+    /// Forgets a message, and those of its producer that came before it.
+    pub fn forget_through(&mut self, producer: &[u8], message: &[u8]) {
+        let Some(producer) = self.by_name.get_mut(producer) else { return };
+        while producer.ids.contains_key(message) {
+            self.bytes -= producer.forget_oldest();
+            self.message_count -= 1;
+        }
+    }
+
     /// Forgets the messages that have left the window, and the producers that have none left.
     pub fn sweep(&mut self, window: Window, now: UnixMillis) {
         let mut earliest = Id::MAX;

@@ -86,9 +86,90 @@ fn an_unfinished_first_base_leaves_the_older_file_whole() {
     ] {
         client.expect(line, "OK");
     }
-    client.expect("SHUTDOWN", "-ERR Errors trying to SHUTDOWN. Check logs.");
     server.restart();
     server.client().expect("GET k", r#""old""#);
+}
+
+#[test]
+fn stopping_writes_a_first_base_that_is_unfinished_or_waits_its_turn() {
+    for earlier in ["PING", "BGSAVE"] {
+        let mut server = Process::ruddle("--appendonly yes --save");
+        let mut client = server.client();
+        client.expect("CONFIG SET appendonly no rdb-key-save-delay 100000000", "OK");
+        client.expect("SET k new", "OK");
+        client.ask(earlier);
+        client.expect("CONFIG SET appendonly yes", "OK");
+        client.send("SHUTDOWN");
+        assert!(server.child.wait().unwrap().success());
+        server.restart();
+        server.client().expect("GET k", r#""new""#);
+    }
+}
+
+#[test]
+fn a_replay_does_not_depend_on_the_users_the_limits_or_the_timers_of_the_moment() {
+    Conversation::new("appendonly yes").play(
+        r#"
+        RPUSH l 2 1                              -> 2
+        SORT l GET # STORE sorted                -> 2
+        SETRANGE long 2000000 x                  -> 2000001
+        XADD x * f v                             -> "1800000000000-0"
+        XCFGSET x IDMP-DURATION 1                -> OK
+        XADD x IDMP producer message * f v       -> "1800000000000-1"
+        DEBUG SET-ACTIVE-EXPIRE 0                -> OK
+        SET k v PX 10                            -> OK
+        after 3000ms
+        EVAL "redis.set_repl(redis.REPL_NONE) return redis.call('GET', 'k')" 0 -> nil
+        RPUSH k item                             -> 1
+        DEBUG SET-ACTIVE-EXPIRE 1                -> OK
+        after 1ms
+        XADD x IDMP producer message * f v       -> "1800000003001-0"
+        CONFIG SET proto-max-bulk-len 1mb        -> OK
+        ACL SETUSER default -sort                -> OK
+        DEBUG LOADAOF                            -> OK
+        LRANGE sorted 0 -1                       -> ["1", "2"]
+        STRLEN long                              -> 2000001
+        TYPE k                                   -> list
+        XADD x IDMP producer message * f v       -> "1800000003001-0"
+    "#,
+    );
+}
+
+#[test]
+fn the_ties_in_sorting_a_set_fall_the_same_way_after_a_restart() {
+    let mut server = Process::ruddle("--appendonly yes");
+    let mut client = server.client();
+    (0..300).for_each(|number| client.expect(&format!("SADD s m{number}"), "1"));
+    client.expect("SORT s BY missing:* ALPHA LIMIT 0 5 STORE d", "5");
+    let sorted = client.ask("LRANGE d 0 -1");
+    server.restart();
+    assert_eq!(server.client().ask("LRANGE d 0 -1"), sorted);
+}
+
+#[test]
+fn its_folder_is_not_left_behind_or_overwritten() {
+    let mut server = Process::ruddle("--appendonly yes --enable-protected-configs yes");
+    server.client().expect("SET k v", "OK");
+    server.client().expect(
+        "CONFIG SET dir /",
+        "-ERR CONFIG SET failed (possibly related to argument 'dir') - switch appendonly off...",
+    );
+    fs::remove_file(server.path("appendonlydir/appendonly.aof.manifest")).unwrap();
+    assert!(
+        server.refusal_to_restart().contains("manifest: it is missing, but its parts are there")
+    );
+    assert!(fs::metadata(server.path(INCREMENT)).unwrap().len() > 0);
+}
+
+#[test]
+fn a_scheduled_rewrite_that_cannot_begin_is_tried_once() {
+    let server = Process::ruddle("");
+    fs::create_dir(server.path("appendonlydir")).unwrap();
+    fs::write(server.path("appendonlydir/appendonly.aof.manifest"), "damaged").unwrap();
+    let mut client = server.client();
+    ["MULTI", "BGREWRITEAOF", "EXEC"].iter().for_each(|line| drop(client.ask(line)));
+    await_background_work(&mut client);
+    assert_eq!(client.info("aof_rewrites_consecutive_failures"), "1");
 }
 
 #[test]

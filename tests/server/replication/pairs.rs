@@ -216,3 +216,14 @@ fn a_replica_that_does_not_read_is_dropped_and_holds_up_nobody() {
     assert_eq!(primary.client.info("client_output_buffer_limit_disconnections"), "1");
     assert!(primary.client.info("mem_replication_backlog").parse::<usize>().unwrap() < 2 << 20);
 }
+
+#[test]
+fn writes_in_the_transaction_that_demotes_a_primary_force_a_full_copy() {
+    let (mut old, mut new) = pair();
+    new.expect("REPLICAOF NO ONE", "OK");
+    for line in ["MULTI", "SET lost 1", &format!("REPLICAOF 127.0.0.1 {}", new.port()), "EXEC"] {
+        assert!(!old.client.ask(line).is_error());
+    }
+    old.client.await_info("master_link_status", "up");
+    old.expect("EXISTS lost", "0");
+}

@@ -119,3 +119,14 @@ fn a_command_that_cannot_be_applied_stops_the_link() {
         assert_eq!(primary.accept().1, r#"["PSYNC", "?", "-1"]"#);
     }
 }
+
+#[test]
+fn a_transaction_that_fails_half_way_is_not_shown() {
+    let mut replica = Node::new("databases 2");
+    let mut link = Primary::of(&mut replica).send_snapshot(SNAPSHOT.len(), SNAPSHOT);
+    let transaction: [&[&str]; 4] =
+        [&["MULTI"], &["SET", "k", "half"], &["SELECT", "5"], &["EXEC"]];
+    link.send_bytes(&transaction.map(encode).concat());
+    replica.client.await_info("master_link_error", "select failed: ERR DB index is out of range");
+    replica.expect("GET k", "-MASTERDOWN...");
+}

@@ -49,6 +49,8 @@ fn sort(call: &mut Call) -> Result {
         options = Options { sorts: true, is_alphabetic: true, by: Pattern::Item, ..options };
     }
 
+    // Ties then keep a set's own order, which is another on each server.
+    let is_accidental = options.is_alphabetic && matches!(source, Some(Source::Set(_)));
     let items = match source {
         None => Vec::new(),
         Some(source) if !options.sorts => source.page(&options),
@@ -65,6 +67,14 @@ fn sort(call: &mut Call) -> Result {
         let (mut list, limit) =
             (List::default(), BlockLimit::new(call.db.config().list_block_size));
         values.for_each(|value| list.push(End::Right, value.unwrap_or_default(), limit));
+        if is_accidental {
+            call.db.journal(|effect| effect.word("DEL").word(destination));
+        }
+        if is_accidental && count > 0 {
+            call.db.journal(|effect| {
+                effect.word("RPUSH").word(destination).words(list.items(End::Left))
+            });
+        }
         call.db.store(destination, list, Event::list("sortstore"));
         call.reply.count(count);
     } else {
