@@ -29,6 +29,7 @@
 //! | `resp`, `number`, `glob`, `clock` | The wire format, and small things that all share |
 
 mod acl;
+mod allocator;
 mod client;
 mod clock;
 mod commands;

@@ -68,7 +68,7 @@ pub struct Traffic {
     pub unsent: usize,
     pub input_capacity: usize,
     pub output_capacity: usize,
-    /// The most output that has waited at once since the buffer was last freed.
+    /// The most output that has waited at once.
     pub output_peak: usize,
 }
 

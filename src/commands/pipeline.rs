@@ -97,11 +97,8 @@ impl Pipeline {
         }
     }
 
-    /// Frees the buffers if they hold nothing.
-    pub fn shrink(&mut self) {
-        if self.requests.pending_bytes() == 0 {
-            *self = Self::default();
-        }
+    pub fn heap_bytes(&self) -> usize {
+        self.requests.heap_bytes() + self.keys.capacity() * size_of::<KeyHash>()
     }
 
     fn prepare_group(&mut self, dispatcher: &mut Dispatcher) -> Result<(), Stop> {

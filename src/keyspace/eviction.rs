@@ -12,6 +12,7 @@ use tokio::sync::watch;
 use super::context::Context;
 use super::shard::{Partition, SHARDS};
 use super::{Contended, Database, Db, Entry, Gate, KeyHash, Keyspace};
+use crate::allocator;
 use crate::clock::UnixMillis;
 use crate::config::{Config, Eviction, Victims};
 
@@ -76,11 +77,12 @@ impl Context<'_> {
     }
 
     pub fn report_growth(&mut self) {
-        if self.unreported_growth != 0 {
-            self.keyspace
-                .memory
-                .data
-                .fetch_add(std::mem::take(&mut self.unreported_growth), Ordering::Relaxed);
+        let growth = std::mem::take(&mut self.unreported_growth);
+        if growth != 0 {
+            let before = self.keyspace.memory.data.fetch_add(growth, Ordering::Relaxed);
+            if (before..before + growth).contains(&allocator::HUGE_PAGES_FROM_BYTES) {
+                allocator::allow_huge_pages();
+            }
         }
     }
 }

@@ -48,6 +48,8 @@ pub struct RequestBuffer {
     /// The arguments of the group's requests, then those found so far of the unfinished one.
     spans: Vec<Span>,
     unfinished: Unfinished,
+    /// `input` forgets the part of its allocation that it has moved past.
+    peak_capacity: usize,
     /// How many bytes have come and gone before those in `input`.
     discarded: u64,
 }
@@ -73,13 +75,20 @@ impl RequestBuffer {
         &mut self.input
     }
 
+    /// The same, with at least this much room.
+    pub fn input_with_room(&mut self, bytes: usize) -> &mut BytesMut {
+        self.input.reserve(bytes);
+        self.peak_capacity = self.peak_capacity.max(self.input.capacity());
+        &mut self.input
+    }
+
     /// The memory that input not yet executed takes.
     pub fn pending_bytes(&self) -> usize {
         self.input.len() + size_of_val(&*self.spans)
     }
 
-    pub fn capacity(&self) -> usize {
-        self.input.capacity()
+    pub fn heap_bytes(&self) -> usize {
+        self.peak_capacity + self.spans.capacity() * size_of::<Span>()
     }
 
     /// A request of the current group.

@@ -67,6 +67,11 @@ pub struct RequestBuilder {
 }
 
 impl RequestBuilder {
+    /// For a usual request.
+    pub fn with_room() -> Self {
+        Self { bytes: Vec::with_capacity(256), spans: Vec::with_capacity(16) }
+    }
+
     pub fn clear(&mut self) {
         self.bytes.clear();
         self.spans.clear();

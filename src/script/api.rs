@@ -3,7 +3,7 @@
 use mlua::{Lua, MultiValue, Table, Value, Variadic};
 use sha1::{Digest, Sha1};
 
-use super::convert;
+use super::calling;
 use super::host::Run;
 use super::native::{self, Failure, error_table};
 use crate::journal::Destinations;
@@ -30,8 +30,8 @@ pub fn basics(lua: &Lua) -> mlua::Result<Table> {
 pub fn whole(lua: &Lua) -> mlua::Result<Table> {
     let api = basics(lua)?;
     DESTINATIONS.iter().try_for_each(|&(name, value)| api.raw_set(name, value))?;
-    api.raw_set("call", native::function_of_request(lua, call)?)?;
-    api.raw_set("pcall", native::function_of_request(lua, pcall)?)?;
+    api.raw_set("call", calling::command_caller::<true>(lua)?)?;
+    api.raw_set("pcall", calling::command_caller::<false>(lua)?)?;
     api.raw_set("acl_check_cmd", native::function_of_request(lua, acl_check_cmd)?)?;
     api.raw_set("error_reply", native::function(lua, error_reply)?)?;
     api.raw_set("status_reply", native::function(lua, status_reply)?)?;
@@ -54,28 +54,6 @@ pub fn sha1_hex(text: &[u8]) -> [u8; 40] {
 
 fn in_run<R>(work: impl FnOnce(&mut Run) -> Result<R, Failure>) -> Result<R, Failure> {
     Run::with_current(work).unwrap_or(Err("the script cannot go on".into()))
-}
-
-fn call(lua: &Lua) -> Result<Value, Failure> {
-    in_run(|run| {
-        if let Some(error) = run.doom.clone().or_else(|| run.malformed.take()) {
-            return Err(error.into());
-        }
-        run.reply.truncate(0);
-        run.host.call(run.request.request(), &mut run.reply);
-        match run.reply.bytes() {
-            [b'-', text @ .., _, _] => Err(Error::quoting("", text, "").into()),
-            [] => Ok(Value::Nil),
-            mut encoded => Ok(convert::to_lua(lua, &mut encoded)?),
-        }
-    })
-}
-
-fn pcall(lua: &Lua) -> Result<Value, Failure> {
-    match call(lua) {
-        Err(Failure::Reply(error)) => Ok(Value::Table(error_table(lua, &error)?)),
-        outcome => outcome,
-    }
 }
 
 fn acl_check_cmd(_: &Lua) -> Result<bool, Failure> {

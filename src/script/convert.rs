@@ -1,64 +1,11 @@
-//! Replies as Lua values, and Lua values as replies.
+//! Lua values as replies.
 
-use mlua::{IntoLua, Lua, LuaString, Table, Value};
+use mlua::{LuaString, Table, Value};
 
-use crate::number::{parse_double, parse_integer};
 use crate::resp::{Error, Reply};
 
 /// A table that holds itself has no end, so a reply stops at this depth, with an error in its place.
 const DEEPEST_REPLY: usize = 200;
-
-/// Reads the first value of an encoded reply, which is the server's own and so well-formed.
-pub fn to_lua(lua: &Lua, encoded: &mut &[u8]) -> mlua::Result<Value> {
-    let line_end = memchr::memchr(b'\r', encoded).unwrap_or_default();
-    let (kind, line) = (encoded[0], &encoded[1..line_end]);
-    *encoded = &encoded[line_end + 2..];
-    let length = || parse_integer(line).and_then(|length| usize::try_from(length).ok());
-    let tagged = |tag: &str, value: Value| lua.create_table_from([(tag, value)]).map(Value::Table);
-    let string = |text: &[u8]| lua.create_string(text).map(Value::String);
-    match (kind, length()) {
-        (b':', _) => Ok(Value::Number(parse_integer(line).unwrap_or_default() as f64)),
-        (b'$' | b'=', Some(length)) => {
-            let text = &encoded[..length];
-            *encoded = &encoded[length + 2..];
-            if kind == b'$' {
-                return string(text);
-            }
-            tagged(
-                "verbatim_string",
-                lua.create_table_from([
-                    ("format", string(&text[..3])?),
-                    ("string", string(&text[4..])?),
-                ])?
-                .into_lua(lua)?,
-            )
-        }
-        (b'*' | b'>', Some(length)) => {
-            let items = lua.create_table_with_capacity(length, 0)?;
-            (1..=length).try_for_each(|index| items.raw_seti(index, to_lua(lua, encoded)?))?;
-            Ok(Value::Table(items))
-        }
-        (b'%' | b'~', Some(length)) => {
-            let entries = lua.create_table_with_capacity(0, length)?;
-            for _ in 0..length {
-                let key = to_lua(lua, encoded)?;
-                entries.raw_set(
-                    key,
-                    if kind == b'%' { to_lua(lua, encoded)? } else { Value::Boolean(true) },
-                )?;
-            }
-            tagged(if kind == b'%' { "map" } else { "set" }, Value::Table(entries))
-        }
-        (b'|', Some(pairs)) => (0..=pairs * 2).try_fold(Value::Nil, |_, _| to_lua(lua, encoded)),
-        (b'+', _) => tagged("ok", string(line)?),
-        (b'-', _) => tagged("err", string(line)?),
-        (b',', _) => tagged("double", Value::Number(parse_double(line).unwrap_or(f64::NAN))),
-        (b'(', _) => tagged("big_number", string(line)?),
-        (b'#', _) => Ok(Value::Boolean(line == b"t")),
-        (b'_', _) => Ok(Value::Nil),
-        _ => Ok(Value::Boolean(false)),
-    }
-}
 
 /// Writes what a script returned.
 pub struct ReplyWriter<'a> {

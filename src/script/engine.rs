@@ -1,11 +1,11 @@
 //! A Lua state, and one run of a script in it.
 
-use mlua::{Function, Lua, Table, Value};
+use mlua::{Function, Lua, Value};
 
 use super::convert::{self, ReplyWriter};
 use super::host::{Host, Run};
 use super::sandbox::Sandbox;
-use super::{api, native, raw};
+use super::{api, calling, native, raw};
 use crate::resp::{Error, Reply, Result};
 
 /// What a script runs with.
@@ -70,20 +70,9 @@ impl Engine {
         invocation: Invocation<impl ExactSizeIterator<Item = &'w [u8]>>,
     ) -> Result<Outcome> {
         let Invocation { keys, arguments, host, reply, memory_limit } = invocation;
-        let Sandbox { lua, globals, .. } = &self.sandbox;
         self.limit_memory(memory_limit)?;
-        let (keys, arguments) = (list(lua, keys)?, list(lua, arguments)?);
-        let parameters = if self.style == Style::Eval {
-            globals
-                .raw_set("KEYS", keys)
-                .and_then(|()| globals.raw_set("ARGV", arguments))
-                .map(|()| None)?
-        } else {
-            Some((keys, arguments))
-        };
-
         let mut run = Run::new(host);
-        let problem = match self.call(&mut run, callback, parameters)? {
+        let problem = match self.call(&mut run, callback, Some(&mut [keys, arguments]))? {
             Ok(Value::Table(table)) if let Some(error) = convert::error_in(&table)? => {
                 return Ok(blame(error.clone(), &error, &run));
             }
@@ -102,21 +91,15 @@ impl Engine {
     }
 
     /// The value that a function returns, or the error that it raises.
-    pub(super) fn call(
+    pub(super) fn call<'w>(
         &self,
         run: &mut Run,
         callback: &Function,
-        parameters: Option<(Table, Table)>,
+        lists: Option<&mut [impl ExactSizeIterator<Item = &'w [u8]>; 2]>,
     ) -> Result<Result<Value>> {
-        let (keys, arguments) = parameters.unzip();
-        let called = run.enter(|| {
-            self.sandbox.call_protected.call::<(bool, Value)>((
-                &self.locate,
-                callback,
-                keys,
-                arguments,
-            ))
-        });
+        let Sandbox { lua, globals, .. } = &self.sandbox;
+        let globals = (self.style == Style::Eval).then_some(globals);
+        let called = run.enter(|| calling::enter(lua, (&self.locate, callback), globals, lists));
         if let Some(doom) = run.doom.take() {
             raw::start_pulse(&self.sandbox.lua)?;
             return Ok(Err(doom));
@@ -157,14 +140,6 @@ fn blame(error: Error, cause: &Error, run: &Run) -> Outcome {
     let is_last_reply =
         matches!(run.reply.bytes(), [b'-', text @ .., _, _] if text == cause.text());
     if is_last_reply { Outcome::FailedInCommand(error) } else { Outcome::Failed(error) }
-}
-
-fn list<'w>(lua: &Lua, words: impl ExactSizeIterator<Item = &'w [u8]>) -> mlua::Result<Table> {
-    let table = lua.create_table_with_capacity(words.len(), 0)?;
-    words
-        .zip(1..)
-        .try_for_each(|(word, index)| table.raw_seti(index, mlua::BString::from(word)))?;
-    Ok(table)
 }
 
 /// The line of the innermost frame that is the script's own.

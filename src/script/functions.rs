@@ -159,7 +159,11 @@ fn register(
     let redirection = lua.globals().metatable().expect("the globals are sealed");
     redirection.raw_set("__index", loading_globals)?;
     lua.set_app_data(Registered::default());
-    let outcome = engine.call(&mut Run::new(&mut Loading(Instant::now())), &chunk, None);
+    let outcome = engine.call(
+        &mut Run::new(&mut Loading(Instant::now())),
+        &chunk,
+        None::<&mut [std::iter::Empty<_>; 2]>,
+    );
     let Registered(functions) = lua.remove_app_data().unwrap_or_default();
     redirection.raw_set("__index", &engine.sandbox.globals)?;
     outcome?

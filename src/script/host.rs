@@ -30,6 +30,8 @@ pub(super) struct Run<'a> {
     pub malformed: Option<Error>,
     /// The last command's reply, in the protocol that `redis.setresp` chose.
     pub reply: Reply,
+    /// Stands in for the reply to a request that did not reach the server.
+    refusal: Reply,
     /// The line that raised the error which ends the script.
     pub failed_line: Option<usize>,
     /// Set once the script must end, whatever it catches.
@@ -45,8 +47,9 @@ impl<'a> Run<'a> {
     pub fn new(host: &'a mut dyn Host) -> Self {
         Self {
             host,
-            request: RequestBuilder::default(),
+            request: RequestBuilder::with_room(),
             reply: Reply::default(),
+            refusal: Reply::default(),
             malformed: None,
             failed_line: None,
             doom: None,
@@ -83,6 +86,18 @@ impl<'a> Run<'a> {
                 (run.panic, run.doom) = (Some(panic), Some(Error::new("ERR internal error")))
             })
             .ok()
+    }
+
+    /// Runs the latest request, and returns its encoded reply.
+    pub fn call(&mut self) -> &[u8] {
+        if let Some(error) = self.doom.clone().or_else(|| self.malformed.take()) {
+            self.refusal.truncate(0);
+            self.refusal.error(&error);
+            return self.refusal.bytes();
+        }
+        self.reply.truncate(0);
+        self.host.call(self.request.request(), &mut self.reply);
+        self.reply.bytes()
     }
 
     pub fn is_doomed(&mut self) -> bool {

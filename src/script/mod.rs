@@ -2,6 +2,7 @@
 //! [`Host`].
 
 mod api;
+mod calling;
 mod convert;
 mod engine;
 mod functions;

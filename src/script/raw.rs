@@ -1,4 +1,4 @@
-//! The few things that need Lua's C interface.
+//! The parts of the sandbox that need Lua's C interface.
 //!
 //! A Lua error is a `longjmp`, so none of these functions holds a value with a destructor while it
 //! calls Lua. Lua gives a C function 20 free stack slots, and none uses more.
@@ -86,7 +86,7 @@ pub fn raising(lua: &Lua, function: Function, takes_request: bool) -> mlua::Resu
 ///
 /// # Safety
 /// `state` must be running a C function. Nothing here can raise an error.
-unsafe fn spell(state: *mut lua_State, request: &mut RequestBuilder) -> Result<(), Error> {
+pub unsafe fn spell(state: *mut lua_State, request: &mut RequestBuilder) -> Result<(), Error> {
     request.clear();
     // SAFETY: each index is on the stack, and a string's bytes stay put while it is.
     unsafe {

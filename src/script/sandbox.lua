@@ -70,11 +70,4 @@ function replacements.collectgarbage(option, size)
   return plain_collect(option, size)
 end
 
-local function call_protected(handler, callback, keys, arguments)
-  if keys then
-    return plain_xpcall(function() return callback(keys, arguments) end, handler)
-  end
-  return plain_xpcall(callback, handler)
-end
-
-return seal, seal_strictly, replacements, call_protected
+return seal, seal_strictly, replacements

@@ -52,8 +52,6 @@ pub struct Sandbox {
     pub globals: Table,
     seal: Function,
     seal_strictly: Function,
-    /// `call_protected(handler, callback, keys, arguments)`.
-    pub call_protected: Function,
 }
 
 impl Sandbox {
@@ -66,13 +64,12 @@ impl Sandbox {
         let is_doomed =
             lua.create_function(|_, ()| Ok(Run::with_current(|run| run.is_doomed())))?;
         let prelude = lua.load(include_str!("sandbox.lua")).set_name("=sandbox");
-        let (seal, seal_strictly, globals, call_protected): (Function, Function, Table, Function) =
-            prelude.call((
-                raw::sealed_tables(&lua)?,
-                is_doomed,
-                native::function(&lua, loadstring)?,
-            ))?;
-        let sandbox = Self { lua, globals, seal, seal_strictly, call_protected };
+        let (seal, seal_strictly, globals): (Function, Function, Table) = prelude.call((
+            raw::sealed_tables(&lua)?,
+            is_doomed,
+            native::function(&lua, loadstring)?,
+        ))?;
+        let sandbox = Self { lua, globals, seal, seal_strictly };
         sandbox.furnish(&stock)?;
 
         let sealed_globals = sandbox.seal_strictly(&sandbox.globals)?;

@@ -2,12 +2,14 @@
 
 use std::future::{pending, poll_fn};
 use std::io;
+use std::mem::take;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 
+use super::buffers::Buffers;
 use crate::client::Client;
 use crate::clock::UnixMillis;
 use crate::commands::{Instance, Pipeline, Session, Stop};
@@ -18,9 +20,6 @@ use crate::stats::Stat;
 
 /// The least room that a read is given.
 const READ_BYTES: usize = 16 * 1024;
-/// Buffers that have grown past this are freed once the client has been quiet for a while.
-const MODEST_BUFFER_BYTES: usize = 128 * 1024;
-const QUIET_MILLIS: i64 = 2000;
 /// As in Redis, this much output is never held against a client, however low its limit.
 const FREE_OUTPUT_BYTES: usize = 16 * 1024;
 /// A client that has not authenticated has no business with more replies than this.
@@ -36,8 +35,8 @@ pub struct Connection {
     output: Reply,
     /// How much of `output` has been written.
     sent: usize,
-    /// The most that the input buffer has held since it was last freed.
-    input_peak: usize,
+    /// Whether `pipeline` and `output` are [borrowed](Buffers).
+    has_buffers: bool,
     over_soft_limit_since: Option<UnixMillis>,
     /// Whether the client has sent or taken anything, or been answered, since the last review.
     is_active: bool,
@@ -61,7 +60,7 @@ impl Connection {
             pipeline,
             output,
             sent: 0,
-            input_peak: 0,
+            has_buffers: false,
             over_soft_limit_since: None,
             is_active: false,
             is_flushed: true,
@@ -81,6 +80,7 @@ impl Connection {
         let (instance, client) = (self.instance.clone(), self.session.client.clone());
         // Kept across rounds, because enrolling anew in each would cost a lock.
         let mut woken = pin!(client.woken());
+        self.borrow_buffers();
         loop {
             let earlier_write = self.session.last_write;
             let has_more = self.execute(&instance).await;
@@ -102,6 +102,7 @@ impl Connection {
                 }
             });
             let received = poll_fn(|cx| {
+                self.borrow_buffers();
                 let needs_review = self.send(cx)?;
                 if self.session.is_closing && self.unsent() == 0 && self.is_flushed {
                     return Poll::Ready(Err(io::Error::other("the conversation is over")));
@@ -112,6 +113,7 @@ impl Connection {
                 if woken.as_mut().poll(cx).is_ready() {
                     woken.set(client.woken());
                 } else if !needs_review && alarm.as_mut().poll(cx).is_pending() {
+                    self.hand_back_buffers();
                     return Poll::Pending;
                 }
                 Poll::Ready(Ok(()))
@@ -199,7 +201,6 @@ impl Connection {
             self.check_output(&config, now)?,
             self.check_idleness(&config, now)?,
             self.check_wait(now),
-            self.trim_buffers(now),
             self.session
                 .is_paused
                 .then(|| self.instance.keyspace.pause.next_change(now).unwrap_or(now)),
@@ -268,7 +269,7 @@ impl Connection {
         config: &Config,
         now: UnixMillis,
     ) -> io::Result<Option<UnixMillis>> {
-        if std::mem::take(&mut self.is_active) {
+        if take(&mut self.is_active) {
             self.session.last_active = now;
         }
         let is_exempt = self.session.waiter.is_some()
@@ -298,28 +299,30 @@ impl Connection {
         Some(deadline.saturating_add(1))
     }
 
-    fn trim_buffers(&mut self, now: UnixMillis) -> Option<UnixMillis> {
-        if self.input_peak.max(self.output.buffer().capacity()) <= MODEST_BUFFER_BYTES
-            || self.unsent() > 0
-        {
-            return None;
+    #[inline]
+    fn borrow_buffers(&mut self) {
+        if !self.has_buffers {
+            Buffers { pipeline: self.pipeline, output: *self.output.buffer() } = Buffers::borrow();
+            self.has_buffers = true;
         }
-        let quiet_at = self.session.last_active + QUIET_MILLIS;
-        if now < quiet_at {
-            return Some(quiet_at);
+    }
+
+    #[inline]
+    fn hand_back_buffers(&mut self) {
+        if self.pipeline.requests.pending_bytes() == 0 && self.output.len() == 0 {
+            let (pipeline, output) = (take(&mut self.pipeline), take(self.output.buffer()));
+            Buffers { pipeline, output }.hand_back();
+            self.has_buffers = false;
         }
-        self.pipeline.shrink();
-        (self.input_peak, self.session.traffic.output_peak) =
-            (self.pipeline.requests.capacity(), 0);
-        *self.output.buffer() = Vec::new();
-        None
     }
 
     fn publish_activity(&mut self) {
         let (unsent, traffic) = (self.unsent(), &mut self.session.traffic);
         traffic.unexecuted = self.pipeline.requests.pending_bytes();
-        (traffic.input_capacity, traffic.output_capacity) =
-            (self.input_peak, self.output.buffer().capacity());
+        // Empty buffers are about to be handed back.
+        traffic.input_capacity =
+            if traffic.unexecuted > 0 { self.pipeline.heap_bytes() } else { 0 };
+        traffic.output_capacity = if unsent > 0 { self.output.buffer().capacity() } else { 0 };
         traffic.output_peak = traffic.output_peak.max(unsent);
         let bytes = traffic.held_bytes() + self.session.queued_bytes();
         self.instance
@@ -351,7 +354,7 @@ impl Connection {
         }
         // Moving the rest to the front only once half has gone keeps the cost linear.
         if self.sent >= self.unsent() {
-            self.output.buffer().drain(..std::mem::take(&mut self.sent));
+            self.output.buffer().drain(..take(&mut self.sent));
         }
         let unsent = self.unsent();
         if std::mem::replace(&mut self.session.traffic.unsent, unsent) == unsent
@@ -361,9 +364,7 @@ impl Connection {
         }
         self.publish_activity();
         // The usual reply goes out whole, in the round of its request, and changes nothing more.
-        let is_unusual = self.unsent() > 0
-            || self.output.buffer().capacity() > MODEST_BUFFER_BYTES
-            || self.over_soft_limit_since.is_some();
+        let is_unusual = self.unsent() > 0 || self.over_soft_limit_since.is_some();
         self.is_active |= is_unusual && unsent < was_unsent;
         Ok(is_unusual)
     }
@@ -373,9 +374,7 @@ impl Connection {
         if self.has_input_ended || self.session.is_closing {
             return Poll::Pending;
         }
-        let input = self.pipeline.requests.input();
-        input.reserve(READ_BYTES);
-        self.input_peak = self.input_peak.max(input.capacity());
+        let input = self.pipeline.requests.input_with_room(READ_BYTES);
         let received = std::task::ready!(pin!(self.stream.read_buf(input)).poll(cx))?;
         (self.is_active, self.has_input_ended) = (true, received == 0);
         self.session.traffic.received += received;

@@ -3,6 +3,7 @@
 //! A command runs on the worker thread that read it. Expiry, eviction, the append-only file and the
 //! link to a primary are tasks like any connection. Other threads only load, save, sync and free.
 
+mod buffers;
 mod connection;
 mod embedded;
 mod link;
@@ -21,12 +22,14 @@ use tokio::sync::{oneshot, watch};
 
 use crate::commands::{self, Instance};
 use crate::config::{Config, Directive};
-use crate::keyspace::Gate;
+use crate::keyspace::{self, Gate};
 pub use embedded::Server as Embedded;
 use listener::Listener;
 use ports::Ports;
 
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(250);
+
+const WORTH_GIVING_BACK_BYTES: usize = 4 << 20;
 
 /// Lua nests 200 calls of its C functions, some with 8 KB of locals. Only the part in use is memory.
 const STACK_BYTES: usize = 16 << 20;
@@ -169,8 +172,15 @@ async fn evict_forever(instance: Arc<Instance>) {
 }
 
 async fn sample_forever(instance: Arc<Instance>) {
+    let mut most_used = 0;
     loop {
         instance.take_sample();
+        let used = instance.keyspace.memory.used();
+        most_used = used.max(most_used);
+        if most_used - used > WORTH_GIVING_BACK_BYTES && keyspace::pending_frees() == 0 {
+            most_used = used;
+            let _ = tokio::task::spawn_blocking(crate::allocator::give_back).await;
+        }
         tokio::time::sleep(SAMPLE_INTERVAL).await;
     }
 }

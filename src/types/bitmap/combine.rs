@@ -35,30 +35,29 @@ impl Operator {
             #[inline(always)]
             || {
                 for start in (0..len).step_by(BLOCK_BYTES) {
-                    result.resize(len.min(start + BLOCK_BYTES), 0);
+                    let end = len.min(start + BLOCK_BYTES);
+                    result.extend_from_slice(tail(&first[..end.min(first.len())], start));
+                    result.resize(end, 0);
                     let others = others.iter().map(|source| tail(source, start));
-                    self.fill(&mut result[start..], tail(first, start), others);
+                    self.fill(&mut result[start..], others);
                 }
             },
         );
         result
     }
 
-    /// Computes one block of the result, which comes in as zeros.
+    /// Computes one block of the result, which comes in as a copy of the first source's.
     #[inline(always)]
-    fn fill<'a>(self, block: &mut [u8], first: &'a [u8], others: impl Iterator<Item = &'a [u8]>) {
+    fn fill<'a>(self, block: &mut [u8], others: impl Iterator<Item = &'a [u8]>) {
         match self {
-            Self::And => {
-                block.fill(u8::MAX);
-                fold(block, others.chain([first]), u8::bitand);
-            }
-            Self::Or => fold(block, others.chain([first]), u8::bitor),
-            Self::Xor => fold(block, others.chain([first]), u8::bitxor),
-            Self::Not => fold(block, [first], |_, first| !first),
-            Self::Diff => against_others(block, first, others, |others, first| first & !others),
-            Self::Diff1 => against_others(block, first, others, |others, first| !first & others),
-            Self::AndOr => against_others(block, first, others, u8::bitand),
-            Self::One => exactly_one(block, others.chain([first])),
+            Self::And => fold(block, others, u8::bitand),
+            Self::Or => fold(block, others, u8::bitor),
+            Self::Xor => fold(block, others, u8::bitxor),
+            Self::Not => block.iter_mut().for_each(|byte| *byte = !*byte),
+            Self::Diff => fold(block, others, |first, other| first & !other),
+            Self::Diff1 => against_others(block, others, |first, others| !first & others),
+            Self::AndOr => against_others(block, others, u8::bitand),
+            Self::One => exactly_one(block, others),
         }
     }
 }
@@ -89,12 +88,12 @@ fn fold<'a>(
 #[inline(always)]
 fn against_others<'a>(
     block: &mut [u8],
-    first: &[u8],
     others: impl Iterator<Item = &'a [u8]>,
     operation: impl Fn(u8, u8) -> u8,
 ) {
-    fold(block, others, u8::bitor);
-    fold(block, [first], operation);
+    let mut union = [0; BLOCK_BYTES];
+    fold(&mut union, others, u8::bitor);
+    fold(block, [&union[..]], operation);
 }
 
 #[inline(always)]

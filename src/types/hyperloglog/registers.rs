@@ -7,6 +7,7 @@ use std::f64::consts::LN_2;
 use std::ops::{Deref, DerefMut};
 
 use super::{RANK_BITS, REGISTERS};
+use crate::types::bitmap::vector::vectorized;
 
 /// A dense register has six bits.
 const RANKS: usize = 1 << 6;
@@ -45,15 +46,30 @@ impl Registers {
 
     /// How many registers have each rank.
     fn histogram(&self) -> [f64; RANKS] {
-        // Neighbours often agree, and with one tally each increment would wait for the last.
-        const TALLIES: usize = 8;
-        let mut tallies = [[0u32; RANKS]; TALLIES];
-        for ranks in self.as_chunks::<TALLIES>().0 {
-            for (tally, &rank) in tallies.iter_mut().zip(ranks) {
-                tally[usize::from(rank) % RANKS] += 1;
-            }
-        }
-        std::array::from_fn(|rank| tallies.iter().map(|tally| tally[rank]).sum::<u32>().into())
+        // Few ranks occur, so a pass of vector comparisons for each beats one of scattered increments.
+        const LANES: usize = 128;
+        const { assert!(REGISTERS / LANES <= u8::MAX as usize) };
+        let (mut histogram, mut uncounted) = ([0.0; RANKS], REGISTERS as u32);
+        vectorized(
+            #[inline(always)]
+            || {
+                for rank in self.iter().copied().fold(u8::MAX, u8::min)..RANKS as u8 {
+                    let mut lanes = [0u8; LANES];
+                    for row in self.as_chunks::<LANES>().0 {
+                        lanes
+                            .iter_mut()
+                            .zip(row)
+                            .for_each(|(lane, &own)| *lane += u8::from(own == rank));
+                    }
+                    let count: u32 = lanes.into_iter().map(u32::from).sum();
+                    (histogram[usize::from(rank)], uncounted) = (count.into(), uncounted - count);
+                    if uncounted == 0 {
+                        break;
+                    }
+                }
+            },
+        );
+        histogram
     }
 }
 

@@ -1,0 +1,28 @@
+//! What the allocator cannot know by itself: when huge pages pay, and when to give memory back.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// Below this much data the TLB covers it all, and half-empty huge pages would double the process.
+pub const HUGE_PAGES_FROM_BYTES: i64 = 4 << 20;
+
+static ARE_HUGE_PAGES_WITHHELD: AtomicBool = AtomicBool::new(false);
+
+/// Does nothing where the process has been started without them.
+pub fn withhold_huge_pages() {
+    if rustix::thread::transparent_huge_pages_are_disabled() == Ok(false) {
+        let is_withheld = rustix::thread::disable_transparent_huge_pages(true).is_ok();
+        ARE_HUGE_PAGES_WITHHELD.store(is_withheld, Ordering::Relaxed);
+    }
+}
+
+#[cold]
+pub fn allow_huge_pages() {
+    if ARE_HUGE_PAGES_WITHHELD.swap(false, Ordering::Relaxed) {
+        let _ = rustix::thread::disable_transparent_huge_pages(false);
+    }
+}
+
+/// Returns freed pages to the system. Left alone, the allocator does that only while it is in use.
+pub fn give_back() {
+    mimalloc::collect(true);
+}
