@@ -19,7 +19,7 @@ pub const PRIMARY_DOWN: Error =
 const LONGEST_QUOTE: usize = 128;
 
 /// The checks, in the order in which Redis makes them.
-#[inline]
+#[inline(always)]
 pub fn admit(
     instance: &Instance,
     config: &Config,
@@ -58,8 +58,7 @@ pub fn admit(
         check_writable(instance, config, gates)?;
     }
     if session.is_subscribed() && !session.is_resp3() && !flags.contains(WHILE_SUBSCRIBED) {
-        let allowed = "only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context";
-        return Err(format!("ERR Can't execute '{}': {allowed}", command.name).into());
+        return Err(not_while_subscribed(command));
     }
     if !gates.is_empty() {
         check_gates(instance, config, session, command, gates)?;
@@ -140,6 +139,13 @@ fn check_gates(
         return Err(Error::new("LOADING Redis is loading the dataset in memory"));
     }
     Ok(())
+}
+
+#[cold]
+fn not_while_subscribed(command: &Command) -> Error {
+    let allowed =
+        "only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context";
+    format!("ERR Can't execute '{}': {allowed}", command.name).into()
 }
 
 /// A web page can make a browser post to this port, with commands in the body.

@@ -75,7 +75,7 @@ impl<'a, 'k> Call<'a, 'k> {
     }
 
     /// Runs the handler. Every command goes through here, whatever its origin.
-    #[inline]
+    #[inline(always)]
     pub fn run(mut self) {
         let (command, started) = (self.command, self.db.last_lap());
         self.run_handler();

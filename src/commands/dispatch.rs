@@ -6,7 +6,7 @@ use super::session::ReplyMode;
 use super::table::Command;
 use super::table::flags::*;
 use super::{Instance, Session, Stop, access, admission};
-use crate::keyspace::{Contended, Db, Gate, KeyHash, Waiter};
+use crate::keyspace::{Contended, Db, Gate, KeyHash, Pauser, Waiter};
 use crate::resp::{Error, Reply, Request};
 use crate::stats::CommandStat;
 
@@ -43,6 +43,9 @@ impl Dispatcher<'_, '_> {
                 ),
                 self.session.queue_for(command),
             ) {
+                (Err(error), _) if awaits_failover(self.instance, &error) => {
+                    return Err(Stop::Paused);
+                }
                 (Err(error), _) => self.reject(Some(command), error),
                 (Ok(()), Some(transaction)) => {
                     transaction.push(command, request);
@@ -197,6 +200,14 @@ impl Dispatcher<'_, '_> {
         }
         self.session.reply_mode = self.session.reply_mode.for_next_command();
     }
+}
+
+/// A writer that is told READONLY must find the new primary ready.
+#[cold]
+fn awaits_failover(instance: &Instance, refusal: &Error) -> bool {
+    let keyspace = &instance.keyspace;
+    *refusal == admission::READ_ONLY
+        && keyspace.pause.is_held_by(Pauser::Failover, keyspace.clock.now())
 }
 
 /// Answers a request that will not run, and counts that.

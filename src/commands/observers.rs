@@ -105,7 +105,7 @@ impl Call<'_, '_> {
     }
 
     /// Notes how long the command took, wherever that is long enough to be noted.
-    #[inline]
+    #[inline(always)]
     pub(super) fn observe(&mut self, nanos: u64) {
         let settings = &self.db.config().diagnostics;
         if settings.tracks_latency {

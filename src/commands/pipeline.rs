@@ -22,7 +22,8 @@ pub struct Pipeline {
     /// For each request of the group: its command, and where its keys are in `keys`.
     group: Vec<(Option<&'static Command>, Range<usize>)>,
     keys: Vec<KeyHash>,
-    members: Vec<(KeyHash, Position)>,
+    /// Each with the index of its key.
+    members: Vec<(usize, Position)>,
     executed: usize,
 }
 
@@ -50,6 +51,7 @@ impl From<Contended> for Stop {
 
 impl Pipeline {
     /// Executes requests in order, for as long as that needs no waiting.
+    #[inline(never)]
     pub fn execute<'k>(
         &mut self,
         instance: &'k Instance,
@@ -101,6 +103,7 @@ impl Pipeline {
         self.requests.heap_bytes() + self.keys.capacity() * size_of::<KeyHash>()
     }
 
+    #[inline(never)]
     fn prepare_group(&mut self, dispatcher: &mut Dispatcher) -> Result<(), Stop> {
         let Dispatcher { instance, db, session, .. } = dispatcher;
         self.executed = 0;
@@ -124,8 +127,7 @@ impl Pipeline {
             if let Some(command) = command {
                 command.for_each_key(request, |key, _| self.keys.push(KeyHash::of(key)));
                 if let Some(member) = command.member_index.and_then(|index| request.get(index)) {
-                    self.members
-                        .extend(self.keys.get(first_key).map(|&key| (key, position(member))));
+                    self.members.push((first_key, position(member)));
                 }
             }
             self.group.push((command, first_key..self.keys.len()));

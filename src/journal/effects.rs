@@ -32,6 +32,7 @@ impl Effects {
         self.records.is_empty()
     }
 
+    #[inline(never)]
     pub fn record(
         &mut self,
         database: u16,

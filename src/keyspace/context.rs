@@ -55,7 +55,7 @@ pub struct ReadyKey {
 }
 
 /// What the journal is owed for the current command.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Journaling {
     Nothing,
     /// The request as it came.
@@ -99,7 +99,7 @@ impl<'k> Context<'k> {
         if self.source == Source::Clients { self.now } else { UnixMillis::MIN }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn record(&mut self, spell: impl FnOnce(Effect) -> Effect) {
         self.record_for(self.destinations, spell);
     }
@@ -109,7 +109,7 @@ impl<'k> Context<'k> {
         self.record_for(Destinations::all(), spell);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn record_for(&mut self, only: Destinations, spell: impl FnOnce(Effect) -> Effect) {
         let destinations = self.keyspace.journal.destinations() & only;
         if !destinations.is_empty() && self.source != Source::File {
@@ -119,7 +119,9 @@ impl<'k> Context<'k> {
 
     #[inline]
     pub fn owe_journal(&mut self, journaling: Journaling) {
-        self.journaling = self.journaling.max(journaling);
+        if self.journaling != Journaling::Rewritten {
+            self.journaling = journaling;
+        }
     }
 
     #[inline]

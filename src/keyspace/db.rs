@@ -148,7 +148,7 @@ impl<'k> Db<'k> {
         self.context.appended
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn lock_key(&mut self, key: KeyHash) -> Result<(), Contended> {
         self.lock_shard(key.shard())
     }
@@ -196,7 +196,7 @@ impl<'k> Db<'k> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn lock_shard(&mut self, shard: usize) -> Result<(), Contended> {
         let contents = self.locks.acquire(shard)?;
         // Another thread has read the clock since we did, and time must not run backwards here.

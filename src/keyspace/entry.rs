@@ -229,7 +229,7 @@ impl Entry {
     }
 
     /// The value, unless it is a small string.
-    #[inline]
+    #[inline(always)]
     pub(super) fn value(&self) -> Option<&dyn Value> {
         // SAFETY: the pointer is to a live object, borrowed along with the entry.
         self.object().map(|object| unsafe { &*object } as &dyn Value)
@@ -245,7 +245,7 @@ impl Entry {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn heap_bytes(&self) -> usize {
         size_class(self.0.heap_bytes()) + self.value().map_or(0, Value::heap_bytes)
     }
@@ -310,7 +310,7 @@ impl Entry {
     }
 
     /// Replaces a string and its deadline if that needs no allocation, and says whether it did.
-    #[inline]
+    #[inline(always)]
     pub(super) fn overwrite_string(&mut self, text: &[u8], deadline: Option<UnixMillis>) -> bool {
         let header = self.0.header().with_deadline(deadline.is_some());
         if header.is_object() || text.len() > LONGEST_INLINE_STRING {

@@ -9,7 +9,6 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use parking_lot::MutexGuard;
-use smallvec::SmallVec;
 
 use super::Keyspace;
 use super::shard::{Contents, LOCKS, Shard};
@@ -66,7 +65,7 @@ pub struct Contended;
 /// The shards that one command holds.
 pub struct Locks<'k> {
     shards: &'k [Shard; LOCKS],
-    held: SmallVec<[(usize, MutexGuard<'k, Contents>); 16]>,
+    held: Vec<(usize, MutexGuard<'k, Contents>)>,
     /// Where each shard is in `held`. A cell is stale unless that place names the shard, so
     /// releasing needs no clearing.
     places: [u16; LOCKS],
@@ -75,7 +74,7 @@ pub struct Locks<'k> {
 
 impl<'k> Locks<'k> {
     pub fn new(shards: &'k [Shard; LOCKS]) -> Self {
-        Self { shards, held: SmallVec::new(), places: [0; LOCKS], token: None }
+        Self { shards, held: Vec::with_capacity(32), places: [0; LOCKS], token: None }
     }
 
     #[inline(always)]
@@ -84,37 +83,37 @@ impl<'k> Locks<'k> {
             Some(place) => place,
             None => {
                 let guard = self.shards[shard].contents.try_lock();
-                let guard = guard.or_else(|| self.wait_for(shard)).ok_or(Contended)?;
-                let place = self.held.len();
-                self.places[shard] = place as u16;
-                self.held.push((shard, guard));
-                place
+                self.keep(shard, guard.or_else(|| self.wait_for(shard)).ok_or(Contended)?)
             }
         };
         Ok(&mut self.held[place].1)
     }
 
+    /// Takes a shard if that needs no waiting.
+    #[inline(always)]
+    pub fn try_acquire(&mut self, shard: usize) {
+        if self.place(shard).is_none()
+            && let Some(guard) = self.shards[shard].contents.try_lock()
+        {
+            self.keep(shard, guard);
+        }
+    }
+
     /// A shard that is held, or that the token's holder now takes.
-    #[inline]
+    #[inline(always)]
     pub fn get_mut(&mut self, shard: usize) -> &mut Contents {
-        let place = self.reach(shard);
-        self.at(place)
-    }
-
-    /// As [`Self::get_mut`], but returns where the shard is among those held.
-    #[inline(always)]
-    pub fn reach(&mut self, shard: usize) -> usize {
-        self.place(shard).unwrap_or_else(|| self.roam_to(shard))
-    }
-
-    #[inline(always)]
-    pub fn at(&mut self, place: usize) -> &mut Contents {
+        let place = self.place(shard).unwrap_or_else(|| self.roam_to(shard));
         &mut self.held[place].1
     }
 
     #[inline]
     pub fn get(&self, shard: usize) -> &Contents {
-        &self.held[self.place(shard).expect("the key was looked up before")].1
+        self.if_held(shard).expect("the key was looked up before")
+    }
+
+    #[inline(always)]
+    pub fn if_held(&self, shard: usize) -> Option<&Contents> {
+        self.place(shard).map(|place| &*self.held[place].1)
     }
 
     pub fn held(&self) -> impl Iterator<Item = usize> {
@@ -129,7 +128,15 @@ impl<'k> Locks<'k> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
+    fn keep(&mut self, shard: usize, guard: MutexGuard<'k, Contents>) -> usize {
+        let place = self.held.len();
+        self.places[shard] = place as u16;
+        self.held.push((shard, guard));
+        place
+    }
+
+    #[inline(always)]
     fn place(&self, shard: usize) -> Option<usize> {
         let place = usize::from(self.places[shard]);
         self.held.get(place).is_some_and(|(held, _)| *held == shard).then_some(place)

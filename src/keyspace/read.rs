@@ -94,26 +94,19 @@ impl Db<'_> {
     #[inline(always)]
     fn look_up(&mut self, key: &[u8], lookup: Lookup) -> Option<&Entry> {
         let (hash, now) = (KeyHash::of(key), self.context.now);
-        let held = self.locks.reach(hash.shard());
-        let contents = self.locks.at(held);
-        let mut is_overdue = false;
-        if let Ok(partition) = contents.search(self.context.database)
-            && let table = &contents.partitions[partition].table
-            && let Some(place) = table.find(hash.position(), key)
-        {
-            is_overdue = table.at(place).has_expired(self.context.expiry_time());
-            if !is_overdue {
-                self.context.counters.add(Stat::Hits, (lookup != Lookup::Quiet).into());
-                let entry = self.locks.at(held).partitions[partition].table.at_mut(place);
-                if lookup == Lookup::Use && self.context.touches {
-                    entry.set_usage(entry.usage().renewed(
-                        now,
-                        &self.context.config.eviction,
-                        false,
-                    ));
-                }
-                return Some(entry);
+        let contents = self.locks.get_mut(hash.shard());
+        let partition = contents.existing_partition(self.context.database);
+        let found = partition.and_then(|partition| partition.table.find_mut(hash.position(), key));
+        let is_overdue =
+            found.as_ref().is_some_and(|entry| entry.has_expired(self.context.expiry_time()));
+        if let Some(entry) = found.filter(|_| !is_overdue) {
+            self.context.counters.add(Stat::Hits, (lookup != Lookup::Quiet).into());
+            if lookup == Lookup::Use && self.context.touches {
+                entry.set_usage(entry.usage().renewed(now, &self.context.config.eviction, false));
             }
+            // SAFETY: this only lends the entry for as long as `self` is borrowed. The compiler would
+            // hold that borrow against the path below too, where it has not been made.
+            return Some(unsafe { &*std::ptr::from_ref(entry) });
         }
         self.miss(key, lookup, is_overdue);
         None
@@ -126,6 +119,7 @@ impl Db<'_> {
         }
     }
 
+    #[inline(never)]
     fn miss(&mut self, key: &[u8], lookup: Lookup, has_expired: bool) {
         if has_expired {
             self.expire(key);

@@ -84,33 +84,39 @@ pub struct Contents {
 impl Contents {
     #[inline]
     pub fn partition(&self, database: Database) -> Option<&Partition> {
-        self.search(database).ok().map(|index| &self.partitions[index])
+        search(&self.partitions, database).ok().map(|index| &self.partitions[index])
+    }
+
+    #[inline(always)]
+    pub fn existing_partition(&mut self, database: Database) -> Option<&mut Partition> {
+        let partitions = &mut self.partitions[..];
+        partitions.get_mut(search(partitions, database).ok()?)
     }
 
     /// Makes the partition if there is none yet.
     #[inline]
     pub fn partition_mut(&mut self, database: Database) -> &mut Partition {
-        let index =
-            self.search(database).unwrap_or_else(|index| self.add_partition(index, database));
+        let index = search(&self.partitions, database)
+            .unwrap_or_else(|index| self.add_partition(index, database));
         &mut self.partitions[index]
     }
 
     pub fn take_partition(&mut self, database: Database) -> Option<Partition> {
-        self.search(database).ok().map(|index| self.partitions.remove(index))
-    }
-
-    #[inline]
-    pub fn search(&self, database: Database) -> Result<usize, usize> {
-        match &self.partitions[..] {
-            [first, ..] if first.database == database => Ok(0),
-            all => all.binary_search_by_key(&database, |partition| partition.database),
-        }
+        search(&self.partitions, database).ok().map(|index| self.partitions.remove(index))
     }
 
     #[cold]
     fn add_partition(&mut self, index: usize, database: Database) -> usize {
         self.partitions.insert(index, Partition { database, ..Partition::default() });
         index
+    }
+}
+
+#[inline(always)]
+fn search(partitions: &[Partition], database: Database) -> Result<usize, usize> {
+    match partitions {
+        [first, ..] if first.database == database => Ok(0),
+        all => all.binary_search_by_key(&database, |partition| partition.database),
     }
 }
 
@@ -165,13 +171,15 @@ pub struct Footprint {
 }
 
 impl Footprint {
-    #[inline]
+    #[inline(always)]
     pub fn of(entry: Option<&Entry>) -> Self {
-        entry.map_or_else(Self::default, |entry| Self {
-            bytes: entry.heap_bytes() + entry.deadline().map_or(0, |_| TIMER_BYTES),
-            deadline: entry.deadline(),
+        let Some(entry) = entry else { return Self::default() };
+        let deadline = entry.deadline();
+        Self {
+            bytes: entry.heap_bytes() + deadline.map_or(0, |_| TIMER_BYTES),
+            deadline,
             field_deadline: entry.value().and_then(|value| value.next_deadline()),
-        })
+        }
     }
 
     #[inline]

@@ -186,7 +186,7 @@ impl<'s> Slot<'s, '_> {
     }
 
     /// Overwrites the key, whatever it held.
-    #[inline]
+    #[inline(always)]
     pub fn set_string(&mut self, text: &[u8], deadline: Option<UnixMillis>) {
         if self.entry.as_mut().is_some_and(|entry| entry.overwrite_string(text, deadline)) {
             self.context.notify(Event::OVERWRITTEN, self.key);
@@ -327,7 +327,7 @@ impl<'s> Slot<'s, '_> {
     }
 
     /// As [`Db::journal`].
-    #[inline]
+    #[inline(always)]
     pub fn journal(&mut self, spell: impl FnOnce(Effect) -> Effect) {
         self.context.owe_journal(Journaling::Rewritten);
         self.context.record(spell);
@@ -370,7 +370,7 @@ impl<'s> Slot<'s, '_> {
     }
 
     /// Deletes a collection that has lost its last item, and says whether it did.
-    #[inline]
+    #[inline(always)]
     pub(super) fn delete_if_exhausted(&mut self) -> bool {
         let is_exhausted =
             self.entry().and_then(Entry::value).is_some_and(|value| value.is_exhausted());
@@ -382,7 +382,7 @@ impl<'s> Slot<'s, '_> {
     }
 
     /// Breaks watches and invalidates caches. `author` is the client that made the change, if one did.
-    #[inline]
+    #[inline(always)]
     pub(super) fn tell_observers(&mut self, author: Option<ClientId>) {
         self.context.invalidate(self.shard, self.key, author);
         if !self.shard.watchers.is_empty() {
@@ -392,7 +392,7 @@ impl<'s> Slot<'s, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn close(&mut self) {
         if self.is_tentative {
             *self.entry = None;

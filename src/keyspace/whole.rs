@@ -8,7 +8,7 @@ use super::context::{Journaling, ReadyKey};
 use super::shard::{Partition, SHARDS};
 use super::{Database, Db, Entry, reclaim};
 use crate::stats::Stat;
-use crate::types::table::Position;
+use crate::types::table::{Position, Table};
 
 /// What INFO says of one database.
 #[derive(Default)]
@@ -52,6 +52,19 @@ impl Db<'_> {
         let partitions = (0..SHARDS).flat_map(|shard| &self.locks.get(shard).partitions);
         partitions
             .flat_map(|partition| iter::repeat(partition.database).zip(partition.table.iter()))
+    }
+
+    /// Prepares an empty database for this many keys, which saves growing its tables step by step.
+    pub fn reserve(&mut self, database: Database, keys: usize) {
+        for shard in (0..SHARDS).filter(|_| keys >= SHARDS) {
+            let partition = self.locks.get_mut(shard).partition_mut(database);
+            if partition.table.heap_bytes() == 0 {
+                partition.table = Table::with_room(keys / SHARDS);
+                let bytes = partition.table.heap_bytes() as i64;
+                partition.tally.bytes += bytes;
+                self.context.grow(bytes);
+            }
+        }
     }
 
     /// Empties one database, or all.

@@ -116,6 +116,9 @@ impl RequestBuffer {
     pub fn next_group(&mut self, most: usize, limits: Limits) -> Result<usize, ProtocolError> {
         self.discard_group();
         while self.group.len() < most {
+            if self.unfinished.parsed_bytes == 0 && self.take_small_request(limits).is_some() {
+                continue;
+            }
             match self.finish_request(limits) {
                 Ok(Some(())) => self.accept_request(),
                 Err(error) if self.group.is_empty() => return Err(error),
@@ -150,8 +153,38 @@ impl RequestBuffer {
         }
     }
 
+    /// The usual request, in one go: it is all there, and no number in it has more than two digits.
+    /// Anything else is left as it was.
+    #[inline(always)]
+    fn take_small_request(&mut self, limits: Limits) -> Option<()> {
+        let Unfinished { start, first_span, .. } = self.unfinished;
+        let bytes = &self.input[start..];
+        let (count @ 1.., mut rest) = small_header(b'*', bytes).filter(|_| limits.authenticated)?
+        else {
+            return None;
+        };
+        for _ in 0..count {
+            let argument = small_header(b'$', rest).and_then(|(length, rest)| {
+                let offset = bytes.len() - rest.len();
+                Some((offset..offset + length, rest.get(length..)?.strip_prefix(b"\r\n")?))
+            });
+            let Some((span, after)) =
+                argument.filter(|(span, _)| span.len() <= limits.longest_bulk)
+            else {
+                self.spans.truncate(first_span);
+                return None;
+            };
+            self.spans.push(span);
+            rest = after;
+        }
+        let (end, last_span) = (self.input.len() - rest.len(), self.spans.len());
+        (self.unfinished.start, self.unfinished.first_span) = (end, last_span);
+        self.group.push(Frame { bytes: start..end, spans: first_span..last_span });
+        Some(())
+    }
+
     /// Parses on to the end of the unfinished request. `None` means that the input ends first.
-    #[inline]
+    #[inline(never)]
     fn finish_request(&mut self, limits: Limits) -> Result<Option<()>, ProtocolError> {
         let progress = &mut self.unfinished;
         let bytes = &self.input[progress.start..];
@@ -237,17 +270,27 @@ fn bulk_header(bytes: &[u8], limits: Limits) -> Header<usize> {
 /// Reads a line such as `$12\r\n`. Its number is `None` if the line holds something else.
 #[inline(always)]
 fn header(bytes: &[u8], too_long: &'static str) -> Header<Option<i64>> {
-    let value = |digit: u8| i64::from(digit - b'0');
-    Ok(match *bytes {
-        [_, ones @ b'0'..=b'9', b'\r', b'\n', ..] => Some((Some(value(ones)), 4)),
-        [_, tens @ b'1'..=b'9', ones @ b'0'..=b'9', b'\r', b'\n', ..] => {
-            Some((Some(value(tens) * 10 + value(ones)), 5))
-        }
-        _ => line_end(bytes, b'\r', too_long)?.filter(|end| end + 1 < bytes.len()).map(|end| {
+    Ok(match bytes.first().and_then(|&kind| small_header(kind, bytes)) {
+        Some((number, rest)) => Some((Some(number as i64), bytes.len() - rest.len())),
+        None => line_end(bytes, b'\r', too_long)?.filter(|end| end + 1 < bytes.len()).map(|end| {
             let digits = bytes.get(1..end).filter(|_| bytes[end + 1] == b'\n');
             (digits.and_then(parse_integer), end + 2)
         }),
     })
+}
+
+/// A header whose number is below 100, and what follows it.
+#[inline(always)]
+fn small_header(kind: u8, bytes: &[u8]) -> Option<(usize, &[u8])> {
+    let value = |digit: &u8| usize::from(digit - b'0');
+    match bytes {
+        [first, ..] if *first != kind => None,
+        [_, ones @ b'0'..=b'9', b'\r', b'\n', rest @ ..] => Some((value(ones), rest)),
+        [_, tens @ b'1'..=b'9', ones @ b'0'..=b'9', b'\r', b'\n', rest @ ..] => {
+            Some((value(tens) * 10 + value(ones), rest))
+        }
+        _ => None,
+    }
 }
 
 fn line_end(

@@ -2,7 +2,15 @@
 
 use std::time::Instant;
 
-pub enum Stopwatch {
+const SCALE_BITS: u32 = 32;
+
+pub struct Stopwatch {
+    source: Source,
+    /// The nanoseconds in 2^[`SCALE_BITS`] ticks.
+    scale: u64,
+}
+
+enum Source {
     /// The processor's own counter, which is far cheaper to read than the system's clock.
     Counter(quanta::Clock),
     System(Instant),
@@ -11,26 +19,24 @@ pub enum Stopwatch {
 impl Stopwatch {
     /// The first in a process calibrates the counter, which on a busy machine can take 200 ms.
     pub fn cheap_to_read() -> Self {
-        Self::Counter(quanta::Clock::new())
+        let counter = quanta::Clock::new();
+        Self { scale: counter.delta_as_nanos(0, 1 << SCALE_BITS), source: Source::Counter(counter) }
     }
 
     pub fn quick_to_start() -> Self {
-        Self::System(Instant::now())
+        Self { source: Source::System(Instant::now()), scale: 1 << SCALE_BITS }
     }
 
     #[inline]
     pub fn ticks(&self) -> u64 {
-        match self {
-            Self::Counter(counter) => counter.raw(),
-            Self::System(started) => started.elapsed().as_nanos() as u64,
+        match &self.source {
+            Source::Counter(counter) => counter.raw(),
+            Source::System(started) => started.elapsed().as_nanos() as u64,
         }
     }
 
     #[inline]
     pub fn nanos_of(&self, ticks: u64) -> u64 {
-        match self {
-            Self::Counter(counter) => counter.delta_as_nanos(0, ticks),
-            Self::System(_) => ticks,
-        }
+        ((u128::from(ticks) * u128::from(self.scale)) >> SCALE_BITS) as u64
     }
 }

@@ -93,5 +93,6 @@ fn are_distinct<'a>(names: impl Iterator<Item = &'a [u8]> + Clone) -> bool {
 /// four sizes to each doubling.
 #[inline]
 pub fn size_class(bytes: usize) -> usize {
-    bytes.next_multiple_of((bytes.next_power_of_two() / 8).max(16))
+    let step = if bytes <= 128 { 16 } else { 1 << ((bytes - 1).ilog2() - 2) };
+    (bytes + step - 1) & !(step - 1)
 }

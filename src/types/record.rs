@@ -53,9 +53,14 @@ impl Shape {
     }
 
     #[inline]
+    fn size(self) -> usize {
+        ((self.value_start() + self.value_len).saturating_sub(1) | (SIZE_STEP - 1)) + 1
+    }
+
+    #[inline]
     fn layout(self) -> Layout {
-        let size = (self.value_start() + self.value_len).max(1).next_multiple_of(SIZE_STEP);
-        Layout::from_size_align(size, RECORD_ALIGNMENT).expect("the parts were slices in memory")
+        Layout::from_size_align(self.size(), RECORD_ALIGNMENT)
+            .expect("the parts were slices in memory")
     }
 }
 
@@ -142,7 +147,7 @@ impl<Header: Copy> Record<Header> {
             return true;
         }
         let (new, lengths) = Self::plan(old.key_len, value_len);
-        if new.key_start != old.key_start || new.layout() != old.layout() {
+        if new.key_start != old.key_start || new.size() != old.size() {
             return false;
         }
         if lengths == LONG {
@@ -170,7 +175,7 @@ impl<Header: Copy> Record<Header> {
     /// The size of the allocation.
     #[inline]
     pub fn heap_bytes(&self) -> usize {
-        self.shape().layout().size()
+        self.shape().size()
     }
 
     /// The shape of a new record, and the lengths for its handle.

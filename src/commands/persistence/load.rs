@@ -24,6 +24,8 @@ const READ_BYTES: usize = 256 * 1024;
 const GROUP: usize = 32;
 /// The loader lets other commands in, such as INFO, after this many groups.
 const GROUPS_PER_TURN: usize = 128;
+/// In a file. It is also about what a key costs in a table.
+const SHORT_KEY_BYTES: u64 = 10;
 const LOG_INTERVAL: Duration = Duration::from_secs(5);
 
 pub struct Progress {
@@ -54,6 +56,8 @@ pub struct Loader<'a, 'k> {
     /// Whether a key or a library may replace one of the same name.
     pub merges: bool,
     tally: Tally,
+    /// A file's hints are believed only as far as its size bears them out.
+    reservable_keys: u64,
     /// Of the files before this one.
     earlier_bytes: u64,
     last_logged: Instant,
@@ -98,6 +102,7 @@ impl<'a, 'k> Loader<'a, 'k> {
             shares_locks: false,
             merges: false,
             tally,
+            reservable_keys: 0,
             earlier_bytes: 0,
             last_logged,
         }
@@ -167,6 +172,7 @@ impl<'a, 'k> Loader<'a, 'k> {
         load: impl FnOnce(&mut Self) -> io::Result<R>,
     ) -> io::Result<R> {
         let (persistence, started) = (&self.instance.persistence, Instant::now());
+        self.reservable_keys = total_bytes / SHORT_KEY_BYTES;
         persistence.show_progress(0);
         persistence.state.lock().loading =
             Some(Progress { started, started_at: self.db.now(), total_bytes });
@@ -208,6 +214,11 @@ impl<'a, 'k> Loader<'a, 'k> {
                         }
                     }
                     group.push((entry, offset));
+                }
+                Some(Record::Size { database, keys }) => {
+                    let keys = keys.min(self.reservable_keys);
+                    self.reservable_keys -= keys;
+                    self.db.reserve(database as Database, keys as usize);
                 }
                 Some(Record::Function(code)) => {
                     let (scripting, limit) = (&self.instance.scripting, config.lua_memory_limit);

@@ -77,7 +77,7 @@ pub struct Options<'a> {
 
 impl<'a> Options<'a> {
     /// An option may come again, but one that contradicts another is a syntax error.
-    #[inline]
+    #[inline(always)]
     pub fn parse(args: &mut Args<'a>, dialect: Dialect) -> Result<Self> {
         let mut options = Self::default();
         let (is_set, is_getex) = (dialect == Dialect::Set, dialect == Dialect::Getex);

@@ -78,7 +78,7 @@ fn set_with(call: &mut Call, key: &[u8], value: &[u8], options: &Options) -> Res
     })
 }
 
-#[inline]
+#[inline(always)]
 fn store(slot: &mut Slot, value: &[u8], expiry: Expiry, deadline: Option<UnixMillis>) {
     let (key, keeps_deadline) = (slot.key(), matches!(expiry, Expiry::Keep));
     slot.set_string(value, if keeps_deadline { slot.deadline() } else { deadline });

@@ -174,6 +174,10 @@ impl Command {
         mut visit: impl FnMut(&'a [u8], KeyFlags),
     ) {
         for spec in self.keys.iter().filter(|spec| !spec.flags.contains(NOT_KEY)) {
+            if let (Start::Index(index), Extent::Further(0)) = (&spec.start, &spec.extent) {
+                request.get(*index).into_iter().for_each(|key| visit(key, spec.flags));
+                continue;
+            }
             spec.find(request).into_iter().flatten().for_each(|key| visit(key, spec.flags));
         }
     }

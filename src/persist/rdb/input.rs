@@ -50,7 +50,7 @@ impl<R: BufRead> Input<R> {
         self.array().map(u8::from_le_bytes)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
         if self.taken > 0
             && let Some(&bytes) = self.source.fill_buf()?[self.taken..].first_chunk()
@@ -58,6 +58,11 @@ impl<R: BufRead> Input<R> {
             self.taken += N;
             return Ok(bytes);
         }
+        self.array_in_pieces()
+    }
+
+    #[cold]
+    fn array_in_pieces<const N: usize>(&mut self) -> Result<[u8; N]> {
         let (mut bytes, mut filled) = ([0; N], 0);
         self.pieces(N as u64, |piece| {
             bytes[filled..][..piece.len()].copy_from_slice(piece);

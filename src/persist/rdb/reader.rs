@@ -11,6 +11,8 @@ use crate::config::{Config, Eviction};
 use crate::keyspace::{Entry, PastUse, Usage};
 
 pub enum Record {
+    /// Only a hint, which may be false.
+    Size { database: usize, keys: u64 },
     /// A fact about the file, or about the server that wrote it.
     Aux { name: Vec<u8>, value: Vec<u8> },
     /// The code of a library.
@@ -80,7 +82,10 @@ impl<R: BufRead> Reader<R> {
                 }
                 opcode::IDLE_SECONDS => past_use.idle_seconds = Some(input.length()?),
                 opcode::FREQUENCY => past_use.frequency = Some(input.byte()?),
-                opcode::RESIZE => self.skip_numbers(2)?,
+                opcode::RESIZE => {
+                    let (keys, _with_deadline) = (input.length()?, input.length()?);
+                    return Ok(Some(Record::Size { database: self.database, keys }));
+                }
                 opcode::SLOT_INFO => self.skip_numbers(3)?,
                 opcode::KEY_METADATA_OR_SLOT_IMPORT => self.skip_slot_import()?,
                 opcode::MODULE_AUX => self.decoder.skip_module_aux()?,

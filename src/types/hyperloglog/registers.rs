@@ -47,29 +47,24 @@ impl Registers {
     /// How many registers have each rank.
     fn histogram(&self) -> [f64; RANKS] {
         // Few ranks occur, so a pass of vector comparisons for each beats one of scattered increments.
-        const LANES: usize = 128;
-        const { assert!(REGISTERS / LANES <= u8::MAX as usize) };
-        let (mut histogram, mut uncounted) = ([0.0; RANKS], REGISTERS as u32);
+        let (mut histogram, mut uncounted) = ([0.0; RANKS], REGISTERS as u16);
+        for (rank, share) in (0..).zip(&mut histogram) {
+            if uncounted == 0 {
+                break;
+            }
+            let count = self.count_of(rank);
+            (*share, uncounted) = (count.into(), uncounted - count);
+        }
+        histogram
+    }
+
+    /// Apart from its caller's loop, which would have the comparisons widened to its counter.
+    #[inline(never)]
+    fn count_of(&self, rank: u8) -> u16 {
         vectorized(
             #[inline(always)]
-            || {
-                for rank in self.iter().copied().fold(u8::MAX, u8::min)..RANKS as u8 {
-                    let mut lanes = [0u8; LANES];
-                    for row in self.as_chunks::<LANES>().0 {
-                        lanes
-                            .iter_mut()
-                            .zip(row)
-                            .for_each(|(lane, &own)| *lane += u8::from(own == rank));
-                    }
-                    let count: u32 = lanes.into_iter().map(u32::from).sum();
-                    (histogram[usize::from(rank)], uncounted) = (count.into(), uncounted - count);
-                    if uncounted == 0 {
-                        break;
-                    }
-                }
-            },
-        );
-        histogram
+            || self.iter().map(|&own| u16::from(own == rank)).sum(),
+        )
     }
 }
 

@@ -27,7 +27,7 @@ impl<T> Bucket<T> {
     }
 
     /// The first slot whose tag suits `position` and whose item passes `test`.
-    #[inline]
+    #[inline(always)]
     pub fn find<'a>(
         &'a self,
         position: Position,

@@ -43,7 +43,7 @@ pub trait Item {
 }
 
 /// Hashes with a seed chosen at start-up, so that clients cannot aim their keys at one bucket.
-#[inline]
+#[inline(always)]
 pub fn hash(key: &[u8]) -> u64 {
     static SEED: LazyLock<ahash::RandomState> = LazyLock::new(ahash::RandomState::new);
     let mut hasher = SEED.build_hasher();
@@ -59,7 +59,7 @@ pub fn position(key: &[u8]) -> Position {
 
 /// `a == b`, reading nothing past either end. The C library's `memcmp` loads a whole vector, which
 /// for a short key often reaches into a cache line that was not prefetched.
-#[inline]
+#[inline(always)]
 fn are_equal(a: &[u8], b: &[u8]) -> bool {
     fn ends_match<const N: usize>(a: &[u8], b: &[u8]) -> bool {
         a.first_chunk::<N>() == b.first_chunk() && a.last_chunk::<N>() == b.last_chunk()
@@ -80,6 +80,33 @@ pub struct Place {
     spot: Spot,
 }
 
+/// A search that is taken a step at a time, so that its memory can be prefetched.
+pub struct Probe<'a, T> {
+    segment: &'a Segment<T>,
+    position: Position,
+}
+
+impl<T> Clone for Probe<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Probe<'_, T> {}
+
+impl<'a, T: Item> Probe<'a, T> {
+    #[inline(always)]
+    pub fn bucket_lines(self) -> Lines {
+        self.segment.bucket_lines(self.position)
+    }
+
+    /// The item that is probably the one, found without reading any key.
+    #[inline(always)]
+    pub fn probable(self) -> Option<&'a T> {
+        self.segment.find(self.position, |_| true).map(|spot| self.segment.item(spot))
+    }
+}
+
 #[derive(Clone)]
 pub struct Table<T> {
     directory: Vec<Segment<T>>,
@@ -94,6 +121,14 @@ impl<T> Default for Table<T> {
 }
 
 impl<T: Item> Table<T> {
+    /// The shape that a table would grow to with about this many items.
+    pub fn with_room(count: usize) -> Self {
+        let segments = count.div_ceil(segment::MOST_ITEMS).next_power_of_two();
+        let segment = |_| Segment::with_room(segments.ilog2(), count / segments);
+        let directory = Vec::from_iter((0..segments).map(segment));
+        Self { buckets: directory.iter().map(Segment::buckets).sum(), directory, len: 0 }
+    }
+
     #[inline]
     pub fn len(&self) -> usize {
         self.len
@@ -117,7 +152,7 @@ impl<T: Item> Table<T> {
     }
 
     /// [`Self::update`], for a caller that knows the key's position.
-    #[inline]
+    #[inline(always)]
     pub fn update_at<R>(
         &mut self,
         position: Position,
@@ -149,8 +184,14 @@ impl<T: Item> Table<T> {
         self.directory[place.cell].item(place.spot)
     }
 
+    /// The item's key must stay as it is.
+    #[inline(always)]
+    pub fn find_mut(&mut self, position: Position, key: &[u8]) -> Option<&mut T> {
+        self.find(position, key).map(|place| self.at_mut(place))
+    }
+
     /// The item at a place. Its key must stay as it is.
-    #[inline]
+    #[inline(always)]
     pub fn at_mut(&mut self, place: Place) -> &mut T {
         self.directory[place.cell].slot_mut(place.spot).as_mut().expect("a place holds an item")
     }
@@ -158,19 +199,16 @@ impl<T: Item> Table<T> {
     /// What a search for `position` will read at this step.
     #[inline]
     pub fn lines(&self, position: Position, step: Step) -> Lines {
+        let Some(probe) = self.probe(position) else { return NO_LINES };
         match step {
-            Step::Bucket => self
-                .segment(position)
-                .map_or(NO_LINES, |(_, segment)| segment.bucket_lines(position)),
-            Step::Item => self.probable(position).map_or(NO_LINES, T::lines),
+            Step::Bucket => probe.bucket_lines(),
+            Step::Item => probe.probable().map_or(NO_LINES, T::lines),
         }
     }
 
-    /// The item that is probably at `position`, found without reading any key.
-    #[inline]
-    pub fn probable(&self, position: Position) -> Option<&T> {
-        let (_, segment) = self.segment(position)?;
-        segment.find(position, |_| true).map(|spot| segment.item(spot))
+    #[inline(always)]
+    pub fn probe(&self, position: Position) -> Option<Probe<'_, T>> {
+        self.segment(position).map(|(_, segment)| Probe { segment, position })
     }
 
     /// Visits every item at exactly this position: almost always one at most.

@@ -36,6 +36,8 @@ pub const MOST_SLOTS: usize = MOST_BUCKETS * SLOTS;
 /// With more items than this to the average bucket, searches would cross too many.
 const ITEMS_PER_BUCKET: usize = 6;
 
+pub const MOST_ITEMS: usize = MOST_BUCKETS * ITEMS_PER_BUCKET;
+
 /// A slot of a segment.
 #[derive(Clone, Copy)]
 pub struct Spot {
@@ -59,13 +61,17 @@ impl<T: Item> Segment<T> {
 
     /// The smallest segment that holds these items and has room for another.
     pub fn holding(depth: u32, items: Vec<(Position, T)>) -> Self {
-        let size = SIZES.into_iter().find(|size| size * ITEMS_PER_BUCKET > items.len());
-        let buckets = (0..size.unwrap_or(MOST_BUCKETS)).map(|_| Bucket::empty()).collect();
-        let mut segment = Self { buckets, len: 0, depth };
+        let mut segment = Self::with_room(depth, items.len());
         for (position, item) in items {
             segment.insert(position, item);
         }
         segment
+    }
+
+    pub fn with_room(depth: u32, count: usize) -> Self {
+        let size = SIZES.into_iter().find(|size| size * ITEMS_PER_BUCKET > count);
+        let buckets = (0..size.unwrap_or(MOST_BUCKETS)).map(|_| Bucket::empty()).collect();
+        Self { buckets, len: 0, depth }
     }
 
     pub fn into_positioned_items(self) -> Vec<(Position, T)> {
@@ -136,7 +142,7 @@ impl<T: Item> Segment<T> {
     }
 
     /// The first item that may be at `position` and passes `test`.
-    #[inline]
+    #[inline(always)]
     pub fn find<'a>(
         &'a self,
         position: Position,
@@ -213,7 +219,7 @@ impl<T: Item> Segment<T> {
     }
 
     /// Tries each bucket that may hold an item whose home is `index`, until one gives a result.
-    #[inline]
+    #[inline(always)]
     fn search_from<'a, R>(
         &'a self,
         mut index: usize,

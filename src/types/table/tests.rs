@@ -29,8 +29,9 @@ proptest! {
     #![proptest_config(seeded(24))]
 
     #[test]
-    fn behaves_as_a_set(runs in runs()) {
-        let (mut table, mut model) = (Numbers::default(), BTreeSet::new());
+    fn behaves_as_a_set(runs in runs(), room in prop::option::of(0..10_000usize)) {
+        let table = room.map_or_else(Numbers::default, Numbers::with_room);
+        let (mut table, mut model) = (table, BTreeSet::new());
         for (start, length, present) in runs {
             for number in start..start + length {
                 let was_present = if present { !model.insert(number) } else { model.remove(&number) };
