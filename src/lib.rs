@@ -26,7 +26,7 @@
 //! | `client`, `pubsub`, `acl`, `stats`, `journal`, `tls` | State beside the keyspace; none takes a shard's lock |
 //! | `config` | The table of directives |
 //! | `types` | The table and the data types, without locks or protocol |
-//! | `resp`, `number`, `glob`, `clock` | The wire format, and small things that all share |
+//! | `resp`, `number`, `glob`, `clock`, `allocator` | The wire format, and small things that all share |
 
 mod acl;
 mod allocator;

@@ -3,7 +3,6 @@
 //! A command runs on the worker thread that read it. Expiry, eviction, the append-only file and the
 //! link to a primary are tasks like any connection. Other threads only load, save, sync and free.
 
-mod buffers;
 mod connection;
 mod embedded;
 mod link;

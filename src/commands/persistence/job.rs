@@ -213,13 +213,3 @@ impl Purpose {
         }
     }
 }
-
-impl super::State {
-    fn attempts(&mut self, purpose: Purpose) -> Option<&mut super::Attempts> {
-        match purpose {
-            Purpose::Save => Some(&mut self.saves),
-            Purpose::Rewrite => Some(&mut self.rewrites),
-            Purpose::Sync => None,
-        }
-    }
-}

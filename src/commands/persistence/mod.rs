@@ -1,5 +1,6 @@
-//! When the data goes to disk and comes back: SAVE and its relatives, and what runs by itself.
+//! When the data goes to disk and comes back: the state that its commands, jobs and tasks share.
 
+mod handlers;
 mod job;
 mod load;
 mod report;
@@ -13,48 +14,21 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
+pub use handlers::{after_flushall, commands, reload, reload_aof};
 pub use job::{Purpose, libraries};
 pub use load::{Loader, Overdue, check_snapshot};
 pub use report::report;
 pub use tasks::{schedule_forever, sync_forever, write_forever};
 
 use super::Instance;
-use super::call::Origin;
-use super::prelude::*;
+use super::call::{Call, Origin};
 use crate::clock::UnixMillis;
 use crate::config::Config;
-use crate::keyspace::{Db, Gate, Source};
+use crate::keyspace::{Db, Gate};
 use crate::persist::aof::{Aof, Folder};
 use crate::persist::draft::Draft;
 use crate::stats::Stat;
 use job::Job;
-
-const SAVING: Error = Error::new("ERR Background save already in progress");
-const NO_FILES: Error = Error::new("ERR An embedded server uses no files");
-
-pub fn commands() -> Vec<Command> {
-    let saves = ADMIN | NOSCRIPT | NO_ASYNC_LOADING | ALL_SHARDS;
-    vec![
-        Command::new("save", 1, saves | NO_MULTI, save).docs(
-            "1.0.0",
-            "",
-            "Writes a snapshot, while all clients wait.",
-        ),
-        Command::new("bgsave", -1, saves, bgsave).docs(
-            "1.0.0",
-            "[SCHEDULE]",
-            "Writes a snapshot of this moment in the background.",
-        ),
-        Command::new("bgrewriteaof", 1, saves, bgrewriteaof).docs(
-            "1.0.0",
-            "",
-            "Compacts the append-only file in the background.",
-        ),
-        Command::new("lastsave", 1, LOADING | STALE | FAST | ACL_ADMIN, lastsave)
-            .tips("nondeterministic_output")
-            .docs("1.0.0", "", "Returns the Unix time of the last snapshot that was written."),
-    ]
-}
 
 #[derive(Default)]
 pub struct Persistence {
@@ -90,7 +64,30 @@ struct Attempts {
     last_end: Option<Instant>,
 }
 
+impl State {
+    fn attempts(&mut self, purpose: Purpose) -> Option<&mut Attempts> {
+        match purpose {
+            Purpose::Save => Some(&mut self.saves),
+            Purpose::Rewrite => Some(&mut self.rewrites),
+            Purpose::Sync => None,
+        }
+    }
+}
+
 impl Persistence {
+    fn running(&self) -> Option<Purpose> {
+        self.state.lock().job.as_ref().map(|job| job.purpose)
+    }
+
+    fn schedule(&self, purpose: Purpose) {
+        self.state
+            .lock()
+            .attempts(purpose)
+            .into_iter()
+            .for_each(|attempts| attempts.is_scheduled = true);
+        self.wake();
+    }
+
     /// Makes sure that a background snapshot will not replace any file.
     fn cancel(&self, purposes: &[Purpose]) {
         let _not_publishing = self.publishing.lock();
@@ -108,7 +105,7 @@ impl Persistence {
         self.has_news.notify_one();
     }
 
-    pub fn show_progress(&self, bytes: u64) {
+    fn show_progress(&self, bytes: u64) {
         self.loaded_bytes.store(bytes as usize, Ordering::Relaxed);
     }
 }
@@ -162,7 +159,7 @@ impl Instance {
         }
         if !is_wanted {
             self.stop_aof();
-        } else if call.origin == Origin::Connection && persistence.state.lock().job.is_none() {
+        } else if call.origin == Origin::Connection && persistence.running().is_none() {
             call.db.widen();
             let _ = job::start(self, call.db, Purpose::Rewrite);
         }
@@ -176,7 +173,7 @@ impl Instance {
 
     /// Starts a snapshot for the replicas that wait for one, now if none is running.
     pub(super) fn start_sync(&self, db: &mut Db) {
-        if self.persistence.state.lock().job.is_none() {
+        if self.persistence.running().is_none() {
             let _ = job::start(self, db, Purpose::Sync);
         }
     }
@@ -188,149 +185,4 @@ pub fn saves_by_itself(config: &Config) -> bool {
 
 fn dump_path(config: &Config) -> PathBuf {
     config.dir.join(&config.persistence.file_name)
-}
-
-fn require_files(config: &Config) -> Result {
-    if config.persistence.uses_files { Ok(()) } else { Err(NO_FILES) }
-}
-
-/// FLUSHALL empties the snapshot file too, if there are save points.
-pub fn after_flushall(call: &mut Call) {
-    let persistence = &call.instance.persistence;
-    if call.db.source() == Source::File {
-        return;
-    }
-    persistence.cancel(&[Purpose::Save]);
-    if !saves_by_itself(call.db.config()) {
-        return;
-    }
-    if call.origin == Origin::Connection {
-        let _ = call.instance.save_now(call.db);
-    } else {
-        // Now it would hold half a transaction.
-        persistence.state.lock().saves.is_scheduled = true;
-        persistence.wake();
-    }
-}
-
-fn save(call: &mut Call) -> Result {
-    require_files(call.db.config())?;
-    if call
-        .instance
-        .persistence
-        .state
-        .lock()
-        .job
-        .as_ref()
-        .is_some_and(|job| job.purpose == Purpose::Save)
-    {
-        return Err(SAVING);
-    }
-    call.instance.save_now(call.db).map_err(failure)?;
-    call.reply.ok();
-    Ok(())
-}
-
-fn bgsave(call: &mut Call) -> Result {
-    let may_wait = call.args.eat("SCHEDULE") || call.origin != Origin::Connection;
-    call.args.end()?;
-    require_files(call.db.config())?;
-    let persistence = &call.instance.persistence;
-    let running = persistence.state.lock().job.as_ref().map(|job| job.purpose);
-    match running {
-        Some(Purpose::Save) => return Err(SAVING),
-        Some(Purpose::Sync) if !may_wait => return Err(SAVING),
-        Some(Purpose::Rewrite) if !may_wait => {
-            return Err(Error::new(
-                "ERR Another child process is active (AOF?): can't BGSAVE right now. Use BGSAVE SCHEDULE in order to schedule a BGSAVE whenever possible.",
-            ));
-        }
-        None if call.origin == Origin::Connection => {
-            job::start(call.instance, call.db, Purpose::Save).map_err(failure)?;
-            call.reply.simple("Background saving started");
-        }
-        _ => {
-            persistence.state.lock().saves.is_scheduled = true;
-            persistence.wake();
-            call.reply.simple("Background saving scheduled");
-        }
-    }
-    Ok(())
-}
-
-fn bgrewriteaof(call: &mut Call) -> Result {
-    require_files(call.db.config())?;
-    let persistence = &call.instance.persistence;
-    let running = persistence.state.lock().job.as_ref().map(|job| job.purpose);
-    match running {
-        Some(Purpose::Rewrite) => {
-            return Err(Error::new(
-                "ERR Background append only file rewriting already in progress",
-            ));
-        }
-        None if call.origin == Origin::Connection => {
-            job::start(call.instance, call.db, Purpose::Rewrite).map_err(failure)?;
-            call.reply.simple("Background append only file rewriting started");
-        }
-        _ => {
-            persistence.state.lock().rewrites.is_scheduled = true;
-            persistence.wake();
-            call.reply.simple("Background append only file rewriting scheduled");
-        }
-    }
-    Ok(())
-}
-
-fn lastsave(call: &mut Call) -> Result {
-    call.reply.integer(call.instance.persistence.state.lock().last_save / 1000);
-    Ok(())
-}
-
-/// DEBUG RELOAD.
-pub fn reload(call: &mut Call) -> Result {
-    let (mut saves, mut flushes, mut merges) = (true, true, false);
-    while let Some(option) = call.args.option() {
-        match &*option {
-            b"NOSAVE" => saves = false,
-            b"NOFLUSH" => flushes = false,
-            b"MERGE" => merges = true,
-            _ => {
-                return Err(Error::new(
-                    "ERR DEBUG RELOAD only supports the MERGE, NOFLUSH and NOSAVE options.",
-                ));
-            }
-        }
-    }
-    require_files(call.db.config())?;
-    if saves {
-        call.instance.save_now(call.db).map_err(failure)?;
-    }
-    let path = dump_path(call.db.config());
-    let mut loader = Loader::keeping_locks(call.instance, call.db);
-    loader.merges = merges;
-    if flushes {
-        loader.discard_everything();
-    }
-    loader
-        .load_dump(&path)
-        .map_err(|error| format!("ERR Error trying to load the RDB dump: {error}"))?;
-    Ok(())
-}
-
-/// DEBUG LOADAOF.
-pub fn reload_aof(call: &mut Call) -> Result {
-    require_files(call.db.config())?;
-    let Instance { persistence, keyspace, .. } = call.instance;
-    persistence.aof.write(keyspace).map_err(failure)?;
-    let _not_publishing = persistence.publishing.lock();
-    let folder = Folder::open(call.db.config()).map_err(failure)?;
-    let mut loader = Loader::keeping_locks(call.instance, call.db);
-    loader.discard_everything();
-    loader
-        .load_aof(&folder.parts())
-        .map_err(|error| format!("ERR Error trying to load the AOF files: {error}").into())
-}
-
-fn failure(error: io::Error) -> Error {
-    format!("ERR {error}").into()
 }

@@ -125,7 +125,6 @@ async fn sync(instance: &Arc<Instance>) -> std::io::Result<()> {
 
 fn fsync(instance: &Instance) -> Fsync {
     let settings = &instance.config().persistence.aof;
-    let is_skipped =
-        settings.skips_fsync_while_saving && instance.persistence.state.lock().job.is_some();
+    let is_skipped = settings.skips_fsync_while_saving && instance.persistence.running().is_some();
     if is_skipped { Fsync::Never } else { settings.fsync }
 }

@@ -59,8 +59,13 @@ impl CommandIndex {
     #[inline(always)]
     pub fn get(&self, name: &[u8]) -> Option<&'static Command> {
         let ends = Ends::of(name);
-        let mut candidates = ends.slots().map_while(|slot| self.0[slot].as_ref());
-        candidates.find(|named| named.is(ends, name)).map(|named| named.row)
+        for slot in ends.slots() {
+            let named = self.0[slot].as_ref()?;
+            if named.is(ends, name) {
+                return Some(named.row);
+            }
+        }
+        None
     }
 
     /// The command or subcommand that a request names.

@@ -1,5 +1,8 @@
 //! The connection loop: execute all that has been read, write once, read again.
 
+mod buffers;
+mod limits;
+
 use std::future::{pending, poll_fn};
 use std::io;
 use std::mem::take;
@@ -9,22 +12,17 @@ use std::task::{Context, Poll};
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 
-use super::buffers::Buffers;
 use crate::client::Client;
 use crate::clock::UnixMillis;
 use crate::commands::{Instance, Pipeline, Session, Stop};
-use crate::config::{Config, Fsync};
+use crate::config::Fsync;
 use crate::keyspace::Gate;
 use crate::resp::Reply;
 use crate::stats::Stat;
+use buffers::Buffers;
 
 /// The least room that a read is given.
 const READ_BYTES: usize = 16 * 1024;
-/// As in Redis, this much output is never held against a client, however low its limit.
-const FREE_OUTPUT_BYTES: usize = 16 * 1024;
-/// A client that has not authenticated has no business with more replies than this.
-const MOST_OUTPUT_BEFORE_AUTH: usize = 32 * 1024;
-
 pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
@@ -191,112 +189,6 @@ impl Connection {
                 has_written && self.instance.config().persistence.aof.fsync == Fsync::Always;
             persistence.aof.until_safe(keyspace, keyspace.journal.file_offset(), insists).await;
         }
-    }
-
-    /// Enforces limits and time-outs, and returns when the next of them falls due.
-    fn review(&mut self) -> io::Result<Option<UnixMillis>> {
-        let (config, now) = (self.instance.config(), self.instance.keyspace.clock.now());
-        self.check_input(&config)?;
-        let alarms = [
-            self.check_output(&config, now)?,
-            self.check_idleness(&config, now)?,
-            self.check_wait(now),
-            self.session
-                .is_paused
-                .then(|| self.instance.keyspace.pause.next_change(now).unwrap_or(now)),
-        ];
-        self.publish_activity();
-        let client_limit = config.eviction.client_limit();
-        if client_limit != 0 && self.instance.keyspace.memory.clients() > client_limit {
-            self.instance.evict_clients(client_limit);
-        }
-        if self.session.client.is_killed() {
-            return Err(io::Error::other("killed"));
-        }
-        Ok(alarms.into_iter().flatten().min())
-    }
-
-    fn check_input(&self, config: &Config) -> io::Result<()> {
-        if self.pipeline.requests.pending_bytes() + self.session.queued_bytes()
-            > config.query_buffer_limit
-        {
-            return Err(
-                self.over_limit(Stat::InputLimitDisconnections, "client-query-buffer-limit")
-            );
-        }
-        Ok(())
-    }
-
-    fn check_output(&mut self, config: &Config, now: UnixMillis) -> io::Result<Option<UnixMillis>> {
-        let limits = &config.output_limits;
-        let mut limit = if self.session.is_subscribed() { limits.pubsub } else { limits.normal };
-        if self.session.must_authenticate(&self.instance) {
-            limit.hard = MOST_OUTPUT_BEFORE_AUTH;
-        }
-        let (mut waiting, mut free) = (self.unsent(), FREE_OUTPUT_BYTES);
-        if self.session.replica.is_some() {
-            let (journal, id) = (&self.instance.keyspace.journal, self.session.client.id);
-            (limit, waiting) =
-                (limits.replica, journal.history(|history| history.unread_bytes(id)));
-            // The backlog is kept anyway.
-            free = config.replication.backlog_bytes as usize;
-        }
-        let reaches = |limit: usize| limit != 0 && waiting >= limit.max(free);
-        self.over_soft_limit_since =
-            self.over_soft_limit_since.or(Some(now)).filter(|_| reaches(limit.soft));
-        let patience =
-            i64::try_from(limit.soft_seconds.saturating_mul(1000)).unwrap_or(i64::MAX).max(1);
-        let soft_deadline = self.over_soft_limit_since.map(|since| since.saturating_add(patience));
-        if reaches(limit.hard) || soft_deadline.is_some_and(|deadline| deadline <= now) {
-            return Err(
-                self.over_limit(Stat::OutputLimitDisconnections, "client-output-buffer-limit")
-            );
-        }
-        Ok(soft_deadline)
-    }
-
-    fn over_limit(&self, stat: Stat, directive: &str) -> io::Error {
-        self.instance.keyspace.stats.local().add(stat, 1);
-        tracing::warn!(
-            "Closing client {}, which has passed {directive}",
-            self.session.client.endpoint.address
-        );
-        io::Error::other("over a limit")
-    }
-
-    fn check_idleness(
-        &mut self,
-        config: &Config,
-        now: UnixMillis,
-    ) -> io::Result<Option<UnixMillis>> {
-        if take(&mut self.is_active) {
-            self.session.last_active = now;
-        }
-        let is_exempt = self.session.waiter.is_some()
-            || self.session.is_paused
-            || self.session.is_monitor
-            || self.session.replica.is_some()
-            || self.session.is_subscribed();
-        let deadline = config
-            .idle_timeout
-            .filter(|_| !is_exempt)
-            .map(|timeout| self.session.last_active + timeout.as_millis() as i64);
-        if deadline.is_some_and(|deadline| deadline <= now) {
-            Err(io::Error::other("idle"))
-        } else {
-            Ok(deadline)
-        }
-    }
-
-    fn check_wait(&self, now: UnixMillis) -> Option<UnixMillis> {
-        let waiter = self.session.waiter.as_ref()?;
-        let deadline = waiter.awaited.deadline?;
-        if deadline < now {
-            // Whoever has claimed the waiter, an answer is on its way to the mailbox.
-            self.instance.keyspace.interrupt(waiter, waiter.awaited.on_timeout.as_ref()?);
-            return None;
-        }
-        Some(deadline.saturating_add(1))
     }
 
     #[inline]

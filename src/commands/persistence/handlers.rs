@@ -1,0 +1,157 @@
+//! SAVE and its relatives, and what FLUSHALL and DEBUG do with the files.
+
+use std::io;
+
+use super::{Loader, Purpose, dump_path, job, saves_by_itself};
+use crate::commands::Instance;
+use crate::commands::call::Origin;
+use crate::commands::prelude::*;
+use crate::config::Config;
+use crate::keyspace::Source;
+use crate::persist::aof::Folder;
+
+const SAVING: Error = Error::new("ERR Background save already in progress");
+const NO_FILES: Error = Error::new("ERR An embedded server uses no files");
+
+pub fn commands() -> Vec<Command> {
+    let saves = ADMIN | NOSCRIPT | NO_ASYNC_LOADING | ALL_SHARDS;
+    vec![
+        Command::new("save", 1, saves | NO_MULTI, save).docs(
+            "1.0.0",
+            "",
+            "Writes a snapshot, while all clients wait.",
+        ),
+        Command::new("bgsave", -1, saves, bgsave).docs(
+            "1.0.0",
+            "[SCHEDULE]",
+            "Writes a snapshot of this moment in the background.",
+        ),
+        Command::new("bgrewriteaof", 1, saves, bgrewriteaof).docs(
+            "1.0.0",
+            "",
+            "Compacts the append-only file in the background.",
+        ),
+        Command::new("lastsave", 1, LOADING | STALE | FAST | ACL_ADMIN, lastsave)
+            .tips("nondeterministic_output")
+            .docs("1.0.0", "", "Returns the Unix time of the last snapshot that was written."),
+    ]
+}
+
+/// FLUSHALL empties the snapshot file too, if there are save points.
+pub fn after_flushall(call: &mut Call) {
+    let persistence = &call.instance.persistence;
+    if call.db.source() == Source::File {
+        return;
+    }
+    persistence.cancel(&[Purpose::Save]);
+    if !saves_by_itself(call.db.config()) {
+        return;
+    }
+    if call.origin == Origin::Connection {
+        let _ = call.instance.save_now(call.db);
+    } else {
+        // Now it would hold half a transaction.
+        persistence.schedule(Purpose::Save);
+    }
+}
+
+fn save(call: &mut Call) -> Result {
+    require_files(call.db.config())?;
+    if call.instance.persistence.running() == Some(Purpose::Save) {
+        return Err(SAVING);
+    }
+    call.instance.save_now(call.db).map_err(failure)?;
+    call.reply.ok();
+    Ok(())
+}
+
+fn bgsave(call: &mut Call) -> Result {
+    let may_wait = call.args.eat("SCHEDULE") || call.origin != Origin::Connection;
+    call.args.end()?;
+    match call.instance.persistence.running() {
+        Some(Purpose::Save) => Err(SAVING),
+        Some(Purpose::Sync) if !may_wait => Err(SAVING),
+        Some(Purpose::Rewrite) if !may_wait => Err(Error::new(
+            "ERR Another child process is active (AOF?): can't BGSAVE right now. Use BGSAVE SCHEDULE in order to schedule a BGSAVE whenever possible.",
+        )),
+        _ => start_or_schedule(call, Purpose::Save, "Background saving"),
+    }
+}
+
+fn bgrewriteaof(call: &mut Call) -> Result {
+    if call.instance.persistence.running() == Some(Purpose::Rewrite) {
+        return Err(Error::new("ERR Background append only file rewriting already in progress"));
+    }
+    start_or_schedule(call, Purpose::Rewrite, "Background append only file rewriting")
+}
+
+/// A snapshot that was cut inside a transaction would hold half of it.
+fn start_or_schedule(call: &mut Call, purpose: Purpose, name: &str) -> Result {
+    require_files(call.db.config())?;
+    if call.origin == Origin::Connection && call.instance.persistence.running().is_none() {
+        job::start(call.instance, call.db, purpose).map_err(failure)?;
+        call.reply.simple(&format!("{name} started"));
+    } else {
+        call.instance.persistence.schedule(purpose);
+        call.reply.simple(&format!("{name} scheduled"));
+    }
+    Ok(())
+}
+
+fn lastsave(call: &mut Call) -> Result {
+    call.reply.integer(call.instance.persistence.state.lock().last_save / 1000);
+    Ok(())
+}
+
+/// DEBUG RELOAD.
+pub fn reload(call: &mut Call) -> Result {
+    let (mut saves, mut flushes, mut merges) = (true, true, false);
+    while let Some(option) = call.args.option() {
+        match &*option {
+            b"NOSAVE" => saves = false,
+            b"NOFLUSH" => flushes = false,
+            b"MERGE" => merges = true,
+            _ => {
+                return Err(Error::new(
+                    "ERR DEBUG RELOAD only supports the MERGE, NOFLUSH and NOSAVE options.",
+                ));
+            }
+        }
+    }
+    require_files(call.db.config())?;
+    if saves {
+        call.instance.save_now(call.db).map_err(failure)?;
+    }
+    let path = dump_path(call.db.config());
+    let mut loader = Loader::keeping_locks(call.instance, call.db);
+    loader.merges = merges;
+    if flushes {
+        loader.discard_everything();
+    }
+    loader
+        .load_dump(&path)
+        .map_err(|error| format!("ERR Error trying to load the RDB dump: {error}"))?;
+    Ok(())
+}
+
+/// DEBUG LOADAOF.
+pub fn reload_aof(call: &mut Call) -> Result {
+    require_files(call.db.config())?;
+    let Instance { persistence, keyspace, .. } = call.instance;
+    persistence.aof.write(keyspace).map_err(failure)?;
+    let _not_publishing = persistence.publishing.lock();
+    let folder = Folder::open(call.db.config()).map_err(failure)?;
+    let mut loader = Loader::keeping_locks(call.instance, call.db);
+    loader.discard_everything();
+    loader
+        .load_aof(&folder.parts())
+        .map_err(|error| format!("ERR Error trying to load the AOF files: {error}").into())
+}
+
+fn failure(error: io::Error) -> Error {
+    format!("ERR {error}").into()
+}
+
+fn require_files(config: &Config) -> Result {
+    if config.persistence.uses_files { Ok(()) } else { Err(NO_FILES) }
+}
