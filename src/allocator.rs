@@ -1,6 +1,9 @@
 //! What the allocator cannot know by itself: when huge pages pay, and when to give memory back.
 
+use std::ffi::c_long;
 use std::sync::atomic::{AtomicBool, Ordering};
+
+use mimalloc::sys::mi_option_arena_purge_min_size;
 
 /// Below this much data the TLB covers it all, and half-empty huge pages would double the process.
 pub const HUGE_PAGES_FROM_BYTES: i64 = 4 << 20;
@@ -24,5 +27,10 @@ pub fn allow_huge_pages() {
 
 /// Returns freed pages to the system. Left alone, the allocator does that only while it is in use.
 pub fn give_back() {
+    const SLICE_KIB: c_long = 64;
+    // Otherwise one live block keeps a whole huge page.
+    let usual = mimalloc::option_get(mi_option_arena_purge_min_size);
+    mimalloc::option_set(mi_option_arena_purge_min_size, SLICE_KIB);
     mimalloc::collect(true);
+    mimalloc::option_set(mi_option_arena_purge_min_size, usual);
 }

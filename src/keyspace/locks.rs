@@ -17,6 +17,9 @@ use crate::clock::UnixMillis;
 /// Longer than nearly every command holds a shard. A wait that gives up cannot deadlock.
 const PROMPTLY: Duration = Duration::from_micros(20);
 
+/// A few microseconds, which outlasts another thread's prefetching.
+const SPINS: u32 = 64;
+
 #[repr(align(128))]
 pub struct Roaming {
     token: tokio::sync::Mutex<()>,
@@ -145,6 +148,8 @@ impl<'k> Locks<'k> {
     #[cold]
     fn wait_for(&self, shard: usize) -> Option<MutexGuard<'k, Contents>> {
         let mutex = &self.shards[shard].contents;
+        // The mutex itself spins only briefly before it calls the system.
+        (0..SPINS).take_while(|_| mutex.is_locked()).for_each(|_| std::hint::spin_loop());
         if self.token.is_some() { Some(mutex.lock()) } else { mutex.try_lock_for(PROMPTLY) }
     }
 

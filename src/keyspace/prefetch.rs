@@ -1,7 +1,7 @@
 //! Prefetching for a group of requests, one step of every lookup at a time.
 
 use super::{Database, Db, Entry, KeyHash};
-use crate::types::prefetch::{Step, prefetch_lines};
+use crate::types::prefetch::{Step, prefetch_for_writing, prefetch_lines};
 use crate::types::table::{Item, Position, Probe};
 
 /// How many lookups go together. Their shards are held meanwhile, for about a microsecond.
@@ -18,6 +18,10 @@ impl Db<'_> {
         members: &[(usize, Position)],
     ) {
         for (burst, first) in keys.chunks(BURST).zip((0..).step_by(BURST)) {
+            // Another thread has had some of these locks last, and each would be a miss of its own.
+            burst
+                .iter()
+                .for_each(|key| prefetch_for_writing(&self.context.keyspace.shards[key.shard()]));
             // All locks come first: an atomic instruction waits for the prefetches before it to be
             // translated, which would make their TLB misses take turns.
             burst.iter().for_each(|key| self.locks.try_acquire(key.shard()));

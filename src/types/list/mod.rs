@@ -51,6 +51,12 @@ impl BlockLimit {
         }
     }
 
+    /// The allocator's pages have a header, so blocks of a power of two leave one's room unused.
+    #[inline]
+    fn in_chain(self) -> Self {
+        Self { bytes: self.bytes / 8 * 7, ..self }
+    }
+
     #[inline]
     fn admits(self, items: usize, bytes: usize) -> bool {
         items <= self.items && bytes <= self.bytes
@@ -91,6 +97,7 @@ impl List {
 
     #[inline]
     pub fn push(&mut self, end: End, item: &[u8], limit: BlockLimit) {
+        let limit = if self.blocks.count() > 1 { limit.in_chain() } else { limit };
         if self.outer_block(end).has_room_for(item, limit) {
             self.blocks.edit(self.blocks.index_from(end, 0), |block| block.push(end, item, limit));
         } else {

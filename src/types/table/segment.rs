@@ -138,7 +138,13 @@ impl<T: Item> Segment<T> {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &T> {
-        self.buckets.iter().flat_map(|bucket| bucket.slots.iter().flatten())
+        const LOOKAHEAD: usize = 3;
+        self.buckets.iter().enumerate().flat_map(|(index, bucket)| {
+            if let Some(upcoming) = self.buckets.get(index + LOOKAHEAD) {
+                upcoming.slots.iter().flatten().for_each(T::prefetch);
+            }
+            bucket.slots.iter().flatten()
+        })
     }
 
     /// The first item that may be at `position` and passes `test`.
