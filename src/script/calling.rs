@@ -58,6 +58,8 @@ pub fn command_caller<const RAISES: bool>(lua: &Lua) -> mlua::Result<Function> {
             if reply.is_empty() {
                 return 0;
             }
+            // The arguments may have filled the stack.
+            ffi::lua_settop(state, 0);
             push_reply(state, &mut reply);
             if RAISES && is_error { ffi::lua_error(state) } else { 1 }
         }

@@ -216,7 +216,7 @@ impl Connection {
             if traffic.unexecuted > 0 { self.pipeline.heap_bytes() } else { 0 };
         traffic.output_capacity = if unsent > 0 { self.output.buffer().capacity() } else { 0 };
         traffic.output_peak = traffic.output_peak.max(unsent);
-        let bytes = traffic.held_bytes() + self.session.queued_bytes();
+        let bytes = size_of::<Self>() + traffic.held_bytes() + self.session.queued_bytes();
         self.instance
             .keyspace
             .memory

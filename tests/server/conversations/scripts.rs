@@ -110,3 +110,22 @@ fn an_endless_script_brings_busy_and_can_be_killed_even_on_one_worker() {
         "#);
     }
 }
+
+#[test]
+fn a_call_may_have_as_many_arguments_as_lua_can_unpack() {
+    converse(
+        r#"
+        EVAL "local a = {} for i = 1, 7997 do a[i] = 1 end return redis.call('RPUSH', 'l', unpack(a))" 0 -> 7997
+    "#,
+    );
+}
+
+#[test]
+fn even_an_empty_server_is_over_a_limit_of_one_byte() {
+    converse(
+        r#"
+        CONFIG SET maxmemory 1                       -> OK
+        EVAL "return redis.call('SET', 'k', 'v')" 0  -> -OOM command not allowed...
+    "#,
+    );
+}
