@@ -59,14 +59,14 @@ fn compare<Draw: Fn(u64) -> Vec<Step>>(prepare: impl FnOnce(&mut Rig) -> Draw) {
     let sequences = std::env::var("SEQUENCES").map_or(150, |count| count.parse().unwrap());
     for seed in 0..sequences {
         let steps = draw(seed);
-        if rig.difference(&steps).is_some() {
+        if let Some(first) = rig.difference(&steps) {
             let steps = shortened(&mut rig, steps);
             let lines =
                 Vec::from_iter(steps.iter().flatten().map(|request| generator::spelled(request)));
             panic!(
                 "seed {seed}:\n{}\n{}\n",
                 lines.join("\n"),
-                rig.difference(&steps).unwrap_or("(only at times)".into())
+                rig.difference(&steps).unwrap_or(format!("Only at times: {first}"))
             );
         }
     }

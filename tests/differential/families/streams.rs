@@ -22,7 +22,8 @@ fn streams_ahead_of_the_clock() {
     // No stream may come to be, or be set back, that is behind the clock.
     let admits = |request: &[String]| {
         let stays_ahead = match &*request[0].to_lowercase() {
-            "xadd" => has(request, "nomkstream"),
+            // Anywhere else, the word is a key, a field or a value.
+            "xadd" => request.get(2).is_some_and(|word| word.eq_ignore_ascii_case("nomkstream")),
             "xsetid" => request.get(2).is_some_and(|id| id.starts_with(AHEAD)),
             _ => !has(request, "mkstream"),
         };
