@@ -181,20 +181,22 @@ fn twemproxy_shards_over_two_servers() {
     let (shards, address) = ([start("ruddle"), start("ruddle")], free_address());
     let servers =
         Vec::from_iter(shards.iter().map(|shard| format!("   - {}:1\n", shard.address))).concat();
-    let settings = shards[0].path("nutcracker.yml");
+    let directory = tempfile::tempdir().unwrap();
+    let settings = directory.path().join("nutcracker.yml");
     fs::write(
         &settings,
         format!("pool:\n  listen: {address}\n  redis: true\n  hash: murmur\n  servers:\n{servers}"),
     )
     .unwrap();
     let mut command = Command::new(peer_program("debian", "nutcracker"));
-    command.arg("-o").arg(shards[0].path("nutcracker.log")).arg("-c").arg(settings).args([
+    command.arg("-o").arg(directory.path().join("nutcracker.log")).arg("-c").arg(settings).args([
         "-a",
         "127.0.0.1",
         "-s",
         &free_address().port().to_string(),
     ]);
-    let _proxy = KilledOnDrop(command.stderr(Stdio::null()).spawn().unwrap());
+    let child = command.stderr(Stdio::null()).spawn().unwrap();
+    let _proxy = Process { child, address, directory, command };
     eventually("the proxy listens", || Client::connect(address).is_ok());
 
     let mut client = Client::connect(address).unwrap();
@@ -212,13 +214,4 @@ fn twemproxy_shards_over_two_servers() {
     );
     let sizes = shards.each_ref().map(|shard| shard.client().ask("DBSIZE").integer());
     assert!(sizes[0] > 0 && sizes[1] > 0 && sizes[0] + sizes[1] == 100);
-}
-
-struct KilledOnDrop(std::process::Child);
-
-impl Drop for KilledOnDrop {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
 }

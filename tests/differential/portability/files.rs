@@ -43,9 +43,12 @@ fn swap_directories(
             facts
         })
     };
-    let expected = produce(&new_directories(), [simplification, &[]]);
+    // Side by side, since the data has the times at which its streams were read.
     let directories = new_directories();
-    produce(&directories, [&[], simplification]);
+    let expected = std::thread::scope(|scope| {
+        scope.spawn(|| produce(&directories, [&[], simplification]));
+        produce(&new_directories(), [simplification, &[]])
+    });
 
     let [ours, theirs] = directories.each_ref().map(TempDir::path);
     assert_accepted(&peer_program(peer.name, checker), &ours.join(file));
