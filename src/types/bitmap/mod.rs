@@ -39,11 +39,28 @@ pub fn grow(bytes: &mut Vec<u8>, bits: usize) -> bool {
 pub fn count(bytes: &[u8], bits: Range<usize>) -> usize {
     let (head, whole, tail) = split_at_words(bits);
     let words = bytes[whole.start / 8..whole.end / 8].as_chunks().0;
-    let in_words: usize = vectorized(
+    count_in_words(words) + head.chain(tail).filter(|&index| get(bytes, index)).count()
+}
+
+/// Reads several stretches side by side: the processor fetches only so far ahead in each.
+fn count_in_words(words: &[[u8; 8]]) -> usize {
+    const STRETCHES: usize = 8;
+    let length = words.len() / STRETCHES;
+    let ones = |word: &[u8; 8]| u64::from_ne_bytes(*word).count_ones() as usize;
+    vectorized(
         #[inline(always)]
-        || words.iter().map(|&word| u64::from_ne_bytes(word).count_ones() as usize).sum(),
-    );
-    in_words + head.chain(tail).filter(|&index| get(bytes, index)).count()
+        || {
+            let stretches: [_; STRETCHES] =
+                std::array::from_fn(|nth| &words[nth * length..][..length]);
+            let mut count = words[STRETCHES * length..].iter().map(ones).sum();
+            for index in 0..length {
+                for stretch in stretches {
+                    count += ones(&stretch[index]);
+                }
+            }
+            count
+        },
+    )
 }
 
 /// The first bit with the wanted value in a range, which must lie within the string.

@@ -44,9 +44,8 @@ pub fn pack(registers: &Registers, body: &mut [u8]) {
 pub fn merge_into(body: &[u8], registers: &mut Registers) {
     let (mut groups, mut ranks) = (body, &mut registers[..]);
     #[cfg(target_arch = "x86_64")]
-    if ALLOWS_VECTORS.load(Ordering::Relaxed) && is_x86_feature_detected!("avx2") {
-        // SAFETY: the CPU has this feature.
-        let merged = unsafe { merge_with_avx2(groups, ranks) };
+    if ALLOWS_VECTORS.load(Ordering::Relaxed) {
+        let merged = super::x86::merge(groups, ranks);
         (groups, ranks) = (&groups[merged / 4 * 3..], &mut ranks[merged..]);
     }
     for (ranks, group) in ranks.as_chunks_mut::<4>().0.iter_mut().zip(groups.as_chunks().0) {
@@ -54,37 +53,6 @@ pub fn merge_into(body: &[u8], registers: &mut Registers) {
             *rank = other.max(*rank);
         }
     }
-}
-
-/// Merges all but the last few registers, and returns how many. By hand, because the compiler makes
-/// three times the shuffles of the plain loop.
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2")]
-fn merge_with_avx2(body: &[u8], registers: &mut [u8]) -> usize {
-    use std::arch::x86_64::*;
-
-    let group_to_word = _mm_setr_epi8(0, 1, 2, -1, 3, 4, 5, -1, 6, 7, 8, -1, 9, 10, 11, -1);
-    let keep = |words, mask| _mm256_and_si256(words, _mm256_set1_epi32(mask));
-    let mut merged = 0;
-    // Each half of a vector takes 12 bytes, and loads 16.
-    for (window, ranks) in body.windows(28).step_by(24).zip(registers.as_chunks_mut::<32>().0) {
-        // SAFETY: both halves lie within `window`, and `ranks` is as long as a vector.
-        let (halves, old) = unsafe {
-            let halves = _mm256_loadu2_m128i(window[12..].as_ptr().cast(), window.as_ptr().cast());
-            (halves, _mm256_loadu_si256(ranks.as_ptr().cast()))
-        };
-        let words = _mm256_shuffle_epi8(halves, _mm256_broadcastsi128_si256(group_to_word));
-        let pairs =
-            _mm256_or_si256(keep(words, 0xfff), keep(_mm256_slli_epi32::<4>(words), 0x0fff_0000));
-        let new = _mm256_or_si256(
-            keep(pairs, 0x003f_003f),
-            keep(_mm256_slli_epi32::<2>(pairs), 0x3f00_3f00),
-        );
-        // SAFETY: as above.
-        unsafe { _mm256_storeu_si256(ranks.as_mut_ptr().cast(), _mm256_max_epu8(old, new)) };
-        merged += ranks.len();
-    }
-    merged
 }
 
 #[inline(always)]

@@ -17,6 +17,8 @@ mod self_test;
 mod sparse;
 #[cfg(test)]
 mod tests;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 use std::ops::Range;
 
@@ -146,19 +148,25 @@ impl HyperLogLog<&mut Vec<u8>> {
     }
 
     /// Raises a register to a rank, and says whether it was lower.
-    #[inline]
+    #[inline(always)]
     fn raise(&mut self, index: usize, rank: u8, longest_sparse: usize) -> Result<bool, Corrupt> {
         let is_raised = if self.is_dense() {
             dense::raise(&mut self.0[HEADER_BYTES..], index, rank)
-        } else if let Some(is_raised) = sparse::raise(self.0, index, rank, longest_sparse)? {
-            is_raised
         } else {
-            self.make_dense()?;
-            dense::raise(&mut self.0[HEADER_BYTES..], index, rank)
+            self.raise_sparse(index, rank, longest_sparse)?
         };
         if is_raised {
             self.mark_stale();
         }
         Ok(is_raised)
+    }
+
+    #[inline(never)]
+    fn raise_sparse(&mut self, index: usize, rank: u8, longest: usize) -> Result<bool, Corrupt> {
+        if let Some(is_raised) = sparse::raise(self.0, index, rank, longest)? {
+            return Ok(is_raised);
+        }
+        self.make_dense()?;
+        Ok(dense::raise(&mut self.0[HEADER_BYTES..], index, rank))
     }
 }

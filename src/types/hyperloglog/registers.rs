@@ -13,6 +13,7 @@ use crate::types::bitmap::vector::vectorized;
 const RANKS: usize = 1 << 6;
 
 #[derive(Debug, PartialEq, Eq)]
+#[repr(align(64))]
 pub struct Registers([u8; REGISTERS]);
 
 impl Default for Registers {
@@ -63,7 +64,20 @@ impl Registers {
     fn count_of(&self, rank: u8) -> u16 {
         vectorized(
             #[inline(always)]
-            || self.iter().map(|&own| u16::from(own == rank)).sum(),
+            || {
+                // Counters of one byte, so that a vector has the most. Half the rows cannot fill one.
+                let mut total = 0;
+                for rows in self.as_chunks::<64>().0.chunks(REGISTERS / 64 / 2) {
+                    let mut counts = [0u8; 64];
+                    for row in rows {
+                        for (count, &own) in counts.iter_mut().zip(row) {
+                            *count += u8::from(own == rank);
+                        }
+                    }
+                    total += counts.into_iter().map(u16::from).sum::<u16>();
+                }
+                total
+            },
         )
     }
 }
