@@ -4,9 +4,14 @@ use std::ffi::c_long;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use mimalloc::sys::mi_option_arena_purge_min_size;
+use rustix::mm::{Advice, madvise};
 
 /// Below this much data the TLB covers it all, and half-empty huge pages would double the process.
 pub const HUGE_PAGES_FROM_BYTES: i64 = 4 << 20;
+
+/// The allocator begins with a page for each size of block, and most of those stay nearly empty.
+const SPARSE_BYTES: usize = 8 << 20;
+const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 static ARE_HUGE_PAGES_WITHHELD: AtomicBool = AtomicBool::new(false);
 
@@ -15,7 +20,16 @@ pub fn withhold_huge_pages() {
     if rustix::thread::transparent_huge_pages_are_disabled() == Ok(false) {
         let is_withheld = rustix::thread::disable_transparent_huge_pages(true).is_ok();
         ARE_HUGE_PAGES_WITHHELD.store(is_withheld, Ordering::Relaxed);
+        keep_first_pages_small();
     }
+}
+
+/// Otherwise the kernel would in time fill them up to huge pages.
+fn keep_first_pages_small() {
+    let early_block = std::hint::black_box(Box::new(0u8));
+    let start = (&raw const *early_block).map_addr(|address| address & !(HUGE_PAGE_BYTES - 1));
+    // SAFETY: this advice changes no contents, whatever is mapped there.
+    let _ = unsafe { madvise(start.cast_mut().cast(), SPARSE_BYTES, Advice::LinuxNoHugepage) };
 }
 
 #[cold]

@@ -93,6 +93,10 @@ fn are_distinct<'a>(names: impl Iterator<Item = &'a [u8]> + Clone) -> bool {
 /// four sizes to each doubling.
 #[inline]
 pub fn size_class(bytes: usize) -> usize {
-    let step = if bytes <= 128 { 16 } else { 1 << ((bytes - 1).ilog2() - 2) };
+    let mut step = 16;
+    if bytes > 128 {
+        std::hint::cold_path();
+        step = 1 << ((bytes - 1).ilog2() - 2);
+    }
     (bytes + step - 1) & !(step - 1)
 }

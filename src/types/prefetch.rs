@@ -1,5 +1,7 @@
 //! Loading memory before it is needed, so that the cache misses of several lookups overlap.
 
+pub const CACHE_LINE: usize = 64;
+
 /// Two addresses worth loading. They are only hints, and need not be valid.
 pub type Lines = [*const u8; 2];
 

@@ -54,7 +54,7 @@ impl Set {
         match self {
             Self::Integers(integers) => integers.len(),
             Self::Packed(packed) => packed.len(),
-            Self::Hashed(hashed) => hashed.table().len(),
+            Self::Hashed(hashed) => hashed.len(),
         }
     }
 
@@ -65,7 +65,7 @@ impl Set {
                 parse_integer(member).is_some_and(|integer| integers.contains(integer))
             }
             Self::Packed(packed) => find(packed, member).is_some(),
-            Self::Hashed(hashed) => hashed.table().get(member).is_some(),
+            Self::Hashed(hashed) => hashed.contains(member),
         }
     }
 
@@ -73,16 +73,14 @@ impl Set {
         match self {
             Self::Integers(integers) => Box::new(integers.iter().map(Member::spelling)),
             Self::Packed(packed) => Box::new(packed.iter().map(Member::Borrowed)),
-            Self::Hashed(hashed) => {
-                Box::new(hashed.table().iter().map(|record| Member::Borrowed(record.key())))
-            }
+            Self::Hashed(hashed) => Box::new(hashed.iter().map(Member::Borrowed)),
         }
     }
 
     /// As [`Table::scan_page`](super::Table::scan_page). A small set is one page.
     pub fn scan_page(&self, cursor: u64, count: usize, mut visit: impl FnMut(&[u8])) -> u64 {
         if let Self::Hashed(hashed) = self {
-            return hashed.table().scan_page(cursor, count, |record| visit(record.key()));
+            return hashed.scan_page(cursor, count, visit);
         }
         self.iter().for_each(|member| visit(&member));
         0
@@ -94,9 +92,7 @@ impl Set {
         match self {
             Self::Integers(integers) => Some(Member::spelling(integers.get(index()?))),
             Self::Packed(packed) => packed.iter().nth(index()?).map(Member::Borrowed),
-            Self::Hashed(hashed) => {
-                hashed.table().random().map(|record| Member::Borrowed(record.key()))
-            }
+            Self::Hashed(hashed) => hashed.random().map(Member::Borrowed),
         }
     }
 
@@ -178,7 +174,7 @@ impl Set {
             Self::Packed(packed) => {
                 find(packed, member).map(|bytes| packed.splice(bytes, &[])).is_some()
             }
-            Self::Hashed(hashed) => hashed.remove(member).is_some(),
+            Self::Hashed(hashed) => hashed.remove(member),
         }
     }
 
@@ -198,9 +194,8 @@ impl Set {
             Self::Packed(packed) => *packed = pack(packed.iter().filter(|member| keep(member))),
             Self::Hashed(hashed) => {
                 while taken.len() < count
-                    && let Some(record) = hashed.table().random()
+                    && let Some(member) = hashed.random().map(<[u8]>::to_vec)
                 {
-                    let member = record.key().to_vec();
                     hashed.remove(&member);
                     taken.push(member);
                 }
@@ -242,7 +237,7 @@ impl Value for Set {
         match self {
             Self::Integers(_) => NO_LINES,
             Self::Packed(packed) => packed.lines(),
-            Self::Hashed(hashed) => hashed.table().lines(member, step),
+            Self::Hashed(hashed) => hashed.lines(member, step),
         }
     }
 

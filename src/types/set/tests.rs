@@ -18,6 +18,7 @@ fn member() -> impl Strategy<Value = Vec<u8>> {
         6 => select(&[32_767, 32_768, -32_769, 1 << 31, i64::MIN, i64::MAX])
             .prop_map(|wide| wide.to_string()),
         2 => select(&["", "a", "b", "01", "-0", "longer than twenty bytes"]).prop_map(String::from),
+        2 => (15..19usize).prop_map(|length| "\0".repeat(length)),
     ]
     .prop_map(String::into_bytes)
 }
@@ -73,9 +74,37 @@ proptest! {
 }
 
 #[test]
-fn a_short_member_of_a_large_set_takes_under_thirty_bytes() {
+fn a_short_member_of_a_large_set_takes_under_twenty_six_bytes() {
     const MEMBERS: usize = 20_000;
     let set =
         set_of(&(0..MEMBERS).map(|number| format!("member:{number:06}").into_bytes()).collect());
-    assert!((MEMBERS * 16..MEMBERS * 30).contains(&set.heap_bytes()), "{} bytes", set.heap_bytes());
+    assert!((MEMBERS * 16..MEMBERS * 26).contains(&set.heap_bytes()), "{} bytes", set.heap_bytes());
+}
+
+fn short_and_long(short: usize, long: usize) -> Model {
+    let short = (0..short).map(|number| format!("{number:016}"));
+    short.chain((0..long).map(|number| format!("{number:017}"))).map(String::into_bytes).collect()
+}
+
+#[test]
+fn a_scan_visits_short_and_long_members_once_each() {
+    for (short, long) in [(3000, 2000), (0, 2000), (2000, 0), (1, 2000)] {
+        let model = short_and_long(short, long);
+        let (set, mut seen, mut cursor) = (set_of(&model), Vec::new(), None);
+        while cursor != Some(0) {
+            let visit = |member: &[u8]| seen.push(member.to_vec());
+            cursor = Some(set.scan_page(cursor.unwrap_or(0), 10, visit));
+        }
+        seen.sort();
+        assert_eq!(seen, Vec::from_iter(model));
+    }
+}
+
+#[test]
+fn short_and_long_members_are_drawn_alike() {
+    let set = set_of(&short_and_long(900, 100));
+    fastrand::seed(1);
+    let long_draws = (0..10_000).filter(|_| set.random().unwrap().len() == 17).count();
+    // Seven standard deviations either way.
+    assert!((790..=1210).contains(&long_draws), "{long_draws}");
 }

@@ -1,9 +1,8 @@
-//! One cache line of a table: seven items, and a byte of each one's hash.
+//! Seven items, and a byte of each one's hash. With items of one word, that is one cache line.
 
 use super::Position;
 
 pub const SLOTS: usize = 7;
-pub const BYTES: usize = 64;
 const FREE: u8 = 0;
 
 #[derive(Clone)]
@@ -22,7 +21,6 @@ fn tag(position: Position) -> u8 {
 
 impl<T> Bucket<T> {
     pub fn empty() -> Self {
-        const { assert!(size_of::<Self>() == BYTES, "an item is one word") };
         Self { control: [FREE; SLOTS + 1], slots: [const { None }; SLOTS] }
     }
 

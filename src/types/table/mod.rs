@@ -3,37 +3,39 @@
 //! An item's 32-bit hash is its [`Position`]. The table keeps items in order of position, as far as
 //! buckets go, so a scan's cursor is a position too and survives any resizing.
 //!
-//! The range of positions is halved again and again into *segments* (extendible hashing). Each is a
-//! small table of its own that grows by about a quarter at a time, which keeps memory per item
-//! steady, and splits when it reaches its largest size. No step moves more than one segment's items.
+//! The range of positions is split again and again into [zones](zone) (extendible hashing). Each has
+//! a *segment*, a small table of its own that grows by about a quarter at a time, which keeps memory
+//! per item steady, and splits at its largest size. No step moves more than one segment's items.
 //!
 //! The directory has a cell for each segment that the deepest split would give. A shallower segment
 //! lives in the first cell of its range, and the others stay vacant:
 //!
 //! ```text
-//! position's top bits   00        01         10        11
-//! directory           [ depth 1 | (vacant) | depth 2 | depth 2 ]
+//! cell        0         1          2         3
+//! directory [ depth 1 | (vacant) | depth 2 | depth 2 ]
 //! ```
 
 mod bucket;
 mod segment;
 #[cfg(test)]
 mod tests;
+mod zone;
 
 use std::hash::{BuildHasher, Hasher};
 use std::sync::LazyLock;
 
 use super::prefetch::{Lines, NO_LINES, Step, prefetch_lines};
 use segment::{Segment, Spot};
+use zone::{Zone, cell_of};
 
 /// Where an item belongs in a table.
 pub type Position = u32;
 
-/// What a table holds: one word that owns a key, such as a [`Record`](super::Record).
+/// What a table holds: a word that owns a key, such as a [`Record`](super::Record), or a short key.
 pub trait Item {
     fn key(&self) -> &[u8];
 
-    /// Where the key is in memory.
+    /// Where the key is in memory, unless it is in the item.
     fn lines(&self) -> Lines;
 
     #[inline]
@@ -109,24 +111,31 @@ impl<'a, T: Item> Probe<'a, T> {
 
 #[derive(Clone)]
 pub struct Table<T> {
-    directory: Vec<Segment<T>>,
+    directory: Box<[Segment<T>]>,
     len: usize,
-    buckets: usize,
+    bytes: usize,
 }
 
 impl<T> Default for Table<T> {
     fn default() -> Self {
-        Self { directory: Vec::new(), len: 0, buckets: 0 }
+        Self { directory: Box::default(), len: 0, bytes: 0 }
     }
 }
 
 impl<T: Item> Table<T> {
     /// The shape that a table would grow to with about this many items.
     pub fn with_room(count: usize) -> Self {
-        let segments = count.div_ceil(segment::MOST_ITEMS).next_power_of_two();
-        let segment = |_| Segment::with_room(segments.ilog2(), count / segments);
-        let directory = Vec::from_iter((0..segments).map(segment));
-        Self { buckets: directory.iter().map(Segment::buckets).sum(), directory, len: 0 }
+        // The widest zone is less than half as wide again as the average.
+        let fullest = if count > segment::MOST_ITEMS { count + count / 2 } else { count };
+        let cells = fullest.div_ceil(segment::MOST_ITEMS).next_power_of_two();
+        let mut table = Self::default();
+        table.set_directory((0..cells).map(|cell| {
+            let zone = Zone::of(cell, cells, cells.ilog2());
+            let share = (count as u128 * u128::from(zone.width())) >> Position::BITS;
+            Segment::with_room(zone, cells.ilog2(), share as usize)
+        }));
+        table.bytes += table.directory.iter().map(Segment::heap_bytes).sum::<usize>();
+        table
     }
 
     #[inline]
@@ -135,8 +144,9 @@ impl<T: Item> Table<T> {
     }
 
     /// The table's own memory, without what its items point to.
+    #[inline]
     pub fn heap_bytes(&self) -> usize {
-        self.directory.capacity() * size_of::<Segment<T>>() + self.buckets * bucket::BYTES
+        self.bytes
     }
 
     #[inline]
@@ -271,9 +281,11 @@ impl<T: Item> Table<T> {
     }
 
     /// The segment whose range holds `position`, and its cell. An empty table has none.
-    #[inline]
+    #[inline(always)]
     fn segment(&self, position: Position) -> Option<(usize, &Segment<T>)> {
-        let mut cell = (position as usize * self.directory.len()) >> Position::BITS;
+        let mut cell = cell_of(position, self.directory.len());
+        // The first step back is common and would be mispredicted, so it takes no branch.
+        cell &= cell.wrapping_sub(self.directory.get(cell)?.is_vacant().into());
         loop {
             let segment = self.directory.get(cell)?;
             if !segment.is_vacant() {
@@ -285,7 +297,7 @@ impl<T: Item> Table<T> {
 
     fn insert_new(&mut self, position: Position, item: T) {
         if self.directory.is_empty() {
-            self.directory = vec![Segment::vacant()];
+            self.set_directory([Segment::vacant()]);
             self.fill(0, 0, Vec::new());
         }
         loop {
@@ -325,12 +337,12 @@ impl<T: Item> Table<T> {
     fn split(&mut self, mut cell: usize) {
         let depth = self.directory[cell].depth() + 1;
         if self.directory.len() < 1 << depth {
-            let cells = std::mem::take(&mut self.directory).into_iter();
-            self.directory = cells.flat_map(|segment| [segment, Segment::vacant()]).collect();
+            let cells = self.take_directory();
+            self.set_directory(cells.flat_map(|segment| [segment, Segment::vacant()]));
             cell *= 2;
         }
         let in_lower_half =
-            |&(position, _): &(Position, T)| position >> (Position::BITS - depth) & 1 == 0;
+            |&(position, _): &(Position, T)| cell_of(position, 1 << depth).is_multiple_of(2);
         let (lower, upper) = self.drain(cell).into_iter().partition(in_lower_half);
         self.fill(cell, depth, lower);
         self.fill(cell + (self.directory.len() >> depth), depth, upper);
@@ -348,9 +360,8 @@ impl<T: Item> Table<T> {
             cell = cell.min(sibling);
             self.fill(cell, depth - 1, items);
             if self.directory.iter().skip(1).step_by(2).all(Segment::is_vacant) {
-                self.directory =
-                    std::mem::take(&mut self.directory).into_iter().step_by(2).collect();
-                self.directory.shrink_to_fit();
+                let cells = self.take_directory();
+                self.set_directory(cells.step_by(2));
                 cell /= 2;
             }
         }
@@ -359,12 +370,24 @@ impl<T: Item> Table<T> {
     /// Leaves a cell vacant, and returns its items with their positions.
     fn drain(&mut self, cell: usize) -> Vec<(Position, T)> {
         let segment = std::mem::replace(&mut self.directory[cell], Segment::vacant());
-        self.buckets -= segment.buckets();
+        self.bytes -= segment.heap_bytes();
         segment.into_positioned_items()
     }
 
     fn fill(&mut self, cell: usize, depth: u32, items: Vec<(Position, T)>) {
-        self.directory[cell] = Segment::holding(depth, items);
-        self.buckets += self.directory[cell].buckets();
+        let zone = Zone::of(cell, self.directory.len(), depth);
+        self.directory[cell] = Segment::holding(zone, depth, items);
+        self.bytes += self.directory[cell].heap_bytes();
+    }
+
+    fn take_directory(&mut self) -> std::vec::IntoIter<Segment<T>> {
+        self.bytes -= size_of_val(&*self.directory);
+        std::mem::take(&mut self.directory).into_iter()
+    }
+
+    /// There must be none yet.
+    fn set_directory(&mut self, cells: impl IntoIterator<Item = Segment<T>>) {
+        self.directory = Box::from_iter(cells);
+        self.bytes += size_of_val(&*self.directory);
     }
 }

@@ -2,8 +2,9 @@
 //! one after it that had room.
 
 use super::bucket::{Bucket, SLOTS};
+use super::zone::Zone;
 use super::{Item, Position, position};
-use crate::types::prefetch::Lines;
+use crate::types::prefetch::{CACHE_LINE, Lines};
 
 /// The sizes that a segment can have, in buckets. Each is one of the allocator's size classes.
 /// Rebuilding the largest moves 1,536 items, which takes some tens of microseconds.
@@ -48,30 +49,42 @@ pub struct Spot {
 #[derive(Clone)]
 pub struct Segment<T> {
     buckets: Box<[Bucket<T>]>,
-    len: u32,
-    /// How many top bits all positions in this segment share.
-    depth: u32,
+    zone: Zone,
+    /// Turns a position's place in the zone into a bucket: see [`Self::home`].
+    scale: u32,
+    len: u16,
+    /// How many splits have made the zone.
+    depth: u8,
 }
+
+const SCALE_BITS: u32 = 48;
 
 impl<T: Item> Segment<T> {
     /// What stands in a directory cell whose range belongs to an earlier cell.
     pub fn vacant() -> Self {
-        Self { buckets: Box::default(), len: 0, depth: 0 }
+        Self {
+            buckets: Box::default(),
+            zone: Zone { first: 0, last: 0 },
+            scale: 0,
+            len: 0,
+            depth: 0,
+        }
     }
 
     /// The smallest segment that holds these items and has room for another.
-    pub fn holding(depth: u32, items: Vec<(Position, T)>) -> Self {
-        let mut segment = Self::with_room(depth, items.len());
+    pub fn holding(zone: Zone, depth: u32, items: Vec<(Position, T)>) -> Self {
+        let mut segment = Self::with_room(zone, depth, items.len());
         for (position, item) in items {
             segment.insert(position, item);
         }
         segment
     }
 
-    pub fn with_room(depth: u32, count: usize) -> Self {
+    pub fn with_room(zone: Zone, depth: u32, count: usize) -> Self {
         let size = SIZES.into_iter().find(|size| size * ITEMS_PER_BUCKET > count);
-        let buckets = (0..size.unwrap_or(MOST_BUCKETS)).map(|_| Bucket::empty()).collect();
-        Self { buckets, len: 0, depth }
+        let buckets = Box::from_iter((0..size.unwrap_or(MOST_BUCKETS)).map(|_| Bucket::empty()));
+        let scale = ((buckets.len() as u64) << SCALE_BITS) / (zone.width() << depth);
+        Self { buckets, zone, scale: scale as u32, len: 0, depth: depth as u8 }
     }
 
     pub fn into_positioned_items(self) -> Vec<(Position, T)> {
@@ -112,11 +125,11 @@ impl<T: Item> Segment<T> {
     }
 
     pub fn depth(&self) -> u32 {
-        self.depth
+        self.depth.into()
     }
 
-    pub fn buckets(&self) -> usize {
-        self.buckets.len()
+    pub fn heap_bytes(&self) -> usize {
+        size_of_val(&*self.buckets)
     }
 
     pub fn slots(&self) -> usize {
@@ -159,10 +172,11 @@ impl<T: Item> Segment<T> {
         })
     }
 
+    /// The home bucket's line and the next, which is the rest of it or the next bucket.
     #[inline]
     pub fn bucket_lines(&self, position: Position) -> Lines {
-        let home = self.home(position);
-        [home, self.after(home)].map(|index| self.buckets.as_ptr().wrapping_add(index).cast())
+        let home = self.buckets.as_ptr().wrapping_add(self.home(position)).cast::<u8>();
+        [home, home.wrapping_add(CACHE_LINE)]
     }
 
     #[inline]
@@ -218,10 +232,9 @@ impl<T: Item> Segment<T> {
 
     /// The first later position that has another home.
     fn end_of_home(&self, position: Position) -> u64 {
-        let span = 1u64 << (Position::BITS - self.depth);
-        let first_of_segment = u64::from(position) & !(span - 1);
         let homes_passed = self.home(position) as u64 + 1;
-        first_of_segment + (homes_passed * span).div_ceil(self.buckets.len() as u64)
+        let offset = (homes_passed << SCALE_BITS).div_ceil(u64::from(self.scale) << self.depth);
+        u64::from(self.zone.first) + offset.min(self.zone.width())
     }
 
     /// Tries each bucket that may hold an item whose home is `index`, until one gives a result.
@@ -242,10 +255,12 @@ impl<T: Item> Segment<T> {
         None
     }
 
-    /// Scales the position's own bits to the number of buckets, which keeps positions in order.
+    /// Scales the zone to the number of buckets, which keeps positions in order. The depth keeps
+    /// the scale within its bits however narrow the zone is.
     #[inline]
     fn home(&self, position: Position) -> usize {
-        ((position << self.depth) as usize * self.buckets.len()) >> Position::BITS
+        let offset = ((position - self.zone.first) as usize) << self.depth;
+        (offset * self.scale as usize) >> SCALE_BITS
     }
 
     #[inline]

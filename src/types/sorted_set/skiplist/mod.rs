@@ -24,10 +24,8 @@ use run::Entry;
 
 use super::handle::Handle;
 use super::{Cut, Order};
-use crate::types::prefetch::prefetch;
+use crate::types::prefetch::{CACHE_LINE, prefetch};
 use crate::types::size_class;
-
-const CACHE_LINE: usize = 64;
 
 #[derive(Default)]
 pub struct Skiplist {
