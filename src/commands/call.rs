@@ -91,9 +91,14 @@ impl<'a, 'k> Call<'a, 'k> {
         // A command that blocks is counted when it ends.
         if self.session.waiter.is_none() && (self.origin != Origin::Waiter || self.reply.len() > 0)
         {
-            counters.add_for_command(command.id, CommandStat::Calls, 1);
-            counters.add_for_command(command.id, CommandStat::Ticks, ticks as i64);
-            self.observe(self.instance.keyspace.stats.nanos_of(ticks));
+            let (counters, nanos) =
+                (counters.of_command(command.id), self.instance.keyspace.stats.nanos_of(ticks));
+            counters.add(CommandStat::Calls, 1);
+            counters.add(CommandStat::Ticks, ticks as i64);
+            if self.db.config().diagnostics.tracks_latency {
+                counters.add_duration(nanos);
+            }
+            self.observe(nanos);
         }
     }
 
@@ -143,7 +148,7 @@ impl<'a, 'k> Call<'a, 'k> {
         self.reply.truncate(reply_start);
         self.reply.error(error);
         self.instance.keyspace.stats.count_error(error.code());
-        self.db.counters().add_for_command(self.command.id, CommandStat::Failed, 1);
+        self.db.counters().of_command(self.command.id).add(CommandStat::Failed, 1);
     }
 
     pub fn wrong_arity(&self) -> Error {

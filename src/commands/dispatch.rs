@@ -29,53 +29,25 @@ impl Dispatcher<'_, '_> {
         self.session.last_command = command;
         self.session.reply_start = self.reply.len();
         self.session.is_out_of_memory = self.db.is_over_limit() && self.make_room()?;
-        let gates = self.instance.keyspace.gates.raised();
         match command {
             None => self.reject_unknown(request),
-            Some(command) => match (
-                admission::admit(
-                    self.instance,
-                    self.db.config(),
-                    self.session,
-                    command,
-                    request,
-                    gates,
-                ),
-                self.session.queue_for(command),
-            ) {
-                (Err(error), _) if awaits_failover(self.instance, &error) => {
-                    return Err(Stop::Paused);
-                }
-                (Err(error), _) => self.reject(Some(command), error),
-                (Ok(()), Some(transaction)) => {
-                    transaction.push(command, request);
-                    self.reply.simple("QUEUED");
-                }
-                (Ok(()), None) => {
-                    if gates.contains(Gate::BACKLOGGED)
-                        && self.session.needs(command).intersects(WRITE | RUNS_SCRIPT)
-                    {
-                        return Err(Stop::NeedsRoom);
-                    }
-                    self.lock(command, keys)?;
-                    // It was admitted to a server that has changed since, so it starts again.
-                    if self.instance.keyspace.gates.raised() != gates {
-                        return Err(Stop::Yield);
-                    }
-                    if self.instance.keyspace.pause.holds_writes(self.db.now())
-                        && self.is_held_by_pause(command, request)
-                    {
-                        return Err(Stop::Paused);
-                    }
-                    self.execute(command, request);
-                }
-            },
+            Some(command) => self.dispatch_known(command, request, keys)?,
         }
         if self.session.reply_mode != ReplyMode::On {
             self.silence(command);
         }
         self.db.finish();
         Ok(())
+    }
+
+    /// Whether the next request may follow at once. The output must not have passed `pause_at`.
+    #[inline(always)]
+    pub fn may_go_on(&self, pause_at: usize) -> Result<(), Stop> {
+        let Session { is_closing, waiter, client, .. } = &*self.session;
+        if *is_closing || waiter.is_some() || client.is_killed() {
+            return Err(Stop::Suspended);
+        }
+        if self.reply.len() > pause_at { Err(Stop::Yield) } else { Ok(()) }
     }
 
     /// Ends the connection with an error that belongs to no command.
@@ -89,6 +61,45 @@ impl Dispatcher<'_, '_> {
         self.session.is_closing = true;
     }
 
+    #[inline(always)]
+    fn dispatch_known(
+        &mut self,
+        command: &'static Command,
+        request: Request,
+        keys: &[KeyHash],
+    ) -> Result<(), Stop> {
+        let Self { instance, db, session, .. } = self;
+        let (keyspace, needs) = (&instance.keyspace, session.needs(command));
+        let gates = keyspace.gates.raised();
+        if let Err(error) =
+            admission::admit(instance, db.config(), session, command, request, gates)
+        {
+            if awaits_failover(instance, &error) {
+                return Err(Stop::Paused);
+            }
+            self.reject(Some(command), error);
+            return Ok(());
+        }
+        if let Some(transaction) = session.queue_for(command) {
+            transaction.push(command, request);
+            self.reply.simple("QUEUED");
+            return Ok(());
+        }
+        if gates.contains(Gate::BACKLOGGED) && needs.intersects(WRITE | RUNS_SCRIPT) {
+            return Err(Stop::NeedsRoom);
+        }
+        self.lock(command, needs, keys)?;
+        // It was admitted to a server that has changed since, so it starts again.
+        if keyspace.gates.raised() != gates {
+            return Err(Stop::Yield);
+        }
+        if keyspace.pause.holds_writes(self.db.now()) && self.is_held_by_pause(command, request) {
+            return Err(Stop::Paused);
+        }
+        self.execute(command, request);
+        Ok(())
+    }
+
     /// Evicts keys, and says whether memory is still short.
     #[cold]
     fn make_room(&mut self) -> Result<bool, Stop> {
@@ -99,8 +110,7 @@ impl Dispatcher<'_, '_> {
     }
 
     #[inline]
-    fn lock(&mut self, command: &Command, keys: &[KeyHash]) -> Result<(), Contended> {
-        let needs = self.session.needs(command);
+    fn lock(&mut self, command: &Command, needs: Flags, keys: &[KeyHash]) -> Result<(), Contended> {
         if needs.intersects(ROAMS | ALL_SHARDS | CHANNELS | RUNS_QUEUE) {
             self.lock_beyond_keys(command, needs)?;
         }
@@ -108,6 +118,7 @@ impl Dispatcher<'_, '_> {
         self.db.confirm_locks(needs.contains(WRITE))
     }
 
+    #[inline(never)]
     fn lock_beyond_keys(&mut self, command: &Command, needs: Flags) -> Result<(), Contended> {
         if command.flags.contains(INTERRUPTS) && self.instance.scripting.running.is_busy() {
             return Ok(());
@@ -215,7 +226,7 @@ fn awaits_failover(instance: &Instance, refusal: &Error) -> bool {
 pub fn refuse(instance: &Instance, command: Option<&Command>, error: &Error, reply: &mut Reply) {
     let stats = &instance.keyspace.stats;
     if let Some(command) = command {
-        stats.local().add_for_command(command.id, CommandStat::Rejected, 1);
+        stats.local().of_command(command.id).add(CommandStat::Rejected, 1);
     }
     stats.count_error(error.code());
     reply.error(error);

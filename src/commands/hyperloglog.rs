@@ -184,7 +184,7 @@ fn checked<Bytes: AsRef<[u8]>>(string: Bytes) -> Result<HyperLogLog<Bytes>> {
 }
 
 /// The key's HyperLogLog, or a new one that is kept only if a change is reported.
-#[inline]
+#[inline(always)]
 fn editable<'s>(slot: &'s mut Slot) -> Result<HyperLogLog<&'s mut Vec<u8>>> {
     // Checking first leaves any other string in the encoding that it has.
     match slot.string()?.map(checked).transpose()? {

@@ -18,7 +18,7 @@ use super::table::{self, CommandIndex};
 use crate::acl::{Acl, Catalog, CatalogEntry};
 use crate::client::{Client, Clients};
 use crate::config::Config;
-use crate::keyspace::{Gate, Keyspace, Pauser};
+use crate::keyspace::{Db, Gate, Keyspace, Pauser, Token};
 use crate::stats::{Stat, Stats, Stopwatch};
 
 /// The rates in INFO are averages over this many samples.
@@ -107,6 +107,11 @@ impl Instance {
 
     pub fn config(&self) -> Arc<Config> {
         self.settings.borrow().clone()
+    }
+
+    /// For a task that needs every shard.
+    pub fn exclusive<'k>(&'k self, token: Token<'k>) -> Db<'k> {
+        Db::exclusive(&self.keyspace, self.config(), token)
     }
 
     /// Ends a client's connection, and any wait that could still take an item for it.

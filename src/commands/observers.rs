@@ -108,9 +108,6 @@ impl Call<'_, '_> {
     #[inline(always)]
     pub(super) fn observe(&mut self, nanos: u64) {
         let settings = &self.db.config().diagnostics;
-        if settings.tracks_latency {
-            self.db.counters().add_duration(self.command.id, nanos);
-        }
         if settings.slow_micros.is_some_and(|threshold| nanos >= threshold.saturating_mul(1000))
             && !self.command.flags.contains(SKIP_SLOWLOG)
         {

@@ -1,5 +1,6 @@
 //! A connection's requests, executed in groups so that their cache misses overlap.
 
+use std::convert::Infallible;
 use std::ops::Range;
 
 use super::dispatch::Dispatcher;
@@ -62,7 +63,7 @@ impl Pipeline {
         let mut db = Db::new(&instance.keyspace, instance.config());
         token.into_iter().for_each(|token| db.grant(token));
         let mut dispatcher = Dispatcher { instance, db, session, reply };
-        let stop = self.dispatch_all(&mut dispatcher);
+        let Err(stop) = self.dispatch_all(&mut dispatcher);
         if let Some(mark) = dispatcher.db.appended() {
             dispatcher.session.last_write = mark;
         }
@@ -70,31 +71,22 @@ impl Pipeline {
     }
 
     #[inline]
-    fn dispatch_all(&mut self, dispatcher: &mut Dispatcher) -> Stop {
+    fn dispatch_all(&mut self, dispatcher: &mut Dispatcher) -> Result<Infallible, Stop> {
         let pause_at = dispatcher.reply.len() + BATCH_OUTPUT_BYTES;
+        dispatcher.may_go_on(pause_at)?;
         loop {
-            if dispatcher.session.is_closing
-                || dispatcher.session.waiter.is_some()
-                || dispatcher.session.client.is_killed()
+            if self.executed == self.group.len() {
+                self.prepare_group(dispatcher)?;
+            }
+            let (plans, all_keys) = (&self.group[self.executed..], &self.keys[..]);
+            for ((command, keys), request) in
+                plans.iter().zip(self.requests.requests_from(self.executed))
             {
-                return Stop::Suspended;
-            }
-            if dispatcher.reply.len() > pause_at {
-                return Stop::Yield;
-            }
-            if self.executed == self.group.len()
-                && let Err(stop) = self.prepare_group(dispatcher)
-            {
-                return stop;
-            }
-            let (command, keys) = self.group[self.executed].clone();
-            match dispatcher.dispatch(
-                command,
-                self.requests.request(self.executed),
-                &self.keys[keys],
-            ) {
-                Ok(()) => self.executed += 1,
-                Err(stop) => return stop,
+                // Another thread may have had the next shard since the group was prefetched.
+                all_keys.get(keys.end).iter().for_each(|&&next| dispatcher.db.expect_lock(next));
+                dispatcher.dispatch(*command, request, &all_keys[keys.clone()])?;
+                self.executed += 1;
+                dispatcher.may_go_on(pause_at)?;
             }
         }
     }
@@ -114,15 +106,15 @@ impl Pipeline {
             longest_bulk: db.config().longest_bulk,
             authenticated: !session.must_authenticate(instance),
         };
-        let count = match self.requests.next_group(GROUP, limits) {
+        match self.requests.next_group(GROUP, limits) {
             Ok(0) => return Err(Stop::NeedsInput),
-            Ok(count) => count,
+            Ok(_) => {}
             Err(error) => {
                 dispatcher.close_with(&Error::from(error));
                 return Err(Stop::Suspended);
             }
-        };
-        for request in (0..count).map(|index| self.requests.request(index)) {
+        }
+        for request in self.requests.requests_from(0) {
             let (command, first_key) = (instance.commands.resolve(request), self.keys.len());
             if let Some(command) = command {
                 command.for_each_key(request, |key, _| self.keys.push(KeyHash::of(key)));

@@ -61,7 +61,7 @@ impl Instance {
             token = self.keyspace.token() => token,
             () = tokio::time::sleep(PATIENCE) => return Err(Unready::Stalled),
         };
-        let mut db = Db::exclusive(&self.keyspace, self.config(), token);
+        let mut db = self.exclusive(token);
         look(&mut db);
         db.finish();
         Ok(())

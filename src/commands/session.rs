@@ -106,12 +106,11 @@ impl Session {
     /// A command's flags, with those of the transaction that it would run.
     #[inline]
     pub(super) fn needs(&self, command: &Command) -> Flags {
-        match &self.transaction {
-            Some(transaction) if command.flags.contains(RUNS_QUEUE) => {
-                command.flags | transaction.flags
-            }
-            _ => command.flags,
+        if !command.flags.contains(RUNS_QUEUE) {
+            return command.flags;
         }
+        std::hint::cold_path();
+        self.transaction.iter().fold(command.flags, |flags, transaction| flags | transaction.flags)
     }
 
     /// Whether a command has a flag, and each of the transaction that it would run does too.

@@ -82,13 +82,13 @@ impl Instance {
             () = scripting.running.until_busy(), if !is_saving() => return self.stop(None, options),
         };
         if self.waits_for_replicas(options) {
-            let db = Db::exclusive(keyspace, self.config(), token);
+            let db = self.exclusive(token);
             keyspace.pause.extend(Pauser::Shutdown, UnixMillis::MAX, false);
             drop(db);
             self.let_replicas_catch_up().await?;
             token = keyspace.token().await;
         }
-        self.stop(Some(&Db::exclusive(keyspace, self.config(), token)), options)
+        self.stop(Some(&self.exclusive(token)), options)
     }
 
     fn saves_on_shutdown(&self, options: ShutdownOptions) -> bool {

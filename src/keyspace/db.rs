@@ -185,15 +185,11 @@ impl<'k> Db<'k> {
         if !(writes || is_ahead_of_roamer) || self.locks.token.is_some() {
             return Ok(());
         }
-        let needs_token = |shard: &Shard| {
+        let needs_token = |shard: &&Shard| {
             (writes && shard.wide_waiters.load(Ordering::Relaxed) > 0)
                 || (is_ahead_of_roamer && shard.next_timer.load(Ordering::Relaxed) <= now)
         };
-        if self.locks.held().any(|shard| needs_token(&keyspace.shards[shard])) {
-            Err(Contended)
-        } else {
-            Ok(())
-        }
+        if self.locks.held().iter().any(needs_token) { Err(Contended) } else { Ok(()) }
     }
 
     #[inline(always)]

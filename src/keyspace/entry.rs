@@ -96,56 +96,50 @@ stored_types!(String => Vec<u8>, List => List, Set => Set, SortedSet => SortedSe
 
 /// A stored value whose type is known only at run time.
 trait Object: Value {
+    /// What the write path asks before and after every change, in one dynamic call.
+    fn measure(&self) -> (usize, Option<UnixMillis>);
+
     fn copy_to(&self, key: &[u8], deadline: Option<UnixMillis>) -> Entry;
 }
 
 impl<T: Stored> Object for T {
+    fn measure(&self) -> (usize, Option<UnixMillis>) {
+        (self.heap_bytes(), self.next_deadline())
+    }
+
     fn copy_to(&self, key: &[u8], deadline: Option<UnixMillis>) -> Entry {
         Entry::holding(key, self.clone(), deadline)
     }
 }
 
+/// From the top: the usage, three flags and the kind.
 #[derive(Clone, Copy)]
-#[repr(C)]
-struct Header {
-    usage: Usage,
-    /// The kind in the low bits, and the flags below.
-    form: u8,
-}
+struct Header(u32);
 
 impl Header {
-    const KINDS: [Kind; 7] = [
-        Kind::String,
-        Kind::List,
-        Kind::Set,
-        Kind::SortedSet,
-        Kind::Hash,
-        Kind::Bloom,
-        Kind::Stream,
-    ];
-    const KIND_BITS: u8 = 0x0f;
-    const IS_OBJECT: u8 = 1 << 4;
-    const HAS_DEADLINE: u8 = 1 << 5;
-    const MARK: u8 = 1 << 6;
-    const INLINE_STRING: Self = Self { usage: Usage([0; 3]), form: Kind::String as u8 };
+    const KIND: u32 = 0x0f;
+    const IS_OBJECT: u32 = 1 << 4;
+    const HAS_DEADLINE: u32 = 1 << 5;
+    const MARK: u32 = 1 << 6;
+    const USAGE_SHIFT: u32 = u32::BITS - Usage::BITS;
+    const INLINE_STRING: Self = Self(Kind::String as u32);
 
     #[inline]
-    fn with_deadline(self, has_deadline: bool) -> Self {
-        let flag = if has_deadline { Self::HAS_DEADLINE } else { 0 };
-        Self { form: self.form & !Self::HAS_DEADLINE | flag, ..self }
+    fn has(self, flag: u32) -> bool {
+        self.0 & flag != 0
     }
 
     #[inline]
-    fn is_object(self) -> bool {
-        self.form & Self::IS_OBJECT != 0
+    fn with(self, flag: u32, is_set: bool) -> Self {
+        Self(self.0 & !flag | if is_set { flag } else { 0 })
     }
 
     /// The bytes between the key and the payload: the deadline, then an object's padding.
     #[inline]
     fn gap(self, key_len: usize) -> usize {
-        let deadline = if self.form & Self::HAS_DEADLINE == 0 { 0 } else { DEADLINE_BYTES };
+        let deadline = if self.has(Self::HAS_DEADLINE) { DEADLINE_BYTES } else { 0 };
         let padding = (size_of::<Self>() + key_len).wrapping_neg() % RECORD_ALIGNMENT;
-        deadline + if self.is_object() { padding } else { 0 }
+        deadline + if self.has(Self::IS_OBJECT) { padding } else { 0 }
     }
 }
 
@@ -163,7 +157,7 @@ impl Entry {
 
     pub fn holding<T: Stored>(key: &[u8], value: T, deadline: Option<UnixMillis>) -> Self {
         const { assert!(align_of::<T>() <= RECORD_ALIGNMENT) };
-        let header = Header { usage: Usage([0; 3]), form: T::KIND as u8 | Header::IS_OBJECT };
+        let header = Header(T::KIND as u32 | Header::IS_OBJECT);
         let value = ManuallyDrop::new(value);
         // SAFETY: the payload is a `T`, as the header says, and its old owner forgets it.
         unsafe { Self::assemble(header, key, deadline, (&raw const value).cast(), size_of::<T>()) }
@@ -176,12 +170,12 @@ impl Entry {
 
     #[inline]
     pub fn kind(&self) -> Kind {
-        Header::KINDS[usize::from(self.0.header().form & Header::KIND_BITS)]
+        Kind::ALL[(self.0.header().0 & Header::KIND) as usize]
     }
 
     #[inline]
     pub fn deadline(&self) -> Option<UnixMillis> {
-        let has_deadline = self.0.header().form & Header::HAS_DEADLINE != 0;
+        let has_deadline = self.0.header().has(Header::HAS_DEADLINE);
         // SAFETY: with that flag, the record's value begins with a deadline.
         has_deadline.then(|| unsafe { self.0.value_ptr().cast::<UnixMillis>().read_unaligned() })
     }
@@ -192,9 +186,9 @@ impl Entry {
         self.deadline().is_some_and(|deadline| deadline < now)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn as_string(&self) -> Option<&[u8]> {
-        if self.0.header().is_object() {
+        if self.0.header().has(Header::IS_OBJECT) {
             return self.downcast::<Vec<u8>>().map(Vec::as_slice);
         }
         let (start, len) = self.payload();
@@ -245,19 +239,29 @@ impl Entry {
         }
     }
 
-    #[inline(always)]
     pub fn heap_bytes(&self) -> usize {
-        size_class(self.0.heap_bytes()) + self.value().map_or(0, Value::heap_bytes)
+        self.measure().0
+    }
+
+    /// Its memory, and when a part of its value next expires.
+    #[inline(always)]
+    pub(super) fn measure(&self) -> (usize, Option<UnixMillis>) {
+        let own_bytes = size_class(self.0.heap_bytes());
+        let Some(object) = self.object() else { return (own_bytes, None) };
+        // SAFETY: the pointer is to a live object, borrowed along with the entry.
+        let (bytes, next_deadline) = unsafe { &*object }.measure();
+        (own_bytes + bytes, next_deadline)
     }
 
     #[inline]
     pub fn usage(&self) -> Usage {
-        self.0.header().usage
+        Usage(self.0.header().0 >> Header::USAGE_SHIFT)
     }
 
     #[inline]
     pub(super) fn set_usage(&mut self, usage: Usage) {
-        self.0.header_mut().usage = usage;
+        let header = self.0.header_mut();
+        header.0 = usage.0 << Header::USAGE_SHIFT | header.0 % (1 << Header::USAGE_SHIFT);
     }
 
     #[inline]
@@ -269,13 +273,13 @@ impl Entry {
     /// See [`snapshot`](super::snapshot).
     #[inline]
     pub(super) fn mark(&self) -> bool {
-        self.0.header().form & Header::MARK != 0
+        self.0.header().has(Header::MARK)
     }
 
     #[inline]
     pub(super) fn set_mark(&mut self, mark: bool) {
-        let form = &mut self.0.header_mut().form;
-        *form = *form & !Header::MARK | if mark { Header::MARK } else { 0 };
+        let header = self.0.header_mut();
+        *header = header.with(Header::MARK, mark);
     }
 
     pub fn copy_to(&self, key: &[u8]) -> Self {
@@ -312,16 +316,18 @@ impl Entry {
     /// Replaces a string and its deadline if that needs no allocation, and says whether it did.
     #[inline(always)]
     pub(super) fn overwrite_string(&mut self, text: &[u8], deadline: Option<UnixMillis>) -> bool {
-        let header = self.0.header().with_deadline(deadline.is_some());
-        if header.is_object() || text.len() > LONGEST_INLINE_STRING {
+        let header = self.0.header().with(Header::HAS_DEADLINE, deadline.is_some());
+        if header.has(Header::IS_OBJECT) || text.len() > LONGEST_INLINE_STRING {
             return false;
         }
+        let gap = header.gap(self.key().len());
         // SAFETY: the old payload needs no dropping, and `fill` writes the whole of the new value.
         unsafe {
-            let fits = self.0.resize_in_place(header.gap(self.key().len()) + text.len());
+            let fits = self.0.resize_in_place(gap + text.len());
             if fits {
+                let value = self.0.value_ptr();
                 *self.0.header_mut() = header;
-                self.fill(deadline, text.as_ptr());
+                fill(value, deadline, gap, text.as_ptr(), text.len());
             }
             fits
         }
@@ -337,27 +343,13 @@ impl Entry {
         payload: *const u8,
         len: usize,
     ) -> Self {
-        let header = header.with_deadline(deadline.is_some());
+        let header = header.with(Header::HAS_DEADLINE, deadline.is_some());
+        let gap = header.gap(key.len());
         // SAFETY: `fill` writes all of the value that is ever read; the padding is not.
         unsafe {
-            let mut entry =
-                Self(Record::with_unwritten_value(header, key, header.gap(key.len()) + len));
-            entry.fill(deadline, payload);
-            entry
-        }
-    }
-
-    /// # Safety
-    /// The header and the record's length must already describe this deadline and payload.
-    #[inline]
-    unsafe fn fill(&mut self, deadline: Option<UnixMillis>, payload: *const u8) {
-        let (start, len) = self.payload();
-        // SAFETY: the caller made room for both, and `&mut self` means that they lie elsewhere.
-        unsafe {
-            if let Some(deadline) = deadline {
-                self.0.value_ptr().cast::<UnixMillis>().write_unaligned(deadline);
-            }
-            ptr::copy_nonoverlapping(payload, start, len);
+            let record = Record::with_unwritten_value(header, key, gap + len);
+            fill(record.value_ptr(), deadline, gap, payload, len);
+            Self(record)
         }
     }
 
@@ -368,14 +360,34 @@ impl Entry {
     }
 
     #[inline]
-    fn holds<T: Stored>(&self) -> bool {
-        self.0.header().form & (Header::KIND_BITS | Header::IS_OBJECT)
-            == T::KIND as u8 | Header::IS_OBJECT
+    pub(super) fn holds<T: Stored>(&self) -> bool {
+        self.0.header().0 & (Header::KIND | Header::IS_OBJECT) == T::KIND as u32 | Header::IS_OBJECT
     }
 
     #[inline]
     fn object(&self) -> Option<*mut dyn Object> {
-        self.0.header().is_object().then(|| typed(self.kind(), self.payload().0))
+        self.0.header().has(Header::IS_OBJECT).then(|| typed(self.kind(), self.payload().0))
+    }
+}
+
+/// Writes a record's value.
+///
+/// # Safety
+/// It must have room for `gap` bytes, the deadline among them, and `len` more from elsewhere.
+#[inline(always)]
+unsafe fn fill(
+    value: *mut u8,
+    deadline: Option<UnixMillis>,
+    gap: usize,
+    payload: *const u8,
+    len: usize,
+) {
+    // SAFETY: the caller has made room for both.
+    unsafe {
+        if let Some(deadline) = deadline {
+            value.cast::<UnixMillis>().write_unaligned(deadline);
+        }
+        ptr::copy_nonoverlapping(payload, value.add(gap), len);
     }
 }
 
@@ -435,8 +447,8 @@ mod tests {
     }
 
     #[test]
-    fn the_header_names_every_kind_in_order() {
-        assert!(Header::KINDS.iter().enumerate().all(|(index, &kind)| kind as usize == index));
+    fn the_kinds_are_listed_in_the_order_of_their_numbers() {
+        assert!(Kind::ALL.iter().enumerate().all(|(index, &kind)| kind as usize == index));
     }
 
     #[test]

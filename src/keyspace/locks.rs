@@ -6,19 +6,11 @@
 //! order, because whoever has that shard is not waiting for anything.
 
 use std::sync::atomic::{AtomicI64, Ordering};
-use std::time::Duration;
-
-use parking_lot::MutexGuard;
 
 use super::Keyspace;
+use super::latch::Holder;
 use super::shard::{Contents, LOCKS, Shard};
 use crate::clock::UnixMillis;
-
-/// Longer than nearly every command holds a shard. A wait that gives up cannot deadlock.
-const PROMPTLY: Duration = Duration::from_micros(20);
-
-/// A few microseconds, which outlasts another thread's prefetching.
-const SPINS: u32 = 64;
 
 #[repr(align(128))]
 pub struct Roaming {
@@ -68,45 +60,38 @@ pub struct Contended;
 /// The shards that one command holds.
 pub struct Locks<'k> {
     shards: &'k [Shard; LOCKS],
-    held: Vec<(usize, MutexGuard<'k, Contents>)>,
-    /// Where each shard is in `held`. A cell is stale unless that place names the shard, so
-    /// releasing needs no clearing.
-    places: [u16; LOCKS],
+    holder: Holder<'k, Shard>,
     pub token: Option<Token<'k>>,
 }
 
 impl<'k> Locks<'k> {
     pub fn new(shards: &'k [Shard; LOCKS]) -> Self {
-        Self { shards, held: Vec::with_capacity(32), places: [0; LOCKS], token: None }
+        Self { shards, holder: Holder::with_room(32), token: None }
     }
 
     #[inline(always)]
     pub fn acquire(&mut self, shard: usize) -> Result<&mut Contents, Contended> {
-        let place = match self.place(shard) {
-            Some(place) => place,
-            None => {
-                let guard = self.shards[shard].contents.try_lock();
-                self.keep(shard, guard.or_else(|| self.wait_for(shard)).ok_or(Contended)?)
-            }
-        };
-        Ok(&mut self.held[place].1)
+        let shard = &self.shards[shard];
+        if !self.holder.try_take(shard) {
+            self.wait_for(shard);
+        }
+        self.holder.get_mut(shard).ok_or(Contended)
     }
 
     /// Takes a shard if that needs no waiting.
     #[inline(always)]
     pub fn try_acquire(&mut self, shard: usize) {
-        if self.place(shard).is_none()
-            && let Some(guard) = self.shards[shard].contents.try_lock()
-        {
-            self.keep(shard, guard);
-        }
+        self.holder.try_take(&self.shards[shard]);
     }
 
     /// A shard that is held, or that the token's holder now takes.
     #[inline(always)]
     pub fn get_mut(&mut self, shard: usize) -> &mut Contents {
-        let place = self.place(shard).unwrap_or_else(|| self.roam_to(shard));
-        &mut self.held[place].1
+        let shard = &self.shards[shard];
+        if !self.holder.holds(shard) {
+            return self.roam_to(shard);
+        }
+        self.holder.get_mut(shard).expect("it is held")
     }
 
     #[inline]
@@ -116,47 +101,32 @@ impl<'k> Locks<'k> {
 
     #[inline(always)]
     pub fn if_held(&self, shard: usize) -> Option<&Contents> {
-        self.place(shard).map(|place| &*self.held[place].1)
+        self.holder.get(&self.shards[shard])
     }
 
-    pub fn held(&self) -> impl Iterator<Item = usize> {
-        self.held.iter().map(|&(shard, _)| shard)
+    #[inline]
+    pub fn held(&self) -> &[&'k Shard] {
+        self.holder.held()
     }
 
-    /// Unlocks fairly, or a busy thread could starve the token's holder.
     #[inline]
     pub fn release(&mut self) {
-        while let Some((_, guard)) = self.held.pop() {
-            MutexGuard::unlock_fair(guard);
+        self.holder.leave_all();
+    }
+
+    #[cold]
+    fn roam_to(&mut self, shard: &'k Shard) -> &mut Contents {
+        assert!(self.token.is_some(), "a command touched a key that its row does not declare");
+        self.holder.take(shard)
+    }
+
+    /// A wait that gives up cannot deadlock.
+    #[cold]
+    fn wait_for(&mut self, shard: &'k Shard) {
+        if self.token.is_some() {
+            self.holder.take(shard);
+        } else {
+            self.holder.take_promptly(shard);
         }
-    }
-
-    #[inline(always)]
-    fn keep(&mut self, shard: usize, guard: MutexGuard<'k, Contents>) -> usize {
-        let place = self.held.len();
-        self.places[shard] = place as u16;
-        self.held.push((shard, guard));
-        place
-    }
-
-    #[inline(always)]
-    fn place(&self, shard: usize) -> Option<usize> {
-        let place = usize::from(self.places[shard]);
-        self.held.get(place).is_some_and(|(held, _)| *held == shard).then_some(place)
-    }
-
-    #[cold]
-    fn wait_for(&self, shard: usize) -> Option<MutexGuard<'k, Contents>> {
-        let mutex = &self.shards[shard].contents;
-        // The mutex itself spins only briefly before it calls the system.
-        (0..SPINS).take_while(|_| mutex.is_locked()).for_each(|_| std::hint::spin_loop());
-        if self.token.is_some() { Some(mutex.lock()) } else { mutex.try_lock_for(PROMPTLY) }
-    }
-
-    #[cold]
-    fn roam_to(&mut self, shard: usize) -> usize {
-        let is_locked = self.token.is_some() && self.acquire(shard).is_ok();
-        assert!(is_locked, "a command touched a key that its row does not declare");
-        self.held.len() - 1
     }
 }

@@ -11,6 +11,7 @@ mod eviction;
 mod expiry;
 mod field_expiry;
 mod gates;
+mod latch;
 mod locks;
 mod pause;
 mod prefetch;

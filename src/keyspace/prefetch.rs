@@ -19,9 +19,7 @@ impl Db<'_> {
     ) {
         for (burst, first) in keys.chunks(BURST).zip((0..).step_by(BURST)) {
             // Another thread has had some of these locks last, and each would be a miss of its own.
-            burst
-                .iter()
-                .for_each(|key| prefetch_for_writing(&self.context.keyspace.shards[key.shard()]));
+            burst.iter().for_each(|&key| self.expect_lock(key));
             // All locks come first: an atomic instruction waits for the prefetches before it to be
             // translated, which would make their TLB misses take turns.
             burst.iter().for_each(|key| self.locks.try_acquire(key.shard()));
@@ -44,6 +42,11 @@ impl Db<'_> {
             }
             self.locks.release();
         }
+    }
+
+    #[inline(always)]
+    pub fn expect_lock(&self, key: KeyHash) {
+        prefetch_for_writing(&self.context.keyspace.shards[key.shard()]);
     }
 
     /// For the token's holder, who is about to add these keys. It keeps their shards.

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, AtomicUsize};
 
-use parking_lot::Mutex;
 use smallvec::SmallVec;
 
+use super::latch::{Latch, Latched};
 use super::registry::Registry;
 use super::snapshot::Unsaved;
 use super::wheel::Wheel;
@@ -48,7 +48,7 @@ impl KeyHash {
 /// Aligned so that no two shards share a cache line, or the pair that is fetched with it.
 #[repr(C, align(128))]
 pub struct Shard {
-    pub contents: Mutex<Contents>,
+    contents: Latch<Contents>,
     pub watchers: Registry<Arc<Client>>,
     /// The clients that have a key in their caches.
     pub readers: Registry<ClientId>,
@@ -59,10 +59,19 @@ pub struct Shard {
     pub next_timer: AtomicI64,
 }
 
+impl Latched for Shard {
+    type Value = Contents;
+
+    #[inline(always)]
+    fn latch(&self) -> &Latch<Contents> {
+        &self.contents
+    }
+}
+
 impl Default for Shard {
     fn default() -> Self {
         Self {
-            contents: Mutex::default(),
+            contents: Latch::default(),
             watchers: Registry::default(),
             readers: Registry::default(),
             waiters: Registry::default(),
@@ -82,41 +91,50 @@ pub struct Contents {
 }
 
 impl Contents {
-    #[inline]
+    #[inline(always)]
     pub fn partition(&self, database: Database) -> Option<&Partition> {
-        search(&self.partitions, database).ok().map(|index| &self.partitions[index])
+        if self.uses_only(database) {
+            return self.partitions.first();
+        }
+        self.search(database).ok().map(|index| &self.partitions[index])
     }
 
     #[inline(always)]
     pub fn existing_partition(&mut self, database: Database) -> Option<&mut Partition> {
-        let partitions = &mut self.partitions[..];
-        partitions.get_mut(search(partitions, database).ok()?)
+        if self.uses_only(database) {
+            return self.partitions.first_mut();
+        }
+        self.search(database).ok().map(|index| &mut self.partitions[index])
     }
 
     /// Makes the partition if there is none yet.
-    #[inline]
+    #[inline(always)]
     pub fn partition_mut(&mut self, database: Database) -> &mut Partition {
-        let index = search(&self.partitions, database)
-            .unwrap_or_else(|index| self.add_partition(index, database));
-        &mut self.partitions[index]
+        if self.uses_only(database) { &mut self.partitions[0] } else { self.find_or_add(database) }
     }
 
     pub fn take_partition(&mut self, database: Database) -> Option<Partition> {
-        search(&self.partitions, database).ok().map(|index| self.partitions.remove(index))
+        self.search(database).ok().map(|index| self.partitions.remove(index))
     }
 
-    #[cold]
-    fn add_partition(&mut self, index: usize, database: Database) -> usize {
-        self.partitions.insert(index, Partition { database, ..Partition::default() });
-        index
+    #[inline(always)]
+    fn uses_only(&self, database: Database) -> bool {
+        !self.partitions.spilled()
+            && self.partitions.first().is_some_and(|only| only.database == database)
     }
-}
 
-#[inline(always)]
-fn search(partitions: &[Partition], database: Database) -> Result<usize, usize> {
-    match partitions {
-        [first, ..] if first.database == database => Ok(0),
-        all => all.binary_search_by_key(&database, |partition| partition.database),
+    #[inline(never)]
+    fn find_or_add(&mut self, database: Database) -> &mut Partition {
+        let index = self.search(database).unwrap_or_else(|index| {
+            self.partitions.insert(index, Partition { database, ..Partition::default() });
+            index
+        });
+        &mut self.partitions[index]
+    }
+
+    #[inline(never)]
+    fn search(&self, database: Database) -> Result<usize, usize> {
+        self.partitions.binary_search_by_key(&database, |partition| partition.database)
     }
 }
 
@@ -174,12 +192,8 @@ impl Footprint {
     #[inline(always)]
     pub fn of(entry: Option<&Entry>) -> Self {
         let Some(entry) = entry else { return Self::default() };
-        let deadline = entry.deadline();
-        Self {
-            bytes: entry.heap_bytes() + deadline.map_or(0, |_| TIMER_BYTES),
-            deadline,
-            field_deadline: entry.value().and_then(|value| value.next_deadline()),
-        }
+        let (deadline, (bytes, field_deadline)) = (entry.deadline(), entry.measure());
+        Self { bytes: bytes + deadline.map_or(0, |_| TIMER_BYTES), deadline, field_deadline }
     }
 
     #[inline]

@@ -12,7 +12,7 @@ use super::context::{Context, Journaling};
 use super::read::expect_type;
 use super::shard::{Footprint, Shard};
 use super::usage::Usage;
-use super::{Database, Db, Entry, Event, KeyHash, Kind, Stored, reclaim};
+use super::{Database, Db, Entry, Event, KeyHash, Stored, reclaim};
 use crate::client::ClientId;
 use crate::clock::UnixMillis;
 use crate::config::Deletion;
@@ -31,15 +31,14 @@ impl Db<'_> {
             if let Some(entry) = slot.entry {
                 let (now, policy) = (slot.context.now, &slot.context.config.eviction);
                 // A new entry has no usage yet, but one that has moved here keeps its own.
-                entry.set_usage(
-                    match old_usage.or(Some(entry.usage()).filter(|&own| own != Usage::default())) {
-                        Some(usage) if slot.context.touches => {
-                            usage.renewed(now, policy, slot.changes > 0)
-                        }
-                        Some(usage) => usage,
-                        None => Usage::fresh(now, policy),
-                    },
-                );
+                let own_usage = || Some(entry.usage()).filter(|&own| own != Usage::default());
+                entry.set_usage(match old_usage.or_else(own_usage) {
+                    Some(usage) if slot.context.touches => {
+                        usage.renewed(now, policy, slot.changes > 0)
+                    }
+                    Some(usage) => usage,
+                    None => Usage::fresh(now, policy),
+                });
             }
             result
         })
@@ -61,7 +60,7 @@ impl Db<'_> {
                 unsaved.keep(entry);
             }
             let before = Footprint::of(entry.as_ref());
-            let held_stream = entry.as_ref().is_some_and(|entry| entry.kind() == Kind::Stream);
+            let held_stream = entry.as_ref().is_some_and(Entry::holds::<Stream>);
             let mut slot =
                 Slot { key, entry, context, shard, held_stream, is_tentative: false, changes: 0 };
             slot.expire_if_due();
@@ -168,17 +167,18 @@ impl<'s> Slot<'s, '_> {
         entry.downcast_mut().ok_or(Error::WRONG_TYPE)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn string(&self) -> Result<Option<&[u8]>> {
         expect_type(self.entry(), Entry::as_string)
     }
 
     /// The string in a form that can be edited and can grow, as [`Self::get_or_create`] gives it.
-    #[inline]
+    #[inline(always)]
     pub fn editable_string(&mut self) -> Result<&mut Vec<u8>> {
         if let Some(entry) = self.entry
             && entry.value().is_none()
         {
+            std::hint::cold_path();
             let text = entry.as_string().unwrap_or_default().to_vec();
             *entry = Entry::holding(self.key, text, entry.deadline());
         }
@@ -196,7 +196,7 @@ impl<'s> Slot<'s, '_> {
     }
 
     /// Gives a string its next value, as INCR does. The deadline stays, and it is no overwriting.
-    #[inline]
+    #[inline(always)]
     pub fn update_string(&mut self, text: &[u8]) {
         let deadline = self.deadline();
         let Some(entry) = self.entry else { return self.put(Entry::string(self.key, text, None)) };

@@ -10,8 +10,9 @@
 
 use std::sync::Arc;
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
+use super::latch::Holder;
 use super::shard::{Partition, SHARDS};
 use super::{Database, Db, Entry, Keyspace, reclaim};
 use crate::types::table::Position;
@@ -70,12 +71,12 @@ impl Walk {
         visit: impl FnMut(Database, &Entry) -> bool,
     ) -> bool {
         if self.shard < SHARDS {
-            let mut contents = keyspace.shards[self.shard].contents.lock();
+            let mut holder = Holder::with_room(1);
+            let contents = holder.take(&keyspace.shards[self.shard]);
             match contents.partitions.iter_mut().find(|partition| partition.unsaved.is_some()) {
                 Some(partition) => partition.walk(visit),
                 None => self.shard += 1,
             }
-            MutexGuard::unlock_fair(contents);
             return true;
         }
         self.orphan = self.orphan.take().or_else(|| keyspace.orphans.0.lock().pop());

@@ -13,7 +13,7 @@ const FIRST_COUNT: u8 = 5;
 const LONGEST_IDLE_SECONDS: u64 = 1 << 23;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Usage(pub(super) [u8; 3]);
+pub struct Usage(pub(super) u32);
 
 /// What a snapshot or RESTORE says of a key's use.
 #[derive(Clone, Copy, Default)]
@@ -23,6 +23,8 @@ pub struct PastUse {
 }
 
 impl Usage {
+    pub(super) const BITS: u32 = 24;
+
     /// Of a key that has just been made.
     #[inline]
     pub fn fresh(now: UnixMillis, policy: &Eviction) -> Self {
@@ -59,16 +61,16 @@ impl Usage {
     }
 
     pub fn bits(self) -> u32 {
-        u32::from_le_bytes([self.0[0], self.0[1], self.0[2], 0])
+        self.0
     }
 
     /// It wraps after 194 days.
     pub fn idle_seconds(self, now: UnixMillis) -> u32 {
-        Self::at(now).bits().wrapping_sub(self.bits()) % (1 << 24)
+        Self::at(now).0.wrapping_sub(self.0) % (1 << Self::BITS)
     }
 
     pub fn frequency(self, now: UnixMillis, policy: &Eviction) -> u8 {
-        let [count, minute @ ..] = self.0;
+        let [count, minute @ .., _] = self.0.to_le_bytes();
         let idle_minutes = minute_of(now).wrapping_sub(u16::from_le_bytes(minute));
         let decay = u32::from(idle_minutes).checked_div(policy.lfu_decay_minutes).unwrap_or(0);
         count.saturating_sub(decay.try_into().unwrap_or(u8::MAX))
@@ -76,13 +78,11 @@ impl Usage {
 
     #[inline]
     fn at(now: UnixMillis) -> Self {
-        let [low, middle, high, _] = ((now / 1000) as u32).to_le_bytes();
-        Self([low, middle, high])
+        Self((now / 1000) as u32 % (1 << Self::BITS))
     }
 
     fn counted(count: u8, now: UnixMillis) -> Self {
-        let [low, high] = minute_of(now).to_le_bytes();
-        Self([count, low, high])
+        Self(u32::from(minute_of(now)) << u8::BITS | u32::from(count))
     }
 }
 

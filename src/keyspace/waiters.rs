@@ -77,7 +77,7 @@ impl Keyspace {
     pub fn interrupt(&self, waiter: &Waiter, answer: impl FnOnce(&mut Reply)) -> bool {
         let reply = self.claim(waiter, |reply| {
             answer(reply);
-            self.stats.local().add_for_command(waiter.awaited.command_id, CommandStat::Calls, 1);
+            self.stats.local().of_command(waiter.awaited.command_id).add(CommandStat::Calls, 1);
             true
         });
         reply.map(|reply| waiter.awaited.client.send_answer(&reply)).is_some()
@@ -87,7 +87,7 @@ impl Keyspace {
     pub fn fail(&self, waiter: &Waiter, error: &Error, reply: &mut Reply) {
         reply.error(error);
         self.stats.count_error(error.code());
-        self.stats.local().add_for_command(waiter.awaited.command_id, CommandStat::Failed, 1);
+        self.stats.local().of_command(waiter.awaited.command_id).add(CommandStat::Failed, 1);
     }
 
     /// If nobody has claimed the waiter and `attempt` answers it, dismisses it and returns the answer.
@@ -127,7 +127,7 @@ impl Db<'_> {
     pub fn block(&mut self, awaited: Awaited) -> Arc<Waiter> {
         let Context { keyspace, database, .. } = self.context;
         let ticket = keyspace.blocked.next_ticket.fetch_add(1, Ordering::Relaxed);
-        let is_wide = self.locks.held().nth(1).is_some();
+        let is_wide = self.locks.held().len() > 1;
         let waiter =
             Arc::new(Waiter { awaited, database, ticket, is_wide, is_claimed: Mutex::new(false) });
         for key in &waiter.awaited.keys {

@@ -13,6 +13,7 @@ const LONGEST_LINE: usize = 64 * 1024;
 const MOST_ARGUMENTS: i64 = i32::MAX as i64;
 const MOST_ARGUMENTS_BEFORE_AUTH: i64 = 10;
 const LONGEST_BULK_BEFORE_AUTH: usize = 16 * 1024;
+const LONGEST_SMALL_BULK: usize = 999;
 
 /// What the connection may send at the moment.
 #[derive(Clone, Copy)]
@@ -98,6 +99,16 @@ impl RequestBuffer {
         Request { bytes: &self.input[bytes.clone()], spans: &self.spans[spans.clone()] }
     }
 
+    /// The requests of the current group, from this one on.
+    #[inline]
+    pub fn requests_from(&self, first: usize) -> impl Iterator<Item = Request<'_>> {
+        let (input, all_spans) = (&self.input[..], &self.spans[..]);
+        self.group[first..].iter().map(move |Frame { bytes, spans }| Request {
+            bytes: &input[bytes.clone()],
+            spans: &all_spans[spans.clone()],
+        })
+    }
+
     /// Where a request of the current group lies in all the input there has been.
     pub fn offsets(&self, index: usize) -> Range<u64> {
         let bytes = &self.group[index].bytes;
@@ -115,9 +126,13 @@ impl RequestBuffer {
     /// may be the AUTH that lifts the limit.
     pub fn next_group(&mut self, most: usize, limits: Limits) -> Result<usize, ProtocolError> {
         self.discard_group();
-        while self.group.len() < most {
-            if self.unfinished.parsed_bytes == 0 && self.take_small_request(limits).is_some() {
-                continue;
+        let admits_small = limits.authenticated && limits.longest_bulk >= LONGEST_SMALL_BULK;
+        loop {
+            if admits_small && self.unfinished.parsed_bytes == 0 {
+                self.take_small_requests(most);
+            }
+            if self.group.len() >= most {
+                break;
             }
             match self.finish_request(limits) {
                 Ok(Some(())) => self.accept_request(),
@@ -153,34 +168,19 @@ impl RequestBuffer {
         }
     }
 
-    /// The usual request, in one go: it is all there, and no number in it has more than two digits.
-    /// Anything else is left as it was.
+    /// The usual requests, in one go: they are all there, with fewer than a hundred arguments of
+    /// fewer than a thousand bytes. Anything else is left as it was.
     #[inline(always)]
-    fn take_small_request(&mut self, limits: Limits) -> Option<()> {
-        let Unfinished { start, first_span, .. } = self.unfinished;
-        let bytes = &self.input[start..];
-        let (count @ 1.., mut rest) = small_header(b'*', bytes).filter(|_| limits.authenticated)?
-        else {
-            return None;
-        };
-        for _ in 0..count {
-            let argument = small_header(b'$', rest).and_then(|(length, rest)| {
-                let offset = bytes.len() - rest.len();
-                Some((offset..offset + length, rest.get(length..)?.strip_prefix(b"\r\n")?))
-            });
-            let Some((span, after)) =
-                argument.filter(|(span, _)| span.len() <= limits.longest_bulk)
-            else {
-                self.spans.truncate(first_span);
-                return None;
+    fn take_small_requests(&mut self, most: usize) {
+        let Self { input, group, spans, unfinished: Unfinished { start, first_span, .. }, .. } =
+            self;
+        while group.len() < most {
+            let Some(length) = small_request(&input[*start..], spans) else {
+                return spans.truncate(*first_span);
             };
-            self.spans.push(span);
-            rest = after;
+            group.push(Frame { bytes: *start..*start + length, spans: *first_span..spans.len() });
+            (*start, *first_span) = (*start + length, spans.len());
         }
-        let (end, last_span) = (self.input.len() - rest.len(), self.spans.len());
-        (self.unfinished.start, self.unfinished.first_span) = (end, last_span);
-        self.group.push(Frame { bytes: start..end, spans: first_span..last_span });
-        Some(())
     }
 
     /// Parses on to the end of the unfinished request. `None` means that the input ends first.
@@ -268,29 +268,52 @@ fn bulk_header(bytes: &[u8], limits: Limits) -> Header<usize> {
 }
 
 /// Reads a line such as `$12\r\n`. Its number is `None` if the line holds something else.
-#[inline(always)]
+#[inline]
 fn header(bytes: &[u8], too_long: &'static str) -> Header<Option<i64>> {
-    Ok(match bytes.first().and_then(|&kind| small_header(kind, bytes)) {
-        Some((number, rest)) => Some((Some(number as i64), bytes.len() - rest.len())),
-        None => line_end(bytes, b'\r', too_long)?.filter(|end| end + 1 < bytes.len()).map(|end| {
+    Ok(match *bytes {
+        [_, ones @ b'0'..=b'9', b'\r', b'\n', ..] => Some((Some(decimal([ones]) as i64), 4)),
+        [_, tens @ b'1'..=b'9', ones @ b'0'..=b'9', b'\r', b'\n', ..] => {
+            Some((Some(decimal([tens, ones]) as i64), 5))
+        }
+        _ => line_end(bytes, b'\r', too_long)?.filter(|end| end + 1 < bytes.len()).map(|end| {
             let digits = bytes.get(1..end).filter(|_| bytes[end + 1] == b'\n');
             (digits.and_then(parse_integer), end + 2)
         }),
     })
 }
 
-/// A header whose number is below 100, and what follows it.
+/// Adds the arguments of a small request to `spans`, and returns its length. If it is no such
+/// request, some may have been added.
 #[inline(always)]
-fn small_header(kind: u8, bytes: &[u8]) -> Option<(usize, &[u8])> {
-    let value = |digit: &u8| usize::from(digit - b'0');
-    match bytes {
-        [first, ..] if *first != kind => None,
-        [_, ones @ b'0'..=b'9', b'\r', b'\n', rest @ ..] => Some((value(ones), rest)),
-        [_, tens @ b'1'..=b'9', ones @ b'0'..=b'9', b'\r', b'\n', rest @ ..] => {
-            Some((value(tens) * 10 + value(ones), rest))
-        }
-        _ => None,
+fn small_request(bytes: &[u8], spans: &mut Vec<Span>) -> Option<usize> {
+    let (count, mut end) = match *bytes.first_chunk()? {
+        [b'*', ones @ b'1'..=b'9', b'\r'] => (decimal([ones]), 2),
+        [b'*', tens @ b'1'..=b'9', ones @ b'0'..=b'9'] => (decimal([tens, ones]), 3),
+        _ => return None,
+    };
+    for _ in 0..count {
+        // From the line break before it, even an empty argument takes these eight bytes.
+        let [b'\r', b'\n', b'$', line @ ..] = *bytes.get(end..end + 8)?.as_array::<8>()? else {
+            return None;
+        };
+        let (length, digits) = match line {
+            [ones @ b'0'..=b'9', b'\r', b'\n', ..] => (decimal([ones]), 1),
+            [tens @ b'1'..=b'9', ones @ b'0'..=b'9', b'\r', b'\n', _] => (decimal([tens, ones]), 2),
+            [hundreds @ b'1'..=b'9', tens @ b'0'..=b'9', ones @ b'0'..=b'9', b'\r', b'\n'] => {
+                (decimal([hundreds, tens, ones]), 3)
+            }
+            _ => return None,
+        };
+        let start = end + "\r\n$\r\n".len() + digits;
+        end = start + length;
+        spans.push(start..end);
     }
+    (bytes.get(end..end + 2)? == b"\r\n").then_some(end + 2)
+}
+
+#[inline(always)]
+fn decimal<const DIGITS: usize>(digits: [u8; DIGITS]) -> usize {
+    digits.iter().fold(0, |number, digit| number * 10 + usize::from(digit - b'0'))
 }
 
 fn line_end(

@@ -59,7 +59,7 @@ pub enum CommandStat {
 impl CommandStat {
     const COUNT: usize = Self::Failed as usize + 1;
 
-    #[inline]
+    /// Its place among all the counters of a thread.
     fn index(self, command_id: usize) -> usize {
         STATS + command_id * Self::COUNT + self as usize
     }
@@ -94,8 +94,8 @@ impl Stats {
     #[inline]
     pub fn local(&self) -> &Counters {
         self.threads.get_or(|| Counters {
-            totals: zeros(self.counters_per_thread),
-            histograms: (0..self.commands).map(|_| OnceLock::new()).collect(),
+            totals: Default::default(),
+            commands: (0..self.commands).map(|_| CommandCounters::default()).collect(),
         })
     }
 
@@ -149,7 +149,9 @@ impl Stats {
 
     fn summed_histogram(&self, command_id: usize) -> Option<Vec<i64>> {
         let threads = Vec::from_iter(
-            self.threads.iter().filter_map(|counters| counters.histograms[command_id].get()),
+            self.threads
+                .iter()
+                .filter_map(|counters| counters.commands[command_id].histogram.get()),
         );
         let sum = |bucket: usize| {
             threads.iter().map(|buckets| buckets[bucket].load(Ordering::Relaxed)).sum()
@@ -174,15 +176,15 @@ impl Stats {
     }
 
     fn sum(&self, index: usize) -> i64 {
-        self.threads.iter().map(|counters| counters.totals[index].load(Ordering::Relaxed)).sum()
+        self.threads.iter().map(|counters| counters.at(index).load(Ordering::Relaxed)).sum()
     }
 }
 
-/// One thread's counters.
+/// One thread's counters, on cache lines of their own.
+#[repr(align(128))]
 pub struct Counters {
-    totals: Box<[AtomicI64]>,
-    /// By command, made at its first call.
-    histograms: Box<[OnceLock<Box<[AtomicI64]>>]>,
+    totals: [AtomicI64; STATS],
+    commands: Box<[CommandCounters]>,
 }
 
 impl Counters {
@@ -192,17 +194,33 @@ impl Counters {
     }
 
     #[inline]
-    pub fn add_for_command(&self, command_id: usize, stat: CommandStat, amount: i64) {
-        add(&self.totals[stat.index(command_id)], amount);
+    pub fn of_command(&self, command_id: usize) -> &CommandCounters {
+        &self.commands[command_id]
+    }
+
+    fn at(&self, index: usize) -> &AtomicI64 {
+        let Some(index) = index.checked_sub(STATS) else { return &self.totals[index] };
+        &self.commands[index / CommandStat::COUNT].totals[index % CommandStat::COUNT]
+    }
+}
+
+#[derive(Default)]
+pub struct CommandCounters {
+    totals: [AtomicI64; CommandStat::COUNT],
+    /// Made at the first call.
+    histogram: OnceLock<Box<[AtomicI64; histogram::BUCKETS]>>,
+}
+
+impl CommandCounters {
+    #[inline]
+    pub fn add(&self, stat: CommandStat, amount: i64) {
+        add(&self.totals[stat as usize], amount);
     }
 
     #[inline]
-    pub fn add_duration(&self, command_id: usize, nanos: u64) {
-        add(
-            &self.histograms[command_id].get_or_init(|| zeros(histogram::BUCKETS))
-                [histogram::bucket_of(nanos)],
-            1,
-        );
+    pub fn add_duration(&self, nanos: u64) {
+        let empty = || Box::new([const { AtomicI64::new(0) }; histogram::BUCKETS]);
+        add(&self.histogram.get_or_init(empty)[histogram::bucket_of(nanos)], 1);
     }
 }
 
@@ -210,8 +228,4 @@ impl Counters {
 #[inline]
 fn add(counter: &AtomicI64, amount: i64) {
     counter.store(counter.load(Ordering::Relaxed) + amount, Ordering::Relaxed);
-}
-
-fn zeros(count: usize) -> Box<[AtomicI64]> {
-    (0..count).map(|_| AtomicI64::new(0)).collect()
 }

@@ -67,7 +67,7 @@ impl Instance {
     /// Loads what the settings name, and lowers the LOADING gate. It blocks.
     pub fn load_files(&self) -> io::Result<()> {
         let Self { keyspace, persistence, .. } = self;
-        let mut db = Db::exclusive(keyspace, self.config(), keyspace.blocking_token());
+        let mut db = self.exclusive(keyspace.blocking_token());
         let mut loader = Loader::sharing_locks(self, &mut db);
         let config = self.config();
         let dump = Some(dump_path(&config)).filter(|path| !matches!(path.try_exists(), Ok(false)));

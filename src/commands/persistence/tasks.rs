@@ -8,7 +8,7 @@ use tokio::time::{sleep, timeout};
 use super::{Attempts, Purpose, job, saves_by_itself};
 use crate::commands::Instance;
 use crate::config::{Config, Fsync};
-use crate::keyspace::{Db, Gate, Pauser};
+use crate::keyspace::{Gate, Pauser};
 use crate::stats::Stat;
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -22,8 +22,7 @@ pub async fn schedule_forever(instance: Arc<Instance>) {
     loop {
         let _ = timeout(SECOND, instance.persistence.has_news.notified()).await;
         if due(&instance).is_some() {
-            let token = instance.keyspace.token().await;
-            let mut db = Db::exclusive(&instance.keyspace, instance.config(), token);
+            let mut db = instance.exclusive(instance.keyspace.token().await);
             if let Some(purpose) = due(&instance) {
                 let _ = job::start(&instance, &mut db, purpose);
             }

@@ -120,8 +120,7 @@ impl Plan {
             }
         };
 
-        let token = keyspace.token().await;
-        let mut db = Db::exclusive(keyspace, instance.config(), token);
+        let mut db = instance.exclusive(instance.keyspace.token().await);
         let mut state = replication.state.lock();
         match (&mut state.failover, successor) {
             (Some(failover), Some(successor)) => {

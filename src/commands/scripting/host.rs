@@ -93,7 +93,7 @@ pub fn run<'a>(
         // That error is in the statistics already.
         Outcome::FailedInCommand(error) => {
             reply.error(&error);
-            db.counters().add_for_command(command.id, CommandStat::Failed, 1);
+            db.counters().of_command(command.id).add(CommandStat::Failed, 1);
         }
     }
     Ok(())

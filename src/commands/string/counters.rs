@@ -174,7 +174,7 @@ impl<'a> IncrexOptions<'a> {
 }
 
 /// A missing key counts as zero.
-#[inline]
+#[inline(always)]
 fn stored<N: Number>(slot: &Slot) -> Result<N> {
     slot.string()?.map_or(Some(N::ZERO), N::parse).ok_or(N::NOT_A_NUMBER)
 }

@@ -14,7 +14,10 @@ const SLOTS: usize = 1 << SLOT_BITS;
 pub struct CommandIndex(Box<[Option<Box<Named>>; SLOTS]>);
 
 struct Named {
+    /// Those of the name, in lower case.
     ends: Ends,
+    /// The bits in which those of another spelling may differ.
+    case_bits: u64,
     name: Box<[u8]>,
     row: &'static Command,
 }
@@ -48,10 +51,11 @@ impl CommandIndex {
         }
         let mut slots = Box::new([const { None }; SLOTS]);
         for (name, row) in names {
-            let ends = Ends::of(name);
+            let ends = Ends::of(&name.to_ascii_lowercase());
+            let case_bits = ends.0 ^ Ends::of(&name.to_ascii_uppercase()).0;
             let free =
                 ends.slots().find(|&slot| slots[slot].is_none()).expect("the search goes round");
-            slots[free] = Some(Box::new(Named { ends, name: name.into(), row }));
+            slots[free] = Some(Box::new(Named { ends, case_bits, name: name.into(), row }));
         }
         Ok(Self(slots))
     }
@@ -90,19 +94,19 @@ impl CommandIndex {
 impl Named {
     #[inline(always)]
     fn is(&self, ends: Ends, name: &[u8]) -> bool {
-        (self.ends, self.name.len()) == (ends, name.len())
+        (self.ends.0, self.name.len()) == (ends.0 | self.case_bits, name.len())
             && (name.len() <= size_of::<Ends>() || self.name.eq_ignore_ascii_case(name))
     }
 }
 
-/// A name's first and last bytes, in lower case. With its length, they are all of a short name.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// A name's first and last bytes. With its length, they are all of a short name.
+#[derive(Clone, Copy)]
 struct Ends(u64);
 
 impl Ends {
     #[inline(always)]
     fn of(name: &[u8]) -> Self {
-        let word = match (name.first_chunk(), name.last_chunk(), name) {
+        Self(match (name.first_chunk(), name.last_chunk(), name) {
             (Some(&first), Some(&last), _) => {
                 u64::from(u32::from_le_bytes(first)) | u64::from(u32::from_le_bytes(last)) << 32
             }
@@ -110,18 +114,14 @@ impl Ends {
             _ => [0, name.len() / 2, name.len() - 1]
                 .iter()
                 .fold(0, |word, &index| word << 8 | u64::from(name[index])),
-        };
-        let each = |byte: u8| u64::from_le_bytes([byte; 8]);
-        // Each sum carries into a byte's top bit if the byte is at least that letter.
-        let low = word & each(0x7f);
-        let capitals = (low + each(0x80 - b'A')) & !(low + each(0x80 - b'[')) & !word & each(0x80);
-        Self(word | capitals >> 2)
+        })
     }
 
-    /// Clients cannot add names, so it need not resist collisions.
+    /// The same in any case. Clients cannot add names, so it need not resist collisions.
     #[inline(always)]
     fn slots(self) -> impl Iterator<Item = usize> {
-        let first = self.0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - SLOT_BITS);
+        let caseless = self.0 | u64::from_le_bytes([b'a' ^ b'A'; 8]);
+        let first = caseless.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - SLOT_BITS);
         (first as usize..).map(|slot| slot % SLOTS)
     }
 }

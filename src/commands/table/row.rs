@@ -18,6 +18,8 @@ pub struct Command {
     pub flags: Flags,
     pub handler: Handler,
     pub keys: Vec<KeySpec>,
+    /// Where the key is, for the many commands that have exactly one, in a fixed place.
+    pub sole_key_index: Option<usize>,
     /// For a key with `VARIABLE_FLAGS`: the flags that apply with these arguments.
     pub narrow_key_flags: Option<fn(Args) -> KeyFlags>,
     pub subcommands: Vec<Command>,
@@ -45,6 +47,7 @@ impl Command {
             flags,
             handler,
             keys,
+            sole_key_index: None,
             narrow_key_flags: None,
             member_index: None,
             subcommands,
@@ -128,6 +131,12 @@ impl Command {
 
     fn with_keys(mut self, spec: KeySpec) -> Self {
         self.keys.push(spec);
+        self.sole_key_index = match self.keys[..] {
+            [KeySpec { start: Start::Index(index), extent: Extent::Further(0), flags, .. }] => {
+                (!flags.contains(NOT_KEY)).then_some(index)
+            }
+            _ => None,
+        };
         self
     }
 
@@ -173,11 +182,10 @@ impl Command {
         request: Request<'a>,
         mut visit: impl FnMut(&'a [u8], KeyFlags),
     ) {
+        if let (Some(index), [spec]) = (self.sole_key_index, &self.keys[..]) {
+            return request.get(index).into_iter().for_each(|key| visit(key, spec.flags));
+        }
         for spec in self.keys.iter().filter(|spec| !spec.flags.contains(NOT_KEY)) {
-            if let (Start::Index(index), Extent::Further(0)) = (&spec.start, &spec.extent) {
-                request.get(*index).into_iter().for_each(|key| visit(key, spec.flags));
-                continue;
-            }
             spec.find(request).into_iter().flatten().for_each(|key| visit(key, spec.flags));
         }
     }

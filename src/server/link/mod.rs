@@ -20,7 +20,6 @@ use super::listener::tune_tcp;
 use crate::client::Endpoint;
 use crate::commands::{Instance, LinkPhase};
 use crate::config::Address;
-use crate::keyspace::Db;
 use crate::resp::Reply;
 use crate::stats::Stat;
 use handshake::Agreement;
@@ -67,8 +66,7 @@ async fn keep_linked(instance: &Arc<Instance>) {
         tracing::warn!("The link to MASTER {address} is down: {reason}");
         instance.update_link(generation, |link| link.phase = LinkPhase::Down);
         if instance.is_handing_over() {
-            let token = instance.keyspace.token().await;
-            let mut db = Db::exclusive(&instance.keyspace, instance.config(), token);
+            let mut db = instance.exclusive(instance.keyspace.token().await);
             instance.abort_failover(&mut db, "the replica did not take over");
         }
         next_attempt.await;

@@ -6,7 +6,7 @@ use std::io::{self, Seek, Write};
 
 use super::{SECOND, Wire, check_generation, patiently};
 use crate::commands::{Instance, LinkPhase, Loader, Overdue, check_snapshot, serve_waiters};
-use crate::keyspace::{Db, Gate};
+use crate::keyspace::Gate;
 use crate::persist::draft::naming;
 use crate::stats::Stat;
 
@@ -69,7 +69,7 @@ fn load(
         .map_err(|error| io::Error::other(format!("its snapshot is refused: {error}")))?;
     file.rewind()?;
 
-    let mut db = Db::exclusive(keyspace, instance.config(), keyspace.blocking_token());
+    let mut db = instance.exclusive(keyspace.blocking_token());
     check_generation(instance, generation)?;
     keyspace.gates.set(Gate::LOADING, true);
     instance.persistence.cancel_any();
