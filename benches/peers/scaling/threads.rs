@@ -16,8 +16,10 @@ use crate::system::Cores;
 use crate::{servers, support};
 
 const NAME: &str = "Two threads";
-const CAPTION: &str = "Ruddle alone, fed in-process with batches of 64 commands on 1M keys.";
-const COLUMNS: &[&str] = &["What", "One thread", "Two threads", "Ratio"];
+const CAPTION: &str = "Ruddle alone, fed in-process with batches of 64 commands on 1M keys. One \
+    thread is the mean of the two cores. The last column is the machine's limit: the ratio when \
+    each thread has a server of its own.";
+const COLUMNS: &[&str] = &["What", "One thread", "Two threads", "Ratio", "Sharing nothing"];
 
 pub fn run(settings: &Settings) {
     let mut table = Table::new(settings, SECTION, CAPTION, COLUMNS);
@@ -25,40 +27,40 @@ pub fn run(settings: &Settings) {
         return;
     }
     Cores::Both.enter();
-    let (server, data) = (support::start(""), DataSet::scaled(settings, MILLION, data::string));
-    let mut filler = Feeder::new(&server);
-    data.chunks(DEPTH).for_each(|items| filler.execute(&data.encode(items)));
+    let data = DataSet::scaled(settings, MILLION, data::string);
+    let [first, second] = &[(); 2].map(|()| support::start(""));
+    for mut filler in [first, second].map(Feeder::new) {
+        data.chunks(DEPTH).for_each(|items| filler.execute(&data.encode(items)));
+    }
 
-    let placements: [&[Cores]; 2] = [&[Cores::Server], &[Cores::Server, Cores::Load]];
+    let (here, there) = ((Cores::Server, first), (Cores::Load, first));
+    let placements: [&[_]; 4] = [&[here], &[there], &[here, there], &[here, (Cores::Load, second)]];
     for (command, request) in COMMANDS {
         let load = Load::prepare(request, data.items, DEPTH);
-        let rates = servers::interleave(settings.rounds, placements, |cores| {
-            commands_a_second(&server, &load.batches, cores, settings.round)
+        let rates = servers::interleave(settings.rounds, placements, |threads| {
+            commands_a_second(threads, &load.batches, settings.round)
         });
-        let [one, two] = medians(&rates, |&rate| rate);
-        let cells =
-            [Unit::PerSecond.show(one), Unit::PerSecond.show(two), Unit::Factor.show(two / one)];
-        table.row(&format!("{NAME}: {command}"), cells);
+        let [here, there, two, apart] = medians(&rates, |&rate| rate);
+        let one = here.midpoint(there);
+        let rates = [one, two].map(|rate| Unit::PerSecond.show(rate));
+        let ratios = [two, apart].map(|rate| Unit::Factor.show(rate / one));
+        table.row(&format!("{NAME}: {command}"), rates.into_iter().chain(ratios));
     }
 }
 
-/// With a thread on each of `cores`. Each begins at another place in the batches.
-fn commands_a_second(
-    server: &Server,
-    batches: &[Vec<u8>],
-    cores: &[Cores],
-    round: Duration,
-) -> f64 {
+/// With a thread for each core and server. Each begins at another place in the batches.
+fn commands_a_second(threads: &[(Cores, &Server)], batches: &[Vec<u8>], round: Duration) -> f64 {
     let started = Instant::now();
     let feed = |index: usize| {
-        cores[index].enter();
+        let (core, server) = threads[index];
+        core.enter();
         let mut feeder = Feeder::new(server);
-        let own = batches.iter().cycle().skip(batches.len() * index / cores.len());
+        let own = batches.iter().cycle().skip(batches.len() * index / threads.len());
         own.take_while(|_| started.elapsed() < round).map(|batch| feeder.execute(batch)).count()
     };
     let executed_batches: usize = thread::scope(|scope| {
         let threads =
-            Vec::from_iter((0..cores.len()).map(|index| scope.spawn(move || feed(index))));
+            Vec::from_iter((0..threads.len()).map(|index| scope.spawn(move || feed(index))));
         threads.into_iter().map(|thread| thread.join().unwrap()).sum()
     });
     (executed_batches * DEPTH) as f64 / started.elapsed().as_secs_f64()
