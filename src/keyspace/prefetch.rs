@@ -4,8 +4,9 @@ use super::{Database, Db, Entry, KeyHash};
 use crate::types::prefetch::{Step, prefetch_for_writing, prefetch_lines};
 use crate::types::table::{Item, Position, Probe};
 
-/// How many lookups go together. Their shards are held meanwhile, for about a microsecond.
-const BURST: usize = 32;
+/// How many lookups go together. Their shards are held meanwhile, for under a microsecond. More would
+/// hold up other threads, and a core cannot wait for more cache misses at once anyway.
+const BURST: usize = 12;
 
 impl Db<'_> {
     /// Starts loading what lookups of these keys will need, and of members of some of them, which

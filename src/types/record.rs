@@ -11,6 +11,7 @@
 
 use std::alloc::{self, Layout};
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
 use std::slice;
 
@@ -26,6 +27,9 @@ pub const RECORD_ALIGNMENT: usize = 8;
 
 const _: () = assert!(usize::BITS == 64, "Ruddle needs a 64-bit target");
 const _: () = assert!(size_of::<Option<Record>>() == 8);
+
+/// See [`Record::alias`].
+pub type Alias = [u8; 7];
 
 /// A set's member, a hash's field with its value, or the body of a keyspace entry.
 pub struct Record<Header: Copy = ()> {
@@ -178,6 +182,25 @@ impl<Header: Copy> Record<Header> {
         self.shape().size()
     }
 
+    /// The handle of a record without a value, less the byte for that length. It owns nothing.
+    #[inline]
+    pub fn alias(&self) -> Alias {
+        debug_assert_eq!(self.value_len(), 0);
+        let [a, b, c, d, e, f, _, key_len] = self.handle.expose_provenance().get().to_le_bytes();
+        [a, b, c, d, e, f, key_len]
+    }
+
+    /// # Safety
+    /// The record that gave the alias must be alive, and unchanged while this copy is read.
+    #[inline]
+    pub unsafe fn from_alias([a, b, c, d, e, f, key_len]: Alias) -> ManuallyDrop<Self> {
+        let value_len = if key_len == 0xff { 0xff } else { 0 };
+        let word = usize::from_le_bytes([a, b, c, d, e, f, value_len, key_len]);
+        // SAFETY: it is the handle of a record again, and so not null.
+        let handle = unsafe { NonNull::new_unchecked(ptr::with_exposed_provenance_mut(word)) };
+        ManuallyDrop::new(Self { handle, header: PhantomData })
+    }
+
     /// The shape of a new record, and the lengths for its handle.
     #[inline]
     fn plan(key_len: usize, value_len: usize) -> (Shape, usize) {
@@ -246,6 +269,16 @@ impl<Header: Copy> Drop for Record<Header> {
 #[cfg(test)]
 mod tests {
     use super::Record;
+
+    #[test]
+    fn an_alias_reads_as_its_record() {
+        for key_len in [0, 1, 254, 255, 70_000] {
+            let record = Record::new(1.5f64, &vec![b'k'; key_len], &[]);
+            // SAFETY: the record outlives the copy.
+            let copy = unsafe { Record::<f64>::from_alias(record.alias()) };
+            assert_eq!((*copy.header(), copy.key(), copy.value()), (1.5, record.key(), &[][..]));
+        }
+    }
 
     #[test]
     fn parts_read_back_on_both_sides_of_the_long_form() {

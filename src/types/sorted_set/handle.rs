@@ -1,23 +1,18 @@
 //! How the skiplist refers to a member that the table owns.
 
-use std::mem::{ManuallyDrop, transmute, transmute_copy};
-use std::ptr::{self, NonNull};
+use std::mem::ManuallyDrop;
+use std::ptr;
 
 use super::Cut;
 use crate::types::Record;
+use crate::types::record::Alias;
 use crate::types::table::Item;
 
 /// A member as the key, and its score as the header.
 pub type ScoredRecord = Record<f64>;
 
-/// A copy of a record's one word, which owns nothing. It is aligned to four bytes, so that it packs
-/// beside an `f32`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(C, packed(4))]
-pub struct Handle(NonNull<u8>);
-
-// SAFETY: a handle only reads, and goes to another thread along with the record's owner.
-unsafe impl Send for Handle {}
+pub struct Handle(Alias);
 
 impl Handle {
     /// # Safety
@@ -25,8 +20,7 @@ impl Handle {
     /// read through them may be in use.
     #[inline]
     pub unsafe fn to(record: &ScoredRecord) -> Self {
-        // SAFETY: a record is one pointer that is not null.
-        Self(unsafe { transmute_copy(record) })
+        Self(record.alias())
     }
 
     #[inline]
@@ -53,7 +47,7 @@ impl Handle {
 
     #[inline]
     fn record(self) -> ManuallyDrop<ScoredRecord> {
-        // SAFETY: the word came from a record, and this copy of it is never dropped.
-        unsafe { transmute::<NonNull<u8>, ManuallyDrop<ScoredRecord>>(self.0) }
+        // SAFETY: the handle's maker keeps the record alive and unchanged.
+        unsafe { ScoredRecord::from_alias(self.0) }
     }
 }

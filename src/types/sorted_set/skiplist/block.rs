@@ -7,7 +7,7 @@ use super::{insert_snugly, prefetch_all};
 use crate::types::sorted_set::Cut;
 use crate::types::sorted_set::handle::Handle;
 
-/// A block splits when it reaches these sizes: 12 and 28 cache lines, which load side by side.
+/// A block splits when it reaches these sizes: 10 and 28 cache lines, which load side by side.
 const FULL_RUN: usize = 64;
 const FULL_LANE: usize = 32;
 

@@ -1,8 +1,9 @@
 //! A block of the lowest level: some neighbouring members, in order.
 //!
 //! Beside each member's handle is a *hint*: its score's distance from the block's middle score, as
-//! an `f32`. Hints sort as scores do, so a search reads a member's record only where hints tie.
-//! Whole scores would take a third more memory. Plain `f32` scores would tie for timestamps.
+//! the top three bytes of an `f32`. Hints sort as scores do, so a search reads a member's record only
+//! where hints tie. Whole scores would take half as much memory again. Shortened scores, rather
+//! than distances, would tie for timestamps.
 
 use super::{insert_snugly, prefetch_all};
 use crate::types::sorted_set::Cut;
@@ -10,11 +11,28 @@ use crate::types::sorted_set::handle::Handle;
 
 #[derive(Clone, Copy)]
 pub struct Entry {
-    hint: f32,
+    hint: Hint,
     pub handle: Handle,
 }
 
-const _: () = assert!(size_of::<Entry>() == 12);
+const _: () = assert!(size_of::<Entry>() == 10);
+
+#[derive(Clone, Copy)]
+struct Hint([u8; 3]);
+
+impl Hint {
+    #[inline]
+    fn new(score: f64, origin: f64) -> Self {
+        let [_, top @ ..] = ((score - origin) as f32).to_le_bytes();
+        Self(top)
+    }
+
+    #[inline]
+    fn distance(self) -> f32 {
+        let [low, middle, high] = self.0;
+        f32::from_le_bytes([0, low, middle, high])
+    }
+}
 
 #[derive(Default)]
 pub struct Run {
@@ -30,7 +48,7 @@ impl Run {
         entries.iter().for_each(|entry| entry.handle.prefetch());
         let middle = entries.get(entries.len() / 2).map(|entry| entry.handle.score());
         let origin = middle.filter(|score| score.is_finite()).unwrap_or_default();
-        entries.iter_mut().for_each(|entry| entry.hint = hint(entry.handle.score(), origin));
+        entries.iter_mut().for_each(|entry| entry.hint = Hint::new(entry.handle.score(), origin));
         Self { entries, origin }
     }
 
@@ -39,10 +57,10 @@ impl Run {
     pub fn rank_of_cut(&self, cut: Cut) -> usize {
         prefetch_all(&self.entries);
         let (mut lower, mut tied) = (0, &self.entries[..]);
-        if let Some(hint) = cut.score().map(|score| hint(score, self.origin)) {
-            lower = tied.partition_point(|entry| entry.hint < hint);
+        if let Some(hint) = cut.score().map(|score| Hint::new(score, self.origin).distance()) {
+            lower = tied.partition_point(|entry| entry.hint.distance() < hint);
             tied = &tied[lower..];
-            tied = &tied[..tied.iter().take_while(|entry| entry.hint == hint).count()];
+            tied = &tied[..tied.iter().take_while(|entry| entry.hint.distance() == hint).count()];
         }
         lower
             + tied.partition_point(|Entry { handle, .. }| {
@@ -66,12 +84,7 @@ impl Run {
         insert_snugly(
             &mut self.entries,
             index,
-            Entry { hint: hint(handle.score(), self.origin), handle },
+            Entry { hint: Hint::new(handle.score(), self.origin), handle },
         );
     }
-}
-
-#[inline]
-fn hint(score: f64, origin: f64) -> f32 {
-    (score - origin) as f32
 }
