@@ -104,3 +104,9 @@ pub fn median<T>(rounds: &[T], figure: impl Fn(&T) -> f64) -> f64 {
 pub fn medians<T, const N: usize>(results: &[Vec<T>; N], figure: impl Fn(&T) -> f64) -> [f64; N] {
     results.each_ref().map(|rounds| median(rounds, &figure))
 }
+
+/// Round by round. On a machine that flips between two speeds, the medians of two servers can fall
+/// on different ones.
+pub fn median_ratio<T>(ours: &[T], theirs: &[T], figure: impl Fn(&T) -> f64) -> f64 {
+    median(&Vec::from_iter(ours.iter().zip(theirs)), |(ours, theirs)| figure(ours) / figure(theirs))
+}

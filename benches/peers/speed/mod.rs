@@ -6,7 +6,7 @@ mod workloads;
 
 use crate::load::{Load, Round};
 use crate::replies::Failures;
-use crate::report::{Table, Unit, medians};
+use crate::report::{Table, Unit, median_ratio, medians};
 use crate::servers;
 use crate::settings::Settings;
 use crate::support::process::Process;
@@ -15,7 +15,8 @@ use workloads::Workload;
 
 const SECTION: &str = "Speed";
 const CAPTION: &str = "One core for the server, one for 50 connections. Three figures in a cell are \
-    Ruddle's, Redis's and Valkey's. Latency runs from sending a batch to its last reply.";
+    Ruddle's, Redis's and Valkey's. The ratio is the median of each round's, to the faster peer. \
+    Latency runs from sending a batch to its last reply.";
 const COLUMNS: &[&str] = &[
     "Workload",
     "Depth",
@@ -81,7 +82,10 @@ fn compare(
         servers::interleave(rounds, servers.each_ref(), |server| load.run_for(server, round));
 
     let rates = medians(&results, |round| round.per_second);
-    let ratio = Unit::PerSecond.ratio(rates)?;
+    let [ours, peers @ ..] = &results;
+    let [to_redis, to_valkey] =
+        peers.each_ref().map(|theirs| median_ratio(ours, theirs, |round| round.per_second));
+    let ratio = to_redis.min(to_valkey);
     let times = |figure: fn(&Round) -> f64| {
         medians(&results, figure).map(|seconds| Unit::Seconds.show(seconds)).join(", ")
     };
