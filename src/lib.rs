@@ -65,6 +65,7 @@ pub mod internals {
     pub use crate::tls::provider as tls_provider;
 
     // Aliases, because a re-export would hold every method to the lints of a public interface.
+    pub type Config = crate::config::Config;
     pub type Cut<'a> = crate::types::sorted_set::Cut<'a>;
     pub type Limits = crate::resp::Limits;
     pub type Order = crate::types::sorted_set::Order;

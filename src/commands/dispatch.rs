@@ -96,6 +96,9 @@ impl Dispatcher<'_, '_> {
         if keyspace.pause.holds_writes(self.db.now()) && self.is_held_by_pause(command, request) {
             return Err(Stop::Paused);
         }
+        if let (Some(key), &[hash]) = (command.sole_key(request), keys) {
+            self.db.expect_key(key, hash);
+        }
         self.execute(command, request);
         Ok(())
     }

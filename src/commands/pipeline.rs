@@ -2,10 +2,12 @@
 
 use std::convert::Infallible;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::dispatch::Dispatcher;
 use super::table::Command;
 use super::{Instance, Session};
+use crate::config::Config;
 use crate::keyspace::{Contended, Db, KeyHash, Token};
 use crate::resp::{Error, Limits, Reply, RequestBuffer};
 use crate::types::table::{Position, position};
@@ -56,17 +58,19 @@ impl Pipeline {
     pub fn execute<'k>(
         &mut self,
         instance: &'k Instance,
+        config: Arc<Config>,
         session: &mut Session,
         reply: &mut Reply,
         token: Option<Token<'k>>,
     ) -> Stop {
-        let mut db = Db::new(&instance.keyspace, instance.config());
+        let mut db = Db::new(&instance.keyspace, config);
         token.into_iter().for_each(|token| db.grant(token));
         let mut dispatcher = Dispatcher { instance, db, session, reply };
         let Err(stop) = self.dispatch_all(&mut dispatcher);
         if let Some(mark) = dispatcher.db.appended() {
             dispatcher.session.last_write = mark;
         }
+        dispatcher.session.batch_time = Some(dispatcher.db.now());
         stop
     }
 

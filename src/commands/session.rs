@@ -41,6 +41,8 @@ pub struct Session {
     pub is_closing: bool,
     pub traffic: Traffic,
     pub last_active: UnixMillis,
+    /// When a batch has just run: its time, which spares the connection a reading of the clock.
+    pub batch_time: Option<UnixMillis>,
     pub database: Database,
     pub(super) transaction: Option<Transaction>,
     pub(super) watches: Watches,
@@ -59,6 +61,7 @@ impl Session {
     pub fn new(client: Arc<Client>, account: Arc<Account>, is_authenticated: bool) -> Self {
         Self {
             last_active: client.connected_at,
+            batch_time: None,
             client,
             account,
             is_authenticated,

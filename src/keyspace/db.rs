@@ -22,6 +22,8 @@ const FRESH_FOR_NANOS: u64 = 100_000;
 pub struct Db<'k> {
     pub(super) locks: Locks<'k>,
     pub(super) context: Context<'k>,
+    /// See [`Self::expect_key`].
+    expected_key: Option<(*const [u8], KeyHash)>,
     is_time_fixed: bool,
     last_lap: u64,
     clock_read_at: u64,
@@ -33,6 +35,7 @@ impl<'k> Db<'k> {
         Self {
             locks: Locks::new(&keyspace.shards),
             context: Context::new(keyspace, config),
+            expected_key: None,
             is_time_fixed: false,
             last_lap: ticks,
             clock_read_at: ticks,
@@ -153,6 +156,20 @@ impl<'k> Db<'k> {
         self.lock_shard(key.shard())
     }
 
+    /// Spares the command hashing this slice again. It must stay as it is until [`Self::finish`].
+    #[inline(always)]
+    pub fn expect_key(&mut self, key: &[u8], hash: KeyHash) {
+        self.expected_key = Some((key, hash));
+    }
+
+    #[inline(always)]
+    pub(super) fn hash_of(&self, key: &[u8]) -> KeyHash {
+        match self.expected_key {
+            Some((expected, hash)) if std::ptr::eq(expected, key) => hash,
+            _ => KeyHash::of(key),
+        }
+    }
+
     pub fn lock_channels(&mut self) -> Result<(), Contended> {
         self.lock_shard(CHANNELS)
     }
@@ -256,7 +273,7 @@ impl<'k> Db<'k> {
     #[inline(always)]
     pub fn finish(&mut self) {
         self.commit();
-        (self.locks.token, self.is_time_fixed) = (None, false);
+        (self.locks.token, self.expected_key, self.is_time_fixed) = (None, None, false);
         let Keyspace { clock, stats, .. } = self.context.keyspace;
         if stats.nanos_of(self.last_lap.wrapping_sub(self.clock_read_at)) > FRESH_FOR_NANOS {
             (self.context.now, self.clock_read_at) = (clock.now(), self.last_lap);

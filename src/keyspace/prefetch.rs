@@ -6,7 +6,7 @@ use crate::types::table::{Item, Position, Probe};
 
 /// How many lookups go together. Their shards are held meanwhile, for under a microsecond. More would
 /// hold up other threads, and a core cannot wait for more cache misses at once anyway.
-const BURST: usize = 12;
+const BURST: usize = 16;
 
 impl Db<'_> {
     /// Starts loading what lookups of these keys will need, and of members of some of them, which

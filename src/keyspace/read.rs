@@ -1,6 +1,6 @@
 //! Looking keys up. A lookup is also where an overdue key expires.
 
-use super::{Db, Entry, Event, KeyHash, Stored};
+use super::{Db, Entry, Event, Stored};
 use crate::resp::{Error, Result};
 use crate::stats::Stat;
 
@@ -86,14 +86,14 @@ impl Db<'_> {
     }
 
     pub fn peek_even_if_overdue(&self, key: &[u8]) -> Option<&Entry> {
-        let hash = KeyHash::of(key);
+        let hash = self.hash_of(key);
         let table = &self.locks.get(hash.shard()).partition(self.context.database)?.table;
         table.find(hash.position(), key).map(|place| table.at(place))
     }
 
     #[inline(always)]
     fn look_up(&mut self, key: &[u8], lookup: Lookup) -> Option<&Entry> {
-        let (hash, now) = (KeyHash::of(key), self.context.now);
+        let (hash, now) = (self.hash_of(key), self.context.now);
         let contents = self.locks.get_mut(hash.shard());
         let partition = contents.existing_partition(self.context.database);
         let found = partition.and_then(|partition| partition.table.find_mut(hash.position(), key));

@@ -12,7 +12,7 @@ use super::context::{Context, Journaling};
 use super::read::expect_type;
 use super::shard::{Footprint, Shard};
 use super::usage::Usage;
-use super::{Database, Db, Entry, Event, KeyHash, Stored, reclaim};
+use super::{Database, Db, Entry, Event, Stored, reclaim};
 use crate::client::ClientId;
 use crate::clock::UnixMillis;
 use crate::config::Deletion;
@@ -47,7 +47,7 @@ impl Db<'_> {
     /// [`Self::write`], for the server's own changes, which are no access to the key.
     #[inline]
     pub(super) fn maintain<R>(&mut self, key: &[u8], change: impl FnOnce(&mut Slot) -> R) -> R {
-        let (hash, context) = (KeyHash::of(key), &mut self.context);
+        let (hash, context) = (self.hash_of(key), &mut self.context);
         let shard = &context.keyspace.shards[hash.shard()];
         let partition = self.locks.get_mut(hash.shard()).partition_mut(context.database);
         let table_bytes = partition.table.heap_bytes();

@@ -1,16 +1,17 @@
 //! Two threads against one. They run requests as a connection does, but from memory, so that no
 //! client needs a core.
 
+use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use ruddle::internals::{Pipeline, Reply, Server, Session, Stop};
+use ruddle::internals::{Config, Pipeline, Reply, Server, Session, Stop};
 
 use super::{COMMANDS, DEPTH, SECTION};
 use crate::data::{self, DataSet, MILLION};
 use crate::load::Load;
 use crate::replies::{Failures, failures_in};
-use crate::report::{Table, Unit, medians};
+use crate::report::{Table, Unit, median, median_ratio};
 use crate::settings::Settings;
 use crate::system::Cores;
 use crate::{servers, support};
@@ -37,13 +38,14 @@ pub fn run(settings: &Settings) {
     let placements: [&[_]; 4] = [&[here], &[there], &[here, there], &[here, (Cores::Load, second)]];
     for (command, request) in COMMANDS {
         let load = Load::prepare(request, data.items, DEPTH);
-        let rates = servers::interleave(settings.rounds, placements, |threads| {
-            commands_a_second(threads, &load.batches, settings.round)
-        });
-        let [here, there, two, apart] = medians(&rates, |&rate| rate);
-        let one = here.midpoint(there);
-        let rates = [one, two].map(|rate| Unit::PerSecond.show(rate));
-        let ratios = [two, apart].map(|rate| Unit::Factor.show(rate / one));
+        let [here, there, two, apart] =
+            servers::interleave(settings.rounds, placements, |threads| {
+                commands_a_second(threads, &load.batches, settings.round)
+            });
+        let one = Vec::from_iter(here.into_iter().zip(there).map(|(a, b)| a.midpoint(b)));
+        let rates = [&one, &two].map(|rates| Unit::PerSecond.show(median(rates, |&rate| rate)));
+        let ratios =
+            [two, apart].map(|rates| Unit::Factor.show(median_ratio(&rates, &one, |&rate| rate)));
         table.row(&format!("{NAME}: {command}"), rates.into_iter().chain(ratios));
     }
 }
@@ -69,6 +71,7 @@ fn commands_a_second(threads: &[(Cores, &Server)], batches: &[Vec<u8>], round: D
 /// A connection without a socket.
 struct Feeder<'a> {
     server: &'a Server,
+    config: Arc<Config>,
     session: Session,
     pipeline: Pipeline,
     reply: Reply,
@@ -80,15 +83,21 @@ impl<'a> Feeder<'a> {
         let client =
             instance.clients.admit(Default::default(), instance.keyspace.clock.now(), usize::MAX);
         let session = Session::new(client.unwrap(), instance.acl.default.clone(), true);
-        Self { server, session, pipeline: Pipeline::default(), reply: Reply::default() }
+        Self {
+            server,
+            config: instance.config(),
+            session,
+            pipeline: Pipeline::default(),
+            reply: Reply::default(),
+        }
     }
 
     fn execute(&mut self, batch: &[u8]) {
         let (instance, mut token) = (self.server.instance(), None);
         self.pipeline.requests.input().extend_from_slice(batch);
         loop {
-            match self.pipeline.execute(instance, &mut self.session, &mut self.reply, token.take())
-            {
+            let Self { pipeline, config, session, reply, .. } = self;
+            match pipeline.execute(instance, config.clone(), session, reply, token.take()) {
                 Stop::NeedsInput => break,
                 Stop::NeedsToken => token = Some(self.server.block_on(instance.keyspace.token())),
                 Stop::Yield => {}

@@ -174,6 +174,11 @@ impl Command {
         format!("ERR wrong number of arguments for '{}' command", self.name).into()
     }
 
+    #[inline(always)]
+    pub fn sole_key<'a>(&self, request: Request<'a>) -> Option<&'a [u8]> {
+        request.get(self.sole_key_index?)
+    }
+
     /// A malformed request may show fewer keys than it means, so a handler checks the shape of its
     /// arguments before it looks at any key.
     #[inline]
@@ -182,8 +187,8 @@ impl Command {
         request: Request<'a>,
         mut visit: impl FnMut(&'a [u8], KeyFlags),
     ) {
-        if let (Some(index), [spec]) = (self.sole_key_index, &self.keys[..]) {
-            return request.get(index).into_iter().for_each(|key| visit(key, spec.flags));
+        if let (Some(key), [spec]) = (self.sole_key(request), &self.keys[..]) {
+            return visit(key, spec.flags);
         }
         for spec in self.keys.iter().filter(|spec| !spec.flags.contains(NOT_KEY)) {
             spec.find(request).into_iter().flatten().for_each(|key| visit(key, spec.flags));

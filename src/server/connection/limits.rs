@@ -5,7 +5,6 @@ use std::mem::take;
 
 use super::Connection;
 use crate::clock::UnixMillis;
-use crate::config::Config;
 use crate::stats::Stat;
 
 /// As in Redis, this much output is never held against a client, however low its limit.
@@ -16,18 +15,20 @@ const MOST_OUTPUT_BEFORE_AUTH: usize = 32 * 1024;
 impl Connection {
     /// Enforces limits and time-outs, and returns when the next of them falls due.
     pub(super) fn review(&mut self) -> io::Result<Option<UnixMillis>> {
-        let (config, now) = (self.instance.config(), self.instance.keyspace.clock.now());
-        self.check_input(&config)?;
+        let now =
+            self.session.batch_time.take().unwrap_or_else(|| self.instance.keyspace.clock.now());
+        self.refresh_config();
+        self.check_input()?;
         let alarms = [
-            self.check_output(&config, now)?,
-            self.check_idleness(&config, now)?,
+            self.check_output(now)?,
+            self.check_idleness(now)?,
             self.check_wait(now),
             self.session
                 .is_paused
                 .then(|| self.instance.keyspace.pause.next_change(now).unwrap_or(now)),
         ];
         self.publish_activity();
-        let client_limit = config.eviction.client_limit();
+        let client_limit = self.config.eviction.client_limit();
         if client_limit != 0 && self.instance.keyspace.memory.clients() > client_limit {
             self.instance.evict_clients(client_limit);
         }
@@ -37,9 +38,9 @@ impl Connection {
         Ok(alarms.into_iter().flatten().min())
     }
 
-    pub(super) fn check_input(&self, config: &Config) -> io::Result<()> {
+    pub(super) fn check_input(&self) -> io::Result<()> {
         if self.pipeline.requests.pending_bytes() + self.session.queued_bytes()
-            > config.query_buffer_limit
+            > self.config.query_buffer_limit
         {
             return Err(
                 self.over_limit(Stat::InputLimitDisconnections, "client-query-buffer-limit")
@@ -48,8 +49,8 @@ impl Connection {
         Ok(())
     }
 
-    fn check_output(&mut self, config: &Config, now: UnixMillis) -> io::Result<Option<UnixMillis>> {
-        let limits = &config.output_limits;
+    fn check_output(&mut self, now: UnixMillis) -> io::Result<Option<UnixMillis>> {
+        let limits = &self.config.output_limits;
         let mut limit = if self.session.is_subscribed() { limits.pubsub } else { limits.normal };
         if self.session.must_authenticate(&self.instance) {
             limit.hard = MOST_OUTPUT_BEFORE_AUTH;
@@ -60,7 +61,7 @@ impl Connection {
             (limit, waiting) =
                 (limits.replica, journal.history(|history| history.unread_bytes(id)));
             // The backlog is kept anyway.
-            free = config.replication.backlog_bytes as usize;
+            free = self.config.replication.backlog_bytes as usize;
         }
         let reaches = |limit: usize| limit != 0 && waiting >= limit.max(free);
         self.over_soft_limit_since =
@@ -85,11 +86,7 @@ impl Connection {
         io::Error::other("over a limit")
     }
 
-    fn check_idleness(
-        &mut self,
-        config: &Config,
-        now: UnixMillis,
-    ) -> io::Result<Option<UnixMillis>> {
+    fn check_idleness(&mut self, now: UnixMillis) -> io::Result<Option<UnixMillis>> {
         if take(&mut self.is_active) {
             self.session.last_active = now;
         }
@@ -98,7 +95,8 @@ impl Connection {
             || self.session.is_monitor
             || self.session.replica.is_some()
             || self.session.is_subscribed();
-        let deadline = config
+        let deadline = self
+            .config
             .idle_timeout
             .filter(|_| !is_exempt)
             .map(|timeout| self.session.last_active + timeout.as_millis() as i64);

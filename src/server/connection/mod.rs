@@ -5,17 +5,18 @@ mod limits;
 
 use std::future::{pending, poll_fn};
 use std::io;
-use std::mem::take;
+use std::mem::{replace, take};
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
+use tokio::sync::watch;
 
 use crate::client::Client;
 use crate::clock::UnixMillis;
 use crate::commands::{Instance, Pipeline, Session, Stop};
-use crate::config::Fsync;
+use crate::config::{Config, Fsync};
 use crate::keyspace::Gate;
 use crate::resp::Reply;
 use crate::stats::Stat;
@@ -28,11 +29,16 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
 pub struct Connection {
     instance: Arc<Instance>,
+    /// A copy of the latest, since fetching it takes a lock that all threads share.
+    config: Arc<Config>,
+    settings: watch::Receiver<Arc<Config>>,
     session: Session,
     pipeline: Pipeline,
     output: Reply,
     /// How much of `output` has been written.
     sent: usize,
+    /// And of all output ever.
+    total_sent: usize,
     /// Whether `pipeline` and `output` are [borrowed](Buffers).
     has_buffers: bool,
     over_soft_limit_since: Option<UnixMillis>,
@@ -52,12 +58,17 @@ impl Connection {
         let session =
             Session::new(client, instance.acl.default.clone(), instance.acl.default.is_open());
         let (pipeline, output) = Default::default();
+        let mut settings = instance.settings.subscribe();
+        let config = settings.borrow_and_update().clone();
         Self {
             instance,
+            config,
+            settings,
             session,
             pipeline,
             output,
             sent: 0,
+            total_sent: 0,
             has_buffers: false,
             over_soft_limit_since: None,
             is_active: false,
@@ -119,7 +130,8 @@ impl Connection {
             received.await?;
             // A client that fills every read would otherwise keep this thread to itself.
             if self.pipeline.requests.pending_bytes() >= READ_BYTES {
-                self.check_input(&instance.config())?;
+                self.refresh_config();
+                self.check_input()?;
                 tokio::task::yield_now().await;
             }
         }
@@ -142,8 +154,9 @@ impl Connection {
         while self.pipeline.requests.pending_bytes() > 0 {
             let running = &instance.scripting.running;
             let was_busy = running.is_busy();
-            match self.pipeline.execute(instance, &mut self.session, &mut self.output, token.take())
-            {
+            self.refresh_config();
+            let Self { pipeline, config, session, output, .. } = self;
+            match pipeline.execute(instance, config.clone(), session, output, token.take()) {
                 // If the token's holder turns busy, the request may be one to refuse instead.
                 Stop::NeedsToken => tokio::select! {
                     biased;
@@ -183,11 +196,18 @@ impl Connection {
     /// Holds the output back until the append-only file has all that it could reveal. If the disk
     /// fails under `appendfsync always`, a write's reply stays here until it works again.
     async fn until_safe(&mut self, has_written: bool) {
+        self.refresh_config();
         let Instance { keyspace, persistence, .. } = &*self.instance;
         if self.unsent() > 0 {
-            let insists =
-                has_written && self.instance.config().persistence.aof.fsync == Fsync::Always;
+            let insists = has_written && self.config.persistence.aof.fsync == Fsync::Always;
             persistence.aof.until_safe(keyspace, keyspace.journal.file_offset(), insists).await;
+        }
+    }
+
+    #[inline]
+    fn refresh_config(&mut self) {
+        if self.settings.has_changed().unwrap_or_default() {
+            self.config = self.settings.borrow_and_update().clone();
         }
     }
 
@@ -208,19 +228,23 @@ impl Connection {
         }
     }
 
+    /// Output that the socket has not been offered yet counts as sent. It nearly always is, and then
+    /// a round publishes only once.
     fn publish_activity(&mut self) {
         let (unsent, traffic) = (self.unsent(), &mut self.session.traffic);
         traffic.unexecuted = self.pipeline.requests.pending_bytes();
         // Empty buffers are about to be handed back.
         traffic.input_capacity =
             if traffic.unexecuted > 0 { self.pipeline.heap_bytes() } else { 0 };
-        traffic.output_capacity = if unsent > 0 { self.output.buffer().capacity() } else { 0 };
+        traffic.sent = self.total_sent + unsent - traffic.unsent;
+        traffic.output_capacity =
+            if traffic.unsent > 0 { self.output.buffer().capacity() } else { 0 };
         traffic.output_peak = traffic.output_peak.max(unsent);
         let bytes = size_of::<Self>() + traffic.held_bytes() + self.session.queued_bytes();
         self.instance
             .keyspace
             .memory
-            .resize_client(std::mem::replace(&mut self.reported_bytes, bytes), bytes);
+            .resize_client(replace(&mut self.reported_bytes, bytes), bytes);
         self.session.publish_activity();
     }
 
@@ -236,7 +260,7 @@ impl Connection {
                 Pin::new(&mut self.stream).poll_write(cx, &self.output.bytes()[self.sent..])?
         {
             self.sent += written;
-            self.session.traffic.sent += written;
+            self.total_sent += written;
             let counters = self.instance.keyspace.stats.local();
             counters.add(Stat::Writes, 1);
             counters.add(Stat::BytesWritten, written as i64);
@@ -249,14 +273,13 @@ impl Connection {
             self.output.buffer().drain(..take(&mut self.sent));
         }
         let unsent = self.unsent();
-        if std::mem::replace(&mut self.session.traffic.unsent, unsent) == unsent
-            && unsent == was_unsent
-        {
+        if replace(&mut self.session.traffic.unsent, unsent) != unsent {
+            self.publish_activity();
+        } else if unsent == was_unsent {
             return Ok(false);
         }
-        self.publish_activity();
         // The usual reply goes out whole, in the round of its request, and changes nothing more.
-        let is_unusual = self.unsent() > 0 || self.over_soft_limit_since.is_some();
+        let is_unusual = unsent > 0 || self.over_soft_limit_since.is_some();
         self.is_active |= is_unusual && unsent < was_unsent;
         Ok(is_unusual)
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::run::{Entry, Run};
-use super::{insert_snugly, prefetch_all};
+use super::{count_before, insert_snugly, prefetch_all};
 use crate::types::sorted_set::Cut;
 use crate::types::sorted_set::handle::Handle;
 
@@ -218,7 +218,8 @@ fn span_of(links: &[Link]) -> usize {
 #[inline]
 fn link_towards(links: &[Link], cut: Cut) -> usize {
     prefetch_all(links);
-    links[1..].partition_point(|link| cut.is_past(link.score, || link.first.member()))
+    let is_before = |link: &Link| cut.is_past(link.score, || link.first.member());
+    count_before(&links[1..], cut.score(), |link| link.score, is_before)
 }
 
 /// The link whose span takes in a rank, and the rank within that span.

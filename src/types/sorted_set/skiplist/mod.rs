@@ -127,6 +127,21 @@ fn insert_snugly<T>(items: &mut Vec<T>, index: usize, item: T) {
     items.insert(index, item);
 }
 
+/// The number of items before a cut. `rough` orders them without reading a record, and `is_before`
+/// is asked only where that ties with the cut's own place, or the cut has none.
+#[inline(always)]
+fn count_before<T, K: PartialOrd + Copy>(
+    items: &[T],
+    place: Option<K>,
+    rough: impl Fn(&T) -> K,
+    is_before: impl Fn(&T) -> bool,
+) -> usize {
+    let Some(place) = place else { return items.partition_point(is_before) };
+    let lower = items.partition_point(|item| rough(item) < place);
+    let ties = items[lower..].iter().take_while(|item| rough(item) == place).count();
+    lower + items[lower..][..ties].partition_point(is_before)
+}
+
 #[inline]
 fn prefetch_all<T>(items: &[T]) {
     let start = items.as_ptr().cast::<u8>();

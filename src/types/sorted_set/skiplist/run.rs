@@ -5,7 +5,7 @@
 //! where hints tie. Whole scores would take half as much memory again. Shortened scores, rather
 //! than distances, would tie for timestamps.
 
-use super::{insert_snugly, prefetch_all};
+use super::{count_before, insert_snugly, prefetch_all};
 use crate::types::sorted_set::Cut;
 use crate::types::sorted_set::handle::Handle;
 
@@ -56,16 +56,12 @@ impl Run {
     #[inline]
     pub fn rank_of_cut(&self, cut: Cut) -> usize {
         prefetch_all(&self.entries);
-        let (mut lower, mut tied) = (0, &self.entries[..]);
-        if let Some(hint) = cut.score().map(|score| Hint::new(score, self.origin).distance()) {
-            lower = tied.partition_point(|entry| entry.hint.distance() < hint);
-            tied = &tied[lower..];
-            tied = &tied[..tied.iter().take_while(|entry| entry.hint.distance() == hint).count()];
-        }
-        lower
-            + tied.partition_point(|Entry { handle, .. }| {
-                cut.is_past(handle.score(), || handle.member())
-            })
+        count_before(
+            &self.entries,
+            cut.score().map(|score| Hint::new(score, self.origin).distance()),
+            |entry| entry.hint.distance(),
+            |Entry { handle, .. }| cut.is_past(handle.score(), || handle.member()),
+        )
     }
 
     /// Comparing handles reads no record, however many scores tie.
