@@ -87,7 +87,7 @@ impl Clock {
         const LONGEST_SLEEP_MICROS: i64 = 1_000_000;
         loop {
             let moved = pin!(self.moved.notified());
-            let left = time.saturating_mul(1000) - self.now_micros();
+            let left = time.saturating_mul(1000).saturating_sub(self.now_micros());
             if left <= 0 {
                 return;
             }

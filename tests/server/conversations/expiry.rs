@@ -1,4 +1,6 @@
 use crate::script::{Conversation, converse};
+use crate::support::wire::Client;
+use crate::support::{eventually, start};
 
 #[test]
 fn a_key_lives_through_the_millisecond_of_its_deadline() {
@@ -94,4 +96,16 @@ fn keys_expire_on_time_after_churn_has_filled_the_wheel_with_stale_timers() {
     );
     assert_eq!(conversation.client('1').info("expired_keys"), "2");
     assert_eq!(conversation.client('1').info("used_memory_dataset"), "0");
+}
+
+#[test]
+fn the_expiry_task_goes_on_after_a_wheel_has_taken_several_steps_to_refill() {
+    let server = start("");
+    let mut client = Client::of(&server);
+    client.expect("DEBUG POPULATE 150000", "OK");
+    for millis in (3_600_000..3_602_000).rev() {
+        client.ask(&format!("SET churned v PX {millis}"));
+    }
+    client.expect("SET brief v PX 1", "OK");
+    eventually("the key has expired", || client.ask("DBSIZE").integer() == 150_001);
 }
