@@ -201,6 +201,7 @@ impl Connection {
         if self.unsent() > 0 {
             let insists = has_written && self.config.persistence.aof.fsync == Fsync::Always;
             persistence.aof.until_safe(keyspace, keyspace.journal.file_offset(), insists).await;
+            self.session.batch_time = None;
         }
     }
 

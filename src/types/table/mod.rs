@@ -123,7 +123,7 @@ impl<T> Default for Table<T> {
 }
 
 impl<T: Item> Table<T> {
-    /// The shape that a table would grow to with about this many items.
+    /// A table that takes about this many items with little or no resizing.
     pub fn with_room(count: usize) -> Self {
         // The widest zone is less than half as wide again as the average.
         let fullest = if count > segment::MOST_ITEMS { count + count / 2 } else { count };

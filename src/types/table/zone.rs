@@ -18,6 +18,10 @@ pub struct Zone {
 impl Zone {
     /// Of the segment with this depth that begins at one of so many cells.
     pub fn of(cell: usize, cells: usize, depth: u32) -> Self {
+        // Small tables come and go too often to search for it.
+        if depth == 0 {
+            return Self { first: 0, last: Position::MAX };
+        }
         let start = cell * WHOLE / cells;
         let [first, end] = [start, start + (WHOLE >> depth)].map(first_reaching);
         Self { first: first as Position, last: (end - 1) as Position }

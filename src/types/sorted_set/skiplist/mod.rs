@@ -9,7 +9,7 @@
 //! It is deterministic: a member rises a level when a full block splits in front of it, not by the
 //! toss of a coin. So a search scans one block on each level and then goes down, no block needs a
 //! pointer to the next, and the whole has the shape of a counted B+ tree. A million members take
-//! four levels, and the cache lines of each block load together. A node for each member would cost
+//! five levels, and the cache lines of each block load together. A node for each member would cost
 //! a cache miss for each of some twenty steps.
 //!
 //! The spans passed on the way down add up to a rank. Ranges are found and walked by rank.
