@@ -17,6 +17,7 @@ impl Reader {
         environment: &Environment,
     ) -> Result<(), ConfigError> {
         self.read_variables(&environment.defaults)?;
+        self.begin_overriding();
         if let [file, rest @ ..] = arguments
             && !file.as_bytes().starts_with(b"-")
         {
@@ -31,7 +32,9 @@ impl Reader {
             }
             _ => {}
         }
+        self.begin_overriding();
         self.read_variables(&environment.overrides)?;
+        self.begin_overriding();
         let on_command_line = |problem| ConfigError { place: "command line".into(), problem };
         for flag in group_flags(arguments).map_err(on_command_line)? {
             self.read_directive(&flag.name, &flag.values).map_err(on_command_line)?;

@@ -38,11 +38,13 @@ pub struct Reader {
     pub(super) config: Config,
     depth: usize,
     pub(super) has_read_save: bool,
+    /// How many of the users come from a source that the current one overrides.
+    overridable_users: usize,
 }
 
 impl Default for Reader {
     fn default() -> Self {
-        Self { config: Config::standard(), depth: 0, has_read_save: false }
+        Self { config: Config::standard(), depth: 0, has_read_save: false, overridable_users: 0 }
     }
 }
 
@@ -74,6 +76,11 @@ impl Reader {
         Ok(())
     }
 
+    /// A user may be declared only once in a source, but the next one may declare it anew.
+    pub(super) fn begin_overriding(&mut self) {
+        self.overridable_users = self.config.acl.users.len();
+    }
+
     pub(super) fn read_file(&mut self, path: &Path) -> Result<(), ConfigError> {
         let source = path.display().to_string();
         match std::fs::read(path) {
@@ -94,8 +101,15 @@ impl Reader {
                 self.config.renamed_commands.push((old.clone(), new.clone()));
                 Ok(())
             }
-            ("user", [_, ..]) => {
-                self.config.acl.users.push(arguments.to_vec());
+            ("user", [name, ..]) => {
+                let users = &mut self.config.acl.users;
+                let earlier =
+                    users[..self.overridable_users].iter().position(|user| user[0] == *name);
+                if let Some(index) = earlier {
+                    users.remove(index);
+                    self.overridable_users -= 1;
+                }
+                users.push(arguments.to_vec());
                 Ok(())
             }
             ("include" | "rename-command" | "user", _) => Err(wrong_count(arguments)),

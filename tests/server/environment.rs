@@ -45,6 +45,20 @@ fn secrets_and_users_come_from_files() {
 }
 
 #[test]
+fn users_from_a_variable_and_a_flag_override_those_that_a_rewrite_has_put_in_the_file() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let mut command = Command::new(RUDDLE);
+    command.arg(file.path()).args(["--user", "bob", "on", ">b"]).env("RUDDLE_USER", "ada on >a");
+    let mut server = Process::start(&mut command);
+    server.client().expect("CONFIG REWRITE", "OK");
+    server.command.env("RUDDLE_USER", "ada on >new");
+    server.restart();
+    assert!(server.client().ask("AUTH ada a").is_error());
+    server.client().expect("AUTH ada new", "OK");
+    server.client().expect("AUTH bob b", "OK");
+}
+
+#[test]
 fn other_variables_do_not_stop_it_and_only_the_suspect_are_logged() {
     let log = tempfile::NamedTempFile::new().unwrap();
     let server = Process::start(Command::new(RUDDLE).env("RUDDLE_LOGFILE", log.path()).envs([
