@@ -1,6 +1,7 @@
 //! One user's rules.
 
 use sha2::{Digest, Sha256};
+use std::borrow::Cow;
 use subtle::{Choice, ConstantTimeEq};
 
 use super::selector::{self, Attempt, Denial};
@@ -94,13 +95,7 @@ impl User {
     ) -> Result<(), String> {
         for rule in join_selectors(rules)? {
             self.apply(&rule, catalog, settings).map_err(|problem| {
-                // The error may reach the log, where a password must not.
-                let shown = if matches!(rule.first(), Some(b'>' | b'<')) {
-                    "(redacted)".into()
-                } else {
-                    String::from_utf8_lossy(&rule)
-                };
-                format!("Error in ACL SETUSER modifier '{shown}': {problem}")
+                format!("Error in ACL SETUSER modifier '{}': {problem}", shown(&rule))
             })?;
         }
         Ok(())
@@ -189,10 +184,19 @@ fn join_selectors(rules: &[impl AsRef<[u8]>]) -> Result<Vec<Vec<u8>>, String> {
         .filter(|last| is_open(last))
         .and_then(|last| last.split(|&byte| byte == b' ').next())
     {
-        Some(start) => Err(format!(
-            "Unmatched parenthesis in acl selector starting at '{}'.",
-            String::from_utf8_lossy(start)
-        )),
+        Some(start) => {
+            Err(format!("Unmatched parenthesis in acl selector starting at '{}'.", shown(start)))
+        }
         None => Ok(joined),
+    }
+}
+
+/// A rule as an error quotes it. That may reach the log, where a password must not.
+fn shown(rule: &[u8]) -> Cow<'_, str> {
+    let mut words = rule.split(|byte| b" (".contains(byte));
+    if words.any(|word| matches!(word.first(), Some(b'>' | b'<'))) {
+        "(redacted)".into()
+    } else {
+        String::from_utf8_lossy(rule)
     }
 }

@@ -52,6 +52,8 @@ fn rules_apply_all_or_none_and_read_back() {
     converse(
         r#"
         ACL SETUSER u on +get +nosuch -> -ERR Error in ACL SETUSER modifier '+nosuch': Unknown command or category name in ACL
+        ACL SETUSER u "(~* >secret)" -> -ERR Error in ACL SETUSER modifier '(redacted)': Syntax error
+        ACL SETUSER u (>secret ~* -> -ERR Unmatched parenthesis in acl selector starting at '(redacted)'.
         ACL SETUSER u "~a\nuser evil" -> -ERR Error in ACL SETUSER modifier '~a user evil': Syntax error
         ACL USERS                  -> ["default"]
         ACL SETUSER u +@all -config +config|get -replicaof %W~w -> OK
