@@ -14,8 +14,10 @@ use crate::config::{Config, Directive, Reader};
 const DEFAULTS: &[u8] = b"worker-threads 1\nsave \"\"";
 
 /// These concern the process, its files or its address, none of which is the caller's to set.
-const FIXED: [&str; 9] = [
+const FIXED: [&str; 11] = [
     "port",
+    "tls-port",
+    "unixsocket",
     "bind",
     "save",
     "appendonly",

@@ -70,6 +70,7 @@ fn a_setting_that_it_cannot_honour_is_an_error() {
     for (lines, problem) in [
         ("\nmaxmemory lots", "the config, line 2: 'maxmemory': argument must be a memory value"),
         ("port 7000", "'port' cannot be set for an embedded server"),
+        ("unixsocket s", "'unixsocket' cannot be set for an embedded server"),
         ("save 60 1", "'save' cannot be set for an embedded server"),
     ] {
         let error = Server::with_config(lines).unwrap_err();

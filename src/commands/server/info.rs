@@ -181,7 +181,10 @@ fn memory(call: &Call, report: &mut Report) {
     report.field("mem_replication_backlog", backlog);
     report.field("mem_not_counted_for_evict", 0);
     report.field("lazyfree_pending_objects", crate::keyspace::pending_frees());
-    report.field("mem_allocator", "mimalloc");
+    // An embedded server has its host's.
+    if !config.extras.is_embedded {
+        report.field("mem_allocator", "mimalloc");
+    }
 }
 
 fn stats(call: &Call, report: &mut Report) {
