@@ -4,7 +4,10 @@ use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use super::syntax::{Canonicalize, Syntax, Value};
-use super::{Config, directives, extras, features, inert, persistence, replication};
+use super::{
+    Config, diagnostics, directives, eviction, extras, features, inert, persistence, replication,
+    tls,
+};
 
 pub struct Directive {
     /// The name, then any older names, separated by spaces.
@@ -34,7 +37,10 @@ impl Directive {
                 directives::honoured(),
                 persistence::directives(),
                 replication::directives(),
+                eviction::directives(),
                 features::directives(),
+                tls::directives(),
+                diagnostics::directives(),
                 extras::directives(),
                 inert::directives(),
             ];

@@ -1,4 +1,4 @@
-//! The directives that Ruddle acts on, and those that it refuses. [`super::inert`] has the rest.
+//! The directives of the network, access, clients, the process and the data's encodings.
 
 use tracing::Level;
 

@@ -16,8 +16,8 @@ const INTRODUCTION: &str = "\
 #   rename-command OLD NEW   gives a command another name, or removes it if NEW is \"\"
 ";
 
-const CONCLUSION: &str = "\
-#   loadmodule, sentinel
+const CONCLUSION: &str = "
+# Two directives stop start-up: loadmodule and sentinel.
 #
 # Every other directive of Redis 8.8 and Valkey 9.1 is accepted and has no effect. The log names
 # each one that you change from its default.

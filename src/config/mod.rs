@@ -1,10 +1,12 @@
-//! Settings. One [table of directives](directives) drives redis.conf, the command line,
+//! Settings. One [table of directives](Directive::all) drives redis.conf, the command line,
 //! CONFIG GET, SET and REWRITE, and `redis.conf.example`.
 
+mod diagnostics;
 mod directive;
 mod directives;
 mod environment;
 mod event_classes;
+mod eviction;
 #[cfg(test)]
 mod example;
 mod extras;
@@ -19,6 +21,7 @@ mod rewrite;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod tls;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -26,8 +29,9 @@ use std::time::Duration;
 pub use directive::{Directive, Mutability};
 pub use environment::Environment;
 pub use event_classes::EventClasses;
+pub use eviction::{Eviction, Victims};
 pub use extras::EndpointType;
-pub use features::{AclSettings, Eviction, StreamSettings, Victims};
+pub use features::{AclSettings, StreamSettings};
 pub use output_limits::OutputLimits;
 pub use persistence::{Dialect, Fsync, PersistenceSettings, ShutdownOptions};
 pub use reader::{Reader, lines};
@@ -37,7 +41,7 @@ pub use rewrite::{replace_file, rewrite};
 use crate::types::set::SetLimits;
 use crate::types::{PackLimits, bloom};
 
-/// Every setting's value. The fields are the ones that Ruddle acts on; [`directives`] says what
+/// Every setting's value. The fields are the ones that Ruddle acts on; [`Directive::all`] says what
 /// each means.
 #[derive(Clone, Default)]
 pub struct Config {
@@ -85,8 +89,8 @@ pub struct Config {
     pub lua_memory_limit: usize,
     pub streams: StreamSettings,
     pub acl: AclSettings,
-    pub tls: features::TlsSettings,
-    pub diagnostics: features::Diagnostics,
+    pub tls: tls::TlsSettings,
+    pub diagnostics: diagnostics::Diagnostics,
     pub extras: extras::Extras,
 
     /// The file that the settings came from, for CONFIG REWRITE.

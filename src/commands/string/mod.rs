@@ -3,6 +3,7 @@
 mod counters;
 mod edit;
 mod get;
+mod increx;
 mod lcs;
 mod options;
 mod set;
@@ -14,6 +15,6 @@ pub fn commands() -> Vec<Command> {
     [get::commands(), set::commands(), counters::commands(), edit::commands(), lcs::commands()]
         .into_iter()
         .flatten()
-        .chain([throttle::command()])
+        .chain([increx::command(), throttle::command()])
         .collect()
 }

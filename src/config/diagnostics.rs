@@ -1,0 +1,56 @@
+//! The directives of the slow log and of LATENCY.
+
+use super::directive::{Directive, integer, switch, words};
+use super::syntax::{INT_MAX, MAX};
+
+#[derive(Clone, Default)]
+pub struct Diagnostics {
+    pub slow_micros: Option<u64>,
+    pub slow_log_len: usize,
+    pub most_logged_arguments: usize,
+    pub longest_logged_argument: usize,
+    pub spike_millis: Option<u64>,
+    pub tracks_latency: bool,
+    pub percentiles: Vec<f64>,
+}
+
+pub fn directives() -> Vec<Directive> {
+    vec![
+        integer("slowlog-log-slower-than commandlog-execution-slower-than", "10000", -1..=MAX)
+            .sets(|config, value| config.diagnostics.slow_micros = value.number.try_into().ok())
+            .help("Microseconds from which a command enters the slow log. -1: none does."),
+        integer("slowlog-max-len commandlog-slow-execution-max-len", "128", 0..=MAX)
+            .sets(|config, value| config.diagnostics.slow_log_len = value.size())
+            .help("How many commands the slow log keeps."),
+        integer("slowlog-entry-max-argc", "32", 2..=INT_MAX)
+            .sets(|config, value| config.diagnostics.most_logged_arguments = value.size())
+            .help("How many arguments it keeps of each."),
+        integer("slowlog-entry-max-string-len", "128", 1..=MAX)
+            .sets(|config, value| config.diagnostics.longest_logged_argument = value.size())
+            .help("How many bytes it keeps of each argument."),
+        integer("latency-monitor-threshold", "0", 0..=MAX)
+            .sets(|config, value| {
+                config.diagnostics.spike_millis =
+                    Some(value.number as u64).filter(|&millis| millis > 0)
+            })
+            .help("Milliseconds from which LATENCY records a spike. 0: it records none."),
+        switch("latency-tracking", "yes")
+            .sets(|config, value| config.diagnostics.tracks_latency = value.is_on())
+            .help("Keep a histogram of each command's times."),
+        words("latency-tracking-info-percentiles", "50 99 99.9", percentiles)
+            .sets(|config, value| {
+                config.diagnostics.percentiles =
+                    value.words().iter().flat_map(|word| word.parse()).collect()
+            })
+            .help("The percentiles that INFO latencystats gives."),
+    ]
+}
+
+fn percentiles(words: &[&str], _: &str) -> Result<String, String> {
+    let canonical = |word: &&str| match word.parse::<f64>() {
+        Ok(percentile @ 0.0..=100.0) => Ok(percentile.to_string()),
+        Ok(_) => Err("latency-tracking-info-percentiles parameters should sit between [0.0,100.0]"),
+        Err(_) => Err("Invalid latency-tracking-info-percentiles parameters"),
+    };
+    Ok(words.iter().map(canonical).collect::<Result<Vec<_>, _>>()?.join(" "))
+}
