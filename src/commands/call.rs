@@ -24,7 +24,7 @@ pub struct Call<'a, 'k> {
     pub origin: Origin,
 }
 
-/// Why a handler is running. Only [`Call::block`] and a few others care.
+/// Why a handler is running.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
     Connection,
@@ -41,7 +41,6 @@ pub struct Wait<'a> {
     pub kind: Kind,
     /// From [`Call::timeout`].
     pub deadline: Option<UnixMillis>,
-    pub on_timeout: fn(&mut Reply),
     /// The reply inside a transaction or a script, where nothing may block.
     pub on_refusal: fn(&mut Reply),
 }
@@ -74,7 +73,7 @@ impl<'a, 'k> Call<'a, 'k> {
         Args::starting_at(request, if command.is_subcommand { 2 } else { 1 })
     }
 
-    /// Runs the handler. Every command goes through here, whatever its origin.
+    /// Runs the handler, counts the call and shows it to observers.
     #[inline(always)]
     pub fn run(mut self) {
         let (command, started) = (self.command, self.db.last_lap());
@@ -205,7 +204,7 @@ impl<'a, 'k> Call<'a, 'k> {
             Origin::Transaction | Origin::Script => (wait.on_refusal)(self.reply),
             Origin::Waiter => {}
             Origin::Connection => {
-                let on_timeout = Some(Box::new(wait.on_timeout) as Answer);
+                let on_timeout = Some(Box::new(Reply::null_array) as Answer);
                 self.suspend(Awaited {
                     keys: wait.keys.map(Box::from).collect(),
                     kind: wait.kind,

@@ -65,6 +65,36 @@ impl Lifetime<'_> {
     }
 }
 
+/// What EXPIRE or HEXPIRE demands of the old deadline. None counts as later than any.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Condition {
+    HadNone,
+    HadOne,
+    Postpones,
+    Hastens,
+}
+
+impl Condition {
+    pub fn of_option(option: &[u8]) -> Option<Self> {
+        match option {
+            b"NX" => Some(Self::HadNone),
+            b"XX" => Some(Self::HadOne),
+            b"GT" => Some(Self::Postpones),
+            b"LT" => Some(Self::Hastens),
+            _ => None,
+        }
+    }
+
+    pub fn admits(self, old: Option<UnixMillis>, new: UnixMillis) -> bool {
+        match self {
+            Self::HadNone => old.is_none(),
+            Self::HadOne => old.is_some(),
+            Self::Postpones => old.is_some_and(|old| old < new),
+            Self::Hastens => old.is_none_or(|old| old > new),
+        }
+    }
+}
+
 pub fn invalid_expire_time(command: &Command) -> Error {
     format!("ERR invalid expire time in '{}' command", command.name).into()
 }
@@ -75,4 +105,9 @@ pub fn millis_from_now(args: &mut Args, now: UnixMillis) -> Result<UnixMillis> {
         ..0 => Err(Error::new("ERR timeout is negative")),
         millis => now.checked_add(millis).ok_or(Error::new("ERR timeout is out of range")),
     }
+}
+
+/// As [`millis_from_now`], where zero means no end.
+pub fn timeout_in_millis(args: &mut Args, now: UnixMillis) -> Result<Option<UnixMillis>> {
+    Ok(Some(millis_from_now(args, now)?).filter(|&end| end > now))
 }

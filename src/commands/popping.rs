@@ -76,8 +76,7 @@ fn first_existing<'a, T: Stored>(call: &mut Call, keys: Args<'a>) -> Result<Opti
 }
 
 pub fn wait_for<T: Stored>(keys: Args, deadline: Option<UnixMillis>) -> Wait {
-    let nothing = Reply::null_array;
-    Wait { keys, kind: T::KIND, deadline, on_timeout: nothing, on_refusal: nothing }
+    Wait { keys, kind: T::KIND, deadline, on_refusal: Reply::null_array }
 }
 
 struct MultiPop<'a, E> {

@@ -60,16 +60,7 @@ pub(super) fn updated(config: &Config, users: &[Vec<u8>], old: &[u8]) -> io::Res
         new.extend(line_for(directive, config.get(directive)));
     }
     for user in users {
-        let spell = |word: &[u8]| {
-            if word.iter().all(|byte| byte.is_ascii_graphic() && !b"\"'".contains(byte))
-                && !word.is_empty()
-            {
-                word.to_vec()
-            } else {
-                words::quote(word).into()
-            }
-        };
-        new.extend(Vec::from_iter(user.split(|&byte| byte == b' ').map(spell)).join(&b' '));
+        new.extend(Vec::from_iter(user.split(|&byte| byte == b' ').map(words::spell)).join(&b' '));
         new.push(b'\n');
     }
     Ok(new)

@@ -261,7 +261,7 @@ impl Entry {
     #[inline]
     pub(super) fn set_usage(&mut self, usage: Usage) {
         let header = self.0.header_mut();
-        header.0 = usage.0 << Header::USAGE_SHIFT | header.0 % (1 << Header::USAGE_SHIFT);
+        header.0 = (usage.0 << Header::USAGE_SHIFT) | (header.0 % (1 << Header::USAGE_SHIFT));
     }
 
     #[inline]

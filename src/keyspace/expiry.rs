@@ -83,7 +83,7 @@ impl Keyspace {
         let token = self.token().await;
         let mut db = Db::exclusive(self, settings.borrow().clone(), token);
         if self.waiters().iter().any(|waiter| waiter.awaited.kind == Kind::Stream) {
-            (0..SHARDS).for_each(|shard| db.ready_all(shard, |_| true));
+            db.ready_everything();
             serve_waiters(&mut db);
         }
         db.finish();

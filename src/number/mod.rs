@@ -25,9 +25,31 @@ pub fn parse_integer(text: &[u8]) -> Option<i64> {
     if negative { 0i64.checked_sub_unsigned(magnitude) } else { magnitude.try_into().ok() }
 }
 
+/// C's `%g`, with so many significant digits.
+pub fn with_digits(number: f64, digits: usize) -> String {
+    let trimmed = |decimal: &str| match decimal.split_once('.') {
+        Some(_) => decimal.trim_end_matches('0').trim_end_matches('.').to_owned(),
+        None => decimal.to_owned(),
+    };
+    let scientific = format!("{number:.*e}", digits - 1);
+    let Some((mantissa, exponent)) = scientific.split_once('e') else { return scientific };
+    let exponent: i32 = exponent.parse().expect("an exponent is an integer");
+    match usize::try_from(digits as i32 - 1 - exponent) {
+        Ok(decimals) if exponent >= -4 => trimmed(&format!("{number:.decimals$}")),
+        _ => format!("{}e{exponent:+03}", trimmed(mantissa)),
+    }
+}
+
 #[cfg(test)]
 mod tests {
-    use super::parse_integer;
+    use super::{parse_integer, with_digits};
+
+    #[test]
+    fn the_exponent_appears_where_c_prints_it() {
+        let numbers = [0.0001, 0.00001234567, 100_000.0, 999_999.5, -1.5, f64::INFINITY];
+        let texts = ["0.0001", "1.23457e-05", "100000", "1e+06", "-1.5", "inf"];
+        assert_eq!(numbers.map(|number| with_digits(number, 6)), texts);
+    }
 
     #[test]
     fn only_canonical_integers_parse() {

@@ -87,6 +87,6 @@ fn table_at(table: &Table, key: &str) -> mlua::Result<Option<Table>> {
 }
 
 /// As x86 converts, and so Redis: a number out of range becomes the least integer.
-fn truncate(number: f64) -> i64 {
+pub fn truncate(number: f64) -> i64 {
     if number.abs() < i64::MAX as f64 { number as i64 } else { i64::MIN }
 }

@@ -21,6 +21,12 @@ pub struct Packed {
 }
 
 impl Packed {
+    pub fn of(items: &[&[u8]]) -> Self {
+        let mut packed = Self::default();
+        packed.push(items);
+        packed
+    }
+
     /// The number of items.
     #[inline]
     pub fn len(&self) -> usize {

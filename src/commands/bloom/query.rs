@@ -3,6 +3,7 @@
 use super::NOT_FOUND;
 use crate::commands::prelude::*;
 use crate::keyspace::Entry;
+use crate::number::with_digits;
 use crate::types::Bloom;
 use crate::types::bloom::Layer;
 
@@ -113,19 +114,8 @@ fn debug(call: &mut Call) -> Result {
             shape.hashes,
             filter.hash_width(),
             shape.capacity,
-            six_digits(shape.error_rate),
+            with_digits(shape.error_rate, 6),
         ));
     }
     Ok(())
-}
-
-/// A number between 0 and 1, as C's `%g` prints it.
-fn six_digits(rate: f64) -> String {
-    let trimmed = |digits: &str| digits.trim_end_matches('0').trim_end_matches('.').to_owned();
-    let scientific = format!("{rate:.5e}");
-    let (mantissa, exponent) = scientific.split_once('e').unwrap_or_default();
-    match exponent.trim_start_matches('-').parse::<usize>().unwrap_or_default() {
-        places @ 5.. => format!("{}e-{places:02}", trimmed(mantissa)),
-        places => trimmed(&format!("{rate:.*}", places + 5)),
-    }
 }

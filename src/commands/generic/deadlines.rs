@@ -1,6 +1,7 @@
 //! When keys expire.
 
 use crate::clock::UnixMillis;
+use crate::commands::lifetime::Condition::{self, HadNone, HadOne, Hastens, Postpones};
 use crate::commands::lifetime::TimeForm::{self, Millis, Seconds, UnixSeconds};
 use crate::commands::lifetime::invalid_expire_time;
 use crate::commands::prelude::*;
@@ -62,12 +63,13 @@ pub fn commands() -> Vec<Command> {
 fn expire(call: &mut Call, form: TimeForm) -> Result {
     let key = call.args.key()?;
     let mut amount = call.args.split_off(1).ok_or(Error::SYNTAX)?;
-    let conditions = Conditions::parse(&mut call.args)?;
+    let conditions = parse_conditions(&mut call.args)?;
     let deadline = form
         .deadline(amount.integer()?, call.db.now())
         .ok_or_else(|| invalid_expire_time(call.command))?;
     call.db.write(key, |slot| {
-        let is_admitted = slot.entry().is_some() && conditions.admit(slot.deadline(), deadline);
+        let is_admitted = slot.entry().is_some()
+            && conditions.iter().all(|condition| condition.admits(slot.deadline(), deadline));
         if is_admitted {
             expire_at(slot, deadline);
         }
@@ -115,45 +117,20 @@ pub fn persist_key(slot: &mut Slot) -> bool {
     had_deadline
 }
 
-#[derive(Default)]
-struct Conditions {
-    has_none: bool,
-    has_one: bool,
-    is_later: bool,
-    is_earlier: bool,
-}
-
-impl Conditions {
-    fn parse(args: &mut Args) -> Result<Self> {
-        let mut conditions = Self::default();
-        while let Some(option) = args.option() {
-            match &*option {
-                b"NX" => conditions.has_none = true,
-                b"XX" => conditions.has_one = true,
-                b"GT" => conditions.is_later = true,
-                b"LT" => conditions.is_earlier = true,
-                _ => return Err(Error::quoting("ERR Unsupported option ", option.original, "")),
-            }
-        }
-        let Self { has_none, has_one, is_later, is_earlier } = conditions;
-        if has_none && (has_one || is_later || is_earlier) {
-            return Err(Error::new(
-                "ERR NX and XX, GT or LT options at the same time are not compatible",
-            ));
-        }
-        if is_later && is_earlier {
-            return Err(Error::new("ERR GT and LT options at the same time are not compatible"));
-        }
-        Ok(conditions)
+fn parse_conditions(args: &mut Args) -> Result<Vec<Condition>> {
+    let mut conditions = Vec::new();
+    while let Some(option) = args.option() {
+        let unknown = || Error::quoting("ERR Unsupported option ", option.original, "");
+        conditions.push(Condition::of_option(&option).ok_or_else(unknown)?);
     }
-
-    /// No deadline counts as later than any.
-    fn admit(&self, old: Option<UnixMillis>, new: UnixMillis) -> bool {
-        match old {
-            None => !self.has_one && !self.is_later,
-            Some(old) => {
-                !self.has_none && (!self.is_later || new > old) && (!self.is_earlier || new < old)
-            }
-        }
+    let has = |condition| conditions.contains(&condition);
+    if has(HadNone) && (has(HadOne) || has(Postpones) || has(Hastens)) {
+        return Err(Error::new(
+            "ERR NX and XX, GT or LT options at the same time are not compatible",
+        ));
     }
+    if has(Postpones) && has(Hastens) {
+        return Err(Error::new("ERR GT and LT options at the same time are not compatible"));
+    }
+    Ok(conditions)
 }

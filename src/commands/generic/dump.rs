@@ -1,6 +1,6 @@
 //! DUMP and RESTORE.
 
-use super::moving::announce_arrival;
+use super::moving::{announce_arrival, put_as_new};
 use crate::commands::lifetime::invalid_expire_time;
 use crate::commands::prelude::*;
 use crate::config::Deletion;
@@ -103,10 +103,7 @@ fn restore(call: &mut Call) -> Result {
 fn store(call: &mut Call, key: &[u8], entry: Entry, payload: &[u8]) {
     let deadline = entry.deadline().unwrap_or(0);
     let overwritten = call.db.write_without_use(key, |slot| {
-        let kinds = slot.entry().map(|old| (old.kind(), entry.kind()));
-        slot.clear();
-        slot.put(entry);
-        slot.changed_quietly();
+        let kinds = put_as_new(slot, entry);
         slot.journal(|effect| {
             effect
                 .word("RESTORE")

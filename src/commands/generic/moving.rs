@@ -2,7 +2,7 @@
 
 use crate::commands::cluster;
 use crate::commands::prelude::*;
-use crate::keyspace::{Db, Entry, Kind};
+use crate::keyspace::{Db, Entry, Kind, Slot};
 
 const SAME_PLACE: Error = Error::new("ERR source and destination objects are the same");
 
@@ -117,15 +117,17 @@ fn lift(db: &mut Db, key: &[u8]) -> Entry {
     })
 }
 
-/// Puts an entry down as a new key. If that overwrites one, returns the old kind and the new.
 fn land(db: &mut Db, key: &[u8], entry: Entry) -> Option<(Kind, Kind)> {
-    db.write(key, |slot| {
-        let kinds = slot.entry().map(|old| (old.kind(), entry.kind()));
-        slot.clear();
-        slot.put(entry);
-        slot.changed_quietly();
-        kinds
-    })
+    db.write(key, |slot| put_as_new(slot, entry))
+}
+
+/// Puts an entry down as a new key. If that overwrites one, returns the old kind and the new.
+pub fn put_as_new(slot: &mut Slot, entry: Entry) -> Option<(Kind, Kind)> {
+    let kinds = slot.entry().map(|old| (old.kind(), entry.kind()));
+    slot.clear();
+    slot.put(entry);
+    slot.changed_quietly();
+    kinds
 }
 
 pub fn announce_arrival(db: &mut Db, key: &[u8], event: Event, overwritten: Option<(Kind, Kind)>) {

@@ -1,7 +1,7 @@
 //! The `FIELDS numfields field...` clause, and the options around it.
 
 use crate::clock::UnixMillis;
-use crate::commands::lifetime::{TimeForm, invalid_expire_time};
+use crate::commands::lifetime::{Condition, TimeForm, invalid_expire_time};
 use crate::commands::prelude::*;
 use crate::types::hash::LATEST_DEADLINE;
 
@@ -47,36 +47,6 @@ pub enum Expiry {
     Set(UnixMillis),
     /// HGETEX's PERSIST, or HSETEX's KEEPTTL.
     Keyword,
-}
-
-/// What HEXPIRE demands of a field's old deadline.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Condition {
-    Absent,
-    Present,
-    Earlier,
-    Later,
-}
-
-impl Condition {
-    fn of_option(option: &[u8]) -> Option<Self> {
-        match option {
-            b"NX" => Some(Self::Absent),
-            b"XX" => Some(Self::Present),
-            b"GT" => Some(Self::Earlier),
-            b"LT" => Some(Self::Later),
-            _ => None,
-        }
-    }
-
-    pub fn admits(self, old: Option<UnixMillis>, new: UnixMillis) -> bool {
-        match self {
-            Self::Absent => old.is_none(),
-            Self::Present => old.is_some(),
-            Self::Earlier => old.is_some_and(|old| old < new),
-            Self::Later => old.is_none_or(|old| old > new),
-        }
-    }
 }
 
 pub struct Options<'a> {

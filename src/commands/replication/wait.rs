@@ -3,7 +3,7 @@
 use crate::clock::UnixMillis;
 use crate::commands::Instance;
 use crate::commands::call::Origin;
-use crate::commands::lifetime::millis_from_now;
+use crate::commands::lifetime::timeout_in_millis;
 use crate::commands::prelude::*;
 use crate::journal::Mark;
 
@@ -71,13 +71,17 @@ fn wait(call: &mut Call) -> Result {
             "ERR WAIT cannot be used with replica instances. Please also note that since Redis 4.0 if a replica is configured to be writable (which is not the default) writes to replicas are just local and are not propagated.",
         ));
     }
-    let (replicas, deadline) = (call.args.integer()?, deadline(call)?);
+    let (replicas, deadline) =
+        (call.args.integer()?, timeout_in_millis(&mut call.args, call.db.now())?);
     pursue(call, replicas, None, deadline)
 }
 
 fn waitaof(call: &mut Call) -> Result {
     let needs_own_disk = call.args.integer_in(0..=1)? == 1;
-    let (replicas, deadline) = (call.args.count_or(0, Error::NOT_POSITIVE)?, deadline(call)?);
+    let (replicas, deadline) = (
+        call.args.count_or(0, Error::NOT_POSITIVE)?,
+        timeout_in_millis(&mut call.args, call.db.now())?,
+    );
     if !call.instance.replication.is_primary() {
         return Err(Error::new(
             "ERR WAITAOF cannot be used with replica instances. Please also note that writes to replicas are just local and are not propagated.",
@@ -87,12 +91,6 @@ fn waitaof(call: &mut Call) -> Result {
         return Err(NO_AOF);
     }
     pursue(call, replicas as i64, Some(needs_own_disk), deadline)
-}
-
-/// A time-out of zero has none.
-fn deadline(call: &mut Call) -> Result<Option<UnixMillis>> {
-    let now = call.db.now();
-    Ok(Some(millis_from_now(&mut call.args, now)?).filter(|&deadline| deadline > now))
 }
 
 fn pursue(

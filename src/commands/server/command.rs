@@ -47,14 +47,14 @@ pub fn command() -> Command {
 }
 
 fn count(call: &mut Call) -> Result {
-    call.reply.count(call.instance.commands.entries().len());
+    call.reply.count(call.instance.commands.rows().len());
     Ok(())
 }
 
 fn list(call: &mut Call) -> Result {
-    let commands = call.instance.commands.entries().into_iter();
+    let commands = call.instance.commands.rows().into_iter();
     let mut rows =
-        Vec::from_iter(commands.flat_map(|(_, row)| std::iter::once(row).chain(&row.subcommands)));
+        Vec::from_iter(commands.flat_map(|row| std::iter::once(row).chain(&row.subcommands)));
     if call.args.len() == 3 && call.args.eat("FILTERBY") {
         let (filter, operand) = (call.args.keyword()?, call.args.bytes()?.to_ascii_lowercase());
         match &*filter {
@@ -75,7 +75,7 @@ fn list(call: &mut Call) -> Result {
 fn named(call: &mut Call) -> Vec<Option<&'static Command>> {
     let commands = &call.instance.commands;
     if call.args.is_empty() {
-        return commands.entries().into_iter().map(|(_, row)| Some(row)).collect();
+        return commands.rows().into_iter().map(Some).collect();
     }
     let find = |name: &[u8]| {
         let mut words = name.split(|&byte| byte == b'|');

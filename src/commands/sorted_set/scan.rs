@@ -2,7 +2,7 @@
 
 use crate::commands::prelude::*;
 use crate::commands::scan::{self, ScanOptions};
-use crate::number::DoubleText;
+use crate::number::{DoubleText, with_digits};
 use crate::types::SortedSet;
 
 pub fn commands() -> Vec<Command> {
@@ -32,7 +32,8 @@ fn zscan(call: &mut Call) -> Result {
                 page.bulk(member);
                 match set {
                     SortedSet::Flat(_) => page.bulk(&*DoubleText::new(score)),
-                    SortedSet::Indexed(_) => page.bulk(with_seventeen_digits(score)),
+                    // Redis spells the scores of a large set so here, and nowhere else.
+                    SortedSet::Indexed(_) => page.bulk(with_digits(score, 17)),
                 }
                 strings += 2;
             }
@@ -40,18 +41,4 @@ fn zscan(call: &mut Call) -> Result {
         (next, strings)
     });
     Ok(())
-}
-
-/// C's `%.17g`, in which Redis spells the scores of a large set here and nowhere else.
-fn with_seventeen_digits(score: f64) -> String {
-    let trimmed = |digits: &str| match digits.split_once('.') {
-        Some(_) => digits.trim_end_matches('0').trim_end_matches('.').to_owned(),
-        None => digits.to_owned(),
-    };
-    let scientific = format!("{score:.16e}");
-    let Some((digits, exponent)) = scientific.split_once('e') else { return scientific };
-    match exponent.parse::<i32>().unwrap_or_default() {
-        exponent @ -4..17 => trimmed(&format!("{score:.*}", (16 - exponent) as usize)),
-        exponent => format!("{}e{exponent:+03}", trimmed(digits)),
-    }
 }

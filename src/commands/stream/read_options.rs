@@ -3,6 +3,7 @@
 use super::count_or_all;
 use super::delivery::Recipient;
 use crate::clock::UnixMillis;
+use crate::commands::lifetime::timeout_in_millis;
 use crate::commands::prelude::*;
 use crate::resp::Request;
 
@@ -57,7 +58,7 @@ impl<'a> ReadOptions<'a> {
                 (b"STREAMS", 1..) => break,
                 (b"COUNT", 1..) => options.count = count_or_all(args.integer()?),
                 (b"BLOCK", 1..) => {
-                    (options.may_block, options.deadline) = (true, parse_timeout(args, now)?)
+                    (options.may_block, options.deadline) = (true, timeout_in_millis(args, now)?)
                 }
                 (b"GROUP", 2..) => {
                     reader.allow("GROUP")?;
@@ -102,17 +103,6 @@ impl Reader {
             Self::InGroup => ("xreadgroup", "ID or '>'"),
         };
         format!("ERR Unbalanced '{name}' list of streams: for each stream key an {ids} must be specified.").into()
-    }
-}
-
-/// Reads milliseconds, and returns their deadline. Zero has none.
-fn parse_timeout(args: &mut Args, now: UnixMillis) -> Result<Option<UnixMillis>> {
-    match args.integer_or(Error::new("ERR timeout is not an integer or out of range"))? {
-        ..0 => Err(Error::new("ERR timeout is negative")),
-        0 => Ok(None),
-        millis => {
-            now.checked_add(millis).map(Some).ok_or(Error::new("ERR timeout is out of range"))
-        }
     }
 }
 

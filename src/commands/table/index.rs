@@ -82,12 +82,11 @@ impl CommandIndex {
         request.get(1).map_or(Some(command), |word| command.subcommand(word))
     }
 
-    /// Each name with its command, in the order of the table.
-    pub fn entries(&self) -> Vec<(&[u8], &'static Command)> {
-        let mut entries =
-            Vec::from_iter(self.0.iter().flatten().map(|named| (&*named.name, named.row)));
-        entries.sort_by_key(|(_, row)| row.id);
-        entries
+    /// The commands that have a name here, in the order of the table.
+    pub fn rows(&self) -> Vec<&'static Command> {
+        let mut rows = Vec::from_iter(self.0.iter().flatten().map(|named| named.row));
+        rows.sort_by_key(|row| row.id);
+        rows
     }
 }
 

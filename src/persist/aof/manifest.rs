@@ -51,13 +51,7 @@ impl Manifest {
         let base = self.base.iter().map(|part| (part, 'b'));
         let lines =
             base.chain(self.increments.iter().map(|part| (part, 'i'))).map(|(part, kind)| {
-                let name = part.name.as_bytes();
-                let is_plain = |byte: &u8| byte.is_ascii_graphic() && !b"\"'\\".contains(byte);
-                let name = if name.iter().all(is_plain) {
-                    name.to_vec()
-                } else {
-                    words::quote(name).into()
-                };
+                let name = words::spell(part.name.as_bytes());
                 [b"file ", &name[..], format!(" seq {} type {kind}\n", part.sequence).as_bytes()]
                     .concat()
             });

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use mlua::{Lua, LuaString, MultiValue, Value};
 
 use super::{Failure, Result};
+use crate::script::convert::truncate;
 
 /// Places count from 1, as they do in error messages.
 pub struct Arguments<'l> {
@@ -84,9 +85,4 @@ pub fn type_name(value: &Value) -> &'static str {
         Value::LightUserData(_) | Value::Error(_) => "userdata",
         other => other.type_name(),
     }
-}
-
-/// Drops the fraction as x86-64 does: whatever does not fit becomes the least integer.
-pub fn truncate(number: f64) -> i64 {
-    if number < -(i64::MIN as f64) { number as i64 } else { i64::MIN }
 }

@@ -39,9 +39,7 @@ impl PackedFields {
         let mut items = Vec::with_capacity(1 + 2 * fields.len());
         items.extend((!deadlines.is_empty()).then_some(&*deadlines));
         items.extend(fields.iter().flat_map(|field| [field.name, field.value]));
-        let mut packed = Packed::default();
-        packed.push(&items);
-        Self(packed)
+        Self(Packed::of(&items))
     }
 
     #[inline]

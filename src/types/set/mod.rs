@@ -153,9 +153,7 @@ impl Set {
             if limits.packing.admit(members.len(), members.iter().copied()) {
                 let are_new = are_distinct(members.iter().copied());
                 if are_new {
-                    let mut packed = Packed::default();
-                    packed.push(members);
-                    *self = Self::Packed(packed);
+                    *self = Self::Packed(Packed::of(members));
                 }
                 return are_new;
             }
@@ -227,9 +225,8 @@ fn find(packed: &Packed, member: &[u8]) -> Option<Range<usize>> {
 }
 
 fn pack(members: impl Iterator<Item: AsRef<[u8]>>) -> Packed {
-    let (members, mut packed) = (Vec::from_iter(members), Packed::default());
-    packed.push(&Vec::from_iter(members.iter().map(AsRef::as_ref)));
-    packed
+    let members = Vec::from_iter(members);
+    Packed::of(&Vec::from_iter(members.iter().map(AsRef::as_ref)))
 }
 
 impl Value for Set {

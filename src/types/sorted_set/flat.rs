@@ -22,8 +22,7 @@ impl Flat {
     /// From members that are in order.
     pub fn new<'a>(members: impl Iterator<Item = (&'a [u8], f64)>) -> Self {
         let members = Vec::from_iter(members.map(|(member, score)| (member, encode(score))));
-        let mut packed = Packed::default();
-        packed.push(&Vec::from_iter(
+        let packed = Packed::of(&Vec::from_iter(
             members.iter().flat_map(|(member, score)| [member, trimmed(score)]),
         ));
         Self(packed)

@@ -1,9 +1,8 @@
 //! Numbers as C's `printf("%g")` writes them and its `strtod` reads them.
 
-use std::io::Write;
-
 use mlua::{Lua, Value};
 
+use crate::number::with_digits;
 use crate::script::libraries::Result;
 use crate::script::libraries::limits::Output;
 
@@ -14,23 +13,7 @@ pub fn write(out: &mut Output, number: f64, precision: usize) -> Result {
     if is_integer && integer.unsigned_abs() < 10u64.pow(precision as u32) {
         return out.push(itoa::Buffer::new().format(integer).as_bytes());
     }
-    let scientific = format!("{number:.*e}", precision - 1);
-    let (mantissa, exponent) = scientific.split_once('e').expect("the format has an exponent");
-    let exponent: i32 = exponent.parse().expect("an exponent is an integer");
-    if (-4..precision as i32).contains(&exponent) {
-        let decimals = (precision as i32 - 1 - exponent) as usize;
-        out.push(without_trailing_zeros(&format!("{number:.decimals$}")).as_bytes())
-    } else {
-        Ok(write!(out, "{}e{exponent:+03}", without_trailing_zeros(mantissa))?)
-    }
-}
-
-fn without_trailing_zeros(decimal: &str) -> &str {
-    if decimal.contains('.') {
-        decimal.trim_end_matches('0').trim_end_matches('.')
-    } else {
-        decimal
-    }
+    out.push(with_digits(number, precision).as_bytes())
 }
 
 /// Whether the text starts as a number that C reads but JSON forbids.

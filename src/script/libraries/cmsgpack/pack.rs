@@ -5,7 +5,7 @@ use std::io;
 use mlua::{Table, Value};
 use rmp::encode::{self, ValueWriteError};
 
-use crate::script::libraries::arguments::truncate;
+use crate::script::convert::truncate;
 use crate::script::libraries::limits::Output;
 use crate::script::libraries::shape::Shape;
 use crate::script::libraries::{Failure, Result};

@@ -4,9 +4,9 @@ mod format;
 
 use mlua::{Lua, LuaString, MultiValue, Table, Value};
 
-use super::arguments::truncate;
 use super::limits::{MOST_RESULTS, Output};
 use super::{Arguments, Failure, Result, define};
+use crate::script::convert::truncate;
 use format::{Field, Format, Kind, WIDEST_INTEGER};
 
 pub fn library(lua: &Lua) -> mlua::Result<Table> {
