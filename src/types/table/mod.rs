@@ -298,7 +298,7 @@ impl<T: Item> Table<T> {
     fn insert_new(&mut self, position: Position, item: T) {
         if self.directory.is_empty() {
             self.set_directory([Segment::vacant()]);
-            self.fill(0, 0, Vec::new());
+            self.fill(0, 0, 0, []);
         }
         loop {
             let (cell, segment) = self.segment(position).expect("the directory is not empty");
@@ -330,7 +330,7 @@ impl<T: Item> Table<T> {
     fn resize(&mut self, cell: usize) {
         let depth = self.directory[cell].depth();
         let items = self.drain(cell);
-        self.fill(cell, depth, items);
+        self.fill(cell, depth, items.len(), items);
     }
 
     #[cold]
@@ -343,9 +343,10 @@ impl<T: Item> Table<T> {
         }
         let in_lower_half =
             |&(position, _): &(Position, T)| cell_of(position, 1 << depth).is_multiple_of(2);
-        let (lower, upper) = self.drain(cell).into_iter().partition(in_lower_half);
-        self.fill(cell, depth, lower);
-        self.fill(cell + (self.directory.len() >> depth), depth, upper);
+        let mut items = self.drain(cell);
+        let lower = items.iter().filter(|item| in_lower_half(item)).count();
+        self.fill(cell, depth, lower, items.extract_if(.., |item| in_lower_half(item)));
+        self.fill(cell + (self.directory.len() >> depth), depth, items.len(), items);
     }
 
     /// Joins a segment and the other half of its range, for as long as both are nearly empty.
@@ -358,7 +359,7 @@ impl<T: Item> Table<T> {
             let mut items = self.drain(cell);
             items.append(&mut self.drain(sibling));
             cell = cell.min(sibling);
-            self.fill(cell, depth - 1, items);
+            self.fill(cell, depth - 1, items.len(), items);
             if self.directory.iter().skip(1).step_by(2).all(Segment::is_vacant) {
                 let cells = self.take_directory();
                 self.set_directory(cells.step_by(2));
@@ -374,10 +375,18 @@ impl<T: Item> Table<T> {
         segment.into_positioned_items()
     }
 
-    fn fill(&mut self, cell: usize, depth: u32, items: Vec<(Position, T)>) {
+    fn fill(
+        &mut self,
+        cell: usize,
+        depth: u32,
+        count: usize,
+        items: impl IntoIterator<Item = (Position, T)>,
+    ) {
         let zone = Zone::of(cell, self.directory.len(), depth);
-        self.directory[cell] = Segment::holding(zone, depth, items);
-        self.bytes += self.directory[cell].heap_bytes();
+        let mut segment = Segment::with_room(zone, depth, count);
+        items.into_iter().for_each(|(position, item)| segment.insert(position, item));
+        self.bytes += segment.heap_bytes();
+        self.directory[cell] = segment;
     }
 
     fn take_directory(&mut self) -> std::vec::IntoIter<Segment<T>> {

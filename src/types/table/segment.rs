@@ -71,15 +71,7 @@ impl<T: Item> Segment<T> {
         }
     }
 
-    /// The smallest segment that holds these items and has room for another.
-    pub fn holding(zone: Zone, depth: u32, items: Vec<(Position, T)>) -> Self {
-        let mut segment = Self::with_room(zone, depth, items.len());
-        for (position, item) in items {
-            segment.insert(position, item);
-        }
-        segment
-    }
-
+    /// The smallest segment that holds so many items and has room for another.
     pub fn with_room(zone: Zone, depth: u32, count: usize) -> Self {
         let size = SIZES.into_iter().find(|size| size * ITEMS_PER_BUCKET > count);
         let buckets = Box::from_iter((0..size.unwrap_or(MOST_BUCKETS)).map(|_| Bucket::empty()));
@@ -89,7 +81,8 @@ impl<T: Item> Segment<T> {
 
     pub fn into_positioned_items(self) -> Vec<(Position, T)> {
         const LOOKAHEAD: usize = 16;
-        let mut items = Vec::with_capacity(self.len as usize);
+        // Few sizes, since the allocator keeps half a megabyte ready for each large one.
+        let mut items = Vec::with_capacity(usize::from(self.len).next_power_of_two());
         let slots = self.buckets.into_iter().flat_map(|bucket| bucket.slots);
         items.extend(slots.flatten().map(|item| (0, item)));
         for index in 0..items.len() {
