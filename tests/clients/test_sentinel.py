@@ -44,7 +44,8 @@ class Failover(Check):
         _, watcher = self.start(
             os.environ["REDIS_SENTINEL"],
             f"sentinel monitor main {HOST} {first} 1\n"
-            "sentinel down-after-milliseconds main 1000\n"
+            # Sentinel may take a second to connect to the new primary, and counts that as silence.
+            "sentinel down-after-milliseconds main 2500\n"
             "sentinel failover-timeout main 3000",
         )
         self.eventually(lambda: self.attempt(watcher, "PING"), True)
