@@ -1,7 +1,8 @@
 //! One user's rules.
 
-use sha2::{Digest, Sha256};
 use std::borrow::Cow;
+
+use sha2::{Digest, Sha256};
 use subtle::{Choice, ConstantTimeEq};
 
 use super::selector::{self, Attempt, Denial};

@@ -95,8 +95,7 @@ impl RequestBuffer {
     /// A request of the current group.
     #[inline]
     pub fn request(&self, index: usize) -> Request<'_> {
-        let Frame { bytes, spans } = &self.group[index];
-        Request { bytes: &self.input[bytes.clone()], spans: &self.spans[spans.clone()] }
+        self.requests_from(index).next().expect("the group has it")
     }
 
     /// The requests of the current group, from this one on.

@@ -1,5 +1,7 @@
 //! When keys expire.
 
+use smallvec::SmallVec;
+
 use crate::clock::UnixMillis;
 use crate::commands::lifetime::Condition::{self, HadNone, HadOne, Hastens, Postpones};
 use crate::commands::lifetime::TimeForm::{self, Millis, Seconds, UnixSeconds};
@@ -117,8 +119,8 @@ pub fn persist_key(slot: &mut Slot) -> bool {
     had_deadline
 }
 
-fn parse_conditions(args: &mut Args) -> Result<Vec<Condition>> {
-    let mut conditions = Vec::new();
+fn parse_conditions(args: &mut Args) -> Result<SmallVec<[Condition; 4]>> {
+    let mut conditions = SmallVec::new();
     while let Some(option) = args.option() {
         let unknown = || Error::quoting("ERR Unsupported option ", option.original, "");
         conditions.push(Condition::of_option(&option).ok_or_else(unknown)?);
