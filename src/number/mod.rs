@@ -27,6 +27,14 @@ pub fn parse_integer(text: &[u8]) -> Option<i64> {
 
 /// C's `%g`, with so many significant digits.
 pub fn with_digits(number: f64, digits: usize) -> String {
+    // A short decimal survives the trip through a double, and is much quicker to find.
+    if digits <= f64::DIGITS as usize
+        && (1e-4..1e15).contains(&number.abs())
+        && let shortest = number.to_string()
+        && shortest.len() <= digits
+    {
+        return shortest;
+    }
     let trimmed = |decimal: &str| match decimal.split_once('.') {
         Some(_) => decimal.trim_end_matches('0').trim_end_matches('.').to_owned(),
         None => decimal.to_owned(),

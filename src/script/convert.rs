@@ -1,7 +1,6 @@
 //! Lua values as replies.
 
-use mlua::{LuaString, Table, Value};
-
+use super::stack::{Result, Table, Value, truncate};
 use crate::resp::{Error, Reply};
 
 /// A table that holds itself has no end, so a reply stops at this depth, with an error in its place.
@@ -17,15 +16,14 @@ pub struct ReplyWriter<'a> {
 }
 
 impl ReplyWriter<'_> {
-    pub fn write(&mut self, value: &Value, depth: usize) -> mlua::Result<()> {
+    pub fn write(&mut self, value: Value, depth: usize) -> Result {
         if self.reply.len() > self.most_bytes {
-            return Err(mlua::Error::runtime("the reply is larger than lua-memory-limit"));
+            return Err("the reply is larger than lua-memory-limit".into());
         }
         match value {
-            Value::String(text) => self.reply.bulk(&*text.as_bytes()),
-            Value::Integer(number) => self.reply.integer(truncate(*number as f64)),
-            Value::Number(number) => self.reply.integer(truncate(*number)),
-            Value::Boolean(truth) if self.has_booleans => self.reply.boolean(*truth),
+            Value::String(text) => self.reply.bulk(text),
+            Value::Number(number) => self.reply.integer(truncate(number)),
+            Value::Boolean(truth) if self.has_booleans => self.reply.boolean(truth),
             Value::Boolean(true) => self.reply.integer(1),
             Value::Table(_) if depth == DEEPEST_REPLY => {
                 self.reply.error(&Error::new("ERR reached lua stack limit"))
@@ -36,57 +34,66 @@ impl ReplyWriter<'_> {
         Ok(())
     }
 
-    fn write_table(&mut self, table: &Table, depth: usize) -> mlua::Result<()> {
-        if let Some(error) = error_in(table)? {
+    fn write_table(&mut self, table: Table, depth: usize) -> Result {
+        if let Some(length) = length_if_plain(table)? {
+            self.write_items(table, length, depth)?;
+        } else if let Some(error) = error_in(table)? {
             self.reply.error(&error);
-        } else if let Some(status) = text_at(table, "ok")? {
-            self.reply.line_of_text(b'+', &status.as_bytes());
-        } else if let Some(number) = table
-            .raw_get::<Value>("double")
-            .map(|value| value.as_number().or(value.as_integer().map(|whole| whole as f64)))?
-        {
+        } else if let Value::String(status) = table.field("ok")?.value() {
+            self.reply.line_of_text(b'+', status);
+        } else if let Value::Number(number) = table.field("double")?.value() {
             self.reply.double(number);
-        } else if let Some(digits) = text_at(table, "big_number")? {
-            self.reply.big_number(&digits.as_bytes());
-        } else if let Some(verbatim) = table_at(table, "verbatim_string")?
-            && let (Some(format), Some(text)) =
-                (text_at(&verbatim, "format")?, text_at(&verbatim, "string")?)
+        } else if let Value::String(digits) = table.field("big_number")?.value() {
+            self.reply.big_number(digits);
+        } else if let Value::Table(verbatim) = table.field("verbatim_string")?.value()
+            && let Value::String(format) = verbatim.field("format")?.value()
+            && let Value::String(text) = verbatim.field("string")?.value()
         {
-            let format = format.as_bytes();
-            self.reply.verbatim_in(
-                std::array::from_fn(|index| format.get(index).copied().unwrap_or(b' ')),
-                &text.as_bytes(),
-            );
-        } else if let Some(map) = table_at(table, "map")? {
-            self.reply.map(map.pairs::<Value, Value>().count());
-            map.for_each(|key, value| {
-                self.write(&key, depth).and_then(|()| self.write(&value, depth))
-            })?;
-        } else if let Some(set) = table_at(table, "set")? {
-            self.reply.set(set.pairs::<Value, Value>().count());
-            set.for_each(|member, _: Value| self.write(&member, depth))?;
+            let format = std::array::from_fn(|index| format.get(index).copied().unwrap_or(b' '));
+            self.reply.verbatim_in(format, text);
+        } else if let Value::Table(map) = table.field("map")?.value() {
+            self.reply.map(map.pairs()?.count());
+            let mut pairs = map.pairs()?;
+            while let Some((key, value)) = pairs.next() {
+                self.write(key, depth)?;
+                self.write(value, depth)?;
+            }
+        } else if let Value::Table(set) = table.field("set")?.value() {
+            self.reply.set(set.pairs()?.count());
+            let mut pairs = set.pairs()?;
+            while let Some((member, _)) = pairs.next() {
+                self.write(member, depth)?;
+            }
         } else {
-            self.reply.array(table.sequence_values::<Value>().count());
-            table.sequence_values().try_for_each(|item| self.write(&item?, depth))?;
+            self.write_items(table, table.items_before_nil()?, depth)?;
         }
         Ok(())
+    }
+
+    fn write_items(&mut self, table: Table, length: usize, depth: usize) -> Result {
+        self.reply.array(length);
+        (1..=length).try_for_each(|place| self.write(table.item(place)?.value(), depth))
     }
 }
 
 /// The error that `{err = text}` stands for.
-pub fn error_in(table: &Table) -> mlua::Result<Option<Error>> {
-    Ok(text_at(table, "err")?.map(|text| Error::quoting("", &text.as_bytes(), "")))
+pub fn error_in(table: Table) -> Result<Option<Error>> {
+    let field = table.field("err")?;
+    Ok(if let Value::String(text) = field.value() {
+        Some(Error::quoting("", text, ""))
+    } else {
+        None
+    })
 }
 
-fn text_at(table: &Table, key: &str) -> mlua::Result<Option<LuaString>> {
-    Ok(if let Value::String(text) = table.raw_get(key)? { Some(text) } else { None })
-}
-
-fn table_at(table: &Table, key: &str) -> mlua::Result<Option<Table>> {
-    Ok(if let Value::Table(inner) = table.raw_get(key)? { Some(inner) } else { None })
-}
-
-/// As x86 converts, and so Redis: a number out of range becomes the least integer.
-pub fn truncate(number: f64) -> i64 {
-    if number.abs() < i64::MAX as f64 { number as i64 } else { i64::MIN }
+/// If the keys are just 1, 2, 3 and so on, there is no need to look for each special field.
+fn length_if_plain(table: Table) -> Result<Option<usize>> {
+    let (mut pairs, mut length) = (table.pairs()?, 0);
+    while let Some((key, _)) = pairs.next() {
+        length += 1;
+        if !matches!(key, Value::Number(key) if key == length as f64) {
+            return Ok(None);
+        }
+    }
+    Ok(Some(length))
 }

@@ -1,11 +1,12 @@
 //! A Lua state, and one run of a script in it.
 
-use mlua::{Function, Lua, Value};
+use mlua::Function;
 
 use super::convert::{self, ReplyWriter};
 use super::host::{Host, Run};
 use super::sandbox::Sandbox;
-use super::{api, calling, native, raw};
+use super::stack::{self, Stack, Value};
+use super::{api, raw};
 use crate::resp::{Error, Reply, Result};
 
 /// What a script runs with.
@@ -40,7 +41,7 @@ impl Style {
 
 impl From<mlua::Error> for Error {
     fn from(error: mlua::Error) -> Self {
-        format!("ERR {}", native::describe(&error)).into()
+        format!("ERR {error}").into()
     }
 }
 
@@ -56,10 +57,13 @@ impl Engine {
         let sandbox = Sandbox::new()?;
         let api = sandbox.seal(&api::whole(&sandbox.lua)?)?;
         ["redis", "server"].iter().try_for_each(|&name| sandbox.globals.raw_set(name, &api))?;
-        let locate = sandbox.lua.create_function(move |lua, problem: Value| {
-            Run::with_current(|run| run.failed_line = failing_line(lua, style));
-            Ok(problem)
-        })?;
+        let locate = stack::function(
+            &sandbox.lua,
+            match style {
+                Style::Eval => |stack| locate(stack, Style::Eval),
+                Style::Function => |stack| locate(stack, Style::Function),
+            },
+        )?;
         Ok(Self { sandbox, style, locate })
     }
 
@@ -72,16 +76,19 @@ impl Engine {
         let Invocation { keys, arguments, host, reply, memory_limit } = invocation;
         self.limit_memory(memory_limit)?;
         let mut run = Run::new(host);
-        let problem = match self.call(&mut run, callback, Some(&mut [keys, arguments]))? {
-            Ok(Value::Table(table)) if let Some(error) = convert::error_in(&table)? => {
-                return Ok(blame(error.clone(), &error, &run));
+        let ending = self.call(&mut run, callback, Some([keys, arguments]), |value, run| {
+            if let Value::Table(table) = value
+                && let Some(error) = convert::error_in(table)?
+            {
+                return Ok(blame(error.clone(), &error, run));
             }
-            Ok(value) => {
-                let most_bytes = reply.len().saturating_add(memory_limit);
-                ReplyWriter { reply, has_booleans: run.reply.is_resp3(), most_bytes }
-                    .write(&value, 0)?;
-                return Ok(Outcome::Replied);
-            }
+            let most_bytes = reply.len().saturating_add(memory_limit);
+            ReplyWriter { reply, has_booleans: run.reply.is_resp3(), most_bytes }
+                .write(value, 0)?;
+            Ok(Outcome::Replied)
+        });
+        let problem = match ending? {
+            Ok(outcome) => return Ok(outcome),
             Err(problem) => problem,
         };
         let place = run.failed_line.map(|line| {
@@ -90,22 +97,36 @@ impl Engine {
         Ok(blame(Error::quoting("", problem.text(), &place.unwrap_or_default()), &problem, &run))
     }
 
-    /// The value that a function returns, or the error that it raises.
-    pub(super) fn call<'w>(
+    /// What `conclude` makes of the value that a function returns, or else the error that it raises.
+    /// The two lists are its keys and its arguments.
+    pub(super) fn call<'w, R>(
         &self,
         run: &mut Run,
         callback: &Function,
-        lists: Option<&mut [impl ExactSizeIterator<Item = &'w [u8]>; 2]>,
-    ) -> Result<Result<Value>> {
+        lists: Option<[impl ExactSizeIterator<Item = &'w [u8]>; 2]>,
+        conclude: impl FnOnce(Value, &Run) -> stack::Result<R>,
+    ) -> Result<Result<R>> {
         let Sandbox { lua, globals, .. } = &self.sandbox;
-        let globals = (self.style == Style::Eval).then_some(globals);
-        let called = run.enter(|| calling::enter(lua, (&self.locate, callback), globals, lists));
-        if let Some(doom) = run.doom.take() {
-            raw::start_pulse(&self.sandbox.lua)?;
-            return Ok(Err(doom));
-        }
-        let (is_ok, value) = called?;
-        Ok(if is_ok { Ok(value) } else { Err(self.error_from(value)?) })
+        Stack::of(lua, |stack| {
+            stack.push_handle(&self.locate)?;
+            stack.push_handle(callback)?;
+            for (words, name) in lists.into_iter().flatten().zip(["KEYS", "ARGV"]) {
+                match self.style {
+                    Style::Eval => stack.set_in(globals, name, |stack| push_list(stack, words))?,
+                    Style::Function => push_list(stack, words)?,
+                }
+            }
+            let is_ok = run.enter(|| stack.call());
+            if let Some(doom) = run.doom.take() {
+                raw::start_pulse(lua);
+                return Ok(Err(doom));
+            }
+            Ok(if is_ok {
+                Ok(conclude(stack.last(), run)?)
+            } else {
+                Err(error_from(stack.last())?)
+            })
+        })
     }
 
     /// Lua 5.1 does not collect when it meets the limit, so it must not start near it.
@@ -118,22 +139,32 @@ impl Engine {
         lua.set_memory_limit(limit)?;
         Ok(())
     }
+}
 
-    fn error_from(&self, problem: Value) -> mlua::Result<Error> {
-        let text_of = |value| self.sandbox.lua.coerce_string(value);
-        Ok(match problem {
-            Value::Table(table) => text_of(table.raw_get("err")?)?
-                .map_or(Error::new("ERR unknown error"), |text| {
-                    Error::quoting("", &text.as_bytes(), "")
-                }),
-            Value::Error(error) => Error::from(*error),
-            Value::Boolean(truth) => format!("ERR {truth}").into(),
-            other => text_of(other.clone())?.map_or_else(
-                || format!("ERR {}", other.type_name()).into(),
-                |text| Error::quoting("ERR ", &text.as_bytes(), ""),
-            ),
-        })
-    }
+fn push_list<'w>(
+    stack: &mut Stack,
+    mut words: impl ExactSizeIterator<Item = &'w [u8]>,
+) -> stack::Result {
+    let mut list = stack.push_table(words.len(), 0)?;
+    words.try_for_each(|word| {
+        stack.push_string(word)?;
+        list.append(stack)
+    })
+}
+
+fn error_from(problem: Value) -> Result<Error> {
+    Ok(match problem {
+        Value::Table(table) => match table.field("err")?.value().text() {
+            Some(text) => Error::quoting("", &text, ""),
+            None => Error::new("ERR unknown error"),
+        },
+        Value::Boolean(truth) => format!("ERR {truth}").into(),
+        _ => Error::quoting(
+            "ERR ",
+            &problem.text().unwrap_or(problem.type_name().as_bytes().into()),
+            "",
+        ),
+    })
 }
 
 fn blame(error: Error, cause: &Error, run: &Run) -> Outcome {
@@ -142,14 +173,7 @@ fn blame(error: Error, cause: &Error, run: &Run) -> Outcome {
     if is_last_reply { Outcome::FailedInCommand(error) } else { Outcome::Failed(error) }
 }
 
-/// The line of the innermost frame that is the script's own.
-fn failing_line(lua: &Lua, style: Style) -> Option<usize> {
-    let own_line = |level| {
-        lua.inspect_stack(level, |frame| {
-            frame
-                .current_line()
-                .filter(|_| frame.source().source.as_deref() == Some(style.chunk_name()))
-        })
-    };
-    (1..).map_while(own_line).flatten().next()
+fn locate(stack: &mut Stack, style: Style) -> stack::Result {
+    Run::with_current(|run| run.failed_line = stack.line_in(style.chunk_name()));
+    stack.push_argument(1)
 }

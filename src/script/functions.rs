@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use mlua::{Lua, LuaString, Table, Value, Variadic};
+use mlua::Table;
 
 use super::engine::{Engine, Invocation, Outcome, Style};
 use super::host::{Host, Run};
-use super::native::{self, Failure};
+use super::stack::{self, Stack, Value};
 use super::{ScriptFlags, api, sandbox, shebang};
 use crate::resp::{Error, Reply, Request, Result};
 
@@ -139,7 +139,7 @@ fn start_engine() -> Result<(Engine, Table)> {
     let engine = Engine::new(Style::Function)?;
     let (sandbox, lua) = (&engine.sandbox, &engine.sandbox.lua);
     let api = api::basics(lua)?;
-    api.raw_set("register_function", native::function(lua, register_function)?)?;
+    api.raw_set("register_function", stack::function(lua, register_function)?)?;
     let api = sandbox.seal_strictly(&api)?;
     let loading_globals =
         sandbox.seal_strictly(&lua.create_table_from([("redis", &api), ("server", &api)])?)?;
@@ -162,12 +162,13 @@ fn register(
     let outcome = engine.call(
         &mut Run::new(&mut Loading(Instant::now())),
         &chunk,
-        None::<&mut [std::iter::Empty<_>; 2]>,
+        None::<[std::iter::Empty<_>; 2]>,
+        |_, _| Ok(()),
     );
     let Registered(functions) = lua.remove_app_data().unwrap_or_default();
     redirection.raw_set("__index", &engine.sandbox.globals)?;
     outcome?
-        .map(|_| functions)
+        .map(|()| functions)
         .map_err(|error| Error::quoting("ERR Error registering functions: ", error.text(), ""))
 }
 
@@ -194,16 +195,16 @@ impl Host for Loading {
     }
 }
 
-fn register_function(lua: &Lua, arguments: Variadic<Value>) -> std::result::Result<(), Failure> {
-    let mut registered = lua.app_data_mut::<Registered>().ok_or(Error::new(
+fn register_function(stack: &mut Stack) -> stack::Result {
+    let mut registered = stack.lua().app_data_mut::<Registered>().ok_or(Error::new(
         "ERR redis.register_function can only be called on FUNCTION LOAD command",
     ))?;
-    let function = match &arguments[..] {
-        [Value::Table(named)] => from_named_arguments(lua, named)?,
-        [_] => return Err(Error::new("ERR calling redis.register_function with a single argument is only applicable to Lua table (representing named arguments).").into()),
-        [name, callback] => Function {
-            name: text(lua, name, "ERR first argument to redis.register_function must be a string")?,
-            callback: callback.as_function().cloned().ok_or(Error::new("ERR second argument to redis.register_function must be a function"))?,
+    let function = match (stack.count(), stack.argument(1)) {
+        (1, Value::Table(named)) => from_named_arguments(named)?,
+        (1, _) => return Err(Error::new("ERR calling redis.register_function with a single argument is only applicable to Lua table (representing named arguments).").into()),
+        (2, name) => Function {
+            name: text(name, "ERR first argument to redis.register_function must be a string")?,
+            callback: function(stack.argument(2), "ERR second argument to redis.register_function must be a function")?,
             description: None,
             flags: ScriptFlags::empty(),
         },
@@ -216,38 +217,33 @@ fn register_function(lua: &Lua, arguments: Variadic<Value>) -> std::result::Resu
     }
 }
 
-fn from_named_arguments(lua: &Lua, named: &Table) -> Result<Function> {
+fn from_named_arguments(named: stack::Table) -> Result<Function> {
     let (mut name, mut description, mut callback, mut flags) =
         (None, None, None, ScriptFlags::empty());
-    for pair in named.pairs::<Value, Value>() {
-        let (key, value) = pair?;
-        match &*text(
-            lua,
-            &key,
-            "ERR named argument key given to redis.register_function is not a string",
-        )?
-        .to_ascii_lowercase()
-        {
+    let mut pairs = named.pairs()?;
+    while let Some((key, value)) = pairs.next() {
+        let key =
+            text(key, "ERR named argument key given to redis.register_function is not a string")?;
+        match &*key.to_ascii_lowercase() {
             b"function_name" => {
                 name = Some(text(
-                    lua,
-                    &value,
+                    value,
                     "ERR function_name argument given to redis.register_function must be a string",
                 )?)
             }
             b"description" => {
                 description = Some(text(
-                    lua,
-                    &value,
+                    value,
                     "ERR description argument given to redis.register_function must be a string",
                 )?)
             }
             b"callback" => {
-                callback = Some(value.as_function().cloned().ok_or(Error::new(
+                callback = Some(function(
+                    value,
                     "ERR callback argument given to redis.register_function must be a function",
-                ))?)
+                )?)
             }
-            b"flags" => flags = flags_in(&value)?,
+            b"flags" => flags = flags_in(value)?,
             _ => return Err(Error::new("ERR unknown argument given to redis.register_function")),
         }
     }
@@ -258,16 +254,23 @@ fn from_named_arguments(lua: &Lua, named: &Table) -> Result<Function> {
     Ok(Function { name, description, flags, callback })
 }
 
-fn flags_in(list: &Value) -> Result<ScriptFlags> {
-    let list = list.as_table().ok_or(Error::new(
-        "ERR flags argument to redis.register_function must be a table representing function flags",
-    ))?;
-    let flags = list
-        .sequence_values::<LuaString>()
-        .map(|name| ScriptFlags::named(&name.ok()?.as_bytes().to_ascii_lowercase()));
-    flags.collect::<Option<_>>().ok_or(Error::new("ERR unknown flag given"))
+fn flags_in(list: Value) -> Result<ScriptFlags> {
+    let Value::Table(list) = list else {
+        return Err(Error::new(
+            "ERR flags argument to redis.register_function must be a table representing function flags",
+        ));
+    };
+    let flag = |place| {
+        let name = list.item(place)?.value().text().unwrap_or_default().to_ascii_lowercase();
+        ScriptFlags::named(&name).ok_or(Error::new("ERR unknown flag given"))
+    };
+    (1..=list.items_before_nil()?).map(flag).collect()
 }
 
-fn text(lua: &Lua, value: &Value, error: &'static str) -> Result<Vec<u8>> {
-    Ok(lua.coerce_string(value.clone())?.ok_or(Error::new(error))?.as_bytes().to_vec())
+fn text(value: Value, error: &'static str) -> Result<Vec<u8>> {
+    Ok(value.text().ok_or(Error::new(error))?.into_owned())
+}
+
+fn function(value: Value, error: &'static str) -> Result<mlua::Function> {
+    if let Value::Function(function) = value { Ok(function.keep()) } else { Err(Error::new(error)) }
 }

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::ptr::NonNull;
 
+use super::stack;
 use crate::journal::Destinations;
 use crate::resp::{Error, Reply, Request, RequestBuilder, Result};
 
@@ -25,13 +26,10 @@ pub trait Host {
 /// One run of a script.
 pub(super) struct Run<'a> {
     pub host: &'a mut dyn Host,
-    /// The arguments of the latest `redis.call`, unless they were `malformed`.
+    /// The arguments of the latest `redis.call`.
     pub request: RequestBuilder,
-    pub malformed: Option<Error>,
     /// The last command's reply, in the protocol that `redis.setresp` chose.
     pub reply: Reply,
-    /// Stands in for the reply to a request that did not reach the server.
-    refusal: Reply,
     /// The line that raised the error which ends the script.
     pub failed_line: Option<usize>,
     /// Set once the script must end, whatever it catches.
@@ -49,8 +47,6 @@ impl<'a> Run<'a> {
             host,
             request: RequestBuilder::with_room(),
             reply: Reply::default(),
-            refusal: Reply::default(),
-            malformed: None,
             failed_line: None,
             doom: None,
             panic: None,
@@ -88,16 +84,10 @@ impl<'a> Run<'a> {
             .ok()
     }
 
-    /// Runs the latest request, and returns its encoded reply.
-    pub fn call(&mut self) -> &[u8] {
-        if let Some(error) = self.doom.clone().or_else(|| self.malformed.take()) {
-            self.refusal.truncate(0);
-            self.refusal.error(&error);
-            return self.refusal.bytes();
-        }
-        self.reply.truncate(0);
-        self.host.call(self.request.request(), &mut self.reply);
-        self.reply.bytes()
+    /// [`Self::with_current`], for a function that a script has called.
+    #[inline]
+    pub fn lend<R>(work: impl FnOnce(&mut Run) -> stack::Result<R>) -> stack::Result<R> {
+        Self::with_current(work).unwrap_or_else(|| Err("the script cannot go on".into()))
     }
 
     pub fn is_doomed(&mut self) -> bool {

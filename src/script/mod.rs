@@ -8,11 +8,11 @@ mod engine;
 mod functions;
 mod host;
 mod libraries;
-mod native;
 mod raw;
 mod sandbox;
 mod scripts;
 mod shebang;
+mod stack;
 
 pub use engine::{Invocation, Outcome};
 pub use functions::{Functions, Library};

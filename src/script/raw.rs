@@ -9,8 +9,6 @@ use mlua::ffi::{self, lua_CFunction, lua_Debug, lua_State};
 use mlua::{Function, Lua, Table};
 
 use super::host::Run;
-use crate::number::DoubleText;
-use crate::resp::{Error, RequestBuilder};
 
 /// How many instructions run between two pulses.
 const PULSE: c_int = 10_000;
@@ -20,13 +18,11 @@ const LONGEST_PATTERN: usize = 16 * 1024;
 const SEALED: &CStr = c"sealed";
 
 /// Starts the pulse, in the main thread and so in every coroutine made from it.
-pub fn start_pulse(lua: &Lua) -> mlua::Result<()> {
+pub fn start_pulse(lua: &Lua) {
     // SAFETY: setting a hook cannot fail, and leaves the stack alone.
-    unsafe {
-        lua.exec_raw((), |state| {
-            ffi::lua_sethook(state, Some(pulse), ffi::LUA_MASKCOUNT, PULSE);
-        })
-    }
+    lua.exec_raw_lua(|locked| unsafe {
+        ffi::lua_sethook(locked.state(), Some(pulse), ffi::LUA_MASKCOUNT, PULSE);
+    })
 }
 
 unsafe extern "C-unwind" fn pulse(state: *mut lua_State, _: *mut lua_Debug) {
@@ -40,76 +36,6 @@ unsafe extern "C-unwind" fn pulse(state: *mut lua_State, _: *mut lua_Debug) {
         ffi::lua_pushnil(state);
         ffi::lua_error(state);
     }
-}
-
-/// Wraps a function that returns `true, values...` or `false, error`, so that it returns the values
-/// or raises the error. An error raised by mlua would be an opaque object, and one raised by a
-/// wrapper in Lua would lose the caller's line in a tail call.
-///
-/// With `takes_request`, the arguments go into the current run instead of to the function.
-pub fn raising(lua: &Lua, function: Function, takes_request: bool) -> mlua::Result<Function> {
-    unsafe extern "C-unwind" fn call_with_request(state: *mut lua_State) -> c_int {
-        // SAFETY: this is a call from Lua, with the upvalue that `call` needs.
-        unsafe {
-            Run::with_current(|run| run.malformed = spell(state, &mut run.request).err());
-            ffi::lua_settop(state, 0);
-            call(state)
-        }
-    }
-    unsafe extern "C-unwind" fn call(state: *mut lua_State) -> c_int {
-        // SAFETY: upvalue 1 is a function that returns at least a boolean, and after `false` an error.
-        unsafe {
-            ffi::lua_pushvalue(state, ffi::lua_upvalueindex(1));
-            ffi::lua_insert(state, 1);
-            ffi::lua_call(state, ffi::lua_gettop(state) - 1, ffi::LUA_MULTRET);
-            if ffi::lua_toboolean(state, 1) != 0 {
-                return ffi::lua_gettop(state) - 1;
-            }
-            if ffi::lua_type(state, 2) == ffi::LUA_TSTRING {
-                ffi::luaL_where(state, 1);
-                ffi::lua_insert(state, 2);
-                ffi::lua_concat(state, 2);
-            }
-            ffi::lua_error(state)
-        }
-    }
-    // SAFETY: the closure takes the one value on the stack as its upvalue.
-    unsafe {
-        lua.exec_raw(function, |state| {
-            ffi::lua_pushcclosure(state, if takes_request { call_with_request } else { call }, 1)
-        })
-    }
-}
-
-/// Reads a call's arguments in place: there may be as many as Lua's stack holds, and their cost is
-/// most of a script's. Numbers keep all their digits, which Lua's `tostring` would cut to 14.
-///
-/// # Safety
-/// `state` must be running a C function. Nothing here can raise an error.
-pub unsafe fn spell(state: *mut lua_State, request: &mut RequestBuilder) -> Result<(), Error> {
-    request.clear();
-    // SAFETY: each index is on the stack, and a string's bytes stay put while it is.
-    unsafe {
-        for index in 1..=ffi::lua_gettop(state) {
-            match ffi::lua_type(state, index) {
-                ffi::LUA_TNUMBER => {
-                    request.push(&DoubleText::new(ffi::lua_tonumber(state, index) + 0.0))
-                }
-                ffi::LUA_TSTRING => {
-                    let mut length = 0;
-                    let start = ffi::lua_tolstring(state, index, &mut length);
-                    request.push(std::slice::from_raw_parts(start.cast(), length));
-                }
-                _ => {
-                    return Err(Error::new(
-                        "ERR Lua redis lib command arguments must be strings or integers",
-                    ));
-                }
-            }
-        }
-    }
-    let none = Error::new("ERR Please specify at least one argument for this redis lib call");
-    if request.request().len() == 0 { Err(none) } else { Ok(()) }
 }
 
 /// A check that runs before a function of Lua's own library.

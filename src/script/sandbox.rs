@@ -4,24 +4,22 @@
 //!
 //! | Danger | Closed by |
 //! |---|---|
-//! | Bytecode (CVE-2015-4335) | [`compile`] takes only text |
+//! | Bytecode (CVE-2015-4335) | [`Stack::push_compiled`] takes only text |
 //! | Changing shared state (CVE-2022-24735, CVE-2025-46818) | Sealed tables; no `getfenv` or `setfenv` |
 //! | Finalizers (CVE-2024-46981) | No `newproxy`, so a script cannot make one |
 //! | A collection during parsing (CVE-2025-49844) | `load` drains its reader first |
 //! | Overflow in `unpack` (CVE-2025-46817) | [`Guard::Unpacks`] |
-//! | Overflow in a long bracket (CVE-2025-46819) | [`LONGEST_SOURCE`] |
+//! | Overflow in a long bracket (CVE-2025-46819) | It also limits the length of a source |
 //! | Overflows in `cjson`, `cmsgpack`, `struct` and `bit` | They are written in safe Rust |
 //! | Recursion in patterns | [`Guard::Matches`] |
 
-use mlua::chunk::ChunkMode;
 use mlua::{Function, Lua, LuaOptions, LuaString, StdLib, Table, Value};
 
 use super::host::Run;
+use super::libraries;
 use super::raw::{self, Guard};
-use super::{libraries, native};
-
-/// Far below the 2 GB at which the lexer's counters overflow.
-const LONGEST_SOURCE: usize = 512 << 20;
+use super::stack::{self, Stack};
+use crate::resp::Result;
 
 const KEPT_GLOBALS: &[&str] = &[
     "_VERSION",
@@ -55,19 +53,18 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    pub fn new() -> mlua::Result<Self> {
+    pub fn new() -> Result<Self> {
         let lua = Lua::new_with(
             StdLib::TABLE | StdLib::STRING | StdLib::MATH | StdLib::OS,
             LuaOptions::new(),
         )?;
         let stock = lua.globals();
-        let is_doomed =
-            lua.create_function(|_, ()| Ok(Run::with_current(|run| run.is_doomed())))?;
+        let is_doomed = |stack: &mut Stack| Run::lend(|run| stack.push_boolean(run.is_doomed()));
         let prelude = lua.load(include_str!("sandbox.lua")).set_name("=sandbox");
         let (seal, seal_strictly, globals): (Function, Function, Table) = prelude.call((
             raw::sealed_tables(&lua)?,
-            is_doomed,
-            native::function(&lua, loadstring)?,
+            stack::function(&lua, is_doomed)?,
+            stack::function(&lua, loadstring)?,
         ))?;
         let sandbox = Self { lua, globals, seal, seal_strictly };
         sandbox.furnish(&stock)?;
@@ -75,7 +72,7 @@ impl Sandbox {
         let sealed_globals = sandbox.seal_strictly(&sandbox.globals)?;
         sandbox.globals.raw_set("_G", &sealed_globals)?;
         sandbox.lua.set_globals(sealed_globals)?;
-        raw::start_pulse(&sandbox.lua)?;
+        raw::start_pulse(&sandbox.lua);
         Ok(sandbox)
     }
 
@@ -88,7 +85,7 @@ impl Sandbox {
         self.seal_strictly.call(contents)
     }
 
-    fn furnish(&self, stock: &Table) -> mlua::Result<()> {
+    fn furnish(&self, stock: &Table) -> Result {
         let Self { lua, globals, .. } = self;
         for &name in KEPT_GLOBALS {
             globals.raw_set(name, stock.get::<Value>(name)?)?;
@@ -118,29 +115,26 @@ impl Sandbox {
             lua.create_table_from([("__index", globals.raw_get::<Table>("string")?)])?;
         lua.type_metatable::<LuaString>()
             .expect("the string library set it")
-            .raw_set("__metatable", self.seal(&shown_to_scripts)?)
+            .raw_set("__metatable", self.seal(&shown_to_scripts)?)?;
+        Ok(())
     }
 }
 
 /// Compiles source text, or returns the compiler's message.
-pub fn compile(lua: &Lua, source: &[u8], name: &str) -> Result<Function, String> {
-    if source.len() > LONGEST_SOURCE {
-        return Err("the source is too long".into());
-    }
-    lua.load(source)
-        .set_name(name)
-        .set_mode(ChunkMode::Text)
-        .into_function()
-        .map_err(|error| native::describe(&error))
+pub fn compile(lua: &Lua, source: &[u8], name: &str) -> std::result::Result<Function, String> {
+    Stack::of(lua, |stack| {
+        stack.push_compiled(source, name.as_bytes())?;
+        let stack::Value::Function(function) = stack.last() else { unreachable!() };
+        Ok(function.keep())
+    })
 }
 
-fn loadstring(
-    lua: &Lua,
-    (source, name): (Value, Value),
-) -> Result<(Option<Function>, Option<String>), native::Failure> {
+fn loadstring(stack: &mut Stack) -> stack::Result {
     let source =
-        lua.coerce_string(source)?.ok_or("bad argument #1 to 'loadstring' (string expected)")?;
-    let name = lua.coerce_string(name)?.unwrap_or_else(|| source.clone()).to_string_lossy();
-    let compiled = compile(lua, &source.as_bytes(), name.split('\0').next().unwrap_or_default());
-    Ok((compiled.clone().ok(), compiled.err()))
+        stack.string(1).map_err(|_| "bad argument #1 to 'loadstring' (string expected)")?;
+    let name = stack.string(2).unwrap_or_else(|_| source.clone());
+    match stack.push_compiled(&source, &name) {
+        Ok(()) => Ok(()),
+        Err(problem) => stack.push_nil().and_then(|()| stack.push_string(problem)),
+    }
 }

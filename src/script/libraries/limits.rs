@@ -2,27 +2,28 @@
 
 use std::io;
 
-use super::{Failure, Result};
+use crate::script::stack::{Failure, Result};
 
-/// Levels of tables in a document. It is also cjson's default, which a script can only lower.
+/// Levels of tables in a document, which a thread's stack holds with ease. It is also cjson's
+/// default, which a script can only lower.
 pub const DEEPEST_NESTING: usize = 1000;
 
 /// A small table can stand for a huge text, since its parts can be shared. This is as much as
 /// fits in a string value.
 const LONGEST_OUTPUT: usize = 512 << 20;
+const TOO_LARGE: &str = "resulting string too large";
 
-/// Values that one call returns. Lua has 8,000 slots for them, and mlua needs some.
+/// Values that one call returns. Lua has 8,000 slots for them, and the work needs some.
 pub const MOST_RESULTS: usize = 7900;
 
-/// Goes a level down in a recursion. The script may have used up most of the thread's stack
-/// already, in which case the recursion goes on in a new one.
-pub fn descend<R>(level: impl FnOnce() -> R) -> R {
-    stacker::maybe_grow(64 << 10, 1 << 20, level)
-}
-
 /// A string in the making.
-#[derive(Default)]
 pub struct Output(Vec<u8>);
+
+impl Default for Output {
+    fn default() -> Self {
+        Self(Vec::with_capacity(512))
+    }
+}
 
 impl Output {
     pub fn bytes(&self) -> &[u8] {
@@ -31,17 +32,18 @@ impl Output {
 
     #[inline]
     pub fn push(&mut self, bytes: &[u8]) -> Result {
-        Ok(io::Write::write_all(self, bytes)?)
+        if bytes.len() > LONGEST_OUTPUT - self.0.len() {
+            return Err(TOO_LARGE.into());
+        }
+        self.0.extend_from_slice(bytes);
+        Ok(())
     }
 }
 
 impl io::Write for Output {
     #[inline]
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if bytes.len() > LONGEST_OUTPUT - self.0.len() {
-            return Err(io::Error::other("resulting string too large"));
-        }
-        self.0.write(bytes)
+        self.push(bytes).map(|()| bytes.len()).map_err(|_| io::Error::other(TOO_LARGE))
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -1,7 +1,6 @@
 //! The libraries that Redis adds to Lua. They are written afresh in safe Rust, within the
 //! [`limits`], and give the results and the error texts of Redis's.
 
-mod arguments;
 mod bit;
 mod cjson;
 mod cmsgpack;
@@ -10,35 +9,28 @@ mod random;
 mod shape;
 mod structs;
 
-use mlua::{IntoLuaMulti, Lua, Table};
+use mlua::{Lua, Table, Value};
 
-use super::native::{self, Failure};
 use super::sandbox::Sandbox;
-use arguments::Arguments;
-pub use random::replace_random;
+use super::stack::{self, Native};
+use crate::resp::Result;
 
-type Result<T = ()> = std::result::Result<T, Failure>;
+/// Each library's name, and the function that pushes it.
+const LIBRARIES: [(&str, Native); 4] = [
+    ("bit", bit::push),
+    ("cjson", cjson::push),
+    ("cmsgpack", cmsgpack::push),
+    ("struct", structs::push),
+];
 
 /// Each library's name and contents.
-pub fn all(sandbox: &Sandbox) -> mlua::Result<Vec<(&'static str, Table)>> {
-    let lua = &sandbox.lua;
-    Ok(vec![
-        ("bit", bit::library(lua)?),
-        ("cjson", cjson::library(sandbox)?),
-        ("cmsgpack", cmsgpack::library(lua)?),
-        ("struct", structs::library(lua)?),
-    ])
+pub fn all(sandbox: &Sandbox) -> Result<Vec<(&'static str, Table)>> {
+    cjson::register_array_metatable(sandbox)?;
+    let make = |(name, push)| Ok((name, stack::library(&sandbox.lua, push)?));
+    LIBRARIES.into_iter().map(make).collect()
 }
 
-/// Puts a function in a library.
-fn define<R: IntoLuaMulti>(
-    lua: &Lua,
-    library: &Table,
-    name: &str,
-    body: impl Fn(&Arguments) -> Result<R> + Send + 'static,
-) -> mlua::Result<()> {
-    library.raw_set(
-        name,
-        native::function(lua, move |lua, values| body(&Arguments::new(lua, values)))?,
-    )
+pub fn replace_random(lua: &Lua, math: &Table) -> Result {
+    let replacements = stack::library(lua, random::push)?;
+    Ok(replacements.for_each(|name: Value, function: Value| math.raw_set(name, function))?)
 }

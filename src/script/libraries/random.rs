@@ -1,29 +1,26 @@
 //! `math.random` on POSIX's `lrand48`, so that a seed gives the numbers that it gives in Redis.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use crate::script::stack::{Result, Stack};
 
-use mlua::{Lua, Table};
-
-use super::{Arguments, Result, define};
-
-pub fn replace_random(lua: &Lua, math: &Table) -> mlua::Result<()> {
-    let state = Arc::new(AtomicU64::new(fastrand::u64(..)));
-    let seeded = state.clone();
-    define(lua, math, "randomseed", move |arguments| {
-        let seed = arguments.integer(1)? as u32;
-        seeded.store(u64::from(seed) << 16 | 0x330e, Ordering::Relaxed);
-        Ok(())
-    })?;
-    define(lua, math, "random", move |arguments| {
-        let next =
-            state.load(Ordering::Relaxed).wrapping_mul(0x5_deec_e66d).wrapping_add(0xb) % (1 << 48);
-        state.store(next, Ordering::Relaxed);
-        scale(((next >> 17) % i32::MAX as u64) as f64 / f64::from(i32::MAX), arguments)
-    })
+pub fn push(stack: &mut Stack) -> Result {
+    stack
+        .push_library(&[("random", random), ("randomseed", randomseed)], fastrand::u64(..))
+        .map(drop)
 }
 
-fn scale(fraction: f64, bounds: &Arguments) -> Result<f64> {
+fn randomseed(stack: &mut Stack) -> Result {
+    stack.state().set(u64::from(stack.integer(1)? as u32) << 16 | 0x330e);
+    Ok(())
+}
+
+fn random(stack: &mut Stack) -> Result {
+    let state = stack.state::<u64>();
+    state.update(|last| last.wrapping_mul(0x5_deec_e66d).wrapping_add(0xb) % (1 << 48));
+    let fraction = ((state.get() >> 17) % i32::MAX as u64) as f64 / f64::from(i32::MAX);
+    stack.push_number(scale(fraction, stack)?)
+}
+
+fn scale(fraction: f64, bounds: &Stack) -> Result<f64> {
     let bound = |place| bounds.integer(place).map(|bound| f64::from(bound as i32));
     let (least, most) = match bounds.count() {
         0 => return Ok(fraction),

@@ -1,28 +1,27 @@
 //! Lua has one kind of table, where JSON and MessagePack have arrays and maps. The keys decide.
 
-use mlua::{Table, Value};
+use crate::script::stack::{Result, Table, Value};
 
-use super::Result;
-
-pub struct Shape {
-    pub keys: usize,
-    /// The highest key, or 0 for an empty table, if every key is an index.
-    pub last_index: Option<usize>,
+pub enum Shape {
+    /// Every key is an index. An empty table's last is 0.
+    Indexed {
+        keys: usize,
+        last: usize,
+    },
+    Keyed,
 }
 
 impl Shape {
-    pub fn of(table: &Table) -> Result<Self> {
-        let mut shape = Self { keys: 0, last_index: Some(0) };
-        table.for_each(|key: Value, _: Value| {
-            shape.keys += 1;
-            shape.last_index =
-                shape.last_index.zip(index(&key)).map(|(last, index)| last.max(index));
-            Ok(())
-        })?;
-        Ok(shape)
+    pub fn of(table: Table) -> Result<Self> {
+        let (mut pairs, mut keys, mut last) = (table.pairs()?, 0, 0);
+        while let Some((key, _)) = pairs.next() {
+            match key {
+                Value::Number(key @ 1.0..) if f64::from(key as i32) == key => {
+                    (keys, last) = (keys + 1, last.max(key as usize));
+                }
+                _ => return Ok(Self::Keyed),
+            }
+        }
+        Ok(Self::Indexed { keys, last })
     }
-}
-
-fn index(key: &Value) -> Option<usize> {
-    key.as_i32().filter(|&index| index > 0).map(|index| index as usize)
 }

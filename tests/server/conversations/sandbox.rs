@@ -93,3 +93,47 @@ fn memory_and_replies_are_bounded() {
         ),
     ]);
 }
+
+#[test]
+fn the_memory_limit_binds_every_function_that_makes_values() {
+    let scripts = [
+        "return cjson.decode('[' .. ('{},'):rep(1e6) .. '1]')",
+        "return cjson.decode('[' .. ('1,'):rep(2e6) .. '1]')",
+        "local t = {('x'):rep(1e6)} for _ = 1, 5 do t = {t, t} end return cjson.encode(t)",
+        "return cmsgpack.unpack('\\221\\0\\15\\66\\64' .. ('\\144'):rep(1e6))",
+        "local t = {('x'):rep(1e6)} for _ = 1, 5 do t = {t, t} end return cmsgpack.pack(t)",
+        "local s = ('x'):rep(3e6) return struct.pack('ssssss', s, s, s, s, s, s)",
+        "redis.call('setrange', 'big', 2e7, 'x') return redis.pcall('get', 'big')",
+        "local t = {} for i = 1, 1e6 do t[i] = cjson.new() end",
+        "error(select(2, loadstring(('f{}'):rep(1e6))))",
+    ];
+    assert_contained(&scripts.map(|script| (script, "not enough memory")));
+}
+
+#[test]
+fn the_memory_limit_outlasts_a_function_s_end_or_error() {
+    for call in ["cjson.decode, '[1]'", "cjson.decode, '[1'", "redis.call, 'x'", "loadstring, '('"]
+    {
+        let script = format!("pcall({call}) return #('x'):rep(2^25)");
+        assert_contained(&[(&script, "not enough memory")]);
+    }
+}
+
+#[test]
+fn the_libraries_work_on_the_fullest_stacks() {
+    let deepest = "local json = ('['):rep(1000) .. '7' .. (']'):rep(1000)
+        local function work()
+            local same = cjson.encode(cjson.decode(json)) == json
+            return tostring(same) .. type(cmsgpack.unpack(('\\145'):rep(1000) .. '\\7'))
+        end
+        local function descend(levels)
+            return levels == 0 and work() or (('x'):gsub('.', function() return descend(levels - 1) end))
+        end";
+    let widest = "local t = {} for i = 1, 7990 do t[i] = {i} end";
+    assert_contained(&[
+        (&format!("{deepest} return descend(190)"), "truetable"),
+        (&format!("{deepest} return coroutine.wrap(work)()"), "truetable"),
+        (&format!("{widest} return #cmsgpack.pack(unpack(t))"), "31578"),
+        ("return coroutine.wrap(function() return loadstring('return 42')() end)()", "42"),
+    ]);
+}

@@ -1,40 +1,35 @@
 //! From Lua to JSON.
 
-use mlua::{Table, Value};
-
 use super::settings::{NonFinite, Settings};
-use super::{ARRAY_FIELD, number};
-use crate::script::libraries::arguments::type_name;
-use crate::script::libraries::limits::{DEEPEST_NESTING, Output, descend};
+use super::{ARRAY_FIELD, ARRAY_METATABLE, number};
+use crate::script::libraries::limits::{DEEPEST_NESTING, Output};
 use crate::script::libraries::shape::Shape;
-use crate::script::libraries::{Failure, Result};
+use crate::script::stack::{Failure, Result, Table, Value};
 
-pub fn encode(value: &Value, settings: Settings, array_metatable: &Table) -> Result<Output> {
-    let mut encoder = Encoder { out: Output::default(), settings, array_metatable };
+pub fn encode(value: Value, settings: Settings) -> Result<Output> {
+    let mut encoder = Encoder { out: Output::default(), settings };
     encoder.value(value, 0)?;
     Ok(encoder.out)
 }
 
-struct Encoder<'a> {
+struct Encoder {
     out: Output,
     settings: Settings,
-    array_metatable: &'a Table,
 }
 
-impl Encoder<'_> {
-    fn value(&mut self, value: &Value, depth: usize) -> Result {
+impl Encoder {
+    fn value(&mut self, value: Value, depth: usize) -> Result {
         match value {
-            Value::String(text) => self.string(&text.as_bytes()),
-            Value::Integer(integer) => self.number(*integer as f64),
-            Value::Number(number) => self.number(*number),
-            Value::Boolean(truth) => self.out.push(if *truth { b"true" } else { b"false" }),
-            Value::Table(table) => descend(|| self.table(table, depth + 1)),
-            _ if value.is_nil() || value.is_null() => self.out.push(b"null"),
-            _ => Err(refusal(type_name(value), "type not supported")),
+            Value::String(text) => self.string(text),
+            Value::Number(number) => self.number(number),
+            Value::Boolean(truth) => self.out.push(if truth { b"true" } else { b"false" }),
+            Value::Table(table) => self.table(table, depth + 1),
+            Value::Nil | Value::Null => self.out.push(b"null"),
+            _ => Err(refusal(value.type_name(), "type not supported")),
         }
     }
 
-    fn table(&mut self, table: &Table, depth: usize) -> Result {
+    fn table(&mut self, table: Table, depth: usize) -> Result {
         if depth > self.settings.encode_depth.min(DEEPEST_NESTING) {
             return Err(format!("Cannot serialise, excessive nesting ({depth})").into());
         }
@@ -45,58 +40,57 @@ impl Encoder<'_> {
     }
 
     /// `None` if the table is to be an object.
-    fn array_length(&self, table: &Table) -> Result<Option<usize>> {
-        // A raw read, so that none of the script's code runs while a table is being walked.
-        if let Some(metatable) = table.metatable()
-            && (metatable == *self.array_metatable || metatable.raw_get(ARRAY_FIELD)?)
+    fn array_length(&self, table: Table) -> Result<Option<usize>> {
+        if let Value::Table(metatable) = table.metatable()?.value()
+            && (metatable.is_registered_as(ARRAY_METATABLE)
+                || metatable.field(ARRAY_FIELD)?.value().is_true())
         {
-            return Ok(Some(table.raw_len()));
+            return Ok(Some(table.len()));
         }
-        let (shape, sparse) = (Shape::of(table)?, self.settings.sparse);
-        match shape.last_index {
-            None | Some(0) => Ok(None),
-            Some(length) if !sparse.is_excessive(length, shape.keys) => Ok(Some(length)),
-            Some(_) if sparse.becomes_object => Ok(None),
-            Some(_) => Err(refusal("table", "excessively sparse array")),
+        let sparse = self.settings.sparse;
+        match Shape::of(table)? {
+            Shape::Keyed | Shape::Indexed { keys: 0, .. } => Ok(None),
+            Shape::Indexed { keys, last } if !sparse.is_excessive(last, keys) => Ok(Some(last)),
+            _ if sparse.becomes_object => Ok(None),
+            _ => Err(refusal("table", "excessively sparse array")),
         }
     }
 
-    fn array(&mut self, table: &Table, length: usize, depth: usize) -> Result {
+    fn array(&mut self, table: Table, length: usize, depth: usize) -> Result {
         self.out.push(b"[")?;
-        for index in 1..=length {
-            if index > 1 {
+        for place in 1..=length {
+            if place > 1 {
                 self.out.push(b",")?;
             }
-            self.value(&table.raw_get(index)?, depth)?;
+            self.value(table.item(place)?.value(), depth)?;
         }
         self.out.push(b"]")
     }
 
-    fn object(&mut self, table: &Table, depth: usize) -> Result {
+    fn object(&mut self, table: Table, depth: usize) -> Result {
         self.out.push(b"{")?;
-        // Not `for_each`, which runs inside a C call: Lua allows only 200 of those within each other.
-        for (place, pair) in table.pairs().enumerate() {
-            let (key, value) = pair?;
-            if place > 0 {
+        let (mut pairs, mut is_first) = (table.pairs()?, true);
+        while let Some((key, value)) = pairs.next() {
+            if !std::mem::take(&mut is_first) {
                 self.out.push(b",")?;
             }
-            self.key(&key)?;
+            self.key(key)?;
             self.out.push(b":")?;
-            self.value(&value, depth)?;
+            self.value(value, depth)?;
         }
         self.out.push(b"}")
     }
 
-    fn key(&mut self, key: &Value) -> Result {
-        let number = match key {
-            Value::String(text) => return self.string(&text.as_bytes()),
-            Value::Integer(integer) => *integer as f64,
-            Value::Number(number) => *number,
-            _ => return Err(refusal(type_name(key), "table key must be a number or string")),
-        };
-        self.out.push(b"\"")?;
-        self.number(number)?;
-        self.out.push(b"\"")
+    fn key(&mut self, key: Value) -> Result {
+        match key {
+            Value::String(text) => self.string(text),
+            Value::Number(number) => {
+                self.out.push(b"\"")?;
+                self.number(number)?;
+                self.out.push(b"\"")
+            }
+            _ => Err(refusal(key.type_name(), "table key must be a number or string")),
+        }
     }
 
     fn number(&mut self, number: f64) -> Result {

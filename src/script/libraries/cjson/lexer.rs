@@ -2,10 +2,8 @@
 
 use std::borrow::Cow;
 
-use mlua::Lua;
-
 use super::number;
-use crate::script::libraries::{Failure, Result};
+use crate::script::stack::Failure;
 
 #[derive(PartialEq)]
 pub enum Token<'a> {
@@ -25,7 +23,6 @@ pub enum Token<'a> {
 }
 
 pub struct Lexer<'a> {
-    lua: &'a Lua,
     text: &'a [u8],
     reads_any_number: bool,
     next: usize,
@@ -35,9 +32,9 @@ pub struct Lexer<'a> {
 
 impl<'a> Lexer<'a> {
     /// A zero byte ends the text, as it does in C.
-    pub fn new(lua: &'a Lua, text: &'a [u8], reads_any_number: bool) -> Self {
+    pub fn new(text: &'a [u8], reads_any_number: bool) -> Self {
         let text = &text[..memchr::memchr(0, text).unwrap_or(text.len())];
-        Self { lua, text, reads_any_number, next: 0, blamed: 0 }
+        Self { text, reads_any_number, next: 0, blamed: 0 }
     }
 
     /// The place of the last token, from 1.
@@ -45,7 +42,7 @@ impl<'a> Lexer<'a> {
         self.blamed + 1
     }
 
-    pub fn token(&mut self) -> Result<Token<'a>> {
+    pub fn token(&mut self) -> Token<'a> {
         while matches!(self.rest(), [b' ' | b'\t' | b'\n' | b'\r', ..]) {
             self.next += 1;
         }
@@ -58,16 +55,16 @@ impl<'a> Lexer<'a> {
             [b']', ..] => (Token::ArrayEnd, 1),
             [b':', ..] => (Token::Colon, 1),
             [b',', ..] => (Token::Comma, 1),
-            [b'"', ..] => return Ok(self.string().map_or_else(Token::Invalid, Token::String)),
-            [b'-' | b'0'..=b'9', ..] => self.number()?,
+            [b'"', ..] => return self.string().map_or_else(Token::Invalid, Token::String),
+            [b'-' | b'0'..=b'9', ..] => self.number(),
             rest if rest.starts_with(b"true") => (Token::Boolean(true), 4),
             rest if rest.starts_with(b"false") => (Token::Boolean(false), 5),
             rest if rest.starts_with(b"null") => (Token::Null, 4),
-            rest if self.reads_any_number && number::is_beyond_json(rest) => self.number()?,
+            rest if self.reads_any_number && number::is_beyond_json(rest) => self.number(),
             _ => (Token::Invalid("invalid token"), 0),
         };
         self.next += length;
-        Ok(token)
+        token
     }
 
     /// The error for the last token.
@@ -94,16 +91,16 @@ impl<'a> Lexer<'a> {
         &self.text[self.next..]
     }
 
-    fn number(&self) -> Result<(Token<'a>, usize)> {
+    fn number(&self) -> (Token<'a>, usize) {
         let is_allowed = self.reads_any_number || !number::is_beyond_json(self.rest());
-        Ok(match number::read(self.lua, self.rest())? {
+        match number::read(self.rest()) {
             Some((number, length)) if is_allowed => (Token::Number(number), length),
             _ => (Token::Invalid("invalid number"), 0),
-        })
+        }
     }
 
     /// A string without escapes is not copied.
-    fn string(&mut self) -> std::result::Result<Cow<'a, [u8]>, &'static str> {
+    fn string(&mut self) -> Result<Cow<'a, [u8]>, &'static str> {
         let mut unescaped = Vec::new();
         self.next += 1;
         loop {
@@ -129,7 +126,7 @@ impl<'a> Lexer<'a> {
 }
 
 /// The character that the escape at the start of the text stands for, and the escape's length.
-fn escape(text: &[u8]) -> std::result::Result<(char, usize), &'static str> {
+fn escape(text: &[u8]) -> Result<(char, usize), &'static str> {
     let character = match text {
         [] => return Err("unexpected end of string"),
         [_, b'u', ..] => return unicode_escape(text).ok_or("invalid unicode escape code"),

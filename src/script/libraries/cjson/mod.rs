@@ -7,56 +7,55 @@ mod lexer;
 mod number;
 mod settings;
 
-use std::sync::Arc;
+use std::ffi::CStr;
 
-use mlua::{Lua, Table, Value};
-use parking_lot::Mutex;
-
-use super::{Arguments, Result, define};
 use crate::script::sandbox::Sandbox;
-use settings::{ACCESSORS, Settings};
+use crate::script::stack::{Functions, Result, Stack};
+use settings::{Settings, depth, switch};
 
 /// A table whose metatable has this field is an array, even when it is empty.
 const ARRAY_FIELD: &str = "__is_cjson_array";
+/// In the registry: such a metatable, for decoded arrays.
+const ARRAY_METATABLE: &CStr = c"cjson array";
 
-pub fn library(sandbox: &Sandbox) -> mlua::Result<Table> {
-    let array_metatable = sandbox.seal(&sandbox.lua.create_table_from([(ARRAY_FIELD, true)])?)?;
-    instance(&sandbox.lua, array_metatable)
+const FUNCTIONS: Functions = &[
+    ("encode", encode),
+    ("decode", decode),
+    ("new", push),
+    ("encode_sparse_array", settings::sparse),
+    ("encode_max_depth", |stack| depth(stack, |it| &mut it.encode_depth)),
+    ("decode_max_depth", |stack| depth(stack, |it| &mut it.decode_depth)),
+    ("encode_number_precision", settings::precision),
+    ("encode_keep_buffer", |stack| switch(stack, |it| &mut it.keeps_buffer)),
+    ("encode_invalid_numbers", settings::non_finite),
+    ("decode_invalid_numbers", |stack| switch(stack, |it| &mut it.reads_any_number)),
+    ("decode_array_with_array_mt", |stack| switch(stack, |it| &mut it.marks_arrays)),
+];
+
+pub fn register_array_metatable(sandbox: &Sandbox) -> mlua::Result<()> {
+    let metatable = sandbox.seal(&sandbox.lua.create_table_from([(ARRAY_FIELD, true)])?)?;
+    sandbox.lua.set_named_registry_value(&ARRAY_METATABLE.to_string_lossy(), metatable)
 }
 
-/// A copy of the library with settings of its own, as `cjson.new` makes.
-fn instance(lua: &Lua, array_metatable: Table) -> mlua::Result<Table> {
-    let library = lua.create_table_from([("_NAME", "cjson"), ("_VERSION", "2.1.0")])?;
-    library.raw_set("null", Value::NULL)?;
-    let shared_settings = Arc::new(Mutex::new(Settings::default()));
-    for &(name, access) in ACCESSORS {
-        let settings = shared_settings.clone();
-        define(lua, &library, name, move |arguments| access(&mut settings.lock(), arguments))?;
-    }
-
-    let (settings, metatable) = (shared_settings.clone(), array_metatable.clone());
-    define(lua, &library, "encode", move |arguments| {
-        expect_one(arguments)?;
-        let value = arguments.given(1).unwrap_or(&Value::Nil);
-        let json = encode::encode(value, *settings.lock(), &metatable)?;
-        Ok(arguments.lua.create_string(json.bytes())?)
-    })?;
-    let (settings, metatable) = (shared_settings, array_metatable.clone());
-    define(lua, &library, "decode", move |arguments| {
-        expect_one(arguments)?;
-        decode::decode(
-            arguments.lua,
-            &arguments.string(1)?.as_bytes(),
-            *settings.lock(),
-            &metatable,
-        )
-    })?;
-    define(lua, &library, "new", move |arguments| {
-        Ok(instance(arguments.lua, array_metatable.clone())?)
-    })?;
-    Ok(library)
+/// A copy of the library with settings of its own.
+pub fn push(stack: &mut Stack) -> Result {
+    let mut library = stack.push_library(FUNCTIONS, Settings::default())?;
+    library.set(stack, "_NAME", |stack| stack.push_string("cjson"))?;
+    library.set(stack, "_VERSION", |stack| stack.push_string("2.1.0"))?;
+    library.set(stack, "null", Stack::push_null)
 }
 
-fn expect_one(arguments: &Arguments) -> Result {
-    if arguments.count() == 1 { Ok(()) } else { Err(arguments.bad(1, "expected 1 argument")) }
+fn encode(stack: &mut Stack) -> Result {
+    expect_one(stack)?;
+    let json = encode::encode(stack.argument(1), stack.state().get())?;
+    stack.push_string(json.bytes())
+}
+
+fn decode(stack: &mut Stack) -> Result {
+    expect_one(stack)?;
+    decode::push_decoded(stack, &stack.string(1)?, stack.state().get())
+}
+
+fn expect_one(stack: &Stack) -> Result {
+    if stack.count() == 1 { Ok(()) } else { Err(stack.bad(1, "expected 1 argument")) }
 }

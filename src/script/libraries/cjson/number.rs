@@ -1,10 +1,10 @@
 //! Numbers as C's `printf("%g")` writes them and its `strtod` reads them.
 
-use mlua::{Lua, Value};
+use std::ffi::CString;
 
 use crate::number::with_digits;
-use crate::script::libraries::Result;
 use crate::script::libraries::limits::Output;
+use crate::script::stack::Result;
 
 /// Writes a finite number, rounded to `precision` significant digits.
 pub fn write(out: &mut Output, number: f64, precision: usize) -> Result {
@@ -24,18 +24,18 @@ pub fn is_beyond_json(text: &[u8]) -> bool {
 }
 
 /// The longest number at the start of the text, and its length.
-pub fn read(lua: &Lua, text: &[u8]) -> Result<Option<(f64, usize)>> {
+pub fn read(text: &[u8]) -> Option<(f64, usize)> {
     let unsigned = without_sign(text);
     let with_sign = |length| &text[..text.len() - unsigned.len() + length];
     if let Some(length) = word_length(unsigned).or_else(|| hexadecimal_length(unsigned)) {
-        // These are rare, and Lua can read them all.
-        let spelling = with_sign(length);
-        let number = lua.coerce_number(Value::String(lua.create_string(spelling)?))?;
-        return Ok(number.map(|number| (number, spelling.len())));
+        // These are rare, and Rust does not read them all.
+        let spelling = CString::new(with_sign(length)).ok()?;
+        // SAFETY: the text ends in a zero, and the second argument may be null.
+        let number = unsafe { libc::strtod(spelling.as_ptr(), std::ptr::null_mut()) };
+        return Some((number, spelling.count_bytes()));
     }
-    let spelling = digits_length(unsigned, u8::is_ascii_digit, b'e').map(with_sign);
-    Ok(spelling
-        .and_then(|spelling| Some((str::from_utf8(spelling).ok()?.parse().ok()?, spelling.len()))))
+    let spelling = with_sign(digits_length(unsigned, u8::is_ascii_digit, b'e')?);
+    Some((str::from_utf8(spelling).ok()?.parse().ok()?, spelling.len()))
 }
 
 /// Of `inf`, `infinity`, `nan` or `nan(payload)`.

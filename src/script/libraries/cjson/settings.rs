@@ -2,10 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-use mlua::{IntoLuaMulti, MultiValue, Value};
-
 use crate::script::libraries::limits::DEEPEST_NESTING;
-use crate::script::libraries::{Arguments, Result};
+use crate::script::stack::{Result, Stack, Value};
 
 #[derive(Clone, Copy)]
 pub struct Settings {
@@ -19,7 +17,7 @@ pub struct Settings {
     pub reads_any_number: bool,
     pub marks_arrays: bool,
     /// Only remembered: no buffer outlives its call.
-    keeps_buffer: bool,
+    pub keeps_buffer: bool,
 }
 
 /// When an array has too many holes to be written out, and what happens then.
@@ -59,91 +57,88 @@ impl Sparse {
     }
 }
 
-type Accessor = fn(&mut Settings, &Arguments) -> Result<MultiValue>;
-
-pub const ACCESSORS: &[(&str, Accessor)] = &[
-    ("encode_sparse_array", sparse),
-    ("encode_max_depth", |it, arguments| number(&mut it.encode_depth, 1..=i32::MAX, arguments)),
-    ("decode_max_depth", |it, arguments| number(&mut it.decode_depth, 1..=i32::MAX, arguments)),
-    ("encode_number_precision", |it, arguments| number(&mut it.precision, 1..=14, arguments)),
-    ("encode_keep_buffer", |it, arguments| switch(&mut it.keeps_buffer, arguments)),
-    ("encode_invalid_numbers", non_finite),
-    ("decode_invalid_numbers", |it, arguments| switch(&mut it.reads_any_number, arguments)),
-    ("decode_array_with_array_mt", |it, arguments| switch(&mut it.marks_arrays, arguments)),
-];
-
-fn sparse(Settings { sparse, .. }: &mut Settings, arguments: &Arguments) -> Result<MultiValue> {
-    expect_at_most(3, arguments)?;
-    sparse.becomes_object = read_switch(arguments)?.unwrap_or(sparse.becomes_object);
-    sparse.ratio = read_number(arguments, 2, 0..=i32::MAX)?.unwrap_or(sparse.ratio);
-    sparse.safe_length = read_number(arguments, 3, 0..=i32::MAX)?.unwrap_or(sparse.safe_length);
-    Ok((sparse.becomes_object, sparse.ratio, sparse.safe_length).into_lua_multi(arguments.lua)?)
-}
-
-fn non_finite(
-    Settings { non_finite, .. }: &mut Settings,
-    arguments: &Arguments,
-) -> Result<MultiValue> {
-    expect_at_most(1, arguments)?;
-    if arguments.given(1).and_then(Value::as_string).is_some_and(|word| word == "null") {
-        *non_finite = NonFinite::Null;
-    } else if let Some(is_on) = read_switch(arguments)? {
-        *non_finite = if is_on { NonFinite::Spell } else { NonFinite::Refuse };
-    }
-    Ok(match non_finite {
-        NonFinite::Null => "null".into_lua_multi(arguments.lua)?,
-        other => (*other == NonFinite::Spell).into_lua_multi(arguments.lua)?,
+pub fn sparse(stack: &mut Stack) -> Result {
+    edit(stack, 3, |stack, Settings { sparse, .. }| {
+        sparse.becomes_object = read_switch(stack)?.unwrap_or(sparse.becomes_object);
+        sparse.ratio = read_number(stack, 2, 0..=i32::MAX)?.unwrap_or(sparse.ratio);
+        sparse.safe_length = read_number(stack, 3, 0..=i32::MAX)?.unwrap_or(sparse.safe_length);
+        stack.push_boolean(sparse.becomes_object)?;
+        stack.push_number(sparse.ratio as f64)?;
+        stack.push_number(sparse.safe_length as f64)
     })
 }
 
-fn number(
-    setting: &mut usize,
-    range: RangeInclusive<i32>,
-    arguments: &Arguments,
-) -> Result<MultiValue> {
-    expect_at_most(1, arguments)?;
-    *setting = read_number(arguments, 1, range)?.unwrap_or(*setting);
-    Ok(setting.into_lua_multi(arguments.lua)?)
+pub fn non_finite(stack: &mut Stack) -> Result {
+    edit(stack, 1, |stack, Settings { non_finite, .. }| {
+        if let Value::String(b"null") = stack.argument(1) {
+            *non_finite = NonFinite::Null;
+        } else if let Some(is_on) = read_switch(stack)? {
+            *non_finite = if is_on { NonFinite::Spell } else { NonFinite::Refuse };
+        }
+        match non_finite {
+            NonFinite::Null => stack.push_string("null"),
+            other => stack.push_boolean(*other == NonFinite::Spell),
+        }
+    })
 }
 
-fn switch(setting: &mut bool, arguments: &Arguments) -> Result<MultiValue> {
-    expect_at_most(1, arguments)?;
-    *setting = read_switch(arguments)?.unwrap_or(*setting);
-    Ok(setting.into_lua_multi(arguments.lua)?)
+pub fn precision(stack: &mut Stack) -> Result {
+    edit(stack, 1, |stack, settings| number(stack, &mut settings.precision, 1..=14))
 }
 
-fn expect_at_most(count: usize, arguments: &Arguments) -> Result {
-    if arguments.count() > count {
-        return Err(arguments.bad(count + 1, "found too many arguments"));
+pub fn depth(stack: &mut Stack, which: fn(&mut Settings) -> &mut usize) -> Result {
+    edit(stack, 1, |stack, settings| number(stack, which(settings), 1..=i32::MAX))
+}
+
+pub fn switch(stack: &mut Stack, which: fn(&mut Settings) -> &mut bool) -> Result {
+    edit(stack, 1, |stack, settings| {
+        let setting = which(settings);
+        *setting = read_switch(stack)?.unwrap_or(*setting);
+        stack.push_boolean(*setting)
+    })
+}
+
+fn number(stack: &mut Stack, setting: &mut usize, range: RangeInclusive<i32>) -> Result {
+    *setting = read_number(stack, 1, range)?.unwrap_or(*setting);
+    stack.push_number(*setting as f64)
+}
+
+/// As in Redis, what was changed before a bad argument stays changed.
+fn edit(
+    stack: &mut Stack,
+    most_arguments: usize,
+    change: impl FnOnce(&mut Stack, &mut Settings) -> Result,
+) -> Result {
+    if stack.count() > most_arguments {
+        return Err(stack.bad(most_arguments + 1, "found too many arguments"));
     }
-    Ok(())
+    let mut settings = stack.state().get();
+    let result = change(stack, &mut settings);
+    stack.state().set(settings);
+    result
 }
 
-fn read_number(
-    arguments: &Arguments,
-    place: usize,
-    range: RangeInclusive<i32>,
-) -> Result<Option<usize>> {
-    if arguments.given(place).is_none() {
+fn read_number(stack: &Stack, place: usize, range: RangeInclusive<i32>) -> Result<Option<usize>> {
+    if stack.argument(place).is_nil() {
         return Ok(None);
     }
-    let number = arguments.integer(place)? as i32;
+    let number = stack.integer(place)? as i32;
     if !range.contains(&number) {
         let (least, most) = range.into_inner();
         // Redis blames the first argument, whichever it was.
-        return Err(arguments.bad(1, format_args!("expected integer between {least} and {most}")));
+        return Err(stack.bad(1, format_args!("expected integer between {least} and {most}")));
     }
     Ok(Some(number as usize))
 }
 
-fn read_switch(arguments: &Arguments) -> Result<Option<bool>> {
-    match arguments.given(1) {
-        None => Ok(None),
-        Some(&Value::Boolean(is_on)) => Ok(Some(is_on)),
-        Some(_) => match &*arguments.string(1)?.to_string_lossy() {
+fn read_switch(stack: &Stack) -> Result<Option<bool>> {
+    match stack.argument(1) {
+        Value::Nil => Ok(None),
+        Value::Boolean(is_on) => Ok(Some(is_on)),
+        _ => match &*String::from_utf8_lossy(&stack.string(1)?) {
             "on" => Ok(Some(true)),
             "off" => Ok(Some(false)),
-            word => Err(arguments.bad(1, format_args!("invalid option '{word}'"))),
+            word => Err(stack.bad(1, format_args!("invalid option '{word}'"))),
         },
     }
 }

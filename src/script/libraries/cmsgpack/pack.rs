@@ -2,26 +2,22 @@
 
 use std::io;
 
-use mlua::{Table, Value};
 use rmp::encode::{self, ValueWriteError};
 
-use crate::script::convert::truncate;
 use crate::script::libraries::limits::Output;
 use crate::script::libraries::shape::Shape;
-use crate::script::libraries::{Failure, Result};
+use crate::script::stack::{Failure, Result, Table, Value, truncate};
 
 /// A table below this many others is packed as nil, which is also how a cycle ends.
 const DEEPEST_TABLE: usize = 16;
 
-pub fn value(out: &mut Output, value: &Value, depth: usize) -> Result {
+pub fn value(out: &mut Output, value: Value, depth: usize) -> Result {
     match value {
-        Value::Boolean(truth) => Ok(encode::write_bool(out, *truth)?),
-        Value::Integer(integer) => number(out, *integer as f64),
-        Value::Number(float) => number(out, *float),
+        Value::Boolean(truth) => Ok(encode::write_bool(out, truth)?),
+        Value::Number(float) => number(out, float),
         Value::String(text) => {
-            let text = text.as_bytes();
             encode::write_str_len(out, text.len() as u32)?;
-            out.push(&text)
+            out.push(text)
         }
         Value::Table(contents) if depth < DEEPEST_TABLE => table(out, contents, depth + 1),
         _ => Ok(encode::write_nil(out)?),
@@ -40,18 +36,20 @@ fn number(out: &mut Output, number: f64) -> Result {
     Ok(())
 }
 
-fn table(out: &mut Output, table: &Table, depth: usize) -> Result {
-    let Shape { keys, last_index } = Shape::of(table)?;
-    if last_index == Some(keys) {
+fn table(out: &mut Output, table: Table, depth: usize) -> Result {
+    if let Shape::Indexed { keys, last } = Shape::of(table)?
+        && keys == last
+    {
         encode::write_array_len(out, keys as u32)?;
-        return (1..=keys).try_for_each(|index| value(out, &table.raw_get(index)?, depth));
+        return (1..=keys).try_for_each(|place| value(out, table.item(place)?.value(), depth));
     }
-    encode::write_map_len(out, keys as u32)?;
-    table.pairs().try_for_each(|pair| {
-        let (key, item) = pair?;
-        value(out, &key, depth)?;
-        value(out, &item, depth)
-    })
+    encode::write_map_len(out, table.pairs()?.count() as u32)?;
+    let mut pairs = table.pairs()?;
+    while let Some((key, item)) = pairs.next() {
+        value(out, key, depth)?;
+        value(out, item, depth)?;
+    }
+    Ok(())
 }
 
 impl From<ValueWriteError> for Failure {

@@ -1,71 +1,62 @@
 //! From MessagePack to Lua. A length in the input is only a claim, so nothing is reserved for it.
 
-use mlua::{Lua, Value};
 use rmp::Marker;
 
-use crate::resp::Error;
-use crate::script::libraries::Result;
-use crate::script::libraries::limits::{DEEPEST_NESTING, descend};
+use crate::script::libraries::limits::DEEPEST_NESTING;
+use crate::script::stack::{Result, Stack};
 
 pub const TOO_MANY_VALUES: &str =
     "stack overflow (too many return values at once; use unpack_one or unpack_limit instead.)";
 const TRUNCATED: &str = "Missing bytes in input.";
 
 pub struct Unpacker<'a> {
-    pub lua: &'a Lua,
     pub rest: &'a [u8],
 }
 
 /// A value's first few bytes: all of a scalar, or the length of what follows.
 enum Head {
-    Scalar(Value),
+    Nil,
+    Boolean(bool),
+    Number(f64),
     String(u32),
     Array(u32),
     Map(u32),
 }
 
 impl Unpacker<'_> {
-    pub fn value(&mut self, depth: usize) -> Result<Value> {
+    pub fn push_value(&mut self, stack: &mut Stack, depth: usize) -> Result {
         match self.head()? {
-            Head::Scalar(value) => Ok(value),
+            Head::Nil => stack.push_nil(),
+            Head::Boolean(truth) => stack.push_boolean(truth),
+            Head::Number(number) => stack.push_number(number),
             Head::String(length) => {
-                let text = self.rest.split_off(..length as usize).ok_or(TRUNCATED)?;
-                Ok(Value::String(self.lua.create_string(text)?))
+                stack.push_string(self.rest.split_off(..length as usize).ok_or(TRUNCATED)?)
             }
             _ if depth == DEEPEST_NESTING => Err("stack overflow (too many nested tables)".into()),
-            Head::Array(length) => descend(|| self.array(length, depth + 1)),
-            Head::Map(length) => descend(|| self.map(length, depth + 1)),
-        }
-    }
-
-    fn array(&mut self, length: u32, depth: usize) -> Result<Value> {
-        let table = self.lua.create_table()?;
-        for index in 1..=length as usize {
-            table.raw_seti(index, self.value(depth)?)?;
-        }
-        Ok(Value::Table(table))
-    }
-
-    fn map(&mut self, length: u32, depth: usize) -> Result<Value> {
-        let table = self.lua.create_table()?;
-        for _ in 0..length {
-            match (self.value(depth)?, self.value(depth)?) {
-                (Value::Nil, _) => return Err(Error::new("ERR table index is nil").into()),
-                (Value::Number(key), _) if key.is_nan() => {
-                    return Err(Error::new("ERR table index is NaN").into());
-                }
-                (key, value) => table.raw_set(key, value)?,
+            Head::Array(length) => {
+                let mut array = stack.push_table(0, 0)?;
+                (0..length).try_for_each(|_| {
+                    self.push_value(stack, depth + 1)?;
+                    array.append(stack)
+                })
+            }
+            Head::Map(length) => {
+                let mut map = stack.push_table(0, 0)?;
+                (0..length).try_for_each(|_| {
+                    self.push_value(stack, depth + 1)?;
+                    self.push_value(stack, depth + 1)?;
+                    map.insert(stack)
+                })
             }
         }
-        Ok(Value::Table(table))
     }
 
     fn head(&mut self) -> Result<Head> {
-        let number = |number| Head::Scalar(Value::Number(number));
+        let number = Head::Number;
         Ok(match Marker::from_u8(u8::from_be_bytes(self.take()?)) {
-            Marker::Null => Head::Scalar(Value::Nil),
-            Marker::True => Head::Scalar(Value::Boolean(true)),
-            Marker::False => Head::Scalar(Value::Boolean(false)),
+            Marker::Null => Head::Nil,
+            Marker::True => Head::Boolean(true),
+            Marker::False => Head::Boolean(false),
             Marker::FixPos(small) => number(small.into()),
             Marker::FixNeg(small) => number(small.into()),
             Marker::U8 => number(u8::from_be_bytes(self.take()?).into()),

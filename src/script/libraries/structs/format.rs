@@ -10,7 +10,7 @@
 //! | `<` `>` | Little-endian or big-endian from here on |
 //! | `!n` | Align to at most n (8) bytes from here on |
 
-use crate::script::libraries::Result;
+use crate::script::stack::Result;
 
 pub const WIDEST_INTEGER: usize = 32;
 
