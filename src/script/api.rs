@@ -3,7 +3,7 @@
 use mlua::{Lua, Table};
 use sha1::{Digest, Sha1};
 
-use super::calling::{self, push_error, push_text};
+use super::calling::{self, push_error};
 use super::host::Run;
 use super::stack::{self, Functions, Result, Stack, Value};
 use crate::journal::Destinations;
@@ -72,7 +72,7 @@ fn error_reply(stack: &mut Stack) -> Result {
 
 fn status_reply(stack: &mut Stack) -> Result {
     match (stack.count(), stack.argument(1)) {
-        (1, Value::String(_)) => push_text(stack, "ok", &stack.string(1)?),
+        (1, Value::String(_)) => stack.push_wrapped("ok", |stack| stack.push_argument(1)),
         _ => push_error(stack, &WRONG_ARGUMENTS),
     }
 }

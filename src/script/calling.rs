@@ -41,7 +41,7 @@ pub fn push_error(stack: &mut Stack, error: &Error) -> Result {
 }
 
 /// Pushes `{name = text}`.
-pub fn push_text(stack: &mut Stack, name: &str, text: &[u8]) -> Result {
+fn push_text(stack: &mut Stack, name: &str, text: &[u8]) -> Result {
     stack.push_wrapped(name, |stack| stack.push_string(text))
 }
 

@@ -35,9 +35,7 @@ impl ReplyWriter<'_> {
     }
 
     fn write_table(&mut self, table: Table, depth: usize) -> Result {
-        if let Some(length) = length_if_plain(table)? {
-            self.write_items(table, length, depth)?;
-        } else if let Some(error) = error_in(table)? {
+        if let Some(error) = error_in(table)? {
             self.reply.error(&error);
         } else if let Value::String(status) = table.field("ok")?.value() {
             self.reply.line_of_text(b'+', status);
@@ -52,27 +50,30 @@ impl ReplyWriter<'_> {
             let format = std::array::from_fn(|index| format.get(index).copied().unwrap_or(b' '));
             self.reply.verbatim_in(format, text);
         } else if let Value::Table(map) = table.field("map")?.value() {
-            self.reply.map(map.pairs()?.count());
-            let mut pairs = map.pairs()?;
-            while let Some((key, value)) = pairs.next() {
-                self.write(key, depth)?;
-                self.write(value, depth)?;
-            }
+            self.write_pairs(map, true, depth)?;
         } else if let Value::Table(set) = table.field("set")?.value() {
-            self.reply.set(set.pairs()?.count());
-            let mut pairs = set.pairs()?;
-            while let Some((member, _)) = pairs.next() {
-                self.write(member, depth)?;
-            }
+            self.write_pairs(set, false, depth)?;
         } else {
-            self.write_items(table, table.items_before_nil()?, depth)?;
+            let length = table.items_before_nil()?;
+            self.reply.array(length);
+            (1..=length).try_for_each(|place| self.write(table.item(place)?.value(), depth))?;
         }
         Ok(())
     }
 
-    fn write_items(&mut self, table: Table, length: usize, depth: usize) -> Result {
-        self.reply.array(length);
-        (1..=length).try_for_each(|place| self.write(table.item(place)?.value(), depth))
+    /// As a map, or the keys alone as a set.
+    fn write_pairs(&mut self, table: Table, is_map: bool, depth: usize) -> Result {
+        let (start, mut pairs, mut count) = (self.reply.len(), table.pairs()?, 0);
+        while let Some((key, value)) = pairs.next() {
+            self.write(key, depth)?;
+            if is_map {
+                self.write(value, depth)?;
+            }
+            count += 1;
+        }
+        // Only now, since a collection may meanwhile take pairs from a weak table.
+        self.reply.insert_header(start, if is_map { Reply::map } else { Reply::set }, count);
+        Ok(())
     }
 }
 
@@ -84,16 +85,4 @@ pub fn error_in(table: Table) -> Result<Option<Error>> {
     } else {
         None
     })
-}
-
-/// If the keys are just 1, 2, 3 and so on, there is no need to look for each special field.
-fn length_if_plain(table: Table) -> Result<Option<usize>> {
-    let (mut pairs, mut length) = (table.pairs()?, 0);
-    while let Some((key, _)) = pairs.next() {
-        length += 1;
-        if !matches!(key, Value::Number(key) if key == length as f64) {
-            return Ok(None);
-        }
-    }
-    Ok(Some(length))
 }

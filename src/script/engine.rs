@@ -1,6 +1,6 @@
 //! A Lua state, and one run of a script in it.
 
-use mlua::Function;
+use mlua::{Function, RegistryKey};
 
 use super::convert::{self, ReplyWriter};
 use super::host::{Host, Run};
@@ -70,7 +70,7 @@ impl Engine {
     pub fn run<'w>(
         &self,
         name: &[u8],
-        callback: &Function,
+        callback: &RegistryKey,
         invocation: Invocation<impl ExactSizeIterator<Item = &'w [u8]>>,
     ) -> Result<Outcome> {
         let Invocation { keys, arguments, host, reply, memory_limit } = invocation;
@@ -102,7 +102,7 @@ impl Engine {
     pub(super) fn call<'w, R>(
         &self,
         run: &mut Run,
-        callback: &Function,
+        callback: &RegistryKey,
         lists: Option<[impl ExactSizeIterator<Item = &'w [u8]>; 2]>,
         conclude: impl FnOnce(Value, &Run) -> stack::Result<R>,
     ) -> Result<Result<R>> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use mlua::Table;
+use mlua::{RegistryKey, Table};
 
 use super::engine::{Engine, Invocation, Outcome, Style};
 use super::host::{Host, Run};
@@ -18,7 +18,7 @@ pub struct Function {
     pub name: Vec<u8>,
     pub description: Option<Vec<u8>>,
     pub flags: ScriptFlags,
-    callback: mlua::Function,
+    callback: RegistryKey,
 }
 
 pub struct Library {
@@ -112,10 +112,10 @@ impl Functions {
 
     /// Says whether there was such a library.
     pub fn delete(&mut self, name: &[u8]) -> bool {
-        self.libraries
-            .remove(name)
-            .map(|library| library.functions.keys().for_each(|key| drop(self.owners.remove(key))))
-            .is_some()
+        let Some(library) = self.libraries.remove(name) else { return false };
+        library.functions.into_keys().for_each(|key| drop(self.owners.remove(&key)));
+        self.engine.iter().for_each(|(engine, _)| engine.sandbox.lua.expire_registry_values());
+        true
     }
 
     pub fn find(&self, name: &[u8]) -> Result<&Function> {
@@ -154,8 +154,8 @@ fn register(
     code: &[u8],
 ) -> Result<BTreeMap<Vec<u8>, Function>> {
     let lua = &engine.sandbox.lua;
-    let chunk = sandbox::compile(lua, code, Style::Function.chunk_name())
-        .map_err(|problem| format!("ERR Error compiling function: {problem}"))?;
+    let chunk =
+        sandbox::compile(lua, code, Style::Function.chunk_name(), "ERR Error compiling function")?;
     let redirection = lua.globals().metatable().expect("the globals are sealed");
     redirection.raw_set("__index", loading_globals)?;
     lua.set_app_data(Registered::default());
@@ -271,6 +271,10 @@ fn text(value: Value, error: &'static str) -> Result<Vec<u8>> {
     Ok(value.text().ok_or(Error::new(error))?.into_owned())
 }
 
-fn function(value: Value, error: &'static str) -> Result<mlua::Function> {
-    if let Value::Function(function) = value { Ok(function.keep()) } else { Err(Error::new(error)) }
+fn function(value: Value, error: &'static str) -> Result<RegistryKey> {
+    if let Value::Function(function) = value {
+        Ok(function.keep()?)
+    } else {
+        Err(Error::new(error))
+    }
 }

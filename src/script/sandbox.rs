@@ -9,11 +9,11 @@
 //! | Finalizers (CVE-2024-46981) | No `newproxy`, so a script cannot make one |
 //! | A collection during parsing (CVE-2025-49844) | `load` drains its reader first |
 //! | Overflow in `unpack` (CVE-2025-46817) | [`Guard::Unpacks`] |
-//! | Overflow in a long bracket (CVE-2025-46819) | It also limits the length of a source |
-//! | Overflows in `cjson`, `cmsgpack`, `struct` and `bit` | They are written in safe Rust |
+//! | Overflow in a long bracket (CVE-2025-46819) | [`Stack::push_compiled`] limits the length of a source |
+//! | Overflows in `cjson`, `cmsgpack`, `struct` and `bit` | They are written afresh, in Rust |
 //! | Recursion in patterns | [`Guard::Matches`] |
 
-use mlua::{Function, Lua, LuaOptions, LuaString, StdLib, Table, Value};
+use mlua::{Function, Lua, LuaOptions, LuaString, RegistryKey, StdLib, Table, Value};
 
 use super::host::Run;
 use super::libraries;
@@ -58,6 +58,7 @@ impl Sandbox {
             StdLib::TABLE | StdLib::STRING | StdLib::MATH | StdLib::OS,
             LuaOptions::new(),
         )?;
+        stack::reserve_error_texts(&lua)?;
         let stock = lua.globals();
         let is_doomed = |stack: &mut Stack| Run::lend(|run| stack.push_boolean(run.is_doomed()));
         let prelude = lua.load(include_str!("sandbox.lua")).set_name("=sandbox");
@@ -120,12 +121,15 @@ impl Sandbox {
     }
 }
 
-/// Compiles source text, or returns the compiler's message.
-pub fn compile(lua: &Lua, source: &[u8], name: &str) -> std::result::Result<Function, String> {
+/// Compiles source text. `preface` begins the error, before the compiler's message.
+///
+/// The function is kept in the registry, since mlua has room for only 8,000 of its usual handles.
+pub fn compile(lua: &Lua, source: &[u8], name: &str, preface: &str) -> Result<RegistryKey> {
     Stack::of(lua, |stack| {
-        stack.push_compiled(source, name.as_bytes())?;
-        let stack::Value::Function(function) = stack.last() else { unreachable!() };
-        Ok(function.keep())
+        stack
+            .push_compiled(source, name.as_bytes())
+            .map_err(|problem| format!("{preface}: {problem}"))?;
+        Ok(stack.keep_last()?)
     })
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ahash::HashMap;
-use mlua::Function;
+use mlua::RegistryKey;
 
 use super::api::sha1_hex;
 use super::engine::{Engine, Invocation, Outcome, Style};
@@ -18,7 +18,7 @@ const NO_SCRIPT: Error = Error::new("NOSCRIPT No matching script. Please use EVA
 pub type Sha = [u8; 40];
 
 struct Script {
-    function: Function,
+    function: RegistryKey,
     /// `None` without a shebang.
     flags: Option<ScriptFlags>,
     /// When it was last used, unless SCRIPT LOAD has asked to keep it.
@@ -63,9 +63,9 @@ impl Scripts {
             none => none.insert(Engine::new(Style::Eval)?),
         };
         engine.limit_memory(memory_limit)?;
-        let function = sandbox::compile(&engine.sandbox.lua, code, Style::Eval.chunk_name());
-        let function = function
-            .map_err(|problem| format!("ERR Error compiling script (new function): {problem}"))?;
+        let (name, preface) =
+            (Style::Eval.chunk_name(), "ERR Error compiling script (new function)");
+        let function = sandbox::compile(&engine.sandbox.lua, code, name, preface)?;
         engine.sandbox.lua.gc_step()?;
 
         let is_full = !is_kept && self.by_last_use.len() == MOST_EVALUATED;

@@ -1,4 +1,4 @@
-//! The libraries that Redis adds to Lua. They are written afresh in safe Rust, within the
+//! The libraries that Redis adds to Lua. They are written afresh in Rust, within the
 //! [`limits`], and give the results and the error texts of Redis's.
 
 mod bit;

@@ -16,6 +16,8 @@ const FIELD_BYTES: usize = 40;
 pub struct NewTable {
     index: c_int,
     items: usize,
+    /// Lua doubles it when it is used up.
+    room: usize,
 }
 
 impl Stack<'_> {
@@ -78,7 +80,7 @@ impl Stack<'_> {
         let index = self.claim()?;
         // SAFETY: the slot is claimed, the limit is lifted, and Lua allows these sizes.
         unsafe { ffi::lua_createtable(self.state, items as c_int, fields as c_int) };
-        Ok(NewTable::at(index))
+        Ok(NewTable { index, items: 0, room: items + fields })
     }
 
     /// Pushes `{name = value}`, where `push` pushes the value.
@@ -123,13 +125,13 @@ impl Stack<'_> {
 impl NewTable {
     #[inline]
     pub(super) fn at(index: c_int) -> Self {
-        Self { index, items: 0 }
+        Self { index, items: 0, room: 0 }
     }
 
     /// Takes a value as the next item.
     #[inline]
     pub fn append(&mut self, stack: &mut Stack) -> Result {
-        self.prepare(stack, 1)?;
+        self.prepare(stack, 1, ITEM_BYTES)?;
         stack.top.set(self.index);
         // SAFETY: see `prepare`.
         unsafe { ffi::lua_rawseti(stack.state, self.index, self.items as ffi::lua_Integer) };
@@ -139,7 +141,8 @@ impl NewTable {
     /// Takes a key and its value.
     #[inline]
     pub fn insert(&mut self, stack: &mut Stack) -> Result {
-        self.prepare(stack, 2)?;
+        // The old fields are still there while they move to twice the room.
+        self.prepare(stack, 2, 2 * FIELD_BYTES)?;
         // SAFETY: see `prepare`. The two keys that Lua would refuse do not reach it.
         unsafe {
             match ffi::lua_type(stack.state, -2) {
@@ -180,10 +183,20 @@ impl NewTable {
 
     /// Makes sure that a table lies under so many values, and can grow without an error.
     #[inline]
-    fn prepare(&mut self, stack: &Stack, values: c_int) -> Result {
+    fn prepare(&mut self, stack: &Stack, values: c_int, growth_an_item: usize) -> Result {
         self.assert_lies_under(stack, values);
         self.items += 1;
-        if self.items > MOST_ITEMS { Err("table overflow".into()) } else { stack.allocate(0) }
+        if self.items <= self.room {
+            stack.lift_limit();
+            return Ok(());
+        }
+        let growth = self.room.max(1);
+        self.room += growth;
+        if self.room > MOST_ITEMS {
+            Err("table overflow".into())
+        } else {
+            stack.allocate(growth * growth_an_item)
+        }
     }
 
     #[inline]

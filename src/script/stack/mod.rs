@@ -1,4 +1,4 @@
-//! Lua's stack behind a safe interface. All that crosses between a script and Rust goes through it.
+//! Lua's stack behind a safe interface. Values go to and from a running script through it.
 //!
 //! mlua's handles were too slow for that: each value cost a registration and a protected call, which
 //! left the libraries at a third of Redis's speed. Two rules make those needless:
@@ -53,6 +53,14 @@ pub struct Stack<'call> {
     /// The memory limit, while the allocator is without it. Zero is none.
     limit: Cell<Option<usize>>,
     call: std::marker::PhantomData<&'call Lua>,
+}
+
+/// Lua makes these texts where it can catch no error, and would end the process if they did not fit
+/// in its memory. A string that exists already takes none.
+pub fn reserve_error_texts(lua: &Lua) -> mlua::Result<()> {
+    ["error in error handling", "C stack overflow"]
+        .into_iter()
+        .try_for_each(|text| lua.set_named_registry_value(text, true))
 }
 
 impl<'call> Stack<'call> {
@@ -129,8 +137,6 @@ impl<'call> Stack<'call> {
         self.restore_limit();
         // SAFETY: the call is protected, and puts one value in the function's place.
         let status = unsafe { ffi::lua_pcall(self.state, self.top.replace(2) - 2, 1, 1) };
-        // A collection may have shrunk the stack meanwhile.
-        self.room.set(GRANTED_SLOTS);
         status == ffi::LUA_OK
     }
 
@@ -158,6 +164,10 @@ impl<'call> Stack<'call> {
 
     #[cold]
     fn make_room(&self) -> Result {
+        // A coroutine keeps the stack that it has grown, so that counts.
+        if self.is_in_native {
+            self.allocate(0)?;
+        }
         self.lift_limit();
         // SAFETY: with the limit lifted, this raises no error.
         if unsafe { ffi::lua_checkstack(self.state, ffi::LUA_MINSTACK) } == 0 {

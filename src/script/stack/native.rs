@@ -10,7 +10,7 @@ use std::panic::{self, AssertUnwindSafe};
 use mlua::Lua;
 use mlua::ffi::{self, lua_Debug, lua_State};
 
-use super::{Failure, NewTable, OUT_OF_MEMORY, Result, Stack, Value};
+use super::{Failure, NewTable, OUT_OF_MEMORY, Result, Stack};
 use crate::script::host::Run;
 
 pub type Native = fn(&mut Stack) -> Result;
@@ -23,22 +23,19 @@ struct LibraryState<S> {
     state: Cell<S>,
 }
 
+/// A function that belongs to no library.
 pub fn function(lua: &Lua, native: Native) -> Result<mlua::Function> {
     Stack::of(lua, |stack| {
         stack.push_nil()?;
-        stack.push_native(native, 1)?;
-        let Value::Function(function) = stack.last() else { unreachable!() };
-        Ok(function.keep())
+        let no_state = stack.top.get();
+        stack.push_native(native, no_state)?;
+        stack.keep_last()
     })
 }
 
 /// The table that `push` pushes.
 pub fn library(lua: &Lua, push: Native) -> Result<mlua::Table> {
-    Stack::of(lua, |stack| {
-        push(stack)?;
-        let Value::Table(table) = stack.last() else { panic!("a library is a table") };
-        Ok(table.0.keep())
-    })
+    Stack::of(lua, |stack| push(stack).and_then(|()| stack.keep_last()))
 }
 
 impl<'call> Stack<'call> {
@@ -119,10 +116,15 @@ impl<'call> Stack<'call> {
         Ok(())
     }
 
-    /// Leaves only the value to raise. It must be made even past the memory limit.
+    /// Leaves only the value to raise.
     #[cold]
     fn fail(self, failure: Failure) {
-        self.lift_limit();
+        let bytes = match &failure {
+            Failure::Message(message) => message.len(),
+            Failure::Reply(error) => error.text().len(),
+            Failure::OutOfMemory => 0,
+        };
+        let failure = self.allocate(bytes).err().unwrap_or(failure);
         self.set_top(0);
         let state = self.state;
         // SAFETY: the limit is lifted, and the stack is empty.

@@ -65,6 +65,12 @@ pub fn truncate(number: f64) -> i64 {
 }
 
 impl Stack<'_> {
+    /// See [`Slot::keep`].
+    pub fn keep_last<Handle: FromLua>(&self) -> Result<Handle> {
+        assert!(self.pushed() > 0);
+        Slot { stack: self, index: self.top.get() }.keep()
+    }
+
     /// The index must be on the stack.
     #[inline]
     pub(super) fn value_at(&self, index: c_int) -> Value<'_> {
@@ -107,7 +113,7 @@ pub struct Slot<'s> {
 
 impl Slot<'_> {
     /// A handle of mlua's, which outlives the call. Not for use in a coroutine.
-    pub fn keep<Handle: FromLua>(self) -> Handle {
+    pub fn keep<Handle: FromLua>(self) -> Result<Handle> {
         self.stack.lift_limit();
         self.stack.lua().exec_raw_lua(|locked| {
             assert_eq!(locked.state(), self.stack.state);
@@ -116,13 +122,13 @@ impl Slot<'_> {
                 ffi::lua_pushvalue(self.stack.state, self.index);
                 locked.pop()
             };
-            handle.expect("the handle is of the value's type")
+            handle.map_err(|error| error.to_string().into())
         })
     }
 }
 
 #[derive(Clone, Copy)]
-pub struct Table<'s>(pub(super) Slot<'s>);
+pub struct Table<'s>(Slot<'s>);
 
 impl<'s> Table<'s> {
     /// What `#` gives.
@@ -236,8 +242,8 @@ impl Pairs<'_> {
     pub fn next(&mut self) -> Option<(Value<'_>, Value<'_>)> {
         self.value.assert_is_last();
         let Slot { stack, index } = self.key.0;
-        // SAFETY: the table cannot change while the stack is borrowed, so the key is nil or one of
-        // its own. Both slots are filled again afterwards.
+        // SAFETY: the table gains no key while the stack is borrowed, so `next` still finds the last
+        // one. Both slots are filled again afterwards.
         unsafe {
             ffi::lua_settop(stack.state, index);
             if ffi::lua_next(stack.state, self.table) == 0 {

@@ -1,5 +1,7 @@
 //! Each class of Redis's published Lua advisories, and the limits of the sandbox.
 
+use std::collections::BTreeSet;
+
 use crate::script::Conversation;
 
 /// Each script must get a reply that holds the text, and leave the server and Lua in order.
@@ -136,4 +138,65 @@ fn the_libraries_work_on_the_fullest_stacks() {
         (&format!("{widest} return #cmsgpack.pack(unpack(t))"), "31578"),
         ("return coroutine.wrap(function() return loadstring('return 42')() end)()", "42"),
     ]);
+}
+
+#[test]
+fn error_texts_and_grown_stacks_count_towards_the_memory_limit() {
+    let errors = "local kept, text = {}, ('x'):rep(1e6)
+        for i = 1, 100 do kept[i] = false end
+        for i = 1, 100 do text = select(2, pcall(cjson.encode_keep_buffer, text)) kept[i] = text end
+        return math.floor(collectgarbage('count') / 1024) <= 16 and 'within'";
+    let stacks = "local ones, threads = ('\\1'):rep(7900), {}
+        local function work() cmsgpack.unpack(ones) coroutine.yield() end
+        for i = 1, 500 do threads[i] = coroutine.wrap(work) end
+        for i = 1, 500 do threads[i]() end";
+    let doubling = "return #cjson.decode('[' .. ('1,'):rep(2^19) .. '1]')";
+    assert_contained(&[
+        (errors, "within"),
+        (stacks, "not enough memory"),
+        (doubling, "not enough memory"),
+    ]);
+}
+
+#[test]
+fn an_error_in_error_handling_needs_no_memory() {
+    // The early protected calls let the recursion reach twice its usual depth, where Lua gives up.
+    let script = "local chain, slots = nil, {false, false, false, false}
+        local function fill_coarsely() while true do chain = {chain} end end
+        local function fill_finely() for i = 1, 4 do slots[i] = '~' .. i end end
+        local function descend(depth)
+            if depth < 20100 then pcall(type, 1) end
+            if depth == 39900 then collectgarbage() pcall(fill_coarsely) pcall(fill_finely) end
+            return 1 + descend(depth + 1)
+        end
+        return descend(1)";
+    // Whether the script gets that far depends on the last few bytes.
+    let errors = BTreeSet::from_iter((0..72).step_by(8).map(|spare| {
+        let mut conversation =
+            Conversation::new(&format!("lua-memory-limit {}", (16 << 20) + spare));
+        conversation.client('1').call(&["EVAL", script, "0"]).text().to_owned()
+    }));
+    assert!(errors.contains("ERR error in error handling"), "{errors:?}");
+}
+
+#[test]
+fn a_reply_takes_time_only_for_what_it_holds() {
+    let script = "local large = {} for i = 1, 2e5 do large[i] = 1 end large.ok = 'fine'
+        local t = {} for i = 1, 1e5 do t[i] = large end return t";
+    assert_contained(&[(script, "fine")]);
+}
+
+#[test]
+fn there_is_no_cap_on_loaded_scripts_or_functions() {
+    let mut conversation = Conversation::new("");
+    let client = conversation.client('1');
+    let mut load = |number| client.call(&["SCRIPT", "LOAD", &format!("return {number}")]);
+    let last =
+        (1..=9000).map(|number| load(number).text().to_owned()).fold(String::new(), |_, sha| sha);
+    client.expect(&format!("EVALSHA {last} 0"), "9000");
+
+    let library = "#!lua name=many
+        for i = 1, 9000 do redis.register_function('f' .. i, function() return i end) end";
+    assert_eq!(client.call(&["FUNCTION", "LOAD", library]).text(), "many");
+    client.expect("FCALL f9000 0", "9000");
 }
