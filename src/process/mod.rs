@@ -38,7 +38,6 @@ Examples:
 
 /// Runs the server until it is told to stop.
 pub fn main() -> ExitCode {
-    crate::allocator::withhold_huge_pages();
     match run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

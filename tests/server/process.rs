@@ -137,3 +137,28 @@ fn shutdown_nosave_ends_a_script_that_cannot_be_killed() {
     admin.send("SHUTDOWN NOSAVE");
     assert!(server.child.wait().unwrap().success());
 }
+
+/// Only the program has an arena of its own, whose unused pages it gives up.
+#[test]
+fn data_stays_whole_while_the_heap_grows_rests_and_shrinks() {
+    const KEYS: usize = 6000;
+    let server = Process::start(Command::new(RUDDLE).args(["--save", "", "--worker-threads", "1"]));
+    let mut client = server.client();
+    // Up to 20 kB, so that blocks of several kinds are in use.
+    let value = |key: usize| format!("{key:05}").repeat(1 + key * 7 % 4000);
+    let set = |client: &mut Client, key: usize| {
+        assert_eq!(client.call(&["SET", &key.to_string(), &value(key)]).text(), "OK");
+    };
+    let resident_bytes =
+        |client: &mut Client| client.info("used_memory_rss").parse::<usize>().unwrap();
+    (0..KEYS).for_each(|key| set(&mut client, key));
+
+    let (full, deleted) = (resident_bytes(&mut client), KEYS / 8..KEYS);
+    deleted.clone().for_each(|key| client.expect(&format!("DEL {key}"), "1"));
+    eventually("memory has come back", || resident_bytes(&mut client) + (20 << 20) < full);
+    // This takes zeroed memory from what has just been given back.
+    client.expect("SETBIT bits 40000000 1", "0");
+    client.expect("BITCOUNT bits", "1");
+    deleted.for_each(|key| set(&mut client, key));
+    (0..KEYS).for_each(|key| assert!(client.ask(&format!("GET {key}")).text() == value(key)));
+}
