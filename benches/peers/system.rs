@@ -1,6 +1,7 @@
 //! What Linux tells of a process, and where it lets it run.
 
-use std::fs;
+use std::fs::{self, File};
+use std::os::unix::fs::FileExt;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -65,6 +66,28 @@ pub fn cpu_time(server: &Process) -> Duration {
     };
     assert!(is_read, "the server is gone");
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+/// The CPU clock of one of a server's threads. As [`cpu_time`], it is exact while that sleeps.
+pub struct ThreadClock(File);
+
+impl ThreadClock {
+    /// Of the thread that is the busiest during `work`.
+    pub fn of_busiest(server: &Process, work: impl FnOnce()) -> Self {
+        let threads = format!("/proc/{}/task", server.child.id());
+        let open = |thread| File::open(format!("{threads}/{thread}/schedstat")).unwrap();
+        let clocks = numbered_entries(&threads).map(|thread| Self(open(thread)));
+        let started = Vec::from_iter(clocks.map(|clock| (clock.read(), clock)));
+        work();
+        started.into_iter().max_by_key(|(before, clock)| clock.read() - *before).unwrap().1
+    }
+
+    pub fn read(&self) -> Duration {
+        let mut line = [0; 64];
+        let length = self.0.read_at(&mut line, 0).expect("the thread is gone");
+        let nanos = str::from_utf8(&line[..length]).unwrap().split(' ').next().unwrap();
+        Duration::from_nanos(nanos.parse().unwrap())
+    }
 }
 
 pub fn resident_bytes(server: &Process) -> f64 {

@@ -1,11 +1,18 @@
 //! The rows of the speed table, grouped by the data that they share.
 
+use sha1::{Digest, Sha1};
+
 use crate::data::{self, DataSet, MILLION, VALUE, key, member};
-use crate::load::{CHANNEL, Request};
+use crate::load::{CHANNEL, Draw, Request};
 use crate::settings::Settings;
 
-const SCRIPT: &str = r#"redis.call("INCR",KEYS[1]);return(redis.call("EXPIRE",KEYS[1],3600))"#;
-const SCRIPT_SHA: &str = "f9625c9b1b72c3baae09601c024eae2e9b70182c";
+/// Spaces part the words of a request, so the scripts make do with tabs.
+const COUNTING: &str = r#"redis.call("INCR",KEYS[1]);return(redis.call("EXPIRE",KEYS[1],3600))"#;
+const JSON: &str = "return(cjson.encode(cjson.decode(ARGV[1])))";
+const MESSAGEPACK: &str =
+    r#"return(cmsgpack.unpack(cmsgpack.pack({1,"two",{3,4},{key=KEYS[1]}})))"#;
+const BITS: &str = "local\th=0;for\ti=1,50\tdo\th=bit.bxor(bit.lshift(h,5),i)end;return(h)";
+const DOCUMENT: &str = r#"{"id":12345,"name":"somebody","tags":["a","bb","ccc"],"place":{"street":"Main","at":[1.5,2.25]},"active":true}"#;
 /// A rewrite would run on into the next server's round.
 const AOF_FLAGS: &str = "--appendonly yes --appendfsync everysec --auto-aof-rewrite-percentage 0";
 const HYPERLOGLOGS: usize = 10;
@@ -61,7 +68,10 @@ fn keyless() -> Group {
 fn strings(settings: &Settings) -> [Group; 5] {
     let million = |insert| DataSet::scaled(settings, MILLION, insert);
     let set: Request = |_, draw| data::string(draw.item());
-    let script = DataSet { items: 1, insert: |_| format!("SCRIPT LOAD {SCRIPT}") };
+    let scripts = DataSet {
+        items: 4,
+        insert: |item| format!("SCRIPT LOAD {}", [COUNTING, JSON, MESSAGEPACK, BITS][item]),
+    };
     [
         group(
             million(data::string),
@@ -87,16 +97,24 @@ fn strings(settings: &Settings) -> [Group; 5] {
         ),
         Group {
             flags: "",
-            data: vec![million(|item| format!("SET {} 0", key(item))), script],
+            data: vec![million(|item| format!("SET {} 0", key(item))), scripts],
             rows: vec![
                 row("INCR", &[64], |_, draw| format!("INCR {}", key(draw.item()))),
-                row("EVALSHA of INCR and EXPIRE", &[16], |_, draw| {
-                    format!("EVALSHA {SCRIPT_SHA} 1 {}", key(draw.item()))
-                })
-                .never_zero(),
+                row("EVALSHA of INCR and EXPIRE", &[16], |_, draw| evalsha(COUNTING, draw))
+                    .never_zero(),
+                row("EVALSHA of cjson, both ways", &[16], |_, draw| {
+                    evalsha(JSON, draw) + " " + DOCUMENT
+                }),
+                row("EVALSHA of cmsgpack, both ways", &[16], |_, draw| evalsha(MESSAGEPACK, draw)),
+                row("EVALSHA of 100 calls to bit", &[16], |_, draw| evalsha(BITS, draw)),
             ],
         },
     ]
+}
+
+fn evalsha(script: &str, draw: &mut Draw) -> String {
+    let sha = String::from_iter(Sha1::digest(script).iter().map(|byte| format!("{byte:02x}")));
+    format!("EVALSHA {sha} 1 {}", key(draw.item()))
 }
 
 fn collections(settings: &Settings) -> [Group; 5] {

@@ -1,30 +1,23 @@
 //! The slowest insert while a table grows.
 //!
-//! Nothing outside a server can read its CPU clock around one of 20M commands in reasonable time,
-//! so two figures bound it. The CPU of a whole batch leaves out the time that the server was kept
-//! off its core, but includes the other inserts and any housekeeping. The slow log times one
-//! command, but by the wall clock.
+//! Nothing outside a server can read its CPU clock around each of 20M commands in reasonable time,
+//! so the CPU of a small batch bounds it.
 
 use std::time::Duration;
 
 use super::SECTION;
 use crate::data::{self, DataSet, MILLION};
-use crate::report::{COMPARISON, Table, Unit};
+use crate::report::{COMPARISON, Table, Unit, medians};
 use crate::servers;
 use crate::settings::Settings;
 use crate::support::process::Process;
-use crate::system::cpu_time;
+use crate::system::ThreadClock;
 
-const CAPTION: &str = "One connection inserts in batches of 100. Each figure is an upper bound on \
-    the CPU of the slowest insert: the server's CPU clock over the costliest batch, as the kernel \
-    counts it, and the longest single command in the server's slow log, by the wall clock.";
+const CAPTION: &str = "One connection inserts in batches of 100 into a new server, three times. The \
+    figures are the CPU of the thread that serves it over the costliest batch, which bounds that of \
+    the slowest insert: the median of the three runs, and the worst.";
 const BATCH: usize = 100;
-const FLAGS: &str = "--slowlog-log-slower-than 20 --slowlog-max-len 1000000";
-
-struct Slowest {
-    batch_cpu: Duration,
-    logged_command: Duration,
-}
+const RUNS: usize = 3;
 
 pub fn run(settings: &Settings) {
     let mut table = Table::new(settings, SECTION, CAPTION, COMPARISON);
@@ -35,22 +28,26 @@ pub fn run(settings: &Settings) {
     ];
     for (name, data) in rows {
         if table.wants(name) {
-            let slowest = servers::each_alone(settings, FLAGS, |server| grow(server, data));
-            let batches = slowest.each_ref().map(|slowest| slowest.batch_cpu.as_secs_f64());
-            let commands = slowest.map(|slowest| slowest.logged_command.as_secs_f64());
-            table.compare(&format!("{name}: CPU of its batch"), Unit::Seconds, batches);
-            table.compare(&format!("{name}: slow log"), Unit::Seconds, commands);
+            let measure =
+                |_| servers::each_alone(settings, "", |server| costliest_batch(server, data));
+            let runs: [_; RUNS] = std::array::from_fn(measure);
+            let by_server =
+                std::array::from_fn(|server| runs.map(|run| run[server].as_secs_f64()).to_vec());
+            table.compare(name, Unit::Seconds, medians(&by_server, |&cpu| cpu));
+            let worst = by_server.map(|runs| runs.into_iter().fold(0.0, f64::max));
+            table.compare(&format!("{name}, worst run"), Unit::Seconds, worst);
         }
     }
 }
 
-fn grow(server: &Process, data: DataSet) -> Slowest {
+fn costliest_batch(server: &Process, data: DataSet) -> Duration {
     let mut client = server.client();
-    client.expect("PING", "PONG");
-    let (mut batch_cpu, mut earlier_cpu) = (Duration::ZERO, cpu_time(server));
+    let clock =
+        ThreadClock::of_busiest(server, || (0..1000).for_each(|_| client.expect("PING", "PONG")));
+    let (mut most, mut earlier) = (Duration::ZERO, clock.read());
     let mut lap = || {
-        let cpu = cpu_time(server);
-        batch_cpu = batch_cpu.max(cpu - std::mem::replace(&mut earlier_cpu, cpu));
+        let cpu = clock.read();
+        most = most.max(cpu - std::mem::replace(&mut earlier, cpu));
     };
     for items in data.chunks(BATCH) {
         // The server falls asleep meanwhile, which brings its clock up to date.
@@ -60,9 +57,5 @@ fn grow(server: &Process, data: DataSet) -> Slowest {
         data::expect_successes(&mut client, items.len());
     }
     lap();
-
-    let log = client.ask("SLOWLOG GET -1");
-    assert!(!log.is_error(), "{log}");
-    let micros = log.items().iter().map(|entry| entry.items()[2].integer() as u64).max();
-    Slowest { batch_cpu, logged_command: Duration::from_micros(micros.unwrap_or(0)) }
+    most
 }
