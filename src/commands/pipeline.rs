@@ -129,11 +129,8 @@ impl Pipeline {
             self.group.push((command, first_key..self.keys.len()));
         }
         if self.keys.len() > 1 {
-            db.prefetch(
-                session.database,
-                &self.keys[..self.keys.len().min(MOST_PREFETCHED_KEYS)],
-                &self.members,
-            );
+            let count = self.keys.len().min(MOST_PREFETCHED_KEYS);
+            db.prefetch(session.database, &mut self.keys[..count], &self.members);
             db.lap();
         }
         Ok(())

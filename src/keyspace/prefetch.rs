@@ -10,15 +10,16 @@ const BURST: usize = 16;
 
 impl Db<'_> {
     /// Starts loading what lookups of these keys will need, and of members of some of them, which
-    /// `members` names by their index. No shard may be held. One that is busy is skipped.
+    /// `members` names by their index. Each key gets a hint at its entry. No shard may be held, and one
+    /// that is busy is skipped.
     #[inline(never)]
     pub fn prefetch(
         &mut self,
         database: Database,
-        keys: &[KeyHash],
+        keys: &mut [KeyHash],
         members: &[(usize, Position)],
     ) {
-        for (burst, first) in keys.chunks(BURST).zip((0..).step_by(BURST)) {
+        for (burst, first) in keys.chunks_mut(BURST).zip((0..).step_by(BURST)) {
             // Another thread has had some of these locks last, and each would be a miss of its own.
             burst.iter().for_each(|&key| self.expect_lock(key));
             // All locks come first: an atomic instruction waits for the prefetches before it to be
@@ -30,8 +31,11 @@ impl Db<'_> {
                 probe.iter().for_each(|probe| prefetch_lines(probe.bucket_lines()));
             }
             let mut entries = [None; BURST];
-            for (probe, entry) in probes[..burst.len()].iter().zip(&mut entries) {
-                *entry = probe.and_then(Probe::probable).inspect(|entry| entry.prefetch());
+            for ((key, probe), entry) in burst.iter_mut().zip(&probes).zip(&mut entries) {
+                if let Some((probable, hint)) = probe.and_then(Probe::probable) {
+                    probable.prefetch();
+                    (*key, *entry) = (key.with_hint(hint), Some(probable));
+                }
             }
             for step in [Step::Bucket, Step::Item] {
                 for &(index, member) in members {

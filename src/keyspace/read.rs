@@ -96,7 +96,9 @@ impl Db<'_> {
         let (hash, now) = (self.hash_of(key), self.context.now);
         let contents = self.locks.get_mut(hash.shard());
         let partition = contents.existing_partition(self.context.database);
-        let found = partition.and_then(|partition| partition.table.find_mut(hash.position(), key));
+        let found = partition.and_then(|partition| {
+            hash.find_in(&partition.table, key).map(|place| partition.table.at_mut(place))
+        });
         let is_overdue =
             found.as_ref().is_some_and(|entry| entry.has_expired(self.context.expiry_time()));
         if let Some(entry) = found.filter(|_| !is_overdue) {

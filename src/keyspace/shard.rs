@@ -13,7 +13,7 @@ use super::{Database, Entry, Waiter};
 use crate::client::{Client, ClientId};
 use crate::clock::UnixMillis;
 use crate::types::Table;
-use crate::types::table::{self, Position};
+use crate::types::table::{self, Hint, Place, Position};
 
 /// Enough that threads seldom meet, and few enough that locking them all takes microseconds.
 pub const SHARDS: usize = 256;
@@ -24,14 +24,23 @@ pub const LOCKS: usize = SHARDS + 1;
 /// A timer takes four bytes, in a vector that is on average two thirds full.
 const TIMER_BYTES: usize = 6;
 
-/// Where a key belongs: its shard, and its position in that shard's table.
+/// Where a key belongs. From the top: a hint at its entry, its shard, and its position in that
+/// shard's table.
 #[derive(Clone, Copy, Default)]
 pub struct KeyHash(u64);
 
 impl KeyHash {
+    const HINT_SHIFT: u32 = Position::BITS + SHARDS.ilog2();
+
     #[inline]
     pub fn of(key: &[u8]) -> Self {
-        Self(table::hash(key))
+        Self(table::hash(key)).with_hint(Hint::NONE)
+    }
+
+    #[inline]
+    pub(super) fn with_hint(self, Hint(hint): Hint) -> Self {
+        const { assert!(Self::HINT_SHIFT + Hint::BITS <= u64::BITS) };
+        Self(u64::from(hint) << Self::HINT_SHIFT | self.0 & ((1 << Self::HINT_SHIFT) - 1))
     }
 
     #[inline]
@@ -42,6 +51,11 @@ impl KeyHash {
     #[inline]
     pub(super) fn position(self) -> Position {
         self.0 as Position
+    }
+
+    #[inline(always)]
+    pub(super) fn find_in(self, table: &Table<Entry>, key: &[u8]) -> Option<Place> {
+        table.find_by(Hint((self.0 >> Self::HINT_SHIFT) as u32), self.position(), key)
     }
 }
 

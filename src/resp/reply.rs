@@ -74,9 +74,16 @@ impl Reply {
     #[inline]
     pub fn bulk(&mut self, bytes: impl AsRef<[u8]>) {
         let bytes = bytes.as_ref();
-        self.header(b'$', bytes.len());
-        self.raw(bytes);
-        self.raw(b"\r\n");
+        match bytes.len() {
+            length @ 0..10 => self.framed([b'$', digit(length), b'\r', b'\n'], bytes),
+            length @ 10..100 => {
+                self.framed([b'$', digit(length / 10), digit(length % 10), b'\r', b'\n'], bytes)
+            }
+            length => {
+                self.header(b'$', length);
+                self.framed([], bytes);
+            }
+        }
     }
 
     #[inline]
@@ -205,7 +212,6 @@ impl Reply {
 
     #[inline(always)]
     fn header(&mut self, kind: u8, number: usize) {
-        let digit = |value: usize| b'0' + value as u8;
         match number {
             0..10 => self.raw(&[kind, digit(number), b'\r', b'\n']),
             10..100 => self.raw(&[kind, digit(number / 10), digit(number % 10), b'\r', b'\n']),
@@ -214,10 +220,28 @@ impl Reply {
     }
 
     fn line(&mut self, kind: u8, text: &[u8]) {
-        self.bytes.push(kind);
-        self.raw(text);
-        self.raw(b"\r\n");
+        self.framed([kind], text);
     }
+
+    /// A head, a text and a line break, with one check for room.
+    #[inline(always)]
+    fn framed<const HEAD: usize>(&mut self, head: [u8; HEAD], text: &[u8]) {
+        let (start, length) = (self.bytes.len(), HEAD + text.len() + 2);
+        self.bytes.reserve(length);
+        // SAFETY: there is room for the three parts, which fill it without a gap.
+        unsafe {
+            let room = self.bytes.as_mut_ptr().add(start);
+            room.cast::<[u8; HEAD]>().write(head);
+            room.add(length - 2).cast::<[u8; 2]>().write(*b"\r\n");
+            room.add(HEAD).copy_from_nonoverlapping(text.as_ptr(), text.len());
+            self.bytes.set_len(start + length);
+        }
+    }
+}
+
+#[inline(always)]
+fn digit(value: usize) -> u8 {
+    b'0' + value as u8
 }
 
 fn on_one_line(byte: &u8) -> u8 {

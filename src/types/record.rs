@@ -219,6 +219,7 @@ impl<Header: Copy> Record<Header> {
             let (key_len, value_len) = (lengths >> 8, lengths & 0xff);
             return Shape { key_start: Self::HEADER_BYTES, key_len, value_len };
         }
+        std::hint::cold_path();
         // SAFETY: a long record has its lengths right after the header.
         let [key_len, value_len] =
             unsafe { self.base().add(Self::HEADER_BYTES).cast::<[usize; 2]>().read_unaligned() };

@@ -16,6 +16,7 @@
 //! ```
 
 mod bucket;
+mod probe;
 mod segment;
 #[cfg(test)]
 mod tests;
@@ -24,7 +25,8 @@ mod zone;
 use std::hash::{BuildHasher, Hasher};
 use std::sync::LazyLock;
 
-use super::prefetch::{Lines, NO_LINES, Step, prefetch_lines};
+use super::prefetch::{Lines, prefetch_lines};
+pub use probe::{Hint, Probe};
 use segment::{Segment, Spot};
 use zone::{Zone, cell_of};
 
@@ -80,33 +82,6 @@ fn are_equal(a: &[u8], b: &[u8]) -> bool {
 pub struct Place {
     cell: usize,
     spot: Spot,
-}
-
-/// A search that is taken a step at a time, so that its memory can be prefetched.
-pub struct Probe<'a, T> {
-    segment: &'a Segment<T>,
-    position: Position,
-}
-
-impl<T> Clone for Probe<'_, T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T> Copy for Probe<'_, T> {}
-
-impl<'a, T: Item> Probe<'a, T> {
-    #[inline(always)]
-    pub fn bucket_lines(self) -> Lines {
-        self.segment.bucket_lines(self.position)
-    }
-
-    /// The item that is probably the one, found without reading any key.
-    #[inline(always)]
-    pub fn probable(self) -> Option<&'a T> {
-        self.segment.find(self.position, |_| true).map(|spot| self.segment.item(spot))
-    }
 }
 
 #[derive(Clone)]
@@ -169,7 +144,17 @@ impl<T: Item> Table<T> {
         key: &[u8],
         change: impl FnOnce(&mut Option<T>) -> R,
     ) -> R {
-        let found = self.find(position, key);
+        self.update_found(position, self.find(position, key), change)
+    }
+
+    /// [`Self::update`], for a caller that has just searched for the key.
+    #[inline(always)]
+    pub fn update_found<R>(
+        &mut self,
+        position: Position,
+        found: Option<Place>,
+        change: impl FnOnce(&mut Option<T>) -> R,
+    ) -> R {
         let mut newcomer = None;
         let item = match found {
             Some(place) => self.directory[place.cell].slot_mut(place.spot),
@@ -194,31 +179,10 @@ impl<T: Item> Table<T> {
         self.directory[place.cell].item(place.spot)
     }
 
-    /// The item's key must stay as it is.
-    #[inline(always)]
-    pub fn find_mut(&mut self, position: Position, key: &[u8]) -> Option<&mut T> {
-        self.find(position, key).map(|place| self.at_mut(place))
-    }
-
     /// The item at a place. Its key must stay as it is.
     #[inline(always)]
     pub fn at_mut(&mut self, place: Place) -> &mut T {
         self.directory[place.cell].slot_mut(place.spot).as_mut().expect("a place holds an item")
-    }
-
-    /// What a search for `position` will read at this step.
-    #[inline]
-    pub fn lines(&self, position: Position, step: Step) -> Lines {
-        let Some(probe) = self.probe(position) else { return NO_LINES };
-        match step {
-            Step::Bucket => probe.bucket_lines(),
-            Step::Item => probe.probable().map_or(NO_LINES, T::lines),
-        }
-    }
-
-    #[inline(always)]
-    pub fn probe(&self, position: Position) -> Option<Probe<'_, T>> {
-        self.segment(position).map(|(_, segment)| Probe { segment, position })
     }
 
     /// Visits every item at exactly this position: almost always one at most.

@@ -42,8 +42,8 @@ pub const MOST_ITEMS: usize = MOST_BUCKETS * ITEMS_PER_BUCKET;
 /// A slot of a segment.
 #[derive(Clone, Copy)]
 pub struct Spot {
-    bucket: usize,
-    slot: usize,
+    pub bucket: usize,
+    pub slot: usize,
 }
 
 #[derive(Clone)]
@@ -130,7 +130,12 @@ impl<T: Item> Segment<T> {
     }
 
     pub fn nth_slot(&self, index: usize) -> Option<&T> {
-        self.buckets.get(index / SLOTS)?.slots[index % SLOTS].as_ref()
+        self.get(Spot { bucket: index / SLOTS, slot: index % SLOTS })
+    }
+
+    #[inline(always)]
+    pub fn get(&self, spot: Spot) -> Option<&T> {
+        self.buckets.get(spot.bucket)?.slots.get(spot.slot)?.as_ref()
     }
 
     #[inline]
@@ -155,20 +160,27 @@ impl<T: Item> Segment<T> {
 
     /// The first item that may be at `position` and passes `test`.
     #[inline(always)]
-    pub fn find<'a>(
+    pub fn find<'a>(&'a self, position: Position, test: impl FnMut(&'a T) -> bool) -> Option<Spot> {
+        self.find_from(self.home(position), position, test)
+    }
+
+    /// [`Self::find`], for a caller that knows the position's [home](Self::home).
+    #[inline(always)]
+    pub fn find_from<'a>(
         &'a self,
+        home: usize,
         position: Position,
         mut test: impl FnMut(&'a T) -> bool,
     ) -> Option<Spot> {
-        self.search_from(self.home(position), |index, bucket| {
+        self.search_from(home, |index, bucket| {
             bucket.find(position, &mut test).map(|slot| Spot { bucket: index, slot })
         })
     }
 
     /// The home bucket's line and the next, which is the rest of it or the next bucket.
     #[inline]
-    pub fn bucket_lines(&self, position: Position) -> Lines {
-        let home = self.buckets.as_ptr().wrapping_add(self.home(position)).cast::<u8>();
+    pub fn bucket_lines(&self, home: usize) -> Lines {
+        let home = self.buckets.as_ptr().wrapping_add(home).cast::<u8>();
         [home, home.wrapping_add(CACHE_LINE)]
     }
 
@@ -251,7 +263,7 @@ impl<T: Item> Segment<T> {
     /// Scales the zone to the number of buckets, which keeps positions in order. The depth keeps
     /// the scale within its bits however narrow the zone is.
     #[inline]
-    fn home(&self, position: Position) -> usize {
+    pub fn home(&self, position: Position) -> usize {
         let offset = ((position - self.zone.first) as usize) << self.depth;
         (offset * self.scale as usize) >> SCALE_BITS
     }

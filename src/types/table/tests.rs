@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use proptest::prelude::*;
 
-use super::{Table, position};
+use super::{Hint, Table, position};
 use crate::testing::seeded;
 use crate::types::Record;
 
@@ -89,4 +89,24 @@ fn sampling_is_fair_when_segments_are_uneven() {
     assert_eq!(draws.len(), table.len());
     // Seven standard deviations either way.
     assert!(draws.values().all(|count| (30..=170).contains(count)));
+}
+
+#[test]
+fn a_hint_finds_its_item_and_a_wrong_one_changes_no_result() {
+    let (table, mut random) = (filled(20_000), fastrand::Rng::with_seed(1));
+    for number in 0..21_000u32 {
+        let key = number.to_le_bytes();
+        let found = |hint, position| {
+            table.find_by(hint, position, &key).map(|place| *table.at(place).header())
+        };
+        let (position, expected) = (position(&key), (number < 20_000).then_some(number));
+        for hint in [Hint::NONE, Hint(random.u32(..1 << 16))] {
+            assert_eq!(found(hint, position), expected);
+        }
+        if let Some((item, hint)) = table.probe(position).unwrap().probable() {
+            assert_eq!(found(hint, position), expected);
+            // A search from another position would not find it.
+            assert!(*item.header() != number || found(hint, !position) == expected);
+        }
+    }
 }
