@@ -129,11 +129,19 @@ impl Engine {
         })
     }
 
+    /// Lets Lua collect the functions whose keys have been dropped. That could not catch a refused
+    /// allocation, so the memory limit is off until [`Self::limit_memory`].
+    pub fn forget_dropped(&self) {
+        let lua = &self.sandbox.lua;
+        let _ = lua.set_memory_limit(0);
+        lua.expire_registry_values();
+    }
+
     /// Lua 5.1 does not collect when it meets the limit, so it must not start near it.
     pub fn limit_memory(&self, limit: usize) -> Result {
         let lua = &self.sandbox.lua;
         if lua.used_memory() > limit / 2 {
-            lua.set_memory_limit(0)?;
+            self.forget_dropped();
             lua.gc_collect()?;
         }
         lua.set_memory_limit(limit)?;

@@ -114,7 +114,7 @@ impl Functions {
     pub fn delete(&mut self, name: &[u8]) -> bool {
         let Some(library) = self.libraries.remove(name) else { return false };
         library.functions.into_keys().for_each(|key| drop(self.owners.remove(&key)));
-        self.engine.iter().for_each(|(engine, _)| engine.sandbox.lua.expire_registry_values());
+        self.engine.iter().for_each(|(engine, _)| engine.forget_dropped());
         true
     }
 

@@ -200,3 +200,18 @@ fn there_is_no_cap_on_loaded_scripts_or_functions() {
     assert_eq!(client.call(&["FUNCTION", "LOAD", library]).text(), "many");
     client.expect("FCALL f9000 0", "9000");
 }
+
+#[test]
+fn a_library_that_fails_to_load_leaves_its_memory_free() {
+    let mut conversation = Conversation::new("lua-memory-limit 16mb");
+    let client = conversation.client('1');
+    let good = "#!lua name=good
+        redis.register_function('large', function() return #('x'):rep(4e6) end)";
+    let greedy = "#!lua name=greedy
+        local chain
+        redis.register_function('holder', function() return chain end)
+        while true do chain = {chain, ('x'):rep(1000), 1, 2, 3, 4, 5, 6} end";
+    assert_eq!(client.call(&["FUNCTION", "LOAD", good]).text(), "good");
+    assert!(client.call(&["FUNCTION", "LOAD", greedy]).text().contains("not enough memory"));
+    client.expect("FCALL large 0", "4000000");
+}
