@@ -16,6 +16,7 @@ use std::sync::{Condvar, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use rustix::mm::{self, Advice, MapFlags, MprotectFlags, ProtFlags};
+use rustix::process::{Resource, getrlimit};
 
 use super::ledger::{ARENA_BYTES, CHUNK_BYTES, Ledger, PAGE_BYTES, is_huge};
 
@@ -27,6 +28,12 @@ static IS_PAGE_WANTED: Condvar = Condvar::new();
 
 /// If the system refuses, the allocator finds its memory by itself.
 pub fn install() {
+    // The arena could take most of an allowance of addresses.
+    if getrlimit(Resource::As).current.is_some() {
+        return;
+    }
+    // With this on, from the environment, the allocator would use memory without a report.
+    mimalloc::option_set(mimalloc::sys::mi_option_page_commit_on_demand, 0);
     let alignment = mimalloc::Arena::min_alignment();
     let (length, flags) = (ARENA_BYTES + alignment, MapFlags::PRIVATE | MapFlags::NORESERVE);
     // SAFETY: the mapping is new, stays for ever, and reads as zeros wherever `report` opens it.
@@ -54,8 +61,8 @@ pub fn install() {
     }
 }
 
-/// The allocator calls this before it uses a range, and when it is done with one. It asks whether the
-/// range is now usable, or now unusable.
+/// The allocator calls this before it uses a range, and when it is done with one. Returns whether a
+/// taken range is usable, or whether a released one must be taken again before use.
 unsafe extern "C" fn report(
     is_taken: bool,
     start: *mut c_void,
@@ -105,8 +112,15 @@ fn open_chunk(first: usize) -> bool {
     }
 }
 
-/// The thread's work. It sleeps while the heap does not grow.
-pub fn keep_pages_ready() {
+/// Without the thread, a page is still made at its first touch.
+pub fn start_thread() {
+    if !START.load(Ordering::Relaxed).is_null() {
+        let _ = std::thread::Builder::new().name("pages".into()).spawn(keep_pages_ready);
+    }
+}
+
+/// It sleeps while the heap does not grow.
+fn keep_pages_ready() {
     let (mut ledger, mut last_review) = (ledger(), Instant::now());
     loop {
         if let Some(page) = ledger.next_wanted() {

@@ -39,15 +39,15 @@ pub struct Ledger {
 
 #[derive(Clone, Copy)]
 struct Page {
-    /// A bit for each slice.
+    /// A bit for each slice that the allocator has taken and not released, even if it is free.
     in_use: u32,
-    /// `None` if any slice is in use.
+    /// Always `Unwanted` while any slice is in use.
     readiness: Readiness,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Readiness {
-    None,
+    Unwanted,
     Wanted,
     /// With the number of reviews since the heap last grew towards it.
     Ready(u8),
@@ -62,7 +62,7 @@ pub struct Taken {
 impl Ledger {
     pub const fn new() -> Self {
         Self {
-            pages: [Page { in_use: 0, readiness: Readiness::None }; _],
+            pages: [Page { in_use: 0, readiness: Readiness::Unwanted }; _],
             open_bytes: 0,
             has_grown: false,
         }
@@ -74,11 +74,11 @@ impl Ledger {
         for slice in range.start / SLICE_BYTES..range.end.div_ceil(SLICE_BYTES) {
             let (page, bit) = self.slice(slice);
             was_unused &= page.in_use & bit == 0;
-            *page = Page { in_use: page.in_use | bit, readiness: Readiness::None };
+            *page = Page { in_use: page.in_use | bit, readiness: Readiness::Unwanted };
         }
         // One large block is no sign of more, and may never be touched to its end.
         let next = range.end.next_multiple_of(PAGE_BYTES);
-        Taken { was_unused, wants_page: range.len() <= PAGE_BYTES && self.expect(next) }
+        Taken { was_unused, wants_page: range.len() <= PAGE_BYTES && self.want(next) }
     }
 
     pub fn release(&mut self, range: Range<usize>) {
@@ -97,7 +97,7 @@ impl Ledger {
     }
 
     pub fn has_ready_pages(&mut self) -> bool {
-        self.open_pages().any(|(_, page)| page.readiness != Readiness::None)
+        self.open_pages().any(|(_, page)| page.readiness != Readiness::Unwanted)
     }
 
     /// Gives up the ready pages if the heap has not grown since the last review.
@@ -107,26 +107,26 @@ impl Ledger {
             match &mut page.readiness {
                 Readiness::Ready(reviews @ ..MOST_REVIEWS) if has_grown => *reviews += 1,
                 Readiness::Ready(_) => {
-                    page.readiness = Readiness::None;
+                    page.readiness = Readiness::Unwanted;
                     give_up(range);
                 }
-                Readiness::None | Readiness::Wanted => {}
+                Readiness::Unwanted | Readiness::Wanted => {}
             }
         }
     }
 
     /// Says whether the page at this offset is newly wanted.
-    fn expect(&mut self, offset: usize) -> bool {
+    fn want(&mut self, offset: usize) -> bool {
         let page = self.pages.get_mut(offset / PAGE_BYTES);
         let Some(page) = page.filter(|page| page.in_use == 0 && is_huge(offset)) else {
             return false;
         };
         let before = page.readiness;
         page.readiness = match before {
-            Readiness::None | Readiness::Wanted => Readiness::Wanted,
+            Readiness::Unwanted | Readiness::Wanted => Readiness::Wanted,
             Readiness::Ready(_) => Readiness::Ready(0),
         };
-        before == Readiness::None
+        before == Readiness::Unwanted
     }
 
     fn slice(&mut self, slice: usize) -> (&mut Page, u32) {

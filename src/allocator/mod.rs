@@ -27,8 +27,7 @@ pub extern "C" fn prepare_allocator() {
 pub fn allow_huge_pages() {
     if ARE_HUGE_PAGES_WITHHELD.swap(false, Ordering::Relaxed) {
         let _ = rustix::thread::disable_transparent_huge_pages(false);
-        // Without the thread, a page is still made at its first touch.
-        let _ = std::thread::Builder::new().name("pages".into()).spawn(arena::keep_pages_ready);
+        arena::start_thread();
     }
 }
 
