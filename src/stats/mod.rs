@@ -124,7 +124,12 @@ impl Stats {
     /// Calls of all commands together.
     pub fn total_calls(&self) -> i64 {
         let calls = (STATS..self.counters_per_thread).step_by(CommandStat::COUNT);
-        calls.map(|index| self.since_reset(index)).sum()
+        let baseline = self.baseline.lock();
+        let of_thread = |counters: &Counters| {
+            calls.clone().map(|index| counters.at(index).load(Ordering::Relaxed)).sum::<i64>()
+        };
+        self.threads.iter().map(of_thread).sum::<i64>()
+            - calls.clone().map(|index| baseline[index]).sum::<i64>()
     }
 
     pub fn reset(&self) {
