@@ -1,51 +1,87 @@
 //! Intersections, unions and differences, in time linear in what they must look at.
 
-use super::{Member, Set, SetLimits};
+use indexmap::IndexSet;
+
+use super::{Hashed, Integers, Member, Set, SetLimits, pack};
 use crate::number::parse_integer;
-use crate::types::packed::Packed;
 
 impl Set {
     /// The members that all the sets have. It walks the smallest, and asks the next smallest first.
-    pub fn common_members(mut sets: Vec<&Self>) -> impl Iterator<Item = Member<'_>> {
+    pub fn common_members(mut sets: Vec<&Self>) -> Box<dyn Iterator<Item = Member<'_>> + '_> {
         sets.sort_by_key(|set| set.len());
-        let smallest = sets.first().copied().into_iter().flat_map(Self::iter);
-        smallest.filter(move |member| sets[1..].iter().all(|set| set.contains(member)))
+        match sets.first().copied() {
+            None => Box::new(std::iter::empty()),
+            // Only those that stay are spelled out.
+            Some(Self::Integers(integers)) => {
+                let is_common =
+                    move |&integer: &i64| sets[1..].iter().all(|set| set.contains_integer(integer));
+                Box::new(integers.iter().filter(is_common).map(Member::spelling))
+            }
+            Some(smallest) => Box::new(
+                smallest
+                    .iter()
+                    .filter(move |member| sets[1..].iter().all(|set| set.contains(member))),
+            ),
+        }
     }
 
     pub fn intersection(sets: Vec<&Self>, limits: SetLimits) -> Self {
         let members = Vec::from_iter(Self::common_members(sets));
-        let are_integers = members.iter().all(|member| parse_integer(member).is_some());
-        // Starting as an array would sort the integers that come before the first other member.
-        let empty = if are_integers { Self::default() } else { Self::Packed(Packed::default()) };
-        empty.extended(members, limits)
+        if members.iter().all(|member| parse_integer(member).is_some()) {
+            Self::grown_from(members, limits)
+        } else {
+            Self::packed_or_hashed(&members, limits)
+        }
     }
 
     pub fn union(sets: &[&Self], limits: SetLimits) -> Self {
-        Self::default().extended(sets.iter().flat_map(|set| set.iter()), limits)
+        let mut members = IndexSet::<_, ahash::RandomState>::default();
+        members.reserve(sets.iter().map(|set| set.len()).max().unwrap_or(0));
+        sets.iter().flat_map(|set| set.iter()).for_each(|member| _ = members.insert(member));
+        Self::grown_from(members.into_iter().collect(), limits)
     }
 
     /// The members that none of the others have.
     pub fn difference(&self, others: &[&Self], limits: SetLimits) -> Self {
         if is_probing_cheaper(self.len(), others.iter().map(|other| other.len())) {
             let is_unique = |member: &Member| !others.iter().any(|other| other.contains(member));
-            return Self::default().extended(self.iter().filter(is_unique), limits);
+            return Self::grown_from(self.iter().filter(is_unique).collect(), limits);
         }
-        let mut rest = Self::union(&[self], limits);
+        let mut rest = Self::grown_from(self.iter().collect(), limits);
         for member in others.iter().flat_map(|other| other.iter()) {
             rest.remove(&member);
         }
         rest
     }
 
-    fn extended<'a>(
-        mut self,
-        members: impl IntoIterator<Item = Member<'a>>,
-        limits: SetLimits,
-    ) -> Self {
-        for member in members {
-            self.insert(&member, limits);
+    /// What inserting these different members one at a time would make of an empty set.
+    pub(super) fn grown_from(mut members: Vec<Member>, limits: SetLimits) -> Self {
+        let leading = members.iter().take(limits.most_integers.saturating_add(1));
+        let leading = Vec::from_iter(leading.map_while(|member| parse_integer(member)));
+        if leading.len() > limits.most_integers {
+            return Self::Hashed(Box::new(Hashed::of(&members)));
         }
-        self
+        let integers = Integers::new(leading);
+        if integers.len() == members.len() {
+            return Self::Integers(integers);
+        }
+        members.splice(..integers.len(), integers.iter().map(Member::spelling));
+        Self::packed_or_hashed(&members, limits)
+    }
+
+    fn packed_or_hashed(members: &[Member], limits: SetLimits) -> Self {
+        if limits.packing.admit(members.len(), members.iter().map(AsRef::as_ref)) {
+            Self::Packed(pack(members.iter()))
+        } else {
+            Self::Hashed(Box::new(Hashed::of(members)))
+        }
+    }
+
+    fn contains_integer(&self, integer: i64) -> bool {
+        match self {
+            Self::Integers(integers) => integers.contains(integer),
+            _ => self.contains(&Member::spelling(integer)),
+        }
     }
 }
 

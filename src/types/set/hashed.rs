@@ -12,7 +12,7 @@ const LONGEST_SHORT: usize = 16;
 /// The cursor at which a scan passes from the short members to the long ones.
 const LONG_CURSORS: u64 = 1 << Position::BITS;
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Hashed {
     short: Table<Short>,
     long: Table<Record>,
@@ -47,6 +47,18 @@ impl Item for Short {
 }
 
 impl Hashed {
+    /// With tables of the right size from the start.
+    pub fn of(members: &[impl AsRef<[u8]>]) -> Self {
+        let short = members.iter().filter(|member| member.as_ref().len() <= LONGEST_SHORT).count();
+        let mut hashed = Self {
+            short: Table::with_room(short),
+            long: Table::with_room(members.len() - short),
+            record_bytes: 0,
+        };
+        members.iter().for_each(|member| _ = hashed.insert(member.as_ref()));
+        hashed
+    }
+
     #[inline]
     pub fn len(&self) -> usize {
         self.short.len() + self.long.len()

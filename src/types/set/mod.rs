@@ -204,11 +204,7 @@ impl Set {
 
     #[cold]
     fn convert_to_hashed(&mut self) {
-        let mut hashed = Box::<Hashed>::default();
-        for member in self.iter() {
-            hashed.insert(&member);
-        }
-        *self = Self::Hashed(hashed);
+        *self = Self::Hashed(Box::new(Hashed::of(&Vec::from_iter(self.iter()))));
     }
 }
 

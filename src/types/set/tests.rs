@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::{Set, SetLimits};
+use super::{Member, Set, SetLimits};
 use crate::testing::seeded;
 use crate::types::{PackLimits, Value};
 
@@ -56,6 +56,15 @@ proptest! {
             prop_assert_eq!(&contents(&set), &model);
             prop_assert!(set.random().map_or(model.is_empty(), |member| model.contains(&*member)));
         }
+    }
+
+    #[test]
+    fn a_set_made_at_once_is_as_one_grown_by_members(members in prop::collection::vec(member(), 0..40)) {
+        let mut grown = Set::default();
+        let different = Vec::from_iter(members.iter().filter(|member| grown.insert(member, LIMITS)));
+        let made = Set::grown_from(different.iter().map(|member| Member::Borrowed(member)).collect(), LIMITS);
+        prop_assert_eq!((made.encoding(), contents(&made)), (grown.encoding(), contents(&grown)));
+        prop_assert!(matches!(made, Set::Hashed(_)) || made.iter().eq(grown.iter()));
     }
 
     #[test]

@@ -8,10 +8,9 @@ use std::ops::Range;
 
 use super::handle::{Handle, ScoredRecord};
 use super::skiplist::{Skiplist, Walk};
-use super::{Cut, Order};
+use super::{Cut, Order, Scored};
 use crate::types::Table;
 
-#[derive(Default)]
 pub struct Indexed {
     table: Table<ScoredRecord>,
     skiplist: Skiplist,
@@ -19,6 +18,22 @@ pub struct Indexed {
 }
 
 impl Indexed {
+    /// From so many members that are in order. Of a repeated one, the first counts.
+    pub fn from_sorted<'a>(count: usize, members: impl IntoIterator<Item = Scored<'a>>) -> Self {
+        let mut table = Table::with_room(count);
+        let (mut handles, mut record_bytes) = (Vec::with_capacity(count), 0);
+        for (member, score) in members {
+            table.update(member, |slot| {
+                if slot.is_none() {
+                    let record = slot.insert(ScoredRecord::new(score, member, &[]));
+                    record_bytes += record.heap_bytes();
+                    handles.push(handle(record));
+                }
+            });
+        }
+        Self { table, skiplist: Skiplist::from_sorted(&handles), record_bytes }
+    }
+
     #[inline]
     pub fn table(&self) -> &Table<ScoredRecord> {
         &self.table
@@ -92,17 +107,10 @@ fn unlist(skiplist: &mut Skiplist, record: &ScoredRecord) {
     skiplist.remove(rank..rank + 1, drop);
 }
 
-impl<'a> FromIterator<(&'a [u8], f64)> for Indexed {
-    fn from_iter<I: IntoIterator<Item = (&'a [u8], f64)>>(members: I) -> Self {
-        let mut indexed = Self::default();
-        members.into_iter().for_each(|(member, score)| indexed.update(member, |_| Some(score)));
-        indexed
-    }
-}
-
 /// A copy needs handles to records of its own.
 impl Clone for Indexed {
     fn clone(&self) -> Self {
-        self.walk(0..self.table.len(), Order::Ascending).collect()
+        let len = self.table.len();
+        Self::from_sorted(len, self.walk(0..len, Order::Ascending))
     }
 }

@@ -76,7 +76,7 @@ impl SortedSet {
         if limits.admit(members.len(), members.iter().map(|&(member, _)| member)) {
             Self::Flat(Flat::new(members.into_iter()))
         } else {
-            Self::Indexed(Box::new(members.into_iter().collect()))
+            Self::Indexed(Box::new(Indexed::from_sorted(members.len(), members)))
         }
     }
 
@@ -159,7 +159,7 @@ impl SortedSet {
         if let Self::Flat(flat) = self
             && count > limits.most_items
         {
-            *self = Self::Indexed(Box::new(flat.iter().collect()));
+            *self = Self::Indexed(Box::new(Indexed::from_sorted(flat.len(), flat.iter())));
         }
     }
 
@@ -181,7 +181,9 @@ impl SortedSet {
         if let Some(found) = found {
             flat.remove(found);
         } else if flat.len() >= limits.most_items || member.len() > limits.longest_item {
-            *self = Self::Indexed(Box::new(flat.iter().chain([(member, score)]).collect()));
+            let mut indexed = Indexed::from_sorted(flat.len(), flat.iter());
+            indexed.update(member, |_| Some(score));
+            *self = Self::Indexed(Box::new(indexed));
             return;
         }
         flat.insert(member, score);

@@ -119,6 +119,20 @@ proptest! {
 }
 
 #[test]
+fn a_set_made_at_once_can_be_edited_whatever_its_last_blocks_hold() {
+    for count in [17, 51, 52, 1275, 1276, 31_876] {
+        let model = Vec::from_iter((0..count).map(|number| ((number / 3) as f64, member(number))));
+        let members = model.iter().map(|(score, member)| (&member[..], *score));
+        let mut pair = Pair { set: SortedSet::from_sorted(members, LIMITS), model };
+        pair.check_range(0..count);
+        pair.remove(&member(count - 1));
+        (0..40).for_each(|number| pair.put(member(count + number), (number * count / 100) as f64));
+        pair.check_ranks_of((count / 4) as f64);
+        pair.check_range(0..pair.model.len());
+    }
+}
+
+#[test]
 fn cuts_by_name_bound_members_of_one_score() {
     for count in [10, 3000] {
         let members = Vec::from_iter((0..count).map(member));

@@ -100,6 +100,9 @@ impl<T> Default for Table<T> {
 impl<T: Item> Table<T> {
     /// A table that takes about this many items with little or no resizing.
     pub fn with_room(count: usize) -> Self {
+        if count == 0 {
+            return Self::default();
+        }
         // The widest zone is less than half as wide again as the average.
         let fullest = if count > segment::MOST_ITEMS { count + count / 2 } else { count };
         let cells = fullest.div_ceil(segment::MOST_ITEMS).next_power_of_two();

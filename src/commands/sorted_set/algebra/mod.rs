@@ -141,7 +141,7 @@ impl<'a> Query<'a> {
             }
             Operation::Difference => operands::difference(&self.operands),
         };
-        result.sort_unstable_by(|(a, a_score), (b, b_score)| {
+        result.sort_by(|(a, a_score), (b, b_score)| {
             (a_score, &**a).partial_cmp(&(b_score, &**b)).expect("no score is NaN")
         });
         result

@@ -2,7 +2,8 @@
 //!
 //! Sums of doubles depend on their order. As in Redis, they begin with the smallest set.
 
-use ahash::{HashMap, HashSet};
+use ahash::{HashSet, RandomState};
+use indexmap::IndexMap;
 
 use crate::commands::prelude::*;
 use crate::keyspace::Entry;
@@ -13,7 +14,8 @@ type Scored<'a> = (Member<'a>, f64);
 
 pub fn union(mut operands: Vec<Weighted<'_>>, aggregate: Aggregate) -> Vec<Scored<'_>> {
     operands.sort_by_key(|weighted| weighted.operand.len());
-    let mut totals = HashMap::<Member, f64>::default();
+    // It keeps the operands' order, which leaves little to sort.
+    let mut totals = IndexMap::<Member, f64, RandomState>::default();
     totals.reserve(operands.last().map_or(0, |largest| largest.operand.len()));
     for Weighted { operand, weight } in operands {
         for (member, score) in operand.iter() {

@@ -36,6 +36,22 @@ impl Default for Block {
 }
 
 impl Block {
+    /// The top block over members that are in order. Each block has some room left.
+    pub fn from_sorted(handles: &[Handle], bytes: &mut usize) -> Self {
+        let runs = handles.chunks(FULL_RUN * 4 / 5).map(|handles| Self::Run(Run::of(handles)));
+        let mut level = Vec::from_iter(runs);
+        loop {
+            *bytes += level.iter().map(Self::own_bytes).sum::<usize>();
+            if level.len() <= 1 {
+                return level.pop().unwrap_or_default();
+            }
+            let mut links = std::mem::take(&mut level).into_iter().map(Link::to);
+            while links.len() > 0 {
+                level.push(Self::Lane(links.by_ref().take(FULL_LANE * 4 / 5).collect()));
+            }
+        }
+    }
+
     /// The run in which a cut lies, and the number of members before that run.
     #[inline]
     pub fn run_at_cut(&self, cut: Cut) -> (usize, &Run) {

@@ -27,13 +27,18 @@ use super::{Cut, Order};
 use crate::types::prefetch::{CACHE_LINE, prefetch};
 use crate::types::size_class;
 
-#[derive(Default)]
 pub struct Skiplist {
     top: Block,
     bytes: usize,
 }
 
 impl Skiplist {
+    /// Lists members that are in order, as [`Self::insert`] would.
+    pub fn from_sorted(handles: &[Handle]) -> Self {
+        let mut bytes = 0;
+        Self { top: Block::from_sorted(handles, &mut bytes), bytes }
+    }
+
     #[inline]
     pub fn heap_bytes(&self) -> usize {
         self.bytes

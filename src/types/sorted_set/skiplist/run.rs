@@ -42,6 +42,11 @@ pub struct Run {
 }
 
 impl Run {
+    /// A run of members that are in order.
+    pub fn of(handles: &[Handle]) -> Self {
+        Self::new(handles.iter().map(|&handle| Entry { hint: Hint([0; 3]), handle }).collect())
+    }
+
     /// A run of entries that are in order, whatever their hints were.
     pub fn new(mut entries: Vec<Entry>) -> Self {
         entries.shrink_to_fit();
