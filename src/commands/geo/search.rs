@@ -6,7 +6,7 @@ use crate::commands::prelude::*;
 use crate::commands::table::Extent;
 use crate::resp::Request;
 use crate::types::geo::{Area, Found};
-use crate::types::sorted_set::Order;
+use crate::types::sorted_set::{self, Order};
 use crate::types::{PackLimits, SortedSet};
 
 pub fn commands() -> Vec<Command> {
@@ -172,6 +172,6 @@ fn describe(reply: &mut Reply, found: &Found, details: Details, unit: Unit) {
 fn collect(found: &[Found], unit: Option<Unit>, limits: PackLimits) -> SortedSet {
     let score = |found: &Found| unit.map_or(found.score, |unit| unit.measure(found.meters));
     let mut members = Vec::from_iter(found.iter().map(|found| (found.member, score(found))));
-    members.sort_unstable_by(|one, other| one.1.total_cmp(&other.1).then(one.0.cmp(other.0)));
+    sorted_set::sort(&mut members);
     SortedSet::from_sorted(members, limits)
 }

@@ -1,5 +1,7 @@
 //! Intersections, unions and differences, in time linear in what they must look at.
 
+use std::ptr;
+
 use indexmap::IndexSet;
 
 use super::{Hashed, Integers, Member, Set, SetLimits, pack};
@@ -27,6 +29,7 @@ impl Set {
 
     pub fn intersection(sets: Vec<&Self>, limits: SetLimits) -> Self {
         let members = Vec::from_iter(Self::common_members(sets));
+        // Growing would sort the integers that come before the first other member, and Redis does not.
         if members.iter().all(|member| parse_integer(member).is_some()) {
             Self::grown_from(members, limits)
         } else {
@@ -35,8 +38,19 @@ impl Set {
     }
 
     pub fn union(sets: &[&Self], limits: SetLimits) -> Self {
-        let mut members = IndexSet::<_, ahash::RandomState>::default();
-        members.reserve(sets.iter().map(|set| set.len()).max().unwrap_or(0));
+        let Some(&largest) = sets.iter().max_by_key(|set| set.len()) else {
+            return Self::default();
+        };
+        if let Self::Hashed(hashed) = largest
+            && hashed.len() > limits.most_integers.max(limits.packing.most_items)
+        {
+            let (mut union, others) =
+                (hashed.clone(), sets.iter().filter(|&&set| !ptr::eq(set, largest)));
+            others.flat_map(|set| set.iter()).for_each(|member| _ = union.insert(&member));
+            return Self::Hashed(union);
+        }
+        let mut members =
+            IndexSet::with_capacity_and_hasher(largest.len(), ahash::RandomState::new());
         sets.iter().flat_map(|set| set.iter()).for_each(|member| _ = members.insert(member));
         Self::grown_from(members.into_iter().collect(), limits)
     }
@@ -65,6 +79,7 @@ impl Set {
         if integers.len() == members.len() {
             return Self::Integers(integers);
         }
+        // They were an array, and so in order, until the first other member came.
         members.splice(..integers.len(), integers.iter().map(Member::spelling));
         Self::packed_or_hashed(&members, limits)
     }

@@ -18,7 +18,7 @@ pub struct Indexed {
 }
 
 impl Indexed {
-    /// From so many members that are in order. Of a repeated one, the first counts.
+    /// From members that are [in order](super::sort), with room for `count`.
     pub fn from_sorted<'a>(count: usize, members: impl IntoIterator<Item = Scored<'a>>) -> Self {
         let mut table = Table::with_room(count);
         let (mut handles, mut record_bytes) = (Vec::with_capacity(count), 0);

@@ -26,6 +26,14 @@ use super::{PackLimits, Value, are_distinct};
 /// A member and its score.
 pub type Scored<'a> = (&'a [u8], f64);
 
+/// Puts members in a sorted set's order, in which -0 equals 0. Runs that are in order already cost
+/// little, which an unstable sort would not give.
+pub fn sort(members: &mut [(impl AsRef<[u8]>, f64)]) {
+    members.sort_by(|(a, a_score), (b, b_score)| {
+        (a_score, a.as_ref()).partial_cmp(&(b_score, b.as_ref())).expect("no score is NaN")
+    });
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Order {
     Ascending,
@@ -67,12 +75,13 @@ impl Default for SortedSet {
 }
 
 impl SortedSet {
-    /// From different members that are in order.
+    /// From different members that are [in order](sort).
     pub fn from_sorted<'a>(
         members: impl IntoIterator<Item = Scored<'a>>,
         limits: PackLimits,
     ) -> Self {
         let members = Vec::from_iter(members);
+        debug_assert!(members.is_sorted_by_key(|&(member, score)| (score, member)));
         if limits.admit(members.len(), members.iter().map(|&(member, _)| member)) {
             Self::Flat(Flat::new(members.into_iter()))
         } else {
@@ -196,9 +205,7 @@ impl SortedSet {
         if old_len == 0 && limits.admit(members.len(), names.clone()) {
             let are_new = are_distinct(names);
             if are_new {
-                members.sort_unstable_by(|(a, a_score), (b, b_score)| {
-                    (a_score, a).partial_cmp(&(b_score, b)).expect("no score is NaN")
-                });
+                sort(&mut members);
                 *self = Self::Flat(Flat::new(members.into_iter()));
             }
             return are_new;

@@ -1,6 +1,7 @@
 //! A search that is taken a step at a time, so that its memory can be prefetched.
 
-use super::segment::{Segment, Spot};
+use super::bucket::SLOTS;
+use super::segment::{MOST_BUCKETS, Segment, Spot};
 use super::{Item, Place, Position, Table, are_equal};
 use crate::types::prefetch::{Lines, NO_LINES, Step};
 
@@ -18,18 +19,26 @@ pub struct Hint(pub u32);
 
 impl Hint {
     pub const BITS: u32 = 24;
-    /// Buckets have no such slot.
+    /// It names a slot that no bucket has.
     pub const NONE: Self = Self((1 << Self::BITS) - 1);
+
+    const SLOT_VALUES: usize = (SLOTS + 1).next_power_of_two();
+    const SPOT_VALUES: usize = MOST_BUCKETS * Self::SLOT_VALUES;
 
     #[inline(always)]
     fn to(cell: u32, Spot { bucket, slot }: Spot) -> Self {
-        Self((cell << 11 | (bucket << 3 | slot) as u32) & Self::NONE.0)
+        let whole = cell as usize * Self::SPOT_VALUES + bucket * Self::SLOT_VALUES + slot;
+        Self(whole as u32 & Self::NONE.0)
     }
 
     #[inline(always)]
     fn place(self) -> Place {
-        let bits = self.0 as usize;
-        Place { cell: bits >> 11, spot: Spot { bucket: bits >> 3 & 0xff, slot: bits & 7 } }
+        let (cell, spot) =
+            (self.0 as usize / Self::SPOT_VALUES, self.0 as usize % Self::SPOT_VALUES);
+        Place {
+            cell,
+            spot: Spot { bucket: spot / Self::SLOT_VALUES, slot: spot % Self::SLOT_VALUES },
+        }
     }
 }
 

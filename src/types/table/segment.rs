@@ -32,7 +32,7 @@ const SIZES: [usize; 22] = [
     224,
     MOST_BUCKETS,
 ];
-const MOST_BUCKETS: usize = 256;
+pub const MOST_BUCKETS: usize = 256;
 pub const MOST_SLOTS: usize = MOST_BUCKETS * SLOTS;
 /// With more items than this to the average bucket, searches would cross too many.
 const ITEMS_PER_BUCKET: usize = 6;

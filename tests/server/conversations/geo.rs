@@ -69,3 +69,16 @@ fn a_search_can_store_places_or_distances() {
     "#;
     converse_with("notify-keyspace-events Kgz", &format!("{SICILY}{script}"));
 }
+
+#[test]
+fn a_stored_search_orders_zero_and_minus_zero_alike() {
+    converse_with(
+        "zset-max-listpack-entries 0",
+        r#"
+        ZADD from 0 a -0 b 0 c                                -> 3
+        GEOSEARCHSTORE to from FROMMEMBER a BYRADIUS 1 km     -> 3
+        ZRANGE to 0 -1                                        -> ["a", "b", "c"]
+        ZREM to b                                             -> 1
+    "#,
+    );
+}

@@ -8,8 +8,8 @@ use super::Listing;
 use crate::commands::prelude::*;
 use crate::commands::range;
 use crate::keyspace::Db;
-use crate::types::SortedSet;
 use crate::types::set::Member;
+use crate::types::{SortedSet, sorted_set};
 
 pub fn commands() -> Vec<Command> {
     use Operation::{Difference, Intersection, Union};
@@ -141,9 +141,7 @@ impl<'a> Query<'a> {
             }
             Operation::Difference => operands::difference(&self.operands),
         };
-        result.sort_by(|(a, a_score), (b, b_score)| {
-            (a_score, &**a).partial_cmp(&(b_score, &**b)).expect("no score is NaN")
-        });
+        sorted_set::sort(&mut result);
         result
     }
 }

@@ -14,7 +14,7 @@ type Scored<'a> = (Member<'a>, f64);
 
 pub fn union(mut operands: Vec<Weighted<'_>>, aggregate: Aggregate) -> Vec<Scored<'_>> {
     operands.sort_by_key(|weighted| weighted.operand.len());
-    // It keeps the operands' order, which leaves little to sort.
+    // A map that keeps its order hands the sort whatever runs the operands had.
     let mut totals = IndexMap::<Member, f64, RandomState>::default();
     totals.reserve(operands.last().map_or(0, |largest| largest.operand.len()));
     for Weighted { operand, weight } in operands {

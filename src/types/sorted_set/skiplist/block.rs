@@ -36,7 +36,8 @@ impl Default for Block {
 }
 
 impl Block {
-    /// The top block over members that are in order. Each block has some room left.
+    /// The top block over members that are in order. Blocks are left with room, so that the first
+    /// inserts do not split them all. The last of a level may be thin.
     pub fn from_sorted(handles: &[Handle], bytes: &mut usize) -> Self {
         let runs = handles.chunks(FULL_RUN * 4 / 5).map(|handles| Self::Run(Run::of(handles)));
         let mut level = Vec::from_iter(runs);

@@ -33,7 +33,7 @@ pub struct Skiplist {
 }
 
 impl Skiplist {
-    /// Lists members that are in order, as [`Self::insert`] would.
+    /// The members must be in order, and their scores stay as they are until they are removed.
     pub fn from_sorted(handles: &[Handle]) -> Self {
         let mut bytes = 0;
         Self { top: Block::from_sorted(handles, &mut bytes), bytes }
