@@ -31,6 +31,11 @@ pub fn allow_huge_pages() {
     }
 }
 
+/// Lets go of this thread's pages that others have emptied, which it would notice only when busy.
+pub fn release_own_pages() {
+    mimalloc::collect(false);
+}
+
 /// Returns freed pages to the system. Left alone, the allocator does that only while it is in use.
 pub fn give_back() {
     const SLICE_KIB: c_long = 64;

@@ -178,6 +178,7 @@ async fn sample_forever(instance: Arc<Instance>) {
         most_used = used.max(most_used);
         if most_used - used > WORTH_GIVING_BACK_BYTES && keyspace::pending_frees() == 0 {
             most_used = used;
+            crate::allocator::release_own_pages();
             let _ = tokio::task::spawn_blocking(crate::allocator::give_back).await;
         }
         tokio::time::sleep(SAMPLE_INTERVAL).await;
