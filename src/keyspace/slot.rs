@@ -53,31 +53,23 @@ impl Db<'_> {
         let table_bytes = partition.table.heap_bytes();
         context.has_written = true;
 
-        let found = hash.find_in(&partition.table, key);
-        let (result, before, after) =
-            partition.table.update_found(hash.position(), found, |entry| {
-                if let (Some(unsaved), Some(entry)) = (&partition.unsaved, &entry)
-                    && entry.mark() != partition.epoch
-                {
-                    unsaved.keep(entry);
-                }
-                let before = Footprint::of(entry.as_ref());
-                let held_stream = entry.as_ref().is_some_and(Entry::holds::<Stream>);
-                let mut slot = Slot {
-                    key,
-                    entry,
-                    context,
-                    shard,
-                    held_stream,
-                    is_tentative: false,
-                    changes: 0,
-                };
-                slot.expire_if_due();
-                let result = change(&mut slot);
-                slot.close();
-                entry.iter_mut().for_each(|entry| entry.set_mark(partition.epoch));
-                (result, before, Footprint::of(entry.as_ref()))
-            });
+        let (position, found) = (hash.position(), hash.find_in(&partition.table, key));
+        let (result, before, after) = partition.table.update_found(position, found, |entry| {
+            if let (Some(unsaved), Some(entry)) = (&partition.unsaved, &entry)
+                && entry.mark() != partition.epoch
+            {
+                unsaved.keep(entry);
+            }
+            let before = Footprint::of(entry.as_ref());
+            let held_stream = entry.as_ref().is_some_and(Entry::holds::<Stream>);
+            let mut slot =
+                Slot { key, entry, context, shard, held_stream, is_tentative: false, changes: 0 };
+            slot.expire_if_due();
+            let result = change(&mut slot);
+            slot.close();
+            entry.iter_mut().for_each(|entry| entry.set_mark(partition.epoch));
+            (result, before, Footprint::of(entry.as_ref()))
+        });
 
         let growth = (after.bytes + partition.table.heap_bytes()) as i64
             - (before.bytes + table_bytes) as i64;

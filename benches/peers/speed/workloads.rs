@@ -10,7 +10,7 @@ use crate::settings::Settings;
 const COUNTING: &str = r#"redis.call("INCR",KEYS[1]);return(redis.call("EXPIRE",KEYS[1],3600))"#;
 const JSON: &str = "return(cjson.encode(cjson.decode(ARGV[1])))";
 const MESSAGEPACK: &str =
-    r#"return(cmsgpack.unpack(cmsgpack.pack({1,"two",{3,4},{key=KEYS[1]}})))"#;
+    r#"return(cmsgpack.unpack(cmsgpack.pack({1,"two",{3,4},{key=KEYS[1]}}))[4].key)"#;
 const BITS: &str = "local\th=0;for\ti=1,50\tdo\th=bit.bxor(bit.lshift(h,5),i)end;return(h)";
 const DOCUMENT: &str = r#"{"id":12345,"name":"somebody","tags":["a","bb","ccc"],"place":{"street":"Main","at":[1.5,2.25]},"active":true}"#;
 /// A rewrite would run on into the next server's round.
