@@ -207,10 +207,12 @@ fn a_library_that_fails_to_load_leaves_its_memory_free() {
     let client = conversation.client('1');
     let good = "#!lua name=good
         redis.register_function('large', function() return #('x'):rep(4e6) end)";
+    // In few steps, since a load has a time limit too.
     let greedy = "#!lua name=greedy
-        local chain
+        local chain, text = nil, 'x'
+        for _ = 1, 20 do text = text .. text end
         redis.register_function('holder', function() return chain end)
-        while true do chain = {chain, ('x'):rep(1000), 1, 2, 3, 4, 5, 6} end";
+        while true do text = text .. 'x' chain = {chain, text} end";
     assert_eq!(client.call(&["FUNCTION", "LOAD", good]).text(), "good");
     assert!(client.call(&["FUNCTION", "LOAD", greedy]).text().contains("not enough memory"));
     client.expect("FCALL large 0", "4000000");
