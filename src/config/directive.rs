@@ -1,5 +1,6 @@
 //! A row of the table of directives.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
@@ -53,18 +54,25 @@ impl Directive {
         &ALL
     }
 
+    /// Each directive under each of its names, which are in lower case.
+    pub fn by_name() -> &'static BTreeMap<&'static [u8], &'static Self> {
+        static BY_NAME: LazyLock<BTreeMap<&[u8], &Directive>> = LazyLock::new(|| {
+            let rows = Directive::all().iter();
+            rows.flat_map(|row| row.names().map(move |name| (name.as_bytes(), row))).collect()
+        });
+        &BY_NAME
+    }
+
     /// The directive with this name, in any case.
     pub fn named(name: &[u8]) -> Option<&'static Self> {
-        Self::all()
-            .iter()
-            .find(|row| row.names().any(|known| name.eq_ignore_ascii_case(known.as_bytes())))
+        Self::by_name().get(&*name.to_ascii_lowercase()).copied()
     }
 
     pub fn name(&self) -> &'static str {
         self.names().next().unwrap_or_default()
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
+    pub(super) fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
         self.names.split(' ')
     }
 

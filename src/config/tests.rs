@@ -151,3 +151,13 @@ proptest! {
         assert_eq!(updated(&config, &[], &new).unwrap(), new);
     }
 }
+
+#[test]
+fn every_name_finds_its_own_directive_in_any_case() {
+    for directive in Directive::all() {
+        for name in directive.names() {
+            let found = Directive::named(name.to_uppercase().as_bytes());
+            assert!(found.is_some_and(|found| std::ptr::eq(found, directive)), "{name}");
+        }
+    }
+}

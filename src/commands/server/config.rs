@@ -44,14 +44,14 @@ fn get(call: &mut Call) -> Result {
     let mut found = BTreeMap::new();
     for pattern in call.args.rest() {
         let lowercase = pattern.to_ascii_lowercase();
-        for directive in Directive::all() {
-            for name in
-                directive.names().map(str::as_bytes).filter(|name| glob::matches(&lowercase, name))
-            {
-                // A name that was asked for as such comes back in the client's own spelling.
-                found
-                    .entry(name)
-                    .or_insert((if name == lowercase { pattern } else { name }, directive));
+        if let Some((&name, &directive)) = Directive::by_name().get_key_value(&*lowercase) {
+            // A name that was asked for as such comes back in the client's own spelling.
+            found.entry(name).or_insert((pattern, directive));
+            continue;
+        }
+        for (&name, &directive) in Directive::by_name() {
+            if glob::matches(&lowercase, name) {
+                found.entry(name).or_insert((name, directive));
             }
         }
     }
