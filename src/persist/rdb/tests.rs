@@ -53,7 +53,7 @@ fn samples(len: usize, config: &Config) -> Vec<Entry> {
     for (index, item) in (0..len).map(item).enumerate() {
         list.push(End::Right, &item, BlockLimit::new(-2));
         set.insert(&item, config.set_limits());
-        integers.insert((index * 999).to_string().as_bytes(), config.set_limits());
+        integers.insert(&self::item(index * 12), config.set_limits());
         sorted_set.update(&item, config.sorted_set_packing, |_| Some((index % 5) as f64 / 3.0));
         hash.set(&item, &item, OldDeadline::Clear, config.hash_packing);
         filter.add(&item).unwrap();

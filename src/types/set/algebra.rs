@@ -1,5 +1,6 @@
 //! Intersections, unions and differences, in time linear in what they must look at.
 
+use std::collections::HashSet;
 use std::ptr;
 
 use indexmap::IndexSet;
@@ -49,6 +50,10 @@ impl Set {
             others.flat_map(|set| set.iter()).for_each(|member| _ = union.insert(&member));
             return Self::Hashed(union);
         }
+        if let Some(arrays) = Option::<Vec<_>>::from_iter(sets.iter().map(|set| set.integers())) {
+            let different: HashSet<_, ahash::RandomState> = arrays.into_iter().flatten().collect();
+            return Self::of_integers(different.into_iter().collect(), limits);
+        }
         let mut members =
             IndexSet::with_capacity_and_hasher(largest.len(), ahash::RandomState::new());
         sets.iter().flat_map(|set| set.iter()).for_each(|member| _ = members.insert(member));
@@ -58,6 +63,10 @@ impl Set {
     /// The members that none of the others have.
     pub fn difference(&self, others: &[&Self], limits: SetLimits) -> Self {
         if is_probing_cheaper(self.len(), others.iter().map(|other| other.len())) {
+            if let Some(integers) = self.integers() {
+                let is_unique = |&own: &i64| !others.iter().any(|set| set.contains_integer(own));
+                return Self::of_integers(integers.filter(is_unique).collect(), limits);
+            }
             let is_unique = |member: &Member| !others.iter().any(|other| other.contains(member));
             return Self::grown_from(self.iter().filter(is_unique).collect(), limits);
         }
@@ -82,6 +91,14 @@ impl Set {
         // They were an array, and so in order, until the first other member came.
         members.splice(..integers.len(), integers.iter().map(Member::spelling));
         Self::packed_or_hashed(&members, limits)
+    }
+
+    /// [`Self::grown_from`], without spelling what need not be.
+    fn of_integers(integers: Vec<i64>, limits: SetLimits) -> Self {
+        if integers.len() <= limits.most_integers {
+            return Self::Integers(Integers::new(integers));
+        }
+        Self::grown_from(integers.into_iter().map(Member::spelling).collect(), limits)
     }
 
     fn packed_or_hashed(members: &[Member], limits: SetLimits) -> Self {

@@ -77,6 +77,11 @@ impl Set {
         }
     }
 
+    /// The members as numbers, if that is how they are kept.
+    pub fn integers(&self) -> Option<impl Iterator<Item = i64>> {
+        if let Self::Integers(integers) = self { Some(integers.iter()) } else { None }
+    }
+
     /// As [`Table::scan_page`](super::Table::scan_page). A small set is one page.
     pub fn scan_page(&self, cursor: u64, count: usize, mut visit: impl FnMut(&[u8])) -> u64 {
         if let Self::Hashed(hashed) = self {

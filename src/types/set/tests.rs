@@ -80,6 +80,19 @@ proptest! {
         prop_assert_eq!(contents(&sets[0].difference(&sets[1..], LIMITS)), folded(|a, b| a - b));
         prop_assert_eq!(contents(&Set::intersection(sets, LIMITS)), folded(|a, b| a & b));
     }
+
+    #[test]
+    fn a_union_of_integers_leaves_their_array_at_the_limit(
+        arrays in prop::collection::vec(prop::collection::btree_set(-9..9i64, 0..12), 1..4)
+    ) {
+        let spelled = |array: &BTreeSet<i64>| {
+            Model::from_iter(array.iter().map(|integer| integer.to_string().into_bytes()))
+        };
+        let sets = Vec::from_iter(arrays.iter().map(|array| set_of(&spelled(array))));
+        let grown = set_of(&arrays.iter().flat_map(spelled).collect());
+        let union = Set::union(&Vec::from_iter(&sets), LIMITS);
+        prop_assert_eq!((union.encoding(), contents(&union)), (grown.encoding(), contents(&grown)));
+    }
 }
 
 #[test]

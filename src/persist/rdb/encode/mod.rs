@@ -111,7 +111,10 @@ impl Encoder {
             }
             View::Set(set) => {
                 put_count(set.len(), out);
-                set.iter().for_each(|member| self.string(&member, out));
+                match set.integers() {
+                    Some(integers) => integers.for_each(|integer| self.integer(integer, out)),
+                    None => set.iter().for_each(|member| self.string(&member, out)),
+                }
                 layout::SET
             }
             View::SortedSet(set) => {
@@ -198,6 +201,14 @@ impl Encoder {
         layout::MODULE
     }
 
+    /// As [`Self::string`] would its digits.
+    #[inline]
+    fn integer(&self, integer: i64, out: &mut Vec<u8>) {
+        if !put_if_narrow(integer, out) {
+            self.string(itoa::Buffer::new().format(integer).as_bytes(), out);
+        }
+    }
+
     #[inline]
     fn strings<const N: usize>(&self, texts: [&[u8]; N], out: &mut Vec<u8>) {
         texts.into_iter().for_each(|text| self.string(text, out));
@@ -206,7 +217,9 @@ impl Encoder {
     #[inline]
     fn string(&self, text: &[u8], out: &mut Vec<u8>) {
         let is_done = match text.len() {
-            ..=LONGEST_INTEGER => put_if_integer(text, out),
+            ..=LONGEST_INTEGER => {
+                parse_integer(text).is_some_and(|integer| put_if_narrow(integer, out))
+            }
             SHORTEST_COMPRESSED.. => self.compresses && put_if_compressible(text, out),
             _ => false,
         };
@@ -218,8 +231,8 @@ impl Encoder {
 }
 
 #[inline]
-fn put_if_integer(text: &[u8], out: &mut Vec<u8>) -> bool {
-    let Some(Ok(integer)) = parse_integer(text).map(i32::try_from) else { return false };
+fn put_if_narrow(integer: i64, out: &mut Vec<u8>) -> bool {
+    let Ok(integer) = i32::try_from(integer) else { return false };
     let [a, b, c, d] = integer.to_le_bytes();
     match integer {
         _ if i8::try_from(integer).is_ok() => out.extend([prefix::INTEGER_8, a]),
