@@ -52,6 +52,15 @@ impl Activity {
         self.subscriptions != [0; 3]
     }
 
+    /// Whether `timeout` spares the client, as it does one that is blocked.
+    pub fn may_stay_idle(&self) -> bool {
+        self.is_paused
+            || self.is_monitor
+            || self.is_replica
+            || self.is_primary
+            || self.is_subscribed()
+    }
+
     /// The memory of the client's buffers.
     pub fn heap_bytes(&self) -> usize {
         self.traffic.held_bytes() + self.queued_bytes

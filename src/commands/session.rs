@@ -160,7 +160,12 @@ impl Session {
 
     /// Shows other connections what this one is doing.
     pub fn publish_activity(&self) {
-        *self.client.activity.lock() = Activity {
+        *self.client.activity.lock() = self.activity();
+    }
+
+    #[inline]
+    pub fn activity(&self) -> Activity {
+        Activity {
             database: self.database,
             protocol: self.protocol,
             is_monitor: self.is_monitor,
@@ -177,7 +182,7 @@ impl Session {
             last_active: self.last_active,
             commands: self.command_count,
             traffic: self.traffic,
-        };
+        }
     }
 
     pub(super) fn end_transaction(&mut self, keyspace: &Keyspace) {

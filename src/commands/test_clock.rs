@@ -123,11 +123,7 @@ impl Instance {
             let activity = *client.activity.lock();
             let is_exempt = waiting.contains(&client.id)
                 || self.keyspace.waiter_of(client.id).is_some()
-                || activity.is_paused
-                || activity.is_monitor
-                || activity.is_replica
-                || activity.is_primary
-                || activity.is_subscribed();
+                || activity.may_stay_idle();
             if !is_exempt && activity.last_active <= cutoff {
                 self.kill(&client);
             }

@@ -90,15 +90,10 @@ impl Connection {
         if take(&mut self.is_active) {
             self.session.last_active = now;
         }
-        let is_exempt = self.session.waiter.is_some()
-            || self.session.is_paused
-            || self.session.is_monitor
-            || self.session.replica.is_some()
-            || self.session.is_subscribed();
         let deadline = self
             .config
             .idle_timeout
-            .filter(|_| !is_exempt)
+            .filter(|_| self.session.waiter.is_none() && !self.session.activity().may_stay_idle())
             .map(|timeout| self.session.last_active + timeout.as_millis() as i64);
         if deadline.is_some_and(|deadline| deadline <= now) {
             Err(io::Error::other("idle"))
