@@ -170,9 +170,11 @@ impl Db<'_> {
     /// Any live key. Unless `keeps_locks`, it holds one shard at a time.
     pub fn random_key(&mut self, keeps_locks: bool) -> Option<Box<[u8]>> {
         let mut shards: [usize; SHARDS] = std::array::from_fn(|shard| shard);
-        fastrand::shuffle(&mut shards);
         let database = self.context.database;
-        for shard in shards {
+        for untried in (1..=SHARDS).rev() {
+            // A shuffle that goes only as far as it is needed.
+            shards.swap(fastrand::usize(..untried), untried - 1);
+            let shard = shards[untried - 1];
             while let Some(entry) = self
                 .locks
                 .get_mut(shard)

@@ -1,5 +1,6 @@
 //! The subcommands of CLIENT that look at other connections, or act on them.
 
+use std::fmt::{Display, Write};
 use std::sync::Arc;
 
 use super::tracking;
@@ -224,7 +225,7 @@ pub fn describe(instance: &Instance, client: &Client) -> String {
     ];
     let flags: String =
         flags.into_iter().filter_map(|(letter, applies)| applies.then_some(letter)).collect();
-    let fields: &[(&str, &dyn std::fmt::Display)] = &[
+    let fields: &[(&str, &dyn Display)] = &[
         ("id", &client.id),
         ("addr", &endpoint.address),
         ("laddr", &endpoint.local_address),
@@ -263,5 +264,10 @@ pub fn describe(instance: &Instance, client: &Client) -> String {
         ("tot-net-out", &traffic.sent),
         ("tot-cmds", &activity.commands),
     ];
-    Vec::from_iter(fields.iter().map(|(name, value)| format!("{name}={value}"))).join(" ") + "\n"
+    let mut line = String::new();
+    for (name, value) in fields {
+        let _ = write!(line, "{name}={value} ");
+    }
+    line.pop();
+    line + "\n"
 }
