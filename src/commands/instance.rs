@@ -47,6 +47,8 @@ pub struct Instance {
     pub settings: watch::Sender<Arc<Config>>,
     /// Signalled once the data is safe and the server may exit.
     pub shutdown: Notify,
+    /// How many threads serve connections. It stays, even if the process is given other cores.
+    pub workers: usize,
     pub(super) commands: CommandIndex,
     pub(super) started: Instant,
     pub(super) run_id: String,
@@ -93,6 +95,7 @@ impl Instance {
             clients: Clients::default(),
             settings,
             shutdown: Notify::new(),
+            workers: config.workers(),
             commands,
             started: Instant::now(),
             run_id: crate::journal::random_id(),

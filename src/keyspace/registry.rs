@@ -74,7 +74,7 @@ impl<T: Clone> Registry<T> {
     }
 
     pub fn party_count(&self) -> usize {
-        self.by_key.lock().values().map(Parties::len).sum()
+        if self.is_empty() { 0 } else { self.by_key.lock().values().map(Parties::len).sum() }
     }
 
     pub fn leave(&self, database: Database, key: &[u8], ticket: Ticket) {

@@ -110,7 +110,7 @@ impl Server {
         let metrics = metrics::MetricsPort::bind(&settings.borrow())?;
         let instance = Instance::new(settings).map_err(io::Error::other)?;
         let runtime = runtime::Builder::new_multi_thread()
-            .worker_threads(instance.config().workers())
+            .worker_threads(instance.workers)
             .thread_name("worker")
             .thread_stack_size(STACK_BYTES)
             .enable_all()

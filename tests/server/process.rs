@@ -7,6 +7,7 @@ use std::os::unix::net::UnixStream;
 use std::process::Command;
 
 use rustix::process::{Pid, Signal, kill_process};
+use rustix::thread::{CpuSet, sched_getcpu, sched_setaffinity};
 
 use crate::support::eventually;
 use crate::support::process::{Process, RUDDLE, free_address};
@@ -136,6 +137,20 @@ fn shutdown_nosave_ends_a_script_that_cannot_be_killed() {
     assert!(admin.ask("SHUTDOWN").text().starts_with("BUSY"));
     admin.send("SHUTDOWN NOSAVE");
     assert!(server.child.wait().unwrap().success());
+}
+
+#[test]
+fn info_counts_the_workers_that_run_though_cores_are_taken_away() {
+    let server = Process::start(Command::new(RUDDLE).args(["--save", ""]));
+    let (mut client, mut one_core) = (server.client(), CpuSet::new());
+    let workers = client.info("worker_threads");
+    one_core.set(sched_getcpu());
+    for thread in fs::read_dir(format!("/proc/{}/task", server.child.id())).unwrap() {
+        let id = thread.unwrap().file_name().to_string_lossy().parse().unwrap();
+        // It may have ended meanwhile.
+        let _ = sched_setaffinity(Pid::from_raw(id), &one_core);
+    }
+    assert_eq!(client.info("worker_threads"), workers);
 }
 
 /// Only the program has an arena of its own, whose unused pages it gives up.

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::fmt::{Display, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use crate::REDIS_VERSION;
 use crate::acl::Reason;
@@ -45,15 +46,14 @@ fn info(call: &mut Call) -> Result {
         (is_asked("all") || is_asked("everything"), asked.is_empty() || is_asked("default"));
     call.session.publish_activity();
     call.db.report_growth();
-    let mut texts = Vec::new();
+    let mut report = Report(String::new());
     for (name, write, is_usual) in SECTIONS {
         if wants_all || (wants_usual && is_usual) || is_asked(name) {
-            let mut report = Report(format!("# {name}\r\n"));
+            report.begin_section(name);
             write(call, &mut report);
-            texts.push(report.0);
         }
     }
-    call.reply.verbatim(texts.join("\r\n"));
+    call.reply.verbatim(report.0);
     Ok(())
 }
 
@@ -66,6 +66,11 @@ impl Report {
 
     pub fn flag(&mut self, name: &str, is_set: bool) {
         self.field(name, u8::from(is_set));
+    }
+
+    fn begin_section(&mut self, name: &str) {
+        let gap = if self.0.is_empty() { "" } else { "\r\n" };
+        let _ = write!(self.0, "{gap}# {name}\r\n");
     }
 
     fn path(&mut self, name: &str, path: Option<&Path>) {
@@ -87,6 +92,7 @@ impl Report {
 }
 
 fn server(call: &Call, report: &mut Report) {
+    static EXECUTABLE: LazyLock<Option<PathBuf>> = LazyLock::new(|| std::env::current_exe().ok());
     let (config, system, uptime) =
         (call.db.config(), rustix::system::uname(), call.instance.started.elapsed().as_secs());
     let system =
@@ -105,9 +111,9 @@ fn server(call: &Call, report: &mut Report) {
     report.field("uptime_in_seconds", uptime);
     report.field("uptime_in_days", uptime / 86_400);
     report.field("lru_clock", call.db.now() / 1000 % (1 << 24));
-    report.path("executable", std::env::current_exe().ok().as_deref());
+    report.path("executable", EXECUTABLE.as_deref());
     report.path("config_file", config.file.as_deref());
-    report.field("worker_threads", config.workers());
+    report.field("worker_threads", call.instance.workers);
 }
 
 fn clients(call: &Call, report: &mut Report) {
