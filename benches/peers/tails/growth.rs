@@ -15,7 +15,8 @@ use crate::system::ThreadClock;
 
 const CAPTION: &str = "One connection inserts in batches of 100 into a new server, three times. The \
     figures are the CPU of the thread that serves it over the costliest batch, which bounds that of \
-    the slowest insert: the median of the three runs, and the worst.";
+    the slowest insert: the median of the three runs, and the worst. The PING row shows how much of \
+    that is the machine's own stalling.";
 const BATCH: usize = 100;
 const RUNS: usize = 3;
 
@@ -25,6 +26,7 @@ pub fn run(settings: &Settings) {
     let rows = [
         ("Slowest insert up to 20M keys", millions(20, data::string)),
         ("Slowest insert up to 10M members of a set", millions(10, data::set_member)),
+        ("Slowest of 20M PINGs", millions(20, |_| "PING".into())),
     ];
     for (name, data) in rows {
         if table.wants(name) {
