@@ -12,7 +12,12 @@ pub const PATIENCE: Duration = Duration::from_secs(180);
 
 /// All three on the server's core, with saving off and these flags. This thread moves to the other.
 pub fn start(settings: &Settings, flags: &str) -> [Process; 3] {
-    programs(settings).map(|program| start_one(program, flags))
+    start_on(Cores::Server, settings, flags)
+}
+
+/// Ruddle starts a worker for each of the cores.
+pub fn start_on(cores: Cores, settings: &Settings, flags: &str) -> [Process; 3] {
+    programs(settings).map(|program| start_one(cores, program, flags))
 }
 
 /// Measures each on a fresh start, while it has the core to itself.
@@ -21,7 +26,7 @@ pub fn each_alone<T>(
     flags: &str,
     mut measure: impl FnMut(&Process) -> T,
 ) -> [T; 3] {
-    programs(settings).map(|program| measure(&start_one(program, flags)))
+    programs(settings).map(|program| measure(&start_one(Cores::Server, program, flags)))
 }
 
 /// Each subject's results. The subjects take turns, so that a slow spell falls on all alike.
@@ -64,9 +69,9 @@ fn programs(settings: &Settings) -> [PathBuf; 3] {
     ]
 }
 
-fn start_one(program: PathBuf, flags: &str) -> Process {
+fn start_one(cores: Cores, program: PathBuf, flags: &str) -> Process {
     let flags = Vec::from_iter(["--save", ""].into_iter().chain(flags.split_whitespace()));
-    Cores::Server.enter();
+    cores.enter();
     let server = Process::start_with(&mut Command::new(program), &flags);
     Cores::Load.enter();
     server

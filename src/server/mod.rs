@@ -4,6 +4,7 @@
 //! link to a primary are tasks like any connection. Other threads only load, save, sync and free.
 
 mod connection;
+mod each_worker;
 mod embedded;
 mod link;
 mod listener;
@@ -22,6 +23,7 @@ use tokio::sync::{oneshot, watch};
 use crate::commands::{self, Instance};
 use crate::config::{Config, Directive};
 use crate::keyspace::{self, Gate};
+use each_worker::on_each_worker;
 pub use embedded::Server as Embedded;
 use listener::Listener;
 use ports::Ports;
@@ -29,6 +31,8 @@ use ports::Ports;
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(250);
 
 const WORTH_GIVING_BACK_BYTES: usize = 4 << 20;
+/// A worker that is busy for longer than this finds its emptied pages by itself.
+const RELEASING_PATIENCE: Duration = Duration::from_millis(50);
 
 /// Lua nests 200 calls of its C functions, some with 8 KB of locals. Only the part in use is memory.
 const STACK_BYTES: usize = 16 << 20;
@@ -178,7 +182,7 @@ async fn sample_forever(instance: Arc<Instance>) {
         most_used = used.max(most_used);
         if most_used - used > WORTH_GIVING_BACK_BYTES && keyspace::pending_frees() == 0 {
             most_used = used;
-            crate::allocator::release_own_pages();
+            on_each_worker(RELEASING_PATIENCE, crate::allocator::release_own_pages).await;
             let _ = tokio::task::spawn_blocking(crate::allocator::give_back).await;
         }
         tokio::time::sleep(SAMPLE_INTERVAL).await;

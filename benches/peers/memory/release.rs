@@ -6,14 +6,19 @@ use crate::load::{Draw, Load, Request};
 use crate::report::{COMPARISON, Table, Unit};
 use crate::servers;
 use crate::settings::Settings;
-use crate::system::resident_bytes;
+use crate::system::{Cores, resident_bytes};
 
 const CAPTION: &str = "Growth of the resident set: over that of the empty server, ten rounds' time \
     after the last key has gone; or over 20 rounds' time of full load, after 5 to warm up.";
 
 pub fn run(settings: &Settings) {
     let mut table = Table::new(settings, SECTION, CAPTION, COMPARISON);
-    table.measure("Left after FLUSHALL of 2M keys", Unit::Bytes, left_after_flush);
+    for (name, cores) in [
+        ("Left after FLUSHALL of 2M keys", Cores::Server),
+        ("Left after FLUSHALL of 2M keys, on two cores", Cores::Both),
+    ] {
+        table.measure(name, Unit::Bytes, |settings| left_after_flush(settings, cores));
+    }
     table.measure("Left after 1M keys expire", Unit::Bytes, left_after_expiry);
     table.measure("Growth while refreshing 100k TTLs", Unit::Bytes, |settings| {
         growth_under(settings, |_, draw| format!("EXPIRE {} {}", key(draw.item()), lifetime(draw)))
@@ -30,8 +35,8 @@ pub fn run(settings: &Settings) {
     });
 }
 
-fn left_after_flush(settings: &Settings) -> [f64; 3] {
-    let servers = servers::start(settings, "");
+fn left_after_flush(settings: &Settings, cores: Cores) -> [f64; 3] {
+    let servers = servers::start_on(cores, settings, "");
     growth(settings, &servers, || {
         for server in &servers {
             DataSet::scaled(settings, 2 * MILLION, data::string).fill(server);
