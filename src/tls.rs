@@ -15,14 +15,17 @@ use rustls::{
     ClientConfig, DigitallySignedStruct, RootCertStore, ServerConfig, SignatureScheme,
     SupportedProtocolVersion, version,
 };
-use tokio_rustls::{TlsAcceptor, TlsConnector, rustls};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpStream;
+pub use tokio_rustls::TlsAcceptor as Acceptor;
+use tokio_rustls::{TlsConnector, rustls};
 
 use crate::config::Config;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// Reads the certificates and the key, if `tls-port` is set.
-pub fn acceptor(config: &Config) -> std::result::Result<Option<TlsAcceptor>, String> {
+pub fn acceptor(config: &Config) -> std::result::Result<Option<Acceptor>, String> {
     let server = (config.tls.port != 0).then(|| server(config)).transpose();
     Ok(server
         .map_err(|error| format!("Failed to configure TLS: {error}"))?
@@ -31,10 +34,15 @@ pub fn acceptor(config: &Config) -> std::result::Result<Option<TlsAcceptor>, Str
 
 /// For a replica's link. As in Redis, the primary's certificate must come from a trusted authority,
 /// and the name in it is not looked at.
-pub fn connector(config: &Config) -> std::result::Result<TlsConnector, String> {
-    client(config)
-        .map(|client| Arc::new(client).into())
-        .map_err(|error| format!("Failed to configure TLS: {error}"))
+pub async fn connect(
+    config: &Config,
+    host: &str,
+    socket: TcpStream,
+) -> std::io::Result<impl AsyncRead + AsyncWrite + Send + Unpin + use<>> {
+    let name = ServerName::try_from(host.to_owned()).map_err(std::io::Error::other)?;
+    let client = client(config)
+        .map_err(|error| std::io::Error::other(format!("Failed to configure TLS: {error}")))?;
+    TlsConnector::from(Arc::new(client)).connect(name, socket).await
 }
 
 fn server(config: &Config) -> Result<ServerConfig> {

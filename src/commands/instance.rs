@@ -7,7 +7,6 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
-use tokio_rustls::TlsAcceptor;
 
 use super::generic::IdleTargets;
 use super::observers::Observers;
@@ -41,7 +40,7 @@ pub struct Instance {
     pub scripting: Scripting,
     pub persistence: Persistence,
     pub replication: Replication,
-    pub tls: Mutex<Option<TlsAcceptor>>,
+    pub tls: Mutex<Option<crate::tls::Acceptor>>,
     pub(super) observers: Observers,
     pub(super) idle_targets: IdleTargets,
     pub settings: watch::Sender<Arc<Config>>,

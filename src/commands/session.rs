@@ -96,7 +96,7 @@ impl Session {
         !self.is_authenticated && !instance.acl.default.is_open()
     }
 
-    pub(super) fn log_in(&mut self, account: Arc<Account>, is_authenticated: bool) {
+    pub fn log_in(&mut self, account: Arc<Account>, is_authenticated: bool) {
         self.client.labels.lock().user = account.name.clone();
         (self.account, self.is_authenticated) = (account, is_authenticated);
     }

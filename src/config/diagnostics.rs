@@ -1,6 +1,6 @@
 //! The directives of the slow log and of LATENCY.
 
-use super::directive::{Directive, integer, switch, words};
+use super::directive::{Directive, choice, integer, switch, words};
 use super::syntax::{INT_MAX, MAX};
 
 #[derive(Clone, Default)]
@@ -43,6 +43,9 @@ pub fn directives() -> Vec<Directive> {
                     value.words().iter().flat_map(|word| word.parse()).collect()
             })
             .help("The percentiles that INFO latencystats gives."),
+        choice("log-format", "legacy", "legacy logfmt json"),
+        choice("log-timestamp-format", "legacy", "legacy iso8601 milliseconds"),
+        switch("hide-user-data-from-log", "no"),
     ]
 }
 

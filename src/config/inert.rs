@@ -98,12 +98,8 @@ fn memory_management() -> Vec<Directive> {
 
 fn persistence() -> Vec<Directive> {
     vec![
-        switch("aof-disable-auto-gc", "no"),
-        integer("aof-load-corrupt-tail-max-size", "0", 0..=MAX),
         switch("aof-rewrite-incremental-fsync", "yes"),
-        switch("aof-timestamp-enabled", "no"),
         integer("loading-process-events-interval-bytes", "524288", 1024..=INT_MAX),
-        switch("rdb-del-sync-files", "no"),
         switch("rdb-save-incremental-fsync", "yes"),
         choice("rdb-version-check", "strict", "strict relaxed"),
         choice("sanitize-dump-payload", "no", "no yes clients"),
@@ -124,13 +120,10 @@ fn process() -> Vec<Directive> {
         switch("dynamic-hz", "yes"),
         switch("enable-debug-assert", "no").immutable(),
         text("hash-seed", "").immutable(),
-        switch("hide-user-data-from-log", "no"),
         integer("hz", "10", 0..=INT_MAX),
         text("ignore-warnings", ""),
         integer("io-threads", "1", 0..=MAX).immutable(),
         switch("io-threads-always-active", "no"),
-        choice("log-format", "legacy", "legacy logfmt json"),
-        choice("log-timestamp-format", "legacy", "legacy iso8601 milliseconds"),
         integer("lookahead", "16", 1..=INT_MAX),
         integer("max-new-connections-per-cycle", "10", 1..=1000),
         integer("max-new-tls-connections-per-cycle", "1", 1..=1000),
@@ -161,7 +154,6 @@ fn replication() -> Vec<Directive> {
     vec![
         switch("dual-channel-replication-enabled", "no"),
         switch("import-mode", "no"),
-        choice("propagation-error-behavior", "ignore", "ignore panic panic-on-replicas"),
         switch("repl-disable-tcp-nodelay", "no"),
         choice("repl-diskless-load", "disabled", "disabled on-empty-db swapdb flushdb"),
         switch("repl-diskless-sync", "yes"),
@@ -170,7 +162,6 @@ fn replication() -> Vec<Directive> {
         switch("repl-mptcp", "no").immutable(),
         switch("repl-rdb-channel", "yes"),
         memory("replica-full-sync-buffer-limit", "0", 0..=MAX),
-        switch("replica-ignore-disk-write-errors", "no"),
         switch("replica-lazy-flush slave-lazy-flush", "no"),
     ]
 }

@@ -149,6 +149,10 @@ fn append_only_file() -> Vec<Directive> {
         memory("auto-aof-rewrite-min-size", "67108864", 0..=MAX)
             .sets(|config, value| config.persistence.aof.least_rewritten_bytes = value.number as u64)
             .help("But not while it is smaller than this."),
+        switch("aof-disable-auto-gc", "no"),
+        switch("aof-timestamp-enabled", "no"),
+        integer("aof-load-corrupt-tail-max-size", "0", 0..=MAX),
+        switch("rdb-del-sync-files", "no"),
     ]
 }
 

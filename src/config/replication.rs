@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::directive::{Directive, integer, memory, switch, text, words};
+use super::directive::{Directive, choice, integer, memory, switch, text, words};
 use super::syntax::{INT_MAX, MAX};
 
 #[derive(Clone, Default)]
@@ -98,6 +98,8 @@ fn as_replica() -> Vec<Directive> {
         integer("replica-announce-port slave-announce-port", "0", 0..=65535)
             .sets(|config, value| config.replication.announced_port = value.number as u16)
             .help("The same for the port."),
+        choice("propagation-error-behavior", "ignore", "ignore panic panic-on-replicas"),
+        switch("replica-ignore-disk-write-errors", "no"),
     ]
 }
 

@@ -226,7 +226,7 @@ async fn serve(mut stream: Box<dyn Stream>, endpoint: Endpoint, instance: Arc<In
     match admitted {
         Ok(client) => {
             tracing::debug!("Accepted {}", client.endpoint.address);
-            Connection::new(stream, client, instance).serve().await;
+            Connection::new(stream, client, None, instance).serve().await;
         }
         Err(reason) => drop((stream.write_all(reason.as_bytes()).await, stream.shutdown().await)),
     }

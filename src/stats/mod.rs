@@ -40,6 +40,8 @@ pub enum Stat {
     EvictedKeys,
     EvictedClients,
     EvictedScripts,
+    /// Commands from a primary or an append-only file that failed, and were skipped.
+    UnexpectedErrorReplies,
     ErrorReplies,
 }
 

@@ -239,6 +239,7 @@ fn stats(call: &Call, report: &mut Report) {
             call.instance.acl.log.lock().totals[reason as usize],
         );
     }
+    report.field("unexpected_error_replies", stats.total(Stat::UnexpectedErrorReplies));
     report.field("total_error_replies", stats.total(Stat::ErrorReplies));
     report.field("total_reads_processed", stats.total(Stat::Reads));
     report.field("total_writes_processed", stats.total(Stat::Writes));

@@ -13,6 +13,7 @@ use std::task::{Context, Poll};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::sync::watch;
 
+use crate::acl::Account;
 use crate::client::Client;
 use crate::clock::UnixMillis;
 use crate::commands::{Instance, Pipeline, Session, Stop};
@@ -54,9 +55,16 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub fn new(stream: Box<dyn Stream>, client: Arc<Client>, instance: Arc<Instance>) -> Self {
-        let session =
+    /// `certified` is the user that the client's TLS certificate names, if it logs in that way.
+    pub fn new(
+        stream: Box<dyn Stream>,
+        client: Arc<Client>,
+        certified: Option<Arc<Account>>,
+        instance: Arc<Instance>,
+    ) -> Self {
+        let mut session =
             Session::new(client, instance.acl.default.clone(), instance.acl.default.is_open());
+        certified.into_iter().for_each(|account| session.log_in(account, true));
         let (pipeline, output) = Default::default();
         let mut settings = instance.settings.subscribe();
         let config = settings.borrow_and_update().clone();

@@ -13,7 +13,6 @@ use std::time::Duration;
 use socket2::SockRef;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
-use tokio_rustls::rustls::pki_types::ServerName;
 
 use super::connection::Stream;
 use super::listener::tune_tcp;
@@ -127,9 +126,9 @@ impl Wire {
             ..Endpoint::default()
         };
         let stream: Box<dyn Stream> = if config.replication.uses_tls {
-            let name = ServerName::try_from(address.host.clone()).map_err(io::Error::other)?;
-            let connector = crate::tls::connector(&config).map_err(io::Error::other)?;
-            Box::new(patiently(instance, connector.connect(name, socket)).await?)
+            Box::new(
+                patiently(instance, crate::tls::connect(&config, &address.host, socket)).await?,
+            )
         } else {
             Box::new(socket)
         };
