@@ -3,6 +3,7 @@
 mod status;
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
@@ -124,6 +125,23 @@ impl Client {
             self.has_mail.store(true, Ordering::Release);
             self.wake();
         }
+    }
+}
+
+/// For the log, in the words of CLIENT LIST.
+impl fmt::Display for Client {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        const LONGEST_LABEL: usize = 128;
+        let Self { id, endpoint: Endpoint { address, local_address, .. }, .. } = self;
+        let command = self.activity.lock().last_command.unwrap_or("NULL");
+        let labels = self.labels.lock();
+        let (name, user, library) =
+            (&labels.name, labels.user.escape_ascii(), &labels.library_name);
+        write!(
+            formatter,
+            "id={id} addr={address} laddr={local_address} name={name:.LONGEST_LABEL$} \
+             cmd={command} user={user} lib-name={library:.LONGEST_LABEL$}"
+        )
     }
 }
 

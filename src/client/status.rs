@@ -35,6 +35,8 @@ pub struct Activity {
     /// The length of the open transaction, if there is one.
     pub queued_commands: Option<usize>,
     pub queued_bytes: usize,
+    /// The memory of its watches, subscriptions, tracked prefixes, names and blocked command.
+    pub registered_bytes: usize,
     pub is_monitor: bool,
     pub is_replica: bool,
     pub is_primary: bool,
@@ -61,9 +63,14 @@ impl Activity {
             || self.is_subscribed()
     }
 
-    /// The memory of the client's buffers.
+    /// The memory that the client holds, or keeps alive.
     pub fn heap_bytes(&self) -> usize {
-        self.traffic.held_bytes() + self.queued_bytes
+        self.state_bytes() + self.traffic.unsent
+    }
+
+    /// The same without its replies.
+    pub fn state_bytes(&self) -> usize {
+        self.traffic.input_capacity + self.queued_bytes + self.registered_bytes
     }
 }
 
@@ -79,12 +86,4 @@ pub struct Traffic {
     pub output_capacity: usize,
     /// The most output that has waited at once.
     pub output_peak: usize,
-}
-
-impl Traffic {
-    /// Output counts only while it is stuck. If the buffer's size did, evicting a key could use more
-    /// memory, in the messages about it, than it frees.
-    pub fn held_bytes(&self) -> usize {
-        self.input_capacity + self.unsent
-    }
 }

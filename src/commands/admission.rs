@@ -118,6 +118,12 @@ fn check_disk(instance: &Instance, config: &Config, gates: Gate) -> Result {
 pub fn is_stale(config: &Config, gates: Gate) -> bool {
     gates.contains(Gate::TORN)
         || (gates.contains(Gate::STALE) && !config.replication.serves_stale_data)
+        || is_stopped_by_disk(config, gates)
+}
+
+/// Whether this is a replica that takes no more from its primary, since it could not store it.
+pub fn is_stopped_by_disk(config: &Config, gates: Gate) -> bool {
+    gates.contains(Gate::REPLICA | Gate::AOF_FAILED) && !config.replication.ignores_disk_errors
 }
 
 #[inline(never)]
@@ -128,11 +134,18 @@ fn check_gates(
     command: &Command,
     gates: Gate,
 ) -> Result {
-    // Health checks learn of a failing disk this way.
+    // Health checks and Sentinel learn of a failing disk, or of a replica that is stuck, this way.
+    // Sentinel would take MASTERDOWN for a sign of health.
     if command.name == "ping" {
         check_disk(instance, config, gates)?;
+        if let Some(problem) = instance.replication.problem() {
+            return Err(format!("MISCONF This replica cannot follow its master: {problem}").into());
+        }
     }
     if is_stale(config, gates) && !session.all_have(command, STALE) {
+        if is_stopped_by_disk(config, gates) {
+            check_disk(instance, config, gates)?;
+        }
         return Err(PRIMARY_DOWN);
     }
     if gates.contains(Gate::LOADING) && !session.all_have(command, LOADING) {

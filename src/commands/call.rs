@@ -144,6 +144,10 @@ impl<'a, 'k> Call<'a, 'k> {
 
     #[cold]
     fn fail(&mut self, reply_start: usize, error: &Error) {
+        debug_assert!(
+            !self.db.would_journal_request(),
+            "a command that fails after a change must journal that change itself"
+        );
         self.reply.truncate(reply_start);
         self.reply.error(error);
         self.instance.keyspace.stats.count_error(error.code());

@@ -10,6 +10,9 @@ use crate::keyspace::{Contended, Db, Gate, KeyHash, Pauser, Waiter};
 use crate::resp::{Error, Reply, Request};
 use crate::stats::CommandStat;
 
+/// PFCOUNT is a read to its clients, but it stores the count that it has worked out.
+const MAY_CHANGE_KEYS: Flags = WRITE.union(MAY_REPLICATE);
+
 pub struct Dispatcher<'a, 'k> {
     pub instance: &'k Instance,
     pub db: Db<'k>,
@@ -44,7 +47,7 @@ impl Dispatcher<'_, '_> {
     #[inline(always)]
     pub fn may_go_on(&self, pause_at: usize) -> Result<(), Stop> {
         let Session { is_closing, waiter, client, .. } = &*self.session;
-        if *is_closing || waiter.is_some() || client.is_killed() {
+        if *is_closing || waiter.is_some() || client.is_killed() || self.reply.has_overflowed() {
             return Err(Stop::Suspended);
         }
         if self.reply.len() > pause_at { Err(Stop::Yield) } else { Ok(()) }
@@ -52,11 +55,7 @@ impl Dispatcher<'_, '_> {
 
     /// Ends the connection with an error that belongs to no command.
     pub fn close_with(&mut self, error: &Error) {
-        tracing::debug!(
-            "Closing client {}: {}",
-            self.session.client.endpoint.address,
-            error.text().escape_ascii()
-        );
+        tracing::debug!("Closing client {}: {}", self.session.client, error.text().escape_ascii());
         refuse(self.instance, None, error, self.reply);
         self.session.is_closing = true;
     }
@@ -118,7 +117,7 @@ impl Dispatcher<'_, '_> {
             self.lock_beyond_keys(command, needs)?;
         }
         keys.iter().try_for_each(|&key| self.db.lock_key(key))?;
-        self.db.confirm_locks(needs.contains(WRITE))
+        self.db.confirm_locks(needs.intersects(MAY_CHANGE_KEYS))
     }
 
     #[inline(never)]
@@ -185,7 +184,7 @@ impl Dispatcher<'_, '_> {
         if admission::is_http(request) {
             tracing::warn!(
                 "Closing client {}: it sent an HTTP request, which may be an attack",
-                self.session.client.endpoint.address
+                self.session.client
             );
             self.session.is_closing = true;
         } else {

@@ -56,10 +56,15 @@ fn pfadd(call: &mut Call) -> Result {
         let outcome = call.args.try_for_each(|element| {
             sketch.add(element, longest_sparse).map(|is_raised| is_changed |= is_raised)
         });
-        // Corruption may show only after some elements have gone in.
         if is_changed {
             sketch.mark_stale();
             slot.changed(PFADD);
+        }
+        // Corruption may show only after some elements have gone in. The request would fail again
+        // in a replay, so the journal gets what it has left behind.
+        if is_changed && outcome.is_err() {
+            let left = slot.string()?.unwrap_or_default().to_vec();
+            slot.journal(|effect| effect.word("SET").word(key).word(left).word("KEEPTTL"));
         }
         call.reply.integer(is_changed);
         Ok(outcome?)
@@ -187,8 +192,6 @@ fn checked<Bytes: AsRef<[u8]>>(string: Bytes) -> Result<HyperLogLog<Bytes>> {
 #[inline(always)]
 fn editable<'s>(slot: &'s mut Slot) -> Result<HyperLogLog<&'s mut Vec<u8>>> {
     // Checking first leaves any other string in the encoding that it has.
-    match slot.string()?.map(checked).transpose()? {
-        Some(_) => checked(slot.editable_string()?),
-        None => checked(slot.get_or_create_with(hyperloglog::empty)?),
-    }
+    slot.string()?.map(checked).transpose()?;
+    checked(slot.editable_string_or(hyperloglog::empty)?)
 }

@@ -20,6 +20,7 @@ mod scan;
 mod session;
 mod sweep;
 mod table;
+mod tidying;
 
 mod bitmap;
 mod bloom;
@@ -43,6 +44,7 @@ mod string;
 mod test_clock;
 mod transactions;
 
+pub use admission::is_stopped_by_disk;
 pub use dispatch::serve_waiters;
 pub use instance::{Instance, Relisten};
 pub use persistence::{
@@ -53,6 +55,7 @@ pub use replay::Replayer;
 pub use replication::{LinkPhase, tend_forever};
 pub use session::Session;
 pub use test_clock::Change as ClockChange;
+pub use tidying::tidy_forever;
 
 /// What every family needs.
 mod prelude {

@@ -21,14 +21,20 @@ pub enum Unready {
     Busy,
     #[error("a command is holding up the others")]
     Stalled,
+    #[error("it cannot follow its primary; master_link_error in INFO says why")]
+    Unreplicated,
 }
 
 impl Instance {
     /// Succeeds if a command could run now, whatever its keys. A failing disk or a lost primary
-    /// does not count: a restart would cure neither, and could lose the data.
+    /// does not count: a restart would cure neither, and could lose the data. A replica that is
+    /// unable to follow its primary does count, since its data only gets older.
     pub async fn check_health(&self) -> std::result::Result<(), Unready> {
         if self.is_loading() {
             return Err(Unready::Loading);
+        }
+        if self.replication.problem().is_some() {
+            return Err(Unready::Unreplicated);
         }
         self.with_every_lock(|_| ()).await
     }

@@ -84,6 +84,7 @@ fn subscribe(call: &mut Call, scope: Scope) -> Result {
     for name in call.args.rest() {
         if call.session.subscriptions[scope as usize].insert(name.into()) {
             call.instance.keyspace.pubsub.subscribe(scope, name, &call.session.client);
+            call.session.subscription_bytes += subscription_bytes(name);
         }
         confirm(call, scope, Some(name));
     }
@@ -96,7 +97,9 @@ fn unsubscribe(call: &mut Call, scope: Scope) -> Result {
         _ => call.args.rest().map(Box::from).collect(),
     };
     for name in &names {
-        call.session.subscriptions[scope as usize].remove(name);
+        if call.session.subscriptions[scope as usize].remove(name) {
+            call.session.subscription_bytes -= subscription_bytes(name);
+        }
         call.instance.keyspace.pubsub.unsubscribe(scope, name, call.session.client.id);
         confirm(call, scope, Some(name));
     }
@@ -106,6 +109,12 @@ fn unsubscribe(call: &mut Call, scope: Scope) -> Result {
     // Keyspace events take no lock that we hold. One that just came must not follow the farewell.
     call.session.client.collect_mail(call.reply.buffer(), call.session.reply_start);
     Ok(())
+}
+
+/// A name is held by the session and by the server, which keeps a tree of its subscribers.
+fn subscription_bytes(name: &[u8]) -> usize {
+    const TREE_AND_MAP_BYTES: usize = 288;
+    2 * crate::types::size_class(name.len()) + TREE_AND_MAP_BYTES
 }
 
 fn confirm(call: &mut Call, scope: Scope, name: Option<&[u8]>) {

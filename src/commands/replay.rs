@@ -1,7 +1,8 @@
 //! Applying a journal: an append-only file, or a primary's stream.
 //!
-//! The handlers are the usual ones, but nothing is refused, a transaction runs only once all of it
-//! has come, and an error reply is a fault: the same command worked where it was first run.
+//! The handlers are the usual ones, but nothing is refused, and a transaction runs only once all of
+//! it has come. A command that fails is skipped, as in Redis, where a journal can hold one. The
+//! replay stops only where going on would lose data, or if `propagation-error-behavior` says so.
 
 use std::sync::Arc;
 
@@ -10,8 +11,10 @@ use super::table::Command;
 use super::{Instance, Session, dispatch};
 use crate::acl::Account;
 use crate::client::Client;
+use crate::config::ErrorBehavior;
 use crate::keyspace::{Database, Db, Source};
 use crate::resp::{Error, Limits, OwnedRequest, Reply, Request, RequestBuffer};
+use crate::stats::Stat;
 
 const GROUP: usize = 32;
 
@@ -37,6 +40,8 @@ pub struct Fault {
     pub problem: String,
     /// Whether earlier commands of the same transaction have been applied.
     pub is_torn: bool,
+    /// Whether the bytes are no command at all, as opposed to one that cannot be applied.
+    pub is_damage: bool,
 }
 
 impl Replayer {
@@ -66,7 +71,8 @@ impl Replayer {
         let limits = Limits { longest_bulk: db.longest_string(), authenticated: true };
         loop {
             let count = self.requests.next_group(GROUP, limits).map_err(|error| {
-                Fault::new(self.requests.parsed_offset(), Error::from(error).text())
+                let fault = Fault::new(self.requests.parsed_offset(), Error::from(error).text());
+                Fault { is_damage: true, ..fault }
             })?;
             (0..count).try_for_each(|index| self.take(instance, db, index))?;
             if self.transaction.is_none() {
@@ -89,8 +95,10 @@ impl Replayer {
         if request.name().starts_with(b"#") {
             return Ok(());
         }
-        let command =
-            resolve(instance, request).map_err(|problem| Fault::new(offset, problem.as_bytes()))?;
+        let command = resolve(instance, request).map_err(|problem| Fault {
+            is_damage: !request.name().iter().all(u8::is_ascii_graphic),
+            ..Fault::new(offset, problem.as_bytes())
+        })?;
         match (command.name, &mut self.transaction) {
             ("multi", Some(_)) => return Err(Fault::new(offset, b"MULTI inside a transaction")),
             ("multi", None) => (self.transaction, self.applied) = (Some(Vec::new()), offset),
@@ -140,12 +148,36 @@ impl Applier {
         } else {
             call.run_handler()
         }
-        match reply.bytes() {
-            [b'-', error @ ..] => {
-                Err(Fault::new(offset, &[command.name.as_bytes(), b" failed: ", error].concat()))
-            }
-            _ => Ok(()),
+        let [b'-', error @ ..] = reply.bytes() else { return Ok(()) };
+        let fault = Fault::new(offset, &[command.name.as_bytes(), b" failed: ", error].concat());
+        db.counters().add(Stat::UnexpectedErrorReplies, 1);
+        if would_lose_data(command, error) || is_told_to_stop(db) {
+            return Err(fault);
         }
+        let source = if is_observed { "the primary" } else { "the append-only file" };
+        tracing::warn!("== CRITICAL == Skipping a command from {source}: {}", fault.problem);
+        Ok(())
+    }
+}
+
+/// Whether a command has failed because this server lacks a database, a type or a part of Lua that
+/// the journal's writer had. Skipping it would drop data, or put it in the wrong database.
+fn would_lose_data(command: &Command, error: &[u8]) -> bool {
+    let says = |text: &str| memchr::memmem::find(error, text.as_bytes()).is_some();
+    match command.name {
+        "select" | "swapdb" | "move" | "copy" => says("DB index is out of range"),
+        "restore" | "restore-asking" => !says("BUSYKEY"),
+        "function|load" | "function|restore" => !says("already exists"),
+        _ => false,
+    }
+}
+
+/// A writable replica's own keys may be in its primary's way, so it never stops for an error.
+fn is_told_to_stop(db: &Db) -> bool {
+    let settings = &db.config().replication;
+    match db.source() {
+        Source::Primary => settings.on_error != ErrorBehavior::Ignore && settings.is_read_only,
+        Source::File | Source::Clients => settings.on_error == ErrorBehavior::Panic,
     }
 }
 
@@ -175,6 +207,6 @@ impl Fault {
     fn new(offset: u64, problem: &[u8]) -> Self {
         let problem =
             String::from_utf8_lossy(problem.trim_ascii_end()).replace(char::is_control, " ");
-        Self { offset, problem, is_torn: false }
+        Self { offset, problem, is_torn: false, is_damage: false }
     }
 }

@@ -8,7 +8,7 @@ use super::replication::{Introduction, Replica};
 use super::table::Command;
 use super::table::flags::{Flags, NOT_QUEUED, RUNS_QUEUE};
 use crate::acl::Account;
-use crate::client::{Activity, Client, Traffic};
+use crate::client::{Activity, Client, Labels, Traffic};
 use crate::clock::UnixMillis;
 use crate::journal::Mark;
 use crate::keyspace::{Database, Keyspace, Waiter, Watches};
@@ -48,11 +48,19 @@ pub struct Session {
     pub(super) watches: Watches,
     /// By [`Scope`].
     pub(super) subscriptions: [BTreeSet<Box<[u8]>>; 3],
+    /// The memory of those subscriptions.
+    pub(super) subscription_bytes: usize,
+    /// The memory of the prefixes that it tracks.
+    pub(super) prefix_bytes: usize,
+    /// The memory of its name and of its library's.
+    label_bytes: usize,
     pub(super) reply_mode: ReplyMode,
     /// Where the reply to the current request begins in the output.
     pub(super) reply_start: usize,
     pub(super) touches: bool,
     pub(super) no_evict: bool,
+    /// Whether SCRIPT DEBUG has asked for scripts to run in the debugger, which Ruddle lacks.
+    pub(super) wants_debugger: bool,
     pub(super) last_command: Option<&'static Command>,
     pub(super) command_count: u64,
 }
@@ -82,10 +90,14 @@ impl Session {
             transaction: None,
             watches: Watches::default(),
             subscriptions: Default::default(),
+            subscription_bytes: 0,
+            prefix_bytes: 0,
+            label_bytes: 0,
             reply_mode: ReplyMode::On,
             reply_start: 0,
             touches: true,
             no_evict: false,
+            wants_debugger: false,
             last_command: None,
             command_count: 0,
         }
@@ -134,7 +146,7 @@ impl Session {
     }
 
     pub(super) fn stop_tracking(&mut self, keyspace: &Keyspace) {
-        self.is_caching_reversed = false;
+        (self.is_caching_reversed, self.prefix_bytes) = (false, 0);
         if std::mem::replace(&mut self.caching, Caching::Off) != Caching::Off {
             keyspace.tracking.set(self.client.id, None);
         }
@@ -149,6 +161,24 @@ impl Session {
         self.transaction.as_ref().map_or(0, |transaction| transaction.bytes)
     }
 
+    /// The memory of what it has asked the server to remember, apart from a transaction.
+    #[inline]
+    fn registered_bytes(&self) -> usize {
+        self.watches.heap_bytes()
+            + self.subscription_bytes
+            + self.prefix_bytes
+            + self.label_bytes
+            + self.waiter.as_ref().map_or(0, |waiter| waiter.heap_bytes())
+    }
+
+    /// Changes who the client says that it is.
+    pub(super) fn relabel(&mut self, change: impl FnOnce(&mut Labels)) {
+        let labels = &mut self.client.labels.lock();
+        change(labels);
+        self.label_bytes =
+            labels.name.len() + labels.library_name.len() + labels.library_version.len();
+    }
+
     /// Moves messages, and the answer to a blocked command, to the end of the output.
     #[inline]
     pub fn collect_mail(&mut self, reply: &mut Reply) {
@@ -159,8 +189,10 @@ impl Session {
     }
 
     /// Shows other connections what this one is doing.
-    pub fn publish_activity(&self) {
-        *self.client.activity.lock() = self.activity();
+    pub fn publish_activity(&self) -> Activity {
+        let activity = self.activity();
+        *self.client.activity.lock() = activity;
+        activity
     }
 
     #[inline]
@@ -176,6 +208,7 @@ impl Session {
             watched_keys: self.watches.len(),
             queued_commands: self.transaction.as_ref().map(|transaction| transaction.queue.len()),
             queued_bytes: self.queued_bytes(),
+            registered_bytes: self.registered_bytes(),
             no_evict: self.no_evict,
             no_touch: !self.touches,
             last_command: self.last_command.map(|command| command.name),
@@ -202,6 +235,7 @@ impl Session {
         }
         self.stop_tracking(keyspace);
         self.end_transaction(keyspace);
+        self.subscription_bytes = 0;
         for scope in Scope::ALL {
             for name in std::mem::take(&mut self.subscriptions[scope as usize]) {
                 keyspace.pubsub.unsubscribe(scope, &name, self.client.id);

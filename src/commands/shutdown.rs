@@ -93,10 +93,9 @@ impl Instance {
 
     fn saves_on_shutdown(&self, options: ShutdownOptions) -> bool {
         let config = self.config();
-        // Half-loaded data must not replace its file.
         options.saves.unwrap_or(persistence::saves_by_itself(&config))
             && config.persistence.uses_files
-            && !self.is_loading()
+            && self.has_whole_data()
     }
 
     fn waits_for_replicas(&self, options: ShutdownOptions) -> bool {
@@ -134,7 +133,7 @@ impl Instance {
         let Self { keyspace, persistence, .. } = self;
         let mut problems = Vec::new();
         let lacks_base = self.config().persistence.aof.is_on
-            && !self.is_loading()
+            && self.has_whole_data()
             && !persistence.aof.status().is_whole();
         let flushed = match db {
             _ if !lacks_base => persistence.aof.flush(keyspace),

@@ -35,7 +35,7 @@ pub use features::{AclSettings, StreamSettings};
 pub use output_limits::OutputLimits;
 pub use persistence::{Dialect, Fsync, PersistenceSettings, ShutdownOptions};
 pub use reader::{Reader, lines};
-pub use replication::{Address, Deletion};
+pub use replication::{Address, Deletion, ErrorBehavior};
 pub use rewrite::{replace_file, rewrite};
 
 use crate::types::set::SetLimits;

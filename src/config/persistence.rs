@@ -41,6 +41,9 @@ pub struct AofSettings {
     pub skips_fsync_while_saving: bool,
     pub has_rdb_base: bool,
     pub loads_truncated: bool,
+    pub longest_damaged_end: u64,
+    pub keeps_replaced_parts: bool,
+    pub has_timestamps: bool,
     /// 0 turns automatic rewrites off.
     pub rewrite_growth_percent: u64,
     pub least_rewritten_bytes: u64,
@@ -149,10 +152,18 @@ fn append_only_file() -> Vec<Directive> {
         memory("auto-aof-rewrite-min-size", "67108864", 0..=MAX)
             .sets(|config, value| config.persistence.aof.least_rewritten_bytes = value.number as u64)
             .help("But not while it is smaller than this."),
-        switch("aof-disable-auto-gc", "no"),
-        switch("aof-timestamp-enabled", "no"),
-        integer("aof-load-corrupt-tail-max-size", "0", 0..=MAX),
-        switch("rdb-del-sync-files", "no"),
+        switch("aof-disable-auto-gc", "no")
+            .sets(|config, value| config.persistence.aof.keeps_replaced_parts = value.is_on())
+            .help("Keep the parts that a rewrite replaces, as a backup that is copying them needs."),
+        switch("aof-timestamp-enabled", "no")
+            .sets(|config, value| config.persistence.aof.has_timestamps = value.is_on())
+            .help("Note each second in it, so that redis-check-aof can cut it back to a time."),
+        integer("aof-load-corrupt-tail-max-size", "0", 0..=MAX)
+            .sets(|config, value| config.persistence.aof.longest_damaged_end = value.number as u64)
+            .help("Also cut off a damaged end, if it has no more than this many bytes."),
+        switch("rdb-del-sync-files", "no")
+            .sets(|_, _| ())
+            .help("Remove the files that a full copy for a replica needs. They never outlast it."),
     ]
 }
 

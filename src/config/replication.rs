@@ -15,6 +15,8 @@ pub struct ReplicationSettings {
     pub is_read_only: bool,
     pub serves_stale_data: bool,
     pub ignores_maxmemory: bool,
+    pub ignores_disk_errors: bool,
+    pub on_error: ErrorBehavior,
     pub priority: i64,
     pub is_announced: bool,
     pub announced_host: Vec<u8>,
@@ -27,6 +29,15 @@ pub struct ReplicationSettings {
     pub most_lag_seconds: u64,
     /// By [`Deletion`].
     unlinks: [bool; 3],
+}
+
+/// `propagation-error-behavior`.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum ErrorBehavior {
+    #[default]
+    Ignore,
+    PanicOnReplicas,
+    Panic,
 }
 
 /// Why a key went that no client asked to delete.
@@ -98,8 +109,22 @@ fn as_replica() -> Vec<Directive> {
         integer("replica-announce-port slave-announce-port", "0", 0..=65535)
             .sets(|config, value| config.replication.announced_port = value.number as u16)
             .help("The same for the port."),
-        choice("propagation-error-behavior", "ignore", "ignore panic panic-on-replicas"),
-        switch("replica-ignore-disk-write-errors", "no"),
+        choice("propagation-error-behavior", "ignore", "ignore panic panic-on-replicas")
+            .sets(|config, value| {
+                config.replication.on_error = match &*value.text {
+                    b"panic" => ErrorBehavior::Panic,
+                    b"panic-on-replicas" => ErrorBehavior::PanicOnReplicas,
+                    _ => ErrorBehavior::Ignore,
+                }
+            })
+            .help(
+                "What follows a command from the primary or the append-only file that fails.\n\
+                 ignore skips and logs it. The others stop a read-only replica's link,\n\
+                 and panic stops start-up too.",
+            ),
+        switch("replica-ignore-disk-write-errors", "no")
+            .sets(|config, value| config.replication.ignores_disk_errors = value.is_on())
+            .help("Keep following the primary while the append-only file cannot be written."),
     ]
 }
 

@@ -82,6 +82,11 @@ pub fn spell_select(database: u16, out: &mut Vec<u8>) {
     let _ = write!(out, "*2\r\n$6\r\nSELECT\r\n${}\r\n{number}\r\n", number.len());
 }
 
+/// An annotation for an append-only file, which a replay skips.
+pub fn spell_timestamp(unix_seconds: i64, out: &mut Vec<u8>) {
+    let _ = write!(out, "#TS:{unix_seconds}\r\n");
+}
+
 /// One command of the journal, spelled word by word.
 pub struct Effect<'a> {
     out: &'a mut Reply,

@@ -21,12 +21,54 @@ pub struct History {
     /// A replica's history is its primary's bytes, as they came.
     is_following: bool,
     readers: Vec<Reader>,
+    /// The stream before this offset holds a command that Valkey does not know.
+    valkey_resumes_from: u64,
 }
 
 struct Reader {
     client: Arc<Client>,
     offset: u64,
     is_waiting: bool,
+}
+
+/// A place in a history. A snapshot names the one at which it was taken, so that a server which
+/// loads it can go on from there.
+#[derive(Default)]
+pub struct Position {
+    pub id: String,
+    pub offset: u64,
+    /// The database that the stream has selected there.
+    pub database: u16,
+}
+
+impl Position {
+    /// As the auxiliary fields of an RDB file.
+    pub fn fields(&self) -> [(&'static str, String); 3] {
+        [
+            ("repl-stream-db", self.database.to_string()),
+            ("repl-id", self.id.clone()),
+            ("repl-offset", self.offset.to_string()),
+        ]
+    }
+
+    /// Takes in an auxiliary field, if it is one of [`Self::fields`].
+    pub fn read_field(&mut self, name: &[u8], value: &[u8]) {
+        let text = str::from_utf8(value).unwrap_or_default();
+        match name {
+            b"repl-stream-db" => self.database = text.parse().unwrap_or(0),
+            b"repl-id" if is_id(text) => self.id = text.into(),
+            b"repl-offset" => self.offset = text.parse::<i64>().unwrap_or(0).max(0) as u64,
+            _ => {}
+        }
+    }
+
+    pub fn is_known(&self) -> bool {
+        !self.id.is_empty()
+    }
+}
+
+pub fn is_id(text: &str) -> bool {
+    text.len() == 40 && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
 }
 
 pub fn random_id() -> String {
@@ -46,6 +88,7 @@ impl Default for History {
             kept_bytes: 0,
             is_following: false,
             readers: Vec::new(),
+            valkey_resumes_from: 0,
         }
     }
 }
@@ -66,6 +109,10 @@ impl History {
     /// The database that the stream has selected.
     pub fn database(&self) -> u16 {
         self.database.unwrap_or(0)
+    }
+
+    pub fn position(&self) -> Position {
+        Position { id: self.id.clone(), offset: self.offset, database: self.database() }
     }
 
     /// The offsets that a reader can start from, if there is a backlog.
@@ -123,6 +170,7 @@ impl History {
     pub fn forget(&mut self) {
         (self.id, self.former, self.backlog) = (random_id(), None, None);
         self.readers.clear();
+        self.valkey_resumes_from = 0;
     }
 
     /// Goes on under a new id.
@@ -144,6 +192,17 @@ impl History {
         let is_named = |own: &str| own.as_bytes().eq_ignore_ascii_case(id);
         (is_named(&self.id) || self.former().is_some_and(|(id, end)| is_named(id) && offset <= end))
             && self.kept_offsets().is_some_and(|kept| (kept.start..=kept.end).contains(&offset))
+    }
+
+    /// Keeps any Valkey replica from resuming before the offset that this reader has reached.
+    pub fn bar_valkey_before(&mut self, client: ClientId) {
+        let reader = self.readers.iter().find(|reader| reader.client.id == client);
+        let offset = reader.map_or(self.offset, |reader| reader.offset);
+        self.valkey_resumes_from = self.valkey_resumes_from.max(offset);
+    }
+
+    pub fn valkey_resumes_from(&self) -> u64 {
+        self.valkey_resumes_from
     }
 
     /// Keeps the stream from `offset` on, until the client has read it.

@@ -16,8 +16,8 @@ use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-pub use effects::{Destinations, Effect, Effects, spell_select};
-pub use history::{History, random_id};
+pub use effects::{Destinations, Effect, Effects, spell_select, spell_timestamp};
+pub use history::{History, Position, is_id, random_id};
 
 #[derive(Default)]
 pub struct Journal {
@@ -40,6 +40,8 @@ struct FileStream {
     sealed: VecDeque<Unwritten>,
     bytes: Vec<u8>,
     database: Option<u16>,
+    /// The last time stamp in the current file.
+    stamped_second: Option<i64>,
 }
 
 /// A moment in the journal, as an offset in each stream.
@@ -65,11 +67,15 @@ impl Journal {
     }
 
     /// Empties `effects` into the journal, and returns where they end. Call it before releasing the
-    /// locks under which they were made.
-    pub fn append(&self, effects: &mut Effects) -> Mark {
+    /// locks under which they were made. `second` is their Unix time, if the file is to note it.
+    pub fn append(&self, effects: &mut Effects, second: Option<i64>) -> Mark {
         let Streams { file, history } = &mut *self.streams.lock();
-        if let Some(FileStream { bytes, database, .. }) = file {
+        if let Some(FileStream { bytes, database, stamped_second, .. }) = file {
             let old_len = bytes.len();
+            if let Some(second) = second.filter(|_| second > *stamped_second) {
+                *stamped_second = Some(second);
+                spell_timestamp(second, bytes);
+            }
             effects.spell_for(Destinations::FILE, database, |part| bytes.extend_from_slice(part));
             let offset = self.file_offset() + (bytes.len() - old_len) as u64;
             self.file_offset.store(offset, Ordering::Release);
@@ -91,6 +97,14 @@ impl Journal {
         self.file_offset.load(Ordering::Acquire)
     }
 
+    /// The memory of what waits for the file, and of the replicas' backlog.
+    pub fn heap_bytes(&self) -> usize {
+        let Streams { file, history } = &*self.streams.lock();
+        let sealed = file.iter().flat_map(|file| &file.sealed).map(|piece| &piece.bytes);
+        let pieces = sealed.chain(file.iter().map(|file| &file.bytes));
+        pieces.map(Vec::capacity).sum::<usize>() + history.heap_bytes()
+    }
+
     /// Reads or changes the replicas' stream.
     pub fn history<R>(&self, work: impl FnOnce(&mut History) -> R) -> R {
         self.change(|streams| work(&mut streams.history))
@@ -110,7 +124,7 @@ impl Journal {
         let Streams { file: Some(file), history } = &mut *self.streams.lock() else { return };
         let (bytes, end) = (std::mem::take(&mut file.bytes), self.mark_of(history));
         file.sealed.push_back(Unwritten { bytes, end, ends_file: true });
-        file.database = None;
+        (file.database, file.stamped_second) = (None, None);
         self.has_unwritten.notify_one();
     }
 

@@ -25,6 +25,8 @@ pub struct Db<'k> {
     /// See [`Self::expect_key`].
     expected_key: Option<(*const [u8], KeyHash)>,
     is_time_fixed: bool,
+    /// Whether the locks were [confirmed](Self::confirm_locks) for a command that may write.
+    is_locked_as_writer: bool,
     last_lap: u64,
     clock_read_at: u64,
 }
@@ -37,6 +39,7 @@ impl<'k> Db<'k> {
             context: Context::new(keyspace, config),
             expected_key: None,
             is_time_fixed: false,
+            is_locked_as_writer: false,
             last_lap: ticks,
             clock_read_at: ticks,
         }
@@ -101,6 +104,21 @@ impl<'k> Db<'k> {
 
     pub fn has_token(&self) -> bool {
         self.locks.token.is_some()
+    }
+
+    /// Whether the locks are enough to change a key, and to serve the clients that wait for it.
+    pub(super) fn may_write(&self) -> bool {
+        self.is_locked_as_writer || self.has_token()
+    }
+
+    /// Whether something has changed under these locks that the journal does not have yet.
+    pub fn has_uncommitted_writes(&self) -> bool {
+        self.context.has_written || !self.context.effects.is_empty()
+    }
+
+    /// Whether [`Self::end_command`] would journal the request as it came.
+    pub fn would_journal_request(&self) -> bool {
+        self.context.journaling == Journaling::Verbatim
     }
 
     /// No shard may be held yet.
@@ -196,7 +214,8 @@ impl<'k> Db<'k> {
     /// be overdue that a roaming command would still find alive, or if a writer would have to serve
     /// a waiter that needs further shards.
     #[inline]
-    pub fn confirm_locks(&self, writes: bool) -> Result<(), Contended> {
+    pub fn confirm_locks(&mut self, writes: bool) -> Result<(), Contended> {
+        self.is_locked_as_writer = writes;
         let (keyspace, now) = (self.context.keyspace, self.now());
         let is_ahead_of_roamer = keyspace.roaming.time.load(Ordering::SeqCst) < now;
         if !(writes || is_ahead_of_roamer) || self.locks.token.is_some() {

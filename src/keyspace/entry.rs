@@ -16,7 +16,9 @@ use crate::number::parse_integer;
 use crate::types::prefetch::Lines;
 use crate::types::record::RECORD_ALIGNMENT;
 use crate::types::table::Item;
-use crate::types::{Bloom, Hash, List, Record, Set, SortedSet, Stream, Value, size_class};
+use crate::types::{
+    Bloom, Hash, List, RawString, Record, Set, SortedSet, Stream, Value, size_class,
+};
 
 /// A longer string gets an allocation of its own, so that RENAME and EXPIRE need not copy it.
 const LONGEST_INLINE_STRING: usize = 4000;
@@ -92,7 +94,7 @@ macro_rules! stored_types {
     };
 }
 
-stored_types!(String => Vec<u8>, List => List, Set => Set, SortedSet => SortedSet, Hash => Hash, Bloom => Bloom, Stream => Stream);
+stored_types!(String => RawString, List => List, Set => Set, SortedSet => SortedSet, Hash => Hash, Bloom => Bloom, Stream => Stream);
 
 /// A stored value whose type is known only at run time.
 trait Object: Value {
@@ -149,7 +151,7 @@ impl Entry {
     #[inline]
     pub fn string(key: &[u8], text: &[u8], deadline: Option<UnixMillis>) -> Self {
         if text.len() > LONGEST_INLINE_STRING {
-            return Self::holding(key, text.to_vec(), deadline);
+            return Self::holding(key, RawString::from(text.to_vec()), deadline);
         }
         // SAFETY: the payload is the bytes of a string, as the header says.
         unsafe { Self::assemble(Header::INLINE_STRING, key, deadline, text.as_ptr(), text.len()) }
@@ -189,7 +191,7 @@ impl Entry {
     #[inline(always)]
     pub fn as_string(&self) -> Option<&[u8]> {
         if self.0.header().has(Header::IS_OBJECT) {
-            return self.downcast::<Vec<u8>>().map(Vec::as_slice);
+            return self.downcast().map(RawString::as_slice);
         }
         let (start, len) = self.payload();
         // SAFETY: a payload that is no object is a string's bytes.

@@ -1,10 +1,9 @@
-//! `maxmemory`: the count of memory in use, and the eviction of keys to stay within it.
+//! `maxmemory`: the eviction of keys to stay within it.
 //!
 //! Eviction runs before a command locks, one shard at a time. It samples a few keys for each one
 //! that it evicts, and keeps the best candidates in a pool for the next time.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering};
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -12,25 +11,16 @@ use tokio::sync::watch;
 use super::context::Context;
 use super::shard::{Partition, SHARDS};
 use super::{Contended, Database, Db, Entry, Gate, KeyHash, Keyspace};
-use crate::allocator;
 use crate::clock::UnixMillis;
 use crate::config::{Config, Eviction, Victims};
 
 const POOL: usize = 16;
-/// A thread reports growth in steps of about this size, so that writes do not all share a counter.
-const REPORTING_STEP: u64 = 8 * 1024;
 /// After a sudden excess, as from a lower limit, no one command evicts more keys than this.
 const MOST_PER_COMMAND: usize = 1024;
 
-/// In bytes.
+/// The best candidates for eviction that sampling has found so far, the best one last.
 #[derive(Default)]
-#[repr(align(128))]
-pub struct Memory {
-    data: AtomicI64,
-    clients: AtomicI64,
-    /// The best candidate last.
-    pool: Mutex<Vec<Candidate>>,
-}
+pub struct Pool(Mutex<Vec<Candidate>>);
 
 struct Candidate {
     /// The higher, the sooner it goes.
@@ -39,51 +29,10 @@ struct Candidate {
     key: Box<[u8]>,
 }
 
-impl Memory {
-    #[inline]
-    pub fn data(&self) -> usize {
-        self.data.load(Ordering::Relaxed).max(0) as usize
-    }
-
-    #[inline]
-    pub fn clients(&self) -> usize {
-        self.clients.load(Ordering::Relaxed).max(0) as usize
-    }
-
-    #[inline]
-    pub fn used(&self) -> usize {
-        self.data() + self.clients()
-    }
-
-    pub fn resize_client(&self, old: usize, new: usize) {
-        if old != new {
-            self.clients.fetch_add(new as i64 - old as i64, Ordering::Relaxed);
-        }
-    }
-
+impl Pool {
     /// Ranks under one policy mean nothing under another.
-    pub fn forget_candidates(&self) {
-        self.pool.lock().clear();
-    }
-}
-
-impl Context<'_> {
-    #[inline]
-    pub fn grow(&mut self, bytes: i64) {
-        self.unreported_growth += bytes;
-        if self.unreported_growth.unsigned_abs() > REPORTING_STEP {
-            self.report_growth();
-        }
-    }
-
-    pub fn report_growth(&mut self) {
-        let growth = std::mem::take(&mut self.unreported_growth);
-        if growth != 0 {
-            let before = self.keyspace.memory.data.fetch_add(growth, Ordering::Relaxed);
-            if (before..before + growth).contains(&allocator::HUGE_PAGES_FROM_BYTES) {
-                allocator::allow_huge_pages();
-            }
-        }
+    pub fn clear(&self) {
+        self.0.lock().clear();
     }
 }
 
@@ -115,13 +64,16 @@ impl Db<'_> {
     pub fn is_over_limit(&self) -> bool {
         let Context { keyspace, config, unreported_growth, .. } = &self.context;
         config.eviction.limit != 0
-            && keyspace.memory.used().saturating_add_signed(*unreported_growth as isize)
+            && keyspace
+                .memory
+                .counted_for_eviction()
+                .saturating_add_signed(*unreported_growth as isize)
                 > config.eviction.limit
             && !keyspace.gates.has_any(Gate::LOADING)
             && !(keyspace.gates.has_any(Gate::REPLICA) && config.replication.ignores_maxmemory)
     }
 
-    /// Brings the figures of [`Memory`] up to date with this thread's writes.
+    /// Brings the figures of [`Memory`](super::Memory) up to date with this thread's writes.
     pub fn report_growth(&mut self) {
         self.context.report_growth();
     }
@@ -168,7 +120,7 @@ impl Db<'_> {
         {
             sampled.push(candidate);
         }
-        let mut pool = self.context.keyspace.memory.pool.lock();
+        let mut pool = self.context.keyspace.memory.pool.0.lock();
         for candidate in sampled {
             pool.retain(|known| known.key != candidate.key);
             let place = pool.partition_point(|known| known.rank < candidate.rank);

@@ -13,6 +13,7 @@ mod field_expiry;
 mod gates;
 mod latch;
 mod locks;
+mod memory;
 mod pause;
 mod prefetch;
 mod read;
@@ -37,6 +38,7 @@ pub use entry::{Entry, Kind, Stored, View};
 pub use events::Event;
 pub use gates::{Gate, Gates};
 pub use locks::{Contended, Token};
+pub use memory::{ClientMemory, Memory};
 pub use pause::Pauser;
 pub use reclaim::pending_count as pending_frees;
 pub use shard::KeyHash;
@@ -62,7 +64,7 @@ pub struct Keyspace {
     pub journal: Journal,
     pub pubsub: PubSub,
     pub stats: Stats,
-    pub memory: eviction::Memory,
+    pub memory: Memory,
     pub gates: Arc<Gates>,
     pub pause: pause::Pause,
     pub tracking: tracking::Tracking,
@@ -82,7 +84,7 @@ impl Keyspace {
             journal: Journal::default(),
             pubsub: PubSub::default(),
             stats,
-            memory: eviction::Memory::default(),
+            memory: Memory::default(),
             gates: Arc::default(),
             orphans: snapshot::Orphans::default(),
             pause: pause::Pause::default(),

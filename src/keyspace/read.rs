@@ -1,8 +1,11 @@
 //! Looking keys up. A lookup is also where an overdue key expires.
 
+use bytes::Bytes;
+
 use super::{Db, Entry, Event, Stored};
 use crate::resp::{Error, Result};
 use crate::stats::Stat;
+use crate::types::RawString;
 
 /// The traces that a lookup leaves.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,6 +29,21 @@ impl Db<'_> {
     #[inline]
     pub fn read_string(&mut self, key: &[u8]) -> Result<Option<&[u8]>> {
         expect_type(self.read_entry(key), Entry::as_string)
+    }
+
+    /// A string that this command has read, and that has at least [`Reply::SHORTEST_SHARED`] bytes,
+    /// for [`Reply::shared_bulk`].
+    ///
+    /// [`Reply::SHORTEST_SHARED`]: crate::resp::Reply::SHORTEST_SHARED
+    /// [`Reply::shared_bulk`]: crate::resp::Reply::shared_bulk
+    #[inline(never)]
+    pub fn lend_string(&mut self, key: &[u8]) -> Bytes {
+        let hash = self.hash_of(key);
+        let table =
+            &mut self.locks.get_mut(hash.shard()).partition_mut(self.context.database).table;
+        let string = hash.find_in(table, key).and_then(|place| table.at_mut(place).downcast_mut());
+        let string: &mut RawString = string.expect("a large string is raw");
+        string.lend(&self.context.keyspace.memory.abandoned)
     }
 
     /// The entries of several keys at once.

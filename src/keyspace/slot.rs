@@ -17,14 +17,15 @@ use crate::client::ClientId;
 use crate::clock::UnixMillis;
 use crate::config::Deletion;
 use crate::journal::Effect;
-use crate::resp::{Error, Result};
+use crate::resp::{Error, Reply, Result};
 use crate::stats::Stat;
-use crate::types::Stream;
+use crate::types::{RawString, Stream};
 
 impl Db<'_> {
     /// Lends `change` the slot of a key, which has expired already if it was due.
     #[inline]
     pub fn write<R>(&mut self, key: &[u8], change: impl FnOnce(&mut Slot) -> R) -> R {
+        debug_assert!(self.may_write(), "a command that writes was locked as a reader");
         self.maintain(key, |slot| {
             let old_usage = slot.entry().map(Entry::usage);
             let result = change(slot);
@@ -176,14 +177,33 @@ impl<'s> Slot<'s, '_> {
     /// The string in a form that can be edited and can grow, as [`Self::get_or_create`] gives it.
     #[inline(always)]
     pub fn editable_string(&mut self) -> Result<&mut Vec<u8>> {
+        self.editable_string_or(Vec::new)
+    }
+
+    #[inline(always)]
+    pub fn editable_string_or(&mut self, create: impl FnOnce() -> Vec<u8>) -> Result<&mut Vec<u8>> {
         if let Some(entry) = self.entry
             && entry.value().is_none()
         {
             std::hint::cold_path();
-            let text = entry.as_string().unwrap_or_default().to_vec();
+            let text = RawString::from(entry.as_string().unwrap_or_default().to_vec());
             *entry = Entry::holding(self.key, text, entry.deadline());
         }
-        self.get_or_create()
+        self.get_or_create_with(|| RawString::from(create())).map(RawString::edit)
+    }
+
+    /// Replies with the string, or with null. A large one is shared, not copied.
+    #[inline]
+    pub fn reply_with_string(&mut self, reply: &mut Reply) -> Result {
+        match self.string()? {
+            Some(text) if text.len() >= Reply::SHORTEST_SHARED => {
+                let abandoned = &self.context.keyspace.memory.abandoned;
+                let string = self.get::<RawString>()?.expect("a large string is raw");
+                reply.shared_bulk(string.lend(abandoned));
+            }
+            text => reply.bulk_or_null(text),
+        }
+        Ok(())
     }
 
     /// Overwrites the key, whatever it held.

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering};
 
 use parking_lot::RwLock;
 
 use super::context::{Context, Outgoing};
+use super::registry::{self, PARTY_BYTES};
 use super::shard::{SHARDS, Shard};
 use super::{Db, KeyHash, Keyspace};
 use crate::client::{Client, ClientId};
@@ -27,16 +28,22 @@ pub struct Tracker {
 pub struct Tracking {
     trackers: RwLock<BTreeMap<ClientId, Tracker>>,
     has_prefixes: AtomicBool,
-    key_count: AtomicUsize,
+    key_count: AtomicIsize,
+    /// How many pairs of a key and a client are remembered.
+    item_count: AtomicIsize,
+    /// Whether a client has stopped tracking since the shards were last swept.
+    has_departures: AtomicBool,
 }
 
 /// The keys that one commit invalidates for one prefix of one client, to go as one message.
 pub type Broadcasts = BTreeMap<(ClientId, usize), Vec<Box<[u8]>>>;
 
 impl Tracking {
-    /// What a client has read stays in the shards until it changes, and is then ignored.
+    /// After a client stops, what it has read is ignored until the next
+    /// [sweep](Keyspace::forget_departed_readers) removes it.
     pub fn set(&self, client: ClientId, tracker: Option<Tracker>) {
         let mut trackers = self.trackers.write();
+        self.has_departures.fetch_or(tracker.is_none(), Ordering::Relaxed);
         match tracker {
             Some(tracker) => trackers.insert(client, tracker),
             None => trackers.remove(&client),
@@ -56,7 +63,7 @@ impl Tracking {
     }
 
     pub fn key_count(&self) -> usize {
-        self.key_count.load(Ordering::Relaxed)
+        self.key_count.load(Ordering::Relaxed).max(0) as usize
     }
 
     /// `None` stands for every key.
@@ -93,7 +100,34 @@ impl Tracking {
 impl Keyspace {
     /// How many pairs of a key and a client are remembered.
     pub fn tracked_item_count(&self) -> usize {
-        self.shards.iter().map(|shard| shard.readers.party_count()).sum()
+        self.tracking.item_count.load(Ordering::Relaxed).max(0) as usize
+    }
+
+    pub fn has_departed_readers(&self) -> bool {
+        self.tracking.has_departures.load(Ordering::Relaxed)
+    }
+
+    /// Forgets what has been read by clients that no longer track. It looks at every tracked key, so
+    /// it is for a thread that may block.
+    pub fn forget_departed_readers(&self) {
+        self.tracking.has_departures.store(false, Ordering::Relaxed);
+        for shard in self.shards.iter().filter(|shard| !shard.readers.is_empty()) {
+            // Held throughout, or a client that has just begun could lose its first read.
+            let trackers = self.tracking.trackers.read();
+            self.forget_readers(shard, |reader| trackers.contains_key(reader));
+        }
+    }
+
+    fn forget_readers(&self, shard: &Shard, is_kept: impl Fn(&ClientId) -> bool) {
+        shard.readers.retain(is_kept, |key, count, were_last| self.untrack(key, count, were_last));
+    }
+
+    /// Keeps the counts true, after a key has lost this many readers.
+    fn untrack(&self, key: &[u8], readers: usize, were_last: bool) {
+        self.tracking.item_count.fetch_sub(readers as isize, Ordering::Relaxed);
+        self.tracking.key_count.fetch_sub(were_last.into(), Ordering::Relaxed);
+        let key_bytes = if were_last { registry::key_bytes(key) } else { 0 };
+        self.memory.tracking.resize(key_bytes + readers * PARTY_BYTES, 0);
     }
 }
 
@@ -112,9 +146,9 @@ impl Context<'_> {
     /// After a flush.
     pub fn invalidate_all(&mut self) {
         let Keyspace { tracking, shards, .. } = self.keyspace;
-        tracking
-            .key_count
-            .fetch_sub(shards.iter().map(|shard| shard.readers.clear()).sum(), Ordering::Relaxed);
+        for shard in shards.iter().filter(|shard| !shard.readers.is_empty()) {
+            self.keyspace.forget_readers(shard, |_| false);
+        }
         self.outbox.extend(
             tracking.trackers.read().keys().map(|&client| Outgoing::Invalidation(client, None)),
         );
@@ -122,9 +156,8 @@ impl Context<'_> {
 
     fn invalidate_for_readers(&mut self, shard: &Shard, key: &[u8], author: Option<ClientId>) {
         let Some(readers) = shard.readers.take(key) else { return };
-        let tracking = &self.keyspace.tracking;
-        tracking.key_count.fetch_sub(1, Ordering::Relaxed);
-        let trackers = tracking.trackers.read();
+        self.keyspace.untrack(key, readers.len(), true);
+        let trackers = self.keyspace.tracking.trackers.read();
         for tracker in readers
             .filter_map(|reader| trackers.get(&reader))
             .filter(|tracker| tracker.prefixes.is_empty() && tracker.hears(author))
@@ -154,9 +187,15 @@ impl Tracker {
 impl Db<'_> {
     /// Remembers that a client has read a key. As in Redis, the database makes no difference.
     pub fn track(&mut self, key: &[u8], client: ClientId) {
-        let keyspace = self.context.keyspace;
-        if keyspace.shards[KeyHash::of(key).shard()].readers.join(0, key, client, client).is_first {
-            keyspace.tracking.key_count.fetch_add(1, Ordering::Relaxed);
+        let Keyspace { shards, tracking, memory, .. } = self.context.keyspace;
+        let joined = shards[KeyHash::of(key).shard()].readers.join(0, key, client, client);
+        if joined.is_new {
+            tracking.item_count.fetch_add(1, Ordering::Relaxed);
+            memory.tracking.resize(0, PARTY_BYTES);
+        }
+        if joined.is_first {
+            tracking.key_count.fetch_add(1, Ordering::Relaxed);
+            memory.tracking.resize(0, registry::key_bytes(key));
             self.trim_tracking();
         }
     }

@@ -7,7 +7,7 @@ use ahash::HashMap;
 use parking_lot::Mutex;
 
 use super::context::{Context, Outgoing, ReadyKey};
-use super::registry::Ticket;
+use super::registry::{PARTY_BYTES, Ticket, key_bytes};
 use super::shard::Shard;
 use super::{Database, Db, Entry, KeyHash, Keyspace, Kind};
 use crate::acl::Account;
@@ -48,6 +48,13 @@ pub struct Waiter {
 }
 
 impl Waiter {
+    /// Here and in the shards.
+    pub fn heap_bytes(&self) -> usize {
+        let Awaited { request, keys, .. } = &self.awaited;
+        let of_keys = keys.iter().map(|key| key.len() + key_bytes(key) + PARTY_BYTES);
+        size_of::<Self>() + request.heap_bytes() + of_keys.sum::<usize>()
+    }
+
     pub fn is_over(&self) -> bool {
         *self.is_claimed.lock()
     }

@@ -3,17 +3,28 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use super::registry::{PARTY_BYTES, key_bytes};
 use super::{Contended, Database, Db, Entry, KeyHash, Keyspace};
 use crate::client::Client;
 use crate::clock::UnixMillis;
 
 /// The keys that one client watches, with the deadlines that they had then.
 #[derive(Default)]
-pub struct Watches(Vec<(Database, Box<[u8]>, Option<UnixMillis>)>);
+pub struct Watches {
+    keys: Vec<Watch>,
+    heap_bytes: usize,
+}
+
+type Watch = (Database, Box<[u8]>, Option<UnixMillis>);
 
 impl Watches {
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.keys.len()
+    }
+
+    /// Here and in the shards.
+    pub fn heap_bytes(&self) -> usize {
+        self.heap_bytes
     }
 
     pub fn add(&mut self, db: &mut Db, client: &Arc<Client>, key: &[u8]) {
@@ -22,22 +33,26 @@ impl Watches {
         let (database, shard) =
             (db.context.database, &db.context.keyspace.shards[KeyHash::of(key).shard()]);
         if shard.watchers.join(database, key, client.id, client.clone()).is_new {
-            self.0.push((database, key.into(), deadline));
+            self.keys.push((database, key.into(), deadline));
+            self.heap_bytes += size_of::<Watch>() + key.len() + key_bytes(key) + PARTY_BYTES;
         }
     }
 
     pub fn lock(&self, db: &mut Db) -> Result<(), Contended> {
-        self.0.iter().try_for_each(|(_, key, _)| db.lock_key(KeyHash::of(key)))
+        self.keys.iter().try_for_each(|(_, key, _)| db.lock_key(KeyHash::of(key)))
     }
 
     /// Whether any key has changed or expired. Their shards must be [locked](Self::lock).
     pub fn are_broken(&self, now: UnixMillis, client: &Client) -> bool {
         client.is_watch_broken.load(Ordering::Relaxed)
-            || self.0.iter().any(|(.., deadline)| deadline.is_some_and(|deadline| deadline < now))
+            || self
+                .keys
+                .iter()
+                .any(|(.., deadline)| deadline.is_some_and(|deadline| deadline < now))
     }
 
     pub fn clear(&mut self, keyspace: &Keyspace, client: &Client) {
-        for (database, key, _) in std::mem::take(&mut self.0) {
+        for (database, key, _) in std::mem::take(self).keys {
             keyspace.shards[KeyHash::of(&key).shard()].watchers.leave(database, &key, client.id);
         }
         client.is_watch_broken.store(false, Ordering::Relaxed);

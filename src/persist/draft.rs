@@ -1,20 +1,27 @@
 //! A file that takes its place only once it is whole, so that a crash leaves the old one or the new.
 
-use std::fs::File;
+use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::Path;
 
 use tempfile::NamedTempFile;
 
-/// Deleted if it is dropped.
+use super::files::{creating, directory_of, naming, sync_directory_of};
+
+/// Deleted if it is dropped. It is locked while it is open, which tells it from one that a killed
+/// server has left behind.
 pub struct Draft(NamedTempFile);
 
 impl Draft {
-    /// A fixed name, so that what one crash leaves behind is overwritten by the next attempt.
     pub fn create(path: &Path) -> io::Result<Self> {
         let (name, directory) = (path.file_name().unwrap_or_default(), directory_of(path));
-        let mut builder = tempfile::Builder::new();
-        let file = builder.prefix(name).rand_bytes(0).make_in(directory, |path| File::create(path));
+        let file = tempfile::Builder::new().prefix(name).rand_bytes(0).make_in(directory, |path| {
+            let file = creating().open(path)?;
+            if is_in_use(&file) {
+                return Err(io::Error::other("another server is writing it"));
+            }
+            file.set_len(0).map(|()| file)
+        });
         file.map(Self).map_err(|error| naming(path, error))
     }
 
@@ -29,15 +36,14 @@ impl Draft {
     }
 }
 
-pub fn sync_directory_of(path: &Path) -> io::Result<()> {
-    File::open(directory_of(path))?.sync_all()
+/// Removes a draft, unless a running server is writing it.
+pub fn remove_if_abandoned(path: &Path) {
+    if File::open(path).is_ok_and(|file| !is_in_use(&file)) && fs::remove_file(path).is_ok() {
+        tracing::info!("Removed {}, which an interrupted save left behind", path.display());
+    }
 }
 
-/// The system's errors do not say which file they are about.
-pub fn naming(path: &Path, error: io::Error) -> io::Error {
-    io::Error::new(error.kind(), format!("{}: {error}", path.display()))
-}
-
-fn directory_of(path: &Path) -> &Path {
-    path.parent().unwrap_or(path)
+/// Takes the file's lock if it can. Some network file systems have no locks, and that is no error.
+fn is_in_use(file: &File) -> bool {
+    matches!(file.try_lock(), Err(TryLockError::WouldBlock))
 }

@@ -2,6 +2,9 @@
 
 pub mod aof;
 pub mod draft;
+pub mod dump_file;
+pub mod files;
 pub mod rdb;
 pub mod recreate;
+pub mod scratch;
 pub mod snapshot;

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use super::{rdb, recreate};
 use crate::clock::UnixMillis;
 use crate::config::Config;
-use crate::journal::spell_select;
+use crate::journal::{spell_select, spell_timestamp};
 use crate::keyspace::{Database, Db, Entry, Gate, Gates, Keyspace, Sink, Walk};
 use crate::resp::Reply;
 
@@ -57,6 +57,9 @@ impl Contents {
 
     pub fn commands(db: &Db, libraries: &[Vec<u8>]) -> Self {
         let mut preamble = Reply::default();
+        if db.config().persistence.aof.has_timestamps {
+            spell_timestamp(db.now() / 1000, preamble.buffer());
+        }
         libraries.iter().for_each(|code| preamble.bulks([b"FUNCTION", &b"LOAD"[..], code]));
         let key_count = db.census().values().map(|census| census.keys).sum();
         Self {

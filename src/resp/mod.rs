@@ -1,6 +1,7 @@
 //! Redis's wire protocol: requests in, replies out.
 
 mod error;
+mod output;
 mod parser;
 mod reply;
 mod request;
@@ -9,6 +10,7 @@ mod tests;
 pub mod words;
 
 pub use error::{Error, Result};
+pub use output::Output;
 pub use parser::{Limits, RequestBuffer};
 pub use reply::{Protocol, Reply};
 pub use request::{OwnedRequest, Request, RequestBuilder};

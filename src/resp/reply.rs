@@ -1,7 +1,13 @@
 //! The reply writer. Handlers say what a reply is; this knows how each protocol version spells it.
 
+use std::collections::VecDeque;
+
+use bytes::Bytes;
+
 use super::Error;
 use crate::number::DoubleText;
+
+const LEAST_GROWTH: usize = 64;
 
 /// The protocol version that a connection chose with HELLO.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -12,15 +18,52 @@ pub enum Protocol {
 }
 
 /// Encoded replies, appended one value at a time. An aggregate is its header, then its items.
-#[derive(Default)]
 pub struct Reply {
-    bytes: Vec<u8>,
+    pub(super) bytes: Vec<u8>,
     pub protocol: Protocol,
+    /// Large values that are [shared](Self::shared_bulk) with the keyspace instead of copied, each
+    /// with the place in `bytes` where it belongs.
+    pub(super) shared: VecDeque<(usize, Bytes)>,
+    pub(super) shared_bytes: usize,
+    /// Only a connection's output can be sent in pieces. Anyone else reads [`Self::bytes`].
+    pub(super) may_share: bool,
+    limit: usize,
+    /// The place of the first byte that was left out because of the limit, counted from 1.
+    overflowed_at: Option<usize>,
+}
+
+impl Default for Reply {
+    fn default() -> Self {
+        Self::new(Protocol::default())
+    }
 }
 
 impl Reply {
+    /// A shorter value is copied faster than it is shared.
+    pub const SHORTEST_SHARED: usize = 16 * 1024;
+
     pub fn new(protocol: Protocol) -> Self {
-        Self { bytes: Vec::new(), protocol }
+        Self {
+            bytes: Vec::new(),
+            protocol,
+            shared: VecDeque::new(),
+            shared_bytes: 0,
+            may_share: false,
+            limit: usize::MAX,
+            overflowed_at: None,
+        }
+    }
+
+    /// One short request can ask for gigabytes, so a limit has to hold while the reply is built.
+    /// Past this many bytes, values are left out and the reply [is unusable](Self::has_overflowed).
+    #[inline]
+    pub fn limit_to(&mut self, bytes: usize) {
+        self.limit = bytes;
+    }
+
+    #[inline]
+    pub fn has_overflowed(&self) -> bool {
+        self.overflowed_at.is_some()
     }
 
     #[inline]
@@ -83,6 +126,19 @@ impl Reply {
                 self.header(b'$', length);
                 self.framed([], bytes);
             }
+        }
+    }
+
+    /// As [`Self::bulk`], but a connection's output keeps a reference to the value, and no copy.
+    pub fn shared_bulk(&mut self, value: Bytes) {
+        if !self.may_share {
+            return self.bulk(value);
+        }
+        self.header(b'$', value.len());
+        if self.admit(value.len()) {
+            self.shared_bytes += value.len();
+            self.shared.push_back((self.len(), value));
+            self.raw(b"\r\n");
         }
     }
 
@@ -182,6 +238,8 @@ impl Reply {
         header(self, length);
         let header_bytes = self.len() - end;
         self.bytes[start..].rotate_right(header_bytes);
+        let moved = self.shared.iter_mut().rev().take_while(|(place, _)| *place > start);
+        moved.for_each(|(place, _)| *place += header_bytes);
     }
 
     /// Bytes that are already encoded.
@@ -190,7 +248,7 @@ impl Reply {
         self.bytes.extend_from_slice(encoded);
     }
 
-    /// The number of bytes written.
+    /// The number of bytes written, apart from shared values.
     #[inline]
     pub fn len(&self) -> usize {
         self.bytes.len()
@@ -199,6 +257,10 @@ impl Reply {
     /// Takes back what was written since [`Self::len`] returned `length`.
     pub fn truncate(&mut self, length: usize) {
         self.bytes.truncate(length);
+        self.overflowed_at.take_if(|place| *place > length);
+        while let Some((_, value)) = self.shared.pop_back_if(|(place, _)| *place > length) {
+            self.shared_bytes -= value.len();
+        }
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -223,11 +285,32 @@ impl Reply {
         self.framed([kind], text);
     }
 
+    /// Makes room for this many more bytes, and says whether the limit allowed it.
+    #[cold]
+    fn grow(&mut self, bytes: usize) -> bool {
+        let is_admitted = self.admit(bytes);
+        if is_admitted {
+            // Doubling, but not past the limit, or the next check would come too late.
+            let allowed = self.limit - self.shared_bytes - self.len();
+            self.bytes.reserve_exact(self.len().max(LEAST_GROWTH).min(allowed).max(bytes));
+        }
+        is_admitted
+    }
+
+    fn admit(&mut self, bytes: usize) -> bool {
+        if self.len() + self.shared_bytes + bytes > self.limit {
+            self.overflowed_at.get_or_insert(self.bytes.len() + 1);
+        }
+        !self.has_overflowed()
+    }
+
     /// A head, a text and a line break, with one check for room.
     #[inline(always)]
     fn framed<const HEAD: usize>(&mut self, head: [u8; HEAD], text: &[u8]) {
         let (start, length) = (self.bytes.len(), HEAD + text.len() + 2);
-        self.bytes.reserve(length);
+        if self.bytes.capacity() - start < length && !self.grow(length) {
+            return;
+        }
         // SAFETY: there is room for the three parts, which fill it without a gap.
         unsafe {
             let room = self.bytes.as_mut_ptr().add(start);

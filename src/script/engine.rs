@@ -76,6 +76,7 @@ impl Engine {
         let Invocation { keys, arguments, host, reply, memory_limit } = invocation;
         self.limit_memory(memory_limit)?;
         let mut run = Run::new(host);
+        run.reply.limit_to(memory_limit);
         let ending = self.call(&mut run, callback, Some([keys, arguments]), |value, run| {
             if let Value::Table(table) = value
                 && let Some(error) = convert::error_in(table)?
@@ -135,6 +136,11 @@ impl Engine {
         let lua = &self.sandbox.lua;
         let _ = lua.set_memory_limit(0);
         lua.expire_registry_values();
+    }
+
+    pub fn collect_garbage(&self) {
+        self.forget_dropped();
+        let _ = self.sandbox.lua.gc_collect();
     }
 
     /// Lua 5.1 does not collect when it meets the limit, so it must not start near it.

@@ -49,6 +49,10 @@ impl Functions {
         self.engine.as_ref().map_or(0, |(engine, _)| engine.sandbox.lua.used_memory())
     }
 
+    pub fn collect_garbage(&self) {
+        self.engine.iter().for_each(|(engine, _)| engine.collect_garbage());
+    }
+
     /// Loads a library whole, or changes nothing. Returns its name.
     pub fn load(&mut self, source: &[u8], replaces: bool, memory_limit: usize) -> Result<Vec<u8>> {
         let (name, _) = shebang::of_library(source)?;

@@ -43,6 +43,10 @@ impl Scripts {
         self.engine.as_ref().map_or(0, |engine| engine.sandbox.lua.used_memory())
     }
 
+    pub fn collect_garbage(&self) {
+        self.engine.iter().for_each(Engine::collect_garbage);
+    }
+
     /// Compiles a script, unless it is known. Returns its SHA-1, and whether another made way.
     pub fn add(
         &mut self,

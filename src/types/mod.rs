@@ -8,6 +8,7 @@ pub mod hyperloglog;
 pub mod list;
 pub mod packed;
 pub mod prefetch;
+pub mod raw_string;
 pub mod record;
 pub mod set;
 pub mod sorted_set;
@@ -17,6 +18,7 @@ pub mod table;
 pub use bloom::Bloom;
 pub use hash::Hash;
 pub use list::List;
+pub use raw_string::RawString;
 pub use record::Record;
 pub use set::Set;
 pub use sorted_set::SortedSet;
@@ -46,21 +48,6 @@ pub trait Value: Send {
     /// What a lookup of the member at this position will read.
     fn lines(&self, _member: table::Position, _step: Step) -> Lines {
         NO_LINES
-    }
-}
-
-/// A string that is large, or that has been edited in place and may grow again.
-impl Value for Vec<u8> {
-    fn is_exhausted(&self) -> bool {
-        false
-    }
-
-    fn heap_bytes(&self) -> usize {
-        self.capacity()
-    }
-
-    fn encoding(&self) -> &'static str {
-        "raw"
     }
 }
 

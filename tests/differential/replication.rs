@@ -164,6 +164,60 @@ fn field_deadlines_and_consumer_groups_reach_valkey_and_come_from_it() {
 }
 
 #[test]
+fn valkey_gets_effects_that_it_knows_or_else_a_full_copy() {
+    let (primary, replica) = (start("ruddle"), start("valkey"));
+    follow(&replica, &primary);
+    await_catching_up(&replica, &primary);
+    let mut writer = primary.client();
+    (1..=9).for_each(|id| drop(writer.ask(&format!("XADD s {id}-0 f v"))));
+    writer.expect("XGROUP CREATE s g 0", "OK");
+    writer.ask("XREADGROUP GROUP g c STREAMS s >");
+    for (line, full_copies) in [
+        ("XDELEX s DELREF IDS 1 1-0", "1"),
+        ("XACKDEL s g ACKED IDS 2 2-0 3-0", "1"),
+        ("XADD s MAXLEN 6 10-0 f v", "1"),
+        ("XTRIM s MAXLEN 4 DELREF", "2"),
+    ] {
+        assert!(!writer.ask(line).is_error());
+        writer.expect("WAIT 1 0", "1");
+        for question in ["XRANGE s - +", "XPENDING s g"] {
+            assert_eq!(replica.client().ask(question), writer.ask(question), "after {line}");
+        }
+        assert_eq!(writer.info("sync_full"), full_copies, "after {line}");
+    }
+}
+
+#[test]
+fn a_restarted_replica_resumes_from_the_other_servers_snapshot() {
+    for (first, second) in [("redis", "ruddle"), ("ruddle", "redis")] {
+        let (primary, replica, mut successor) = (start("redis"), start(first), start(second));
+        follow(&replica, &primary);
+        await_catching_up(&replica, &primary);
+        primary.client().expect("RPUSH list a", "1");
+        await_catching_up(&replica, &primary);
+        replica.client().expect("SAVE", "OK");
+        primary.client().expect("RPUSH list b", "2");
+        fs::copy(replica.path("dump.rdb"), successor.path("dump.rdb")).unwrap();
+        successor.add_flags(&format!("--replicaof 127.0.0.1 {}", primary.address.port()));
+        successor.restart();
+        await_catching_up(&successor, &primary);
+        successor.client().expect("LRANGE list 0 -1", r#"["a", "b"]"#);
+        assert_eq!(primary.client().info("sync_full"), "1");
+    }
+}
+
+#[test]
+fn a_script_that_redis_cli_means_to_debug_is_not_run() {
+    let server = start("ruddle");
+    fs::write(server.path("script.lua"), "return redis.call('SET', 'k', 'v')").unwrap();
+    let mut cli = Command::new(peer_program("redis", "redis-cli"));
+    cli.args(["-p", &server.address.port().to_string(), "--ldb", "--eval"]);
+    let output = cli.arg(server.path("script.lua")).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("the script was not run"));
+    server.client().expect("EXISTS k", "0");
+}
+
+#[test]
 fn redis_cli_downloads_a_snapshot() {
     let (server, mut copy) = (start("ruddle"), start("redis"));
     server.client().expect("SET k v", "OK");

@@ -1,10 +1,13 @@
 //! The two servers, side by side.
+//!
+//! Ruddle runs as a debug build here. So each request also checks that whatever writes was locked as
+//! a writer, and that no request which failed is journaled.
 
 use ruddle::internals::Server;
 
 use crate::contents::{Detail, contents, first_difference, swap_payloads};
 use crate::generator::{Request, Step, spelled};
-use crate::reloads::Reloader;
+use crate::reloads::{RedisJournal, Reloader};
 use crate::support::process::Process;
 use crate::support::wire::{Client, Value};
 use crate::{start_redis, support};
@@ -20,6 +23,7 @@ pub struct Rig {
     pub ruddle: Client,
     pub redis: Client,
     reloader: Reloader,
+    redis_journal: RedisJournal,
     server: Server,
     _peer: Process,
 }
@@ -29,7 +33,8 @@ impl Rig {
         let (server, peer) = (support::start(""), start_redis());
         server.instance().keyspace.journal.start();
         let (ruddle, redis) = (Client::of(&server), peer.client());
-        Self { ruddle, redis, reloader: Reloader::new(), server, _peer: peer }
+        let (reloader, redis_journal) = (Reloader::new(), RedisJournal::of(&peer));
+        Self { ruddle, redis, reloader, redis_journal, server, _peer: peer }
     }
 
     /// Runs the steps on empty servers, and describes the first difference.
@@ -37,11 +42,14 @@ impl Rig {
         for line in ["RESET", "FLUSHALL", USUAL_ENCODINGS] {
             assert_eq!(self.ruddle.ask(line), self.redis.ask(line));
             self.reloader.client.ask(line);
+            self.redis_journal.client.ask(line);
         }
+        self.redis_journal.skip();
         let replies = steps.iter().find_map(|step| self.difference_in_replies(step));
         let journal = self.server.instance().keyspace.journal.take().bytes;
         replies
             .or_else(|| self.difference_in_contents("the contents", Detail::Encodings))
+            .or_else(|| self.redis_journal.difference(steps, &mut self.redis))
             .or_else(|| self.difference_after_swapping_payloads())
             .or_else(|| self.replay(&journal))
             .or_else(|| self.reloader.difference(steps))

@@ -7,6 +7,7 @@ use crate::commands::prelude::*;
 use crate::commands::range;
 use crate::keyspace::Entry;
 use crate::number::parse_integer;
+use crate::types::RawString;
 use crate::types::bitmap::{self, Operator};
 
 const OPERATORS: [(&str, Operator); 8] = [
@@ -153,7 +154,7 @@ fn bitop(call: &mut Call) -> Result {
             if !is_known_to_valkey {
                 slot.journal(|effect| effect.word("SET").word(destination).word(&result));
             }
-            slot.put(Entry::holding(destination, result, None));
+            slot.put(Entry::holding(destination, RawString::from(result), None));
             slot.changed(Event::string("set"));
         }
     });

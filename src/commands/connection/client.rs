@@ -2,6 +2,7 @@
 
 use super::client_list::{info, kill, list, pause, unblock, unpause};
 use super::tracking::{caching, getredir, tracking, trackinginfo};
+use crate::client::Labels;
 use crate::commands::prelude::*;
 use crate::commands::session::ReplyMode;
 
@@ -44,20 +45,21 @@ fn getname(call: &mut Call) -> Result {
 }
 
 fn setname(call: &mut Call) -> Result {
-    call.session.client.labels.lock().name = name(call.args.bytes()?)?;
+    let name = name(call.args.bytes()?)?;
+    call.session.relabel(|labels| labels.name = name);
     call.reply.ok();
     Ok(())
 }
 
 fn setinfo(call: &mut Call) -> Result {
     let (attribute, text) = (call.args.keyword()?, call.args.bytes()?);
-    let mut labels = call.session.client.labels.lock();
-    let field = match &*attribute {
-        b"LIB-NAME" => &mut labels.library_name,
-        b"LIB-VER" => &mut labels.library_version,
+    let field: fn(&mut Labels) -> &mut String = match &*attribute {
+        b"LIB-NAME" => |labels| &mut labels.library_name,
+        b"LIB-VER" => |labels| &mut labels.library_version,
         _ => return Err(Error::quoting("ERR Unrecognized option '", attribute.original, "'")),
     };
-    *field = label(text, attribute.original)?;
+    let text = label(text, attribute.original)?;
+    call.session.relabel(|labels| *field(labels) = text);
     call.reply.ok();
     Ok(())
 }

@@ -143,7 +143,7 @@ fn hello(call: &mut Call) -> Result {
         ));
     }
     if let Some(name) = name {
-        call.session.client.labels.lock().name = name;
+        call.session.relabel(|labels| labels.name = name);
     }
     switch_protocol(call, protocol);
     describe_server(call);
@@ -176,8 +176,9 @@ fn reset(call: &mut Call) -> Result {
     session.collect_mail(call.reply);
     (session.database, session.reply_mode, session.touches, session.no_evict) =
         (0, ReplyMode::On, true, false);
+    session.wants_debugger = false;
     session.log_in(call.instance.acl.default.clone(), call.instance.acl.default.is_open());
-    session.client.labels.lock().name.clear();
+    session.relabel(|labels| labels.name = String::new());
     switch_protocol(call, Protocol::Resp2);
     call.reply.simple("RESET");
     Ok(())

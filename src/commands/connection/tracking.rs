@@ -48,6 +48,8 @@ pub fn tracking(call: &mut Call) -> Result {
                 )?;
             }
             call.session.caching = caching;
+            call.session.prefix_bytes =
+                tracker.prefixes.iter().map(|prefix| size_of_val(prefix) + prefix.len()).sum();
             tracking.set(id, Some(tracker));
         }
         _ => return Err(Error::SYNTAX),

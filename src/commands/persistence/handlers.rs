@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::{Loader, Purpose, dump_path, job, saves_by_itself};
+use super::{Loader, Overdue, Purpose, dump_path, job, saves_by_itself};
 use crate::commands::Instance;
 use crate::commands::call::Origin;
 use crate::commands::prelude::*;
@@ -129,7 +129,7 @@ pub fn reload(call: &mut Call) -> Result {
         loader.discard_everything();
     }
     loader
-        .load_dump(&path)
+        .load_dump(&path, Overdue::Skip)
         .map_err(|error| format!("ERR Error trying to load the RDB dump: {error}"))?;
     Ok(())
 }

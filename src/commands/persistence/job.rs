@@ -9,9 +9,11 @@ use super::dump_path;
 use crate::commands::Instance;
 use crate::commands::replication::FullSync;
 use crate::config::Config;
+use crate::journal::Position;
 use crate::keyspace::{Db, Gate};
 use crate::persist::aof::Folder;
 use crate::persist::draft::Draft;
+use crate::persist::dump_file;
 use crate::persist::snapshot::{Contents, Snapshot, Spool};
 use crate::stats::Stat;
 
@@ -83,7 +85,13 @@ pub fn libraries(instance: &Instance) -> Vec<Vec<u8>> {
 }
 
 pub fn dump_contents(instance: &Instance, db: &Db) -> Contents {
-    Contents::rdb(db, db.config(), &[], &libraries(instance))
+    // With its place in the stream, a server that starts from the file need not take a full copy.
+    // In the middle of a command or a transaction, the data is ahead of that place.
+    let position = instance.keyspace.journal.history(|history| {
+        history.kept_offsets().filter(|_| !db.has_uncommitted_writes()).map(|_| history.position())
+    });
+    let fields = Vec::from_iter(position.iter().flat_map(Position::fields));
+    Contents::rdb(db, db.config(), &fields, &libraries(instance))
 }
 
 pub fn base_contents(instance: &Instance, db: &Db) -> Contents {
@@ -97,7 +105,7 @@ fn prepare(instance: &Instance, db: &Db, purpose: Purpose) -> io::Result<(Conten
     let (config, keyspace, aof) = (db.config(), &instance.keyspace, &instance.persistence.aof);
     Ok(match purpose {
         Purpose::Save => {
-            let draft_path = config.dir.join(format!("temp-bgsave-{}.rdb", std::process::id()));
+            let draft_path = dump_file::background_draft(&config.dir);
             let changes = keyspace.stats.total(Stat::Changes);
             (
                 dump_contents(instance, db),
@@ -105,11 +113,11 @@ fn prepare(instance: &Instance, db: &Db, purpose: Purpose) -> io::Result<(Conten
             )
         }
         Purpose::Rewrite => {
-            let (folder, contents) = (Folder::open(config)?, base_contents(instance, db));
+            let (folder, contents) = (instance.claim_aof(config)?, base_contents(instance, db));
             if config.persistence.aof.is_on && !aof.is_on() {
                 aof.begin(keyspace, folder.clone());
             }
-            aof.seal(keyspace);
+            keyspace.journal.seal();
             let target =
                 Target::Base { folder, is_rdb: contents.is_rdb(), is_followed: aof.is_on() };
             (contents, target)
@@ -117,7 +125,8 @@ fn prepare(instance: &Instance, db: &Db, purpose: Purpose) -> io::Result<(Conten
         Purpose::Sync => {
             let (sync, mut config) = (FullSync::begin(instance), Config::clone(config));
             config.persistence.dialect = sync.dialect;
-            let contents = Contents::rdb(db, &config, &sync.fields, &libraries(instance));
+            let contents =
+                Contents::rdb(db, &config, &sync.position.fields(), &libraries(instance));
             (contents, Target::Replicas { sync, directory: config.dir })
         }
     })
@@ -151,22 +160,23 @@ fn write(instance: &Instance, snapshot: &mut Snapshot, target: Target) -> io::Re
     match target {
         Target::Dump { path, draft_path, changes } => {
             let (draft, _publishing) = fill(Draft::create(&draft_path)?)?;
-            draft.publish(&path)?;
+            instance.publish_dump(draft, &path)?;
             instance.note_saved(changes);
             Ok(())
         }
         Target::Base { mut folder, is_rdb, is_followed } => {
             let (draft, _publishing) = fill(folder.draft(BASE_DRAFT)?)?;
-            if is_followed {
-                persistence.aof.rebase(keyspace, draft, is_rdb)
-            } else {
-                folder.rebase(draft, is_rdb, None)
+            let rebase = instance.rebase_with(draft, is_rdb);
+            if !is_followed {
+                return folder.rebase(rebase, None);
             }
+            persistence.aof.rebase(keyspace, rebase)?;
+            instance.record_own_dump();
+            Ok(())
         }
         Target::Replicas { sync, directory } => {
-            let file = tempfile::tempfile_in(&directory)
-                .map_err(|error| crate::persist::draft::naming(&directory, error))?;
-            snapshot.write(keyspace, &file)?;
+            let (scratch, file) = (&persistence.scratch, persistence.scratch.create(&directory)?);
+            snapshot.write(keyspace, &file).inspect_err(|error| scratch.note_failure(error))?;
             sync.deliver(file)
         }
     }

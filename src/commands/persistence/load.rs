@@ -1,23 +1,23 @@
 //! Reading the data back: at start-up, from a primary's snapshot, and for DEBUG.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::io::{self, BufRead, BufReader, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::dump_path;
 use crate::client::{Client, Endpoint};
 use crate::clock::UnixMillis;
-use crate::commands::Instance;
 use crate::commands::replay::Replayer;
-use crate::keyspace::{Database, Db, Entry, Gate, KeyHash, Source};
-use crate::persist::aof::Folder;
-use crate::persist::draft::naming;
+use crate::commands::{Instance, table};
+use crate::journal::Position;
+use crate::keyspace::{Database, Db, Entry, KeyHash, Source};
+use crate::persist::aof::tail;
+use crate::persist::dump_file;
+use crate::persist::files::naming;
 use crate::persist::rdb::{self, Record};
 use crate::resp::Error;
 use crate::script::Functions;
-use crate::stats::Stat;
 
 const READ_BYTES: usize = 256 * 1024;
 /// Keys are added in groups, so that their cache misses overlap.
@@ -51,45 +51,18 @@ pub enum Overdue {
 pub struct Loader<'a, 'k> {
     instance: &'k Instance,
     /// It holds the token.
-    db: &'a mut Db<'k>,
+    pub(super) db: &'a mut Db<'k>,
     shares_locks: bool,
     /// Whether a key or a library may replace one of the same name.
     pub merges: bool,
     tally: Tally,
+    /// The expired keys that were left out of a snapshot which replicas may resume from.
+    pub(super) skipped_keys: Vec<(Database, Box<[u8]>)>,
     /// A file's hints are believed only as far as its size bears them out.
     reservable_keys: u64,
     /// Of the files before this one.
     earlier_bytes: u64,
     last_logged: Instant,
-}
-
-impl Instance {
-    /// Loads what the settings name, and lowers the LOADING gate. It blocks.
-    pub fn load_files(&self) -> io::Result<()> {
-        let Self { keyspace, persistence, .. } = self;
-        let mut db = self.exclusive(keyspace.blocking_token());
-        let mut loader = Loader::sharing_locks(self, &mut db);
-        let config = self.config();
-        let dump = Some(dump_path(&config)).filter(|path| !matches!(path.try_exists(), Ok(false)));
-        if config.persistence.aof.is_on {
-            let folder = loader.load_or_create_aof(dump.as_deref())?;
-            persistence.aof.resume(keyspace, folder)?;
-        } else if let Some(dump) = dump {
-            loader.load_dump(&dump)?;
-        }
-        self.note_saved(keyspace.stats.total(Stat::Changes));
-        self.finish_loading();
-        Ok(())
-    }
-
-    /// Lowers the LOADING gate, and acts on what CONFIG SET has changed meanwhile.
-    pub fn finish_loading(&self) {
-        if !self.config().persistence.aof.is_on {
-            self.stop_aof();
-        }
-        self.keyspace.gates.set(Gate::LOADING, false);
-        self.persistence.wake();
-    }
 }
 
 impl<'a, 'k> Loader<'a, 'k> {
@@ -102,6 +75,7 @@ impl<'a, 'k> Loader<'a, 'k> {
             shares_locks: false,
             merges: false,
             tally,
+            skipped_keys: Vec::new(),
             reservable_keys: 0,
             earlier_bytes: 0,
             last_logged,
@@ -118,13 +92,17 @@ impl<'a, 'k> Loader<'a, 'k> {
         self.instance.scripting.change_functions(|functions| *functions = Functions::default());
     }
 
-    pub fn load_dump(&mut self, path: &Path) -> io::Result<()> {
-        let loaded = File::open(path).and_then(|file| self.load_snapshot(&file, Overdue::Skip));
-        loaded.map(drop).map_err(|error| naming(path, error))
+    pub fn load_dump(&mut self, path: &Path, overdue: Overdue) -> io::Result<Position> {
+        let loaded = File::open(path).and_then(|file| {
+            let position = self.load_snapshot(&file, overdue)?;
+            self.instance.persistence.own_dumps.claim(path, dump_file::fingerprint(&file)?);
+            Ok(position)
+        });
+        loaded.map_err(|error| naming(path, error))
     }
 
-    /// Returns the database that the commands after it begin in.
-    pub fn load_snapshot(&mut self, file: &File, overdue: Overdue) -> io::Result<Database> {
+    /// Returns what the file says of its place in the replication stream.
+    pub fn load_snapshot(&mut self, file: &File, overdue: Overdue) -> io::Result<Position> {
         self.showing_progress(file.metadata()?.len(), |loader| {
             loader.read_rdb(&mut BufReader::with_capacity(READ_BYTES, file), overdue)
         })
@@ -143,27 +121,6 @@ impl<'a, 'k> Loader<'a, 'k> {
             }
             Ok(())
         })
-    }
-
-    /// Without a manifest, the data comes from the single file of Redis 6, or else from the snapshot,
-    /// and becomes the first base.
-    fn load_or_create_aof(&mut self, dump: Option<&Path>) -> io::Result<Folder> {
-        let config = self.instance.config();
-        let folder = Folder::open(&config)?;
-        if !folder.parts().is_empty() {
-            return self.load_aof(&folder.parts()).map(|()| folder);
-        }
-        folder.check_for_orphans()?;
-        let single =
-            Some(config.dir.join(&config.persistence.aof.file_name)).filter(|path| path.is_file());
-        match (&single, dump) {
-            (Some(single), _) => self.load_aof(std::slice::from_ref(single))?,
-            (None, Some(dump)) => self.load_dump(dump)?,
-            (None, None) => {}
-        }
-        let folder = self.instance.write_base_now(self.db)?;
-        single.into_iter().try_for_each(fs::remove_file)?;
-        Ok(folder)
     }
 
     fn showing_progress<R>(
@@ -190,18 +147,21 @@ impl<'a, 'k> Loader<'a, 'k> {
         result
     }
 
-    fn read_rdb(&mut self, input: &mut impl BufRead, overdue: Overdue) -> io::Result<Database> {
+    fn read_rdb(&mut self, input: &mut impl BufRead, overdue: Overdue) -> io::Result<Position> {
         let (config, now) = (self.instance.config(), self.db.now());
         let mut reader = rdb::Reader::new(input, &config, now).map_err(io::Error::other)?;
         let (mut group, mut group_database, mut groups) = (Vec::with_capacity(GROUP), 0, 0);
-        let (mut stream_database, delay) = (0, config.persistence.load_delay);
+        let (mut position, delay) = (Position::default(), config.persistence.load_delay);
         loop {
             let offset = reader.offset();
             match reader.next().map_err(io::Error::other)? {
-                Some(Record::Key { entry, .. })
+                Some(Record::Key { database, entry })
                     if overdue == Overdue::Skip && entry.has_expired(now) =>
                 {
-                    self.tally.expired += 1
+                    self.tally.expired += 1;
+                    if position.is_known() {
+                        self.skipped_keys.push((database as Database, entry.key().into()));
+                    }
                 }
                 Some(Record::Key { database, entry }) => {
                     let database = database as Database;
@@ -228,12 +188,8 @@ impl<'a, 'k> Loader<'a, 'k> {
                         io::Error::other(format!("offset {offset}: {}", refused_library(error)))
                     })?;
                 }
-                Some(Record::Aux { name, value }) if name == b"repl-stream-db" => {
-                    let number = crate::number::parse_integer(&value);
-                    stream_database = number.and_then(|number| number.try_into().ok()).unwrap_or(0);
-                }
-                Some(Record::Aux { .. }) => {}
-                None => return self.install(group_database, &mut group).map(|()| stream_database),
+                Some(Record::Aux { name, value }) => position.read_field(&name, &value),
+                None => return self.install(group_database, &mut group).map(|()| position),
             }
         }
     }
@@ -266,24 +222,51 @@ impl<'a, 'k> Loader<'a, 'k> {
             replayer.requests.input().extend_from_slice(bytes);
             input.consume(length);
             end += length as u64;
-            self.db.on_behalf_of(Source::File, |db| replayer.apply(instance, db)).map_err(
-                |mut fault| {
+            match self.db.on_behalf_of(Source::File, |db| replayer.apply(instance, db)) {
+                Ok(()) => self.take_turns(end, Duration::ZERO),
+                Err(mut fault) => {
                     fault.offset += start;
-                    io::Error::other(fault)
-                },
-            )?;
-            self.take_turns(end, Duration::ZERO);
-        }
-        match start + replayer.applied() {
-            whole if whole == end => Ok(()),
-            whole if is_last && self.db.config().persistence.aof.loads_truncated => {
-                cut_back(path, whole)
+                    if !(is_last && fault.is_damage) {
+                        return Err(io::Error::other(fault));
+                    }
+                    return self.cut_damage(path, start + replayer.applied(), &fault.to_string());
+                }
             }
-            whole => Err(io::Error::other(format!(
-                "offset {whole}: the file ends inside a command or a transaction{}",
-                if is_last { ", and 'aof-load-truncated' is off" } else { "" }
-            ))),
         }
+        let whole = start + replayer.applied();
+        if whole == end {
+            return Ok(());
+        }
+        let problem = format!("offset {whole}: the file ends inside a command or a transaction");
+        if !is_last {
+            return Err(io::Error::other(problem));
+        }
+        let unfinished = start + replayer.requests.parsed_offset();
+        let is_command = |name: &[u8]| table::usual_names().get(name).is_some();
+        if let Some(next) = tail::find_commands(replayer.requests.input(), is_command) {
+            let problem = format!(
+                "offset {unfinished}: a length is damaged. It reaches past the end of the file, \
+                 but whole commands follow from offset {}",
+                unfinished + next as u64
+            );
+            return self.cut_damage(path, whole, &problem);
+        }
+        if !self.db.config().persistence.aof.loads_truncated {
+            return Err(io::Error::other(format!("{problem}, and 'aof-load-truncated' is off")));
+        }
+        cut_off(path, whole, &problem)
+    }
+
+    /// Damage stops the load, unless the settings give up all that follows `whole`.
+    fn cut_damage(&self, path: &Path, whole: u64, problem: &str) -> io::Result<()> {
+        let rest = fs::metadata(path)?.len() - whole;
+        if rest > self.db.config().persistence.aof.longest_damaged_end {
+            return Err(io::Error::other(format!(
+                "{problem}. Mend the file, or give up its last {rest} bytes with \
+                 'aof-load-corrupt-tail-max-size {rest}'"
+            )));
+        }
+        cut_off(path, whole, problem)
     }
 
     fn take_turns(&mut self, offset: u64, pause: Duration) {
@@ -321,24 +304,9 @@ fn refused_library(error: Error) -> io::Error {
     io::Error::other(format!("a library of functions is refused: {}", error.text().escape_ascii()))
 }
 
-/// A damaged length in the middle of a file looks like a torn end too, so what is cut off is kept.
-fn cut_back(path: &Path, whole: u64) -> io::Result<()> {
-    let (mut file, aside) =
-        (File::options().read(true).write(true).open(path)?, path.with_added_extension("torn"));
-    file.seek(io::SeekFrom::Start(whole))?;
-    let kept = File::create(&aside).and_then(|mut copy| io::copy(&mut file.by_ref(), &mut copy));
-    match kept {
-        Ok(bytes) => tracing::warn!(
-            "{} ends inside a command or a transaction. Its last {bytes} bytes, from offset {whole}, are moved to {}",
-            path.display(),
-            aside.display()
-        ),
-        // A full disk is the usual cause of a torn end.
-        Err(error) => tracing::warn!(
-            "{} ends inside a command or a transaction, and is cut at offset {whole}. The rest could not be kept: {error}",
-            path.display()
-        ),
-    }
-    file.set_len(whole)?;
-    file.sync_all()
+fn cut_off(path: &Path, whole: u64, problem: &str) -> io::Result<()> {
+    let aside = tail::cut_off(path, whole)?;
+    let (path, aside) = (path.display(), aside.display());
+    tracing::warn!("{path}: {problem}. What follows offset {whole} is moved to {aside}");
+    Ok(())
 }

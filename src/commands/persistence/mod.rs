@@ -4,10 +4,11 @@ mod handlers;
 mod job;
 mod load;
 mod report;
+mod start;
 mod tasks;
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
@@ -25,14 +26,18 @@ use super::call::{Call, Origin};
 use crate::clock::UnixMillis;
 use crate::config::Config;
 use crate::keyspace::{Db, Gate};
-use crate::persist::aof::{Aof, Folder};
+use crate::persist::aof::{Aof, Folder, Rebase};
 use crate::persist::draft::Draft;
+use crate::persist::dump_file::{self, OwnDumps};
+use crate::persist::scratch::Scratch;
 use crate::stats::Stat;
 use job::Job;
 
 #[derive(Default)]
 pub struct Persistence {
     pub aof: Aof,
+    pub scratch: Scratch,
+    own_dumps: OwnDumps,
     state: Mutex<State>,
     /// Held from a job's last look at whether it is cancelled until its file is in place.
     publishing: Mutex<()>,
@@ -53,6 +58,8 @@ struct State {
     saved_changes: i64,
     loading: Option<load::Progress>,
     last_load: load::Tally,
+    /// The folder of the append-only file that this server has loaded or written.
+    own_aof: Option<PathBuf>,
 }
 
 #[derive(Default)]
@@ -115,12 +122,11 @@ impl Instance {
     pub(super) fn save_now(&self, db: &Db) -> io::Result<()> {
         self.persistence.cancel(&[Purpose::Save]);
         let config = db.config();
-        let saved = Draft::create(&config.dir.join(format!("temp-{}.rdb", std::process::id())))
-            .and_then(|draft| {
-                job::dump_contents(self, db).write(db.all_entries(), draft.file())?;
-                draft.file().sync_all()?;
-                draft.publish(&dump_path(config))
-            });
+        let saved = Draft::create(&dump_file::foreground_draft(&config.dir)).and_then(|draft| {
+            job::dump_contents(self, db).write(db.all_entries(), draft.file())?;
+            draft.file().sync_all()?;
+            self.publish_dump(draft, &dump_path(config))
+        });
         match &saved {
             Ok(()) => {
                 self.persistence.state.lock().saves.count += 1;
@@ -135,12 +141,54 @@ impl Instance {
     /// Stops the append-only file, and replaces all its parts from under all locks.
     pub(super) fn write_base_now(&self, db: &Db) -> io::Result<Folder> {
         self.stop_aof();
-        let (mut folder, contents) = (Folder::open(db.config())?, job::base_contents(self, db));
-        let draft = folder.draft("base")?;
-        contents.write(db.all_entries(), draft.file())?;
-        draft.file().sync_all()?;
-        folder.rebase(draft, contents.is_rdb(), None)?;
+        let (mut folder, contents) = (self.claim_aof(db.config())?, job::base_contents(self, db));
+        let base = folder.draft("base")?;
+        contents.write(db.all_entries(), base.file())?;
+        base.file().sync_all()?;
+        folder.rebase(self.rebase_with(base, contents.is_rdb()), None)?;
         Ok(folder)
+    }
+
+    fn rebase_with(&self, base: Draft, is_rdb: bool) -> Rebase {
+        Rebase { base, is_rdb, keeps_replaced: self.config().persistence.aof.keeps_replaced_parts }
+    }
+
+    /// Opens the folder for a new base. An append-only file that this server has never loaded is
+    /// moved out of the way, since its data may be nowhere else.
+    fn claim_aof(&self, config: &Config) -> io::Result<Folder> {
+        let mut folder = Folder::open(config)?;
+        if self.persistence.state.lock().own_aof.as_deref() != Some(folder.path()) {
+            folder.set_aside()?;
+            self.persistence.state.lock().own_aof = Some(folder.path().into());
+        }
+        Ok(folder)
+    }
+
+    fn publish_dump(&self, draft: Draft, path: &Path) -> io::Result<()> {
+        self.persistence.own_dumps.publish(draft, path)?;
+        self.record_own_dump();
+        Ok(())
+    }
+
+    /// Lets the next start, which will load the append-only file, know that the snapshot file is
+    /// this server's and may be replaced.
+    fn record_own_dump(&self) {
+        let (Persistence { aof, own_dumps, .. }, config) = (&self.persistence, self.config());
+        if let Some(dump) = own_dumps.get(&dump_path(&config)).filter(|_| aof.status().is_whole()) {
+            let _ = Folder::open(&config).and_then(|folder| folder.record_own_dump(dump));
+        }
+    }
+
+    /// Whether the data may replace a file: it is not half loaded, and holds no half transaction.
+    pub fn has_whole_data(&self) -> bool {
+        !self.keyspace.gates.has_any(Gate::LOADING | Gate::TORN)
+    }
+
+    /// For when the data holds changes that the append-only file lacks.
+    pub fn rewrite_aof_soon(&self) {
+        if self.persistence.aof.is_on() {
+            self.persistence.schedule(Purpose::Rewrite);
+        }
     }
 
     /// The snapshot file holds the data as it was after this many changes.
@@ -159,7 +207,10 @@ impl Instance {
         }
         if !is_wanted {
             self.stop_aof();
-        } else if call.origin == Origin::Connection && persistence.running().is_none() {
+        } else if call.origin == Origin::Connection
+            && persistence.running().is_none()
+            && self.has_whole_data()
+        {
             call.db.widen();
             let _ = job::start(self, call.db, Purpose::Rewrite);
         }

@@ -37,7 +37,7 @@ fn due(instance: &Instance) -> Option<Purpose> {
         (wants_rewrite(instance, &config), replication.has_waiting_replica());
     let state = persistence.state.lock();
     if state.job.is_some()
-        || instance.is_loading()
+        || !instance.has_whole_data()
         || keyspace.pause.is_held_by(Pauser::Shutdown, now)
     {
         return None;

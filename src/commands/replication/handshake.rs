@@ -1,19 +1,22 @@
 //! How a connection becomes a replica: REPLCONF, then PSYNC or SYNC.
 
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io;
 use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::Mutex;
 
 use super::replica::{Phase, Replica, Status};
+use super::valkey;
 use crate::commands::prelude::*;
 use crate::commands::session::ReplyMode;
 use crate::commands::{Instance, persistence};
 use crate::config::{Address, Dialect};
+use crate::journal::Position;
 use crate::keyspace::Gate;
 use crate::persist::snapshot::Contents;
+use crate::resp::words;
 use crate::stats::Stat;
 
 pub fn commands() -> Vec<Command> {
@@ -40,19 +43,38 @@ pub struct Introduction {
     host: Option<String>,
     port: u16,
     knows_psync2: bool,
-    /// Only Valkey asks for it, and Ruddle, in order to follow Valkey.
-    has_given_version: bool,
+    /// Only Valkey gives its version, and Ruddle, in order to follow Valkey.
+    version: Option<valkey::Release>,
     reads_redis_files: bool,
     pub(super) wants_only_snapshot: bool,
-    wants_only_functions: bool,
+    filter: Option<Filter>,
+}
+
+/// What a snapshot holds for a replica that wants no keys.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Filter {
+    Nothing,
+    Functions,
 }
 
 impl Introduction {
+    fn valkey_release(&self) -> Option<valkey::Release> {
+        self.version.filter(|_| !self.reads_redis_files)
+    }
+
     fn dialect(&self) -> Dialect {
-        if self.has_given_version && !self.reads_redis_files {
-            Dialect::Valkey
-        } else {
-            Dialect::Redis
+        if self.valkey_release().is_some() { Dialect::Valkey } else { Dialect::Redis }
+    }
+}
+
+impl Filter {
+    fn parse(text: &[u8]) -> Result<Self> {
+        let parts =
+            words::split(text).map_err(|_| Error::new("ERR Missing rdb-filter-only values"))?;
+        match parts.iter().find(|part| !part.eq_ignore_ascii_case(b"functions")) {
+            Some(part) => Err(Error::quoting("ERR Unsupported rdb-filter-only option: ", part, "")),
+            None if parts.is_empty() => Ok(Self::Nothing),
+            None => Ok(Self::Functions),
         }
     }
 }
@@ -73,20 +95,11 @@ fn replconf(call: &mut Call) -> Result {
                 b"REDIS-RDB" => introduction.reads_redis_files = true,
                 _ => {}
             },
-            b"VERSION" => introduction.has_given_version = call.args.bytes().is_ok(),
+            b"VERSION" => introduction.version = valkey::release(call.args.bytes()?),
             b"RDB-ONLY" => introduction.wants_only_snapshot = call.args.integer_in(0..=1)? == 1,
-            b"RDB-FILTER-ONLY" => match call.args.bytes()? {
-                filter if filter.eq_ignore_ascii_case(b"functions") => {
-                    introduction.wants_only_functions = true
-                }
-                filter => {
-                    return Err(Error::quoting(
-                        "ERR Unsupported rdb-filter-only option: ",
-                        filter,
-                        "",
-                    ));
-                }
-            },
+            b"RDB-FILTER-ONLY" => introduction.filter = Some(Filter::parse(call.args.bytes()?)?),
+            // Hints that save a fast link some work. Every replica reads both forms.
+            b"RDB-NO-COMPRESS" | b"RDB-NO-CHECKSUM" => _ = call.args.integer_in(0..=1)?,
             _ => {
                 return Err(Error::quoting(
                     "ERR Unrecognized REPLCONF option: ",
@@ -129,10 +142,12 @@ fn psync(call: &mut Call) -> Result {
         super::failover::take_over(call, id)?;
     }
     let Some(replica) = enlist(call, true)? else { return Ok(()) };
+    let is_valkey = replica.introduction.valkey_release().is_some();
     let resumed = call.instance.keyspace.journal.history(|history| {
         let offset = u64::try_from(next_offset.saturating_sub(1))
             .ok()
-            .filter(|&offset| history.can_resume(id, offset))?;
+            .filter(|&offset| history.can_resume(id, offset))
+            .filter(|&offset| !is_valkey || offset >= history.valkey_resumes_from())?;
         history.add_reader(replica.client.clone(), offset);
         Some(history.id().to_owned())
     });
@@ -157,27 +172,7 @@ fn psync(call: &mut Call) -> Result {
 }
 
 fn sync(call: &mut Call) -> Result {
-    if call
-        .session
-        .introduction
-        .as_ref()
-        .is_some_and(|introduction| introduction.wants_only_functions)
-    {
-        return send_functions(call).map_err(|error| format!("ERR {error}").into());
-    }
     enlist(call, false)?.iter().for_each(|replica| ask_for_snapshot(call, replica));
-    Ok(())
-}
-
-/// For `redis-cli --functions-rdb`.
-fn send_functions(call: &mut Call) -> io::Result<()> {
-    let (mut file, mut bytes) = (tempfile::tempfile_in(&call.db.config().dir)?, Vec::new());
-    let libraries = persistence::libraries(call.instance);
-    Contents::rdb(call.db, call.db.config(), &[], &libraries).write(std::iter::empty(), &file)?;
-    file.rewind()?;
-    file.read_to_end(&mut bytes)?;
-    call.reply.raw(&[format!("${}\r\n", bytes.len()).as_bytes(), &bytes].concat());
-    call.session.is_closing = true;
     Ok(())
 }
 
@@ -200,7 +195,6 @@ fn enlist(call: &mut Call, uses_psync: bool) -> Result<Option<Arc<Replica>>> {
     let replica = Arc::new(Replica {
         client: session.client.clone(),
         address: Address { host, port: introduction.port },
-        introduction,
         uses_psync,
         status: Mutex::new(Status {
             phase: Phase::Waiting,
@@ -208,7 +202,9 @@ fn enlist(call: &mut Call, uses_psync: bool) -> Result<Option<Arc<Replica>>> {
             applied: None,
             synced: None,
             last_heard: Instant::now(),
+            valkey: introduction.valkey_release().map(valkey::Guard::new),
         }),
+        introduction,
     });
     tracing::info!("Replica {} asks for synchronization", replica.address);
     state.replicas.push(replica.clone());
@@ -221,10 +217,30 @@ fn enlist(call: &mut Call, uses_psync: bool) -> Result<Option<Arc<Replica>>> {
     Ok(Some(replica))
 }
 
-fn ask_for_snapshot(call: &mut Call, replica: &Replica) {
+fn ask_for_snapshot(call: &mut Call, replica: &Arc<Replica>) {
     tracing::info!("Full resync requested by replica {}", replica.address);
     call.db.counters().add(Stat::FullSyncs, 1);
-    call.instance.start_sync(call.db);
+    match replica.introduction.filter {
+        None => call.instance.start_sync(call.db),
+        Some(filter) => {
+            if let Err(error) = send_without_keys(call, replica, filter) {
+                tracing::warn!("The snapshot for replica {} failed: {error}", replica.address);
+            }
+        }
+    }
+}
+
+/// For `redis-cli --functions-rdb`, and for `redis-cli --replica`, which wants only the stream.
+fn send_without_keys(call: &Call, replica: &Arc<Replica>, filter: Filter) -> io::Result<()> {
+    let sync = FullSync::of(call.instance, vec![replica.clone()]);
+    let libraries = match filter {
+        Filter::Nothing => Vec::new(),
+        Filter::Functions => persistence::libraries(call.instance),
+    };
+    let config = call.db.config();
+    let file = call.instance.persistence.scratch.create(&config.dir)?;
+    Contents::rdb(call.db, config, &[], &libraries).write(std::iter::empty(), &file)?;
+    sync.deliver(file)
 }
 
 /// The replicas that share one snapshot. If it is dropped undelivered, they are disconnected.
@@ -232,8 +248,8 @@ pub struct FullSync {
     instance: Arc<Instance>,
     replicas: Vec<Arc<Replica>>,
     pub dialect: Dialect,
-    /// For the head of the snapshot.
-    pub fields: [(&'static str, String); 3],
+    /// Where the stream goes on after the snapshot.
+    pub position: Position,
 }
 
 impl FullSync {
@@ -241,32 +257,33 @@ impl FullSync {
     pub fn begin(instance: &Instance) -> Self {
         let mut replicas = instance.replication.replicas();
         replicas.retain(|replica| replica.is_waiting());
+        let dialect = replicas.first().map(|first| first.introduction.dialect());
+        replicas.retain(|replica| Some(replica.introduction.dialect()) == dialect);
+        Self::of(instance, replicas)
+    }
+
+    fn of(instance: &Instance, replicas: Vec<Arc<Replica>>) -> Self {
         let dialect =
             replicas.first().map(|first| first.introduction.dialect()).unwrap_or_default();
-        replicas.retain(|replica| replica.introduction.dialect() == dialect);
-        let (id, offset, database) = instance.keyspace.journal.history(|history| {
+        let position = instance.keyspace.journal.history(|history| {
             history.prepare_for_snapshot();
             for replica in &replicas {
                 if !replica.introduction.wants_only_snapshot && !replica.client.is_killed() {
                     history.add_reader(replica.client.clone(), history.offset());
                 }
             }
-            (history.id().to_owned(), history.offset(), history.database())
+            history.position()
         });
         for replica in &replicas {
             let mut status = replica.status.lock();
             status.phase = Phase::Saving;
             if replica.uses_psync {
+                let Position { id, offset, .. } = &position;
                 status.preface.extend(format!("+FULLRESYNC {id} {offset}\r\n").as_bytes());
             }
             replica.client.wake();
         }
-        let fields = [
-            ("repl-stream-db", database.to_string()),
-            ("repl-id", id),
-            ("repl-offset", offset.to_string()),
-        ];
-        Self { instance: instance.shared(), replicas, dialect, fields }
+        Self { instance: instance.shared(), replicas, dialect, position }
     }
 
     pub fn deliver(mut self, file: File) -> io::Result<()> {

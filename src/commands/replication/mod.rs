@@ -6,6 +6,7 @@ mod handshake;
 mod replica;
 mod report;
 mod role;
+mod valkey;
 mod wait;
 
 use std::sync::Arc;
@@ -58,6 +59,11 @@ struct State {
 impl Replication {
     pub fn is_primary(&self) -> bool {
         self.state.lock().link.is_none()
+    }
+
+    /// See [`Link::problem`].
+    pub fn problem(&self) -> Option<String> {
+        self.state.lock().link.as_ref()?.problem.clone()
     }
 
     pub fn has_waiting_replica(&self) -> bool {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::Introduction;
+use super::{Introduction, valkey};
 use crate::client::Client;
 use crate::config::Address;
 use crate::journal::Journal;
@@ -35,6 +35,8 @@ pub(super) struct Status {
     /// What it has in its own append-only file, synced.
     pub synced: Option<u64>,
     pub last_heard: Instant,
+    /// Set if the replica is a Valkey.
+    pub valkey: Option<valkey::Guard>,
 }
 
 pub(super) enum Phase {
@@ -67,8 +69,21 @@ impl Replica {
             tracing::info!("Synchronization with replica {} succeeded", self.address);
             status.phase = Phase::Online;
         }
-        Ok(matches!(status.phase, Phase::Online)
-            && journal.history(|history| history.read(self.client.id, out, FEED_BYTES)))
+        if !matches!(status.phase, Phase::Online) {
+            return Ok(false);
+        }
+        let start = out.len();
+        let has_more = journal.history(|history| history.read(self.client.id, out, FEED_BYTES));
+        if let Some(name) = status.valkey.as_mut().and_then(|guard| guard.inspect(&out[start..])) {
+            tracing::warn!(
+                "Dropping replica {}: Valkey does not know this {name}, so it needs a full copy.",
+                self.address
+            );
+            journal.history(|history| history.bar_valkey_before(self.client.id));
+            out.truncate(start);
+            return Err(io::Error::other("Valkey cannot follow the stream"));
+        }
+        Ok(has_more)
     }
 
     /// Whether it has been given all that it asked for, which was only the snapshot.

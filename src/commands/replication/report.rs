@@ -16,7 +16,8 @@ pub fn report(call: &Call, report: &mut Report) {
     report.field("role", if state.link.is_some() { "slave" } else { "master" });
     if let Some(link) = &state.link {
         report_link(link, journal.end().history, report);
-        report.field("slave_priority", settings.priority);
+        // Sentinel never promotes a replica whose priority is 0.
+        report.field("slave_priority", if link.problem.is_some() { 0 } else { settings.priority });
         report.flag("slave_read_only", settings.is_read_only);
         report.flag("replica_announced", settings.is_announced);
     }
@@ -72,14 +73,12 @@ fn report_link(link: &Link, offset: u64, report: &mut Report) {
     report.field("master_link_status", if is_up { "up" } else { "down" });
     report.field("master_last_io_seconds_ago", seconds_since(link.last_heard.filter(|_| is_up)));
     report.flag("master_sync_in_progress", matches!(link.phase, LinkPhase::Syncing { .. }));
+    report.field("slave_read_repl_offset", offset + link.unapplied_bytes);
     report.field("slave_repl_offset", offset);
-    match &link.phase {
-        LinkPhase::Syncing { received_bytes } => {
-            report.field("master_sync_read_bytes", received_bytes)
-        }
-        LinkPhase::Halted { reason } => report.field("master_link_error", reason),
-        _ => {}
+    if let LinkPhase::Syncing { received_bytes } = link.phase {
+        report.field("master_sync_read_bytes", received_bytes);
     }
+    link.problem.iter().for_each(|problem| report.field("master_link_error", problem));
     if !is_up {
         report.field("master_link_down_since_seconds", seconds_since(link.down_since));
     }

@@ -30,7 +30,11 @@ pub fn commands() -> Vec<Command> {
 pub struct Link {
     pub address: Address,
     pub phase: LinkPhase,
+    /// Why this server cannot follow its primary, if the cause lies here and not in the network.
+    pub problem: Option<String>,
     pub last_heard: Option<Instant>,
+    /// What has been received of a command or a transaction that is not whole yet.
+    pub unapplied_bytes: u64,
     /// `None` if it is up, or never was.
     pub down_since: Option<Instant>,
 }
@@ -44,9 +48,7 @@ pub enum LinkPhase {
     },
     Up,
     /// A command of the primary's could not be applied. Only REPLICAOF starts the link again.
-    Halted {
-        reason: String,
-    },
+    Halted,
 }
 
 fn replicaof(call: &mut Call) -> Result {
@@ -66,7 +68,7 @@ fn replicaof(call: &mut Call) -> Result {
     let is_linked = |link: &Link| {
         link.address.host.eq_ignore_ascii_case(&address.host)
             && link.address.port == address.port
-            && !matches!(link.phase, LinkPhase::Halted { .. })
+            && link.problem.is_none()
     };
     if instance.replication.state.lock().link.as_ref().is_some_and(is_linked) {
         reply.simple("OK Already connected to specified master");
@@ -85,7 +87,14 @@ impl Instance {
         let Self { keyspace, replication, .. } = self;
         keyspace.journal.history(|history| history.follow());
         self.record_primary(&format!("{} {}", address.host, address.port));
-        let link = Link { address, phase: LinkPhase::Down, last_heard: None, down_since: None };
+        let link = Link {
+            address,
+            phase: LinkPhase::Down,
+            problem: None,
+            last_heard: None,
+            unapplied_bytes: 0,
+            down_since: None,
+        };
         if replication.relink(Some(link)).is_none() {
             self.unblock_everyone();
         }
@@ -103,6 +112,10 @@ impl Instance {
         self.drop_replicas();
         self.record_primary("");
         db.set_config(self.config());
+        if keyspace.gates.has_any(Gate::TORN) {
+            tracing::warn!("The data holds only a part of the old primary's last transaction.");
+            self.rewrite_aof_soon();
+        }
         keyspace.gates.set(Gate::REPLICA | Gate::STALE | Gate::TORN, false);
     }
 
@@ -124,6 +137,7 @@ impl Instance {
             let was_up = link.phase == LinkPhase::Up;
             change(link);
             let is_up = link.phase == LinkPhase::Up;
+            link.problem.take_if(|_| is_up);
             if is_up != was_up {
                 link.down_since = was_up.then(Instant::now);
                 self.keyspace.gates.set(Gate::STALE, was_up);
@@ -162,7 +176,7 @@ fn role(call: &mut Call) -> Result {
         reply.bulk(&link.address.host);
         reply.integer(link.address.port);
         reply.bulk(match link.phase {
-            LinkPhase::Down | LinkPhase::Halted { .. } => "connect",
+            LinkPhase::Down | LinkPhase::Halted => "connect",
             LinkPhase::Handshake => "handshake",
             LinkPhase::Syncing { .. } => "sync",
             LinkPhase::Up => "connected",

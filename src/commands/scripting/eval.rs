@@ -66,6 +66,11 @@ fn evalsha(call: &mut Call) -> Result {
 }
 
 fn run<'a>(call: &mut Call<'a, '_>, scripts: &mut Scripts, sha: &[u8], keys: Args<'a>) -> Result {
+    if call.session.wants_debugger {
+        return Err(Error::new(
+            "ERR Ruddle has no Lua debugger, so the script was not run. Send SCRIPT DEBUG NO to run scripts for real",
+        ));
+    }
     let (sha, flags) = scripts.find(sha)?;
     host::run(call, flags, keys, |invocation| scripts.run(sha, invocation))
 }
@@ -97,11 +102,17 @@ fn flush(call: &mut Call) -> Result {
     Ok(())
 }
 
+/// `redis-cli --ldb` ignores the refusal and sends its script, whose writes it expects to be rolled
+/// back. So the connection's scripts are refused too, until it takes back its request.
 fn debug(call: &mut Call) -> Result {
-    match &*call.args.keyword()? {
-        b"NO" => call.reply.ok(),
-        b"YES" | b"SYNC" => return Err(Error::new("ERR Ruddle has no Lua debugger")),
+    call.session.wants_debugger = match &*call.args.keyword()? {
+        b"NO" => false,
+        b"YES" | b"SYNC" => true,
         _ => return Err(Error::new("ERR Use SCRIPT DEBUG YES/SYNC/NO")),
+    };
+    if call.session.wants_debugger {
+        return Err(Error::new("ERR Ruddle has no Lua debugger"));
     }
+    call.reply.ok();
     Ok(())
 }

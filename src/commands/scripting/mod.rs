@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 pub use running::Running;
 
 use super::prelude::*;
+use crate::keyspace::Memory;
 use crate::resp::Request;
 use crate::script::{Functions, ScriptFlags, Scripts};
 
@@ -36,6 +37,31 @@ impl Scripting {
             self.scripts.try_lock().map_or(0, |scripts| scripts.used_memory()),
             self.functions.try_lock().map_or(0, |functions| functions.used_memory()),
         ]
+    }
+
+    /// Brings Lua's part in the count of memory up to date. The token must be held.
+    pub fn count_memory(&self, memory: &Memory) {
+        let (Some(scripts), Some(functions)) = (self.scripts.try_lock(), self.functions.try_lock())
+        else {
+            return;
+        };
+        let sources: usize = functions.sources().map(<[u8]>::len).sum();
+        let used = scripts.used_memory() + functions.used_memory() + sources;
+        memory.lua.set(memory.lua.get().min(used));
+        memory.lua_garbage.set(used - memory.lua.get());
+    }
+
+    /// Lua collects only while it runs, so the garbage of a large script would stay until the next.
+    /// What survives a collection counts toward `maxmemory`. The token must be held.
+    pub fn collect_garbage(&self, memory: &Memory) {
+        const WORTH_COLLECTING_BYTES: usize = 512 * 1024;
+        self.count_memory(memory);
+        if memory.lua_garbage.get() > WORTH_COLLECTING_BYTES + memory.lua.get() / 8 {
+            self.scripts.lock().collect_garbage();
+            self.functions.lock().collect_garbage();
+            memory.lua.set(memory.lua.get() + memory.lua_garbage.get());
+            self.count_memory(memory);
+        }
     }
 
     /// Whether a request for a script may write, as far as its flags tell.

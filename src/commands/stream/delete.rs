@@ -1,9 +1,11 @@
 //! Deleting entries by id: XDEL, XDELEX and XACKDEL.
 
+use std::collections::BTreeMap;
+
 use super::{eat_references, ids};
 use crate::commands::prelude::*;
 use crate::types::Stream;
-use crate::types::stream::{Deletion, References};
+use crate::types::stream::{Deletion, Id, References};
 
 const XDEL: Event = Event::stream("xdel");
 
@@ -65,30 +67,40 @@ fn delete_each(call: &mut Call, key: &[u8], group: Option<&[u8]>) -> Result {
             ids.for_each(|_| call.reply.integer(code(Deletion::NoSuchEntry)));
             return Ok(());
         };
-        let (old_len, old_pending) = (stream.log.len(), pending_count(stream));
+        let (mut deleted, mut acknowledged) = (Vec::new(), BTreeMap::<Box<[u8]>, Vec<Id>>::new());
         for id in ids::parse_all(ids)? {
+            let is_released = |name: &[u8]| references == References::Delete || group == Some(name);
+            let holders = stream.groups().filter(|(_, holder)| holder.pending(id).is_some());
+            let holders = Vec::from_iter(
+                holders.map(|(name, _)| name).filter(|name| is_released(name)).map(Box::from),
+            );
             let was_pending =
                 group.and_then(|name| stream.change_group(name, |group, _| group.acknowledge(id)));
-            call.reply.integer(code(match was_pending {
-                None => stream.delete(id, references),
-                Some(false) => Deletion::NoSuchEntry,
-                Some(true) if stream.delete(id, references) == Deletion::StillNeeded => {
-                    Deletion::StillNeeded
-                }
-                Some(true) => Deletion::Done,
+            if was_pending == Some(false) {
+                call.reply.integer(code(Deletion::NoSuchEntry));
+                continue;
+            }
+            holders.into_iter().for_each(|name| acknowledged.entry(name).or_default().push(id));
+            let deletion = stream.delete(id, references);
+            deleted.extend((deletion == Deletion::Done).then_some(id));
+            call.reply.integer(code(match deletion {
+                Deletion::NoSuchEntry if group.is_some() => Deletion::Done,
+                deletion => deletion,
             }));
         }
-        let deleted = old_len - stream.log.len();
-        if pending_count(stream) < old_pending {
+        // The journal gets XACK and XDEL, which Valkey knows too.
+        for (name, ids) in acknowledged {
             slot.changed_bookkeeping();
+            let ids = ids.into_iter().map(Id::text);
+            slot.journal(|effect| effect.word("XACK").words([key, &name]).words(ids));
         }
-        slot.changed_items(XDEL, deleted);
+        if !deleted.is_empty() {
+            slot.changed_items(XDEL, deleted.len());
+            let ids = deleted.into_iter().map(Id::text);
+            slot.journal(|effect| effect.word("XDEL").word(key).words(ids));
+        }
         Ok(())
     })
-}
-
-fn pending_count(stream: &Stream) -> usize {
-    stream.groups().map(|(_, group)| group.pending_count()).sum()
 }
 
 fn code(deletion: Deletion) -> i64 {

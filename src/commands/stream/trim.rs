@@ -2,7 +2,7 @@
 
 use super::{REFERENCE_KEYWORDS, count_or_all, eat_references, ids};
 use crate::commands::prelude::*;
-use crate::keyspace::Slot;
+use crate::keyspace::{Slot, Source};
 use crate::types::Stream;
 use crate::types::stream::{References, Threshold, Trim};
 
@@ -83,6 +83,8 @@ impl TrimOptions {
                     "LIMIT cannot be used without specifying a trimming strategy",
                 ));
             }
+            // Redis journals `~` as `=`, with the threshold that it reached, and leaves LIMIT in.
+            (Some(_), false) if call.db.source() != Source::Clients => usize::MAX,
             (Some(_), false) => {
                 return Err(syntax_error("LIMIT cannot be used without the special ~ option"));
             }
@@ -126,8 +128,10 @@ impl Trimming {
                     }
                     None => effect.word("XTRIM").word(key).word("MAXLEN").number(0),
                 };
-                let chosen =
-                    REFERENCE_KEYWORDS.iter().find(|(_, choice)| *choice == self.references);
+                // KEEPREF is the default, and Valkey does not know the word.
+                let chosen = REFERENCE_KEYWORDS
+                    .iter()
+                    .find(|(_, choice)| *choice == self.references && *choice != References::Keep);
                 effect.words(chosen.map(|(word, _)| word))
             });
         }

@@ -23,16 +23,27 @@ pub fn commands() -> Vec<Command> {
 
 fn get(call: &mut Call) -> Result {
     let key = call.args.key()?;
-    call.reply.bulk_or_null(call.db.read_string(key)?);
+    match call.db.read_string(key)? {
+        Some(text) if is_large(text) => call.reply.shared_bulk(call.db.lend_string(key)),
+        text => call.reply.bulk_or_null(text),
+    }
     Ok(())
 }
 
 fn mget(call: &mut Call) -> Result {
     call.reply.array(call.args.len());
     for key in call.args.rest() {
-        call.reply.bulk_or_null(call.db.read_entry(key).and_then(Entry::as_string));
+        match call.db.read_entry(key).and_then(Entry::as_string) {
+            Some(text) if is_large(text) => call.reply.shared_bulk(call.db.lend_string(key)),
+            text => call.reply.bulk_or_null(text),
+        }
     }
     Ok(())
+}
+
+#[inline]
+fn is_large(text: &[u8]) -> bool {
+    text.len() >= Reply::SHORTEST_SHARED
 }
 
 fn strlen(call: &mut Call) -> Result {
@@ -44,7 +55,13 @@ fn strlen(call: &mut Call) -> Result {
 fn getrange(call: &mut Call) -> Result {
     let (key, start, end) = (call.args.key()?, call.args.integer()?, call.args.integer()?);
     let text = call.db.read_string(key)?.unwrap_or_default();
-    call.reply.bulk(&text[range::of_string(start, end, text.len())]);
+    match range::of_string(start, end, text.len()) {
+        // A small part must not keep a huge string alive, or make its next edit copy it.
+        part if is_large(&text[part.clone()]) && part.len() >= text.len() / 2 => {
+            call.reply.shared_bulk(call.db.lend_string(key).slice(part))
+        }
+        part => call.reply.bulk(&text[part]),
+    }
     Ok(())
 }
 
@@ -58,7 +75,7 @@ fn getdel(call: &mut Call) -> Result {
     let key = call.args.key()?;
     call.db.write(key, |slot| {
         slot.count_as_read();
-        call.reply.bulk_or_null(slot.string()?);
+        slot.reply_with_string(call.reply)?;
         delete(slot);
         Ok(())
     })
@@ -70,7 +87,7 @@ fn getex(call: &mut Call) -> Result {
     let deadline = options.deadline(call);
     call.db.write(key, |slot| {
         slot.count_as_read();
-        call.reply.bulk_or_null(slot.string()?);
+        slot.reply_with_string(call.reply)?;
         if slot.entry().is_none() {
             return Ok(());
         }

@@ -54,7 +54,7 @@ fn set_with(call: &mut Call, key: &[u8], value: &[u8], options: &Options) -> Res
     call.db.write(key, |slot| {
         if options.returns_old {
             slot.count_as_read();
-            call.reply.bulk_or_null(slot.string()?);
+            slot.reply_with_string(call.reply)?;
         }
         let is_admitted = options.admit(slot)?;
         match (options.returns_old, is_admitted) {

@@ -2,20 +2,33 @@
 //! and that hold all that was acknowledged.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind, Write};
-use std::path::PathBuf;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
 
+use super::increment::Increment;
 use super::manifest::{Manifest, Part};
 use crate::config::Config;
-use crate::persist::draft::{Draft, naming, sync_directory_of};
+use crate::persist::draft::Draft;
+use crate::persist::dump_file::Fingerprint;
+use crate::persist::files::{creating, naming, sync_directory_of};
 
 #[derive(Clone)]
 pub struct Folder {
-    path: PathBuf,
-    stem: OsString,
+    pub(super) path: PathBuf,
+    pub(super) stem: OsString,
     /// As on disk. It is empty if there is none.
-    manifest: Manifest,
+    pub(super) manifest: Manifest,
+}
+
+/// A new base, and what becomes of the parts that it replaces.
+pub struct Rebase {
+    /// It has been synced.
+    pub base: Draft,
+    pub is_rdb: bool,
+    /// `aof-disable-auto-gc`.
+    pub keeps_replaced: bool,
 }
 
 impl Folder {
@@ -33,6 +46,10 @@ impl Folder {
         Ok(folder)
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// In the order of loading.
     pub fn parts(&self) -> Vec<PathBuf> {
         self.manifest.parts().map(|part| self.path.join(&part.name)).collect()
@@ -45,20 +62,21 @@ impl Folder {
         [self.manifest.base.iter().map(size).sum(), self.manifest.parts().map(size).sum()]
     }
 
-    pub fn open_last_increment(&self) -> io::Result<Option<(Part, File)>> {
+    pub fn open_last_increment(&self) -> io::Result<Option<Increment>> {
         let Some(part) = self.manifest.increments.last() else { return Ok(None) };
         let path = self.path.join(&part.name);
         let file =
             File::options().append(true).open(&path).map_err(|error| naming(&path, error))?;
-        Ok(Some((part.clone(), file)))
+        Ok(Some(Increment::new(part.clone(), file)))
     }
 
     /// Makes the next increment, which the manifest does not name yet.
-    pub fn create_increment(&self) -> io::Result<(Part, File)> {
+    pub fn create_increment(&self) -> io::Result<Increment> {
         let last = self.manifest.increments.last();
         let part = self.part_after(last, "incr.aof");
         let path = self.create()?.join(&part.name);
-        Ok((part, File::create(&path).map_err(|error| naming(&path, error))?))
+        let file = creating().truncate(true).open(&path).map_err(|error| naming(&path, error))?;
+        Ok(Increment::new(part, file))
     }
 
     pub fn add_increment(&mut self, increment: Part) -> io::Result<()> {
@@ -76,42 +94,32 @@ impl Folder {
         self.path.join(self.name("temp-", &format!(".{kind}")))
     }
 
-    /// A new first base would overwrite parts whose manifest has been lost. A crash before the first
-    /// manifest leaves only one kind of part.
-    pub fn check_for_orphans(&self) -> io::Result<()> {
-        let files = fs::read_dir(&self.path).into_iter().flatten().flatten();
-        let names =
-            Vec::from_iter(files.map(|file| file.file_name().to_string_lossy().into_owned()));
-        let stem = self.stem.to_string_lossy();
-        let has = |kind| names.iter().any(|name| name.starts_with(&*stem) && name.contains(kind));
-        if has(".base.") && has(".incr.") {
-            let problem = "it is missing, but its parts are there. Restore it, or move them away";
-            return Err(naming(&self.manifest_path(), io::Error::other(problem)));
-        }
-        Ok(())
+    /// The snapshot file that the server wrote last while this append-only file was on, if that is
+    /// known. Such a snapshot holds nothing that the parts lack.
+    pub fn own_dump(&self) -> Option<Fingerprint> {
+        fs::read_to_string(self.own_dump_path()).ok()?.trim().parse().ok()
     }
 
-    /// Replaces all parts with a base that has been synced, and the increment that follows it.
-    pub fn rebase(
-        &mut self,
-        draft: Draft,
-        is_rdb: bool,
-        increment: Option<Part>,
-    ) -> io::Result<()> {
-        let base = self
-            .part_after(self.manifest.base.as_ref(), if is_rdb { "base.rdb" } else { "base.aof" });
-        draft.publish(&self.path.join(&base.name))?;
-        let old = self.manifest.clone();
-        self.save(Manifest {
-            base: Some(base),
-            increments: Vec::from_iter(increment),
-            replaced: Vec::new(),
-        })?;
-        for part in old.parts().chain(&old.replaced) {
-            if !self.manifest.parts().any(|kept| kept.name == part.name) {
-                remove_in_background(self.path.join(&part.name));
-            }
+    /// It is not synced: without it, a snapshot is only kept that need not be.
+    pub fn record_own_dump(&self, dump: Fingerprint) -> io::Result<()> {
+        writeln!(creating().truncate(true).open(self.own_dump_path())?, "{dump}")
+    }
+
+    /// Replaces all parts with a base, and the increment that follows it.
+    pub fn rebase(&mut self, rebase: Rebase, increment: Option<Part>) -> io::Result<()> {
+        let ending = if rebase.is_rdb { "base.rdb" } else { "base.aof" };
+        let base = self.part_after(self.manifest.base.as_ref(), ending);
+        rebase.base.publish(&self.path.join(&base.name))?;
+        let mut new =
+            Manifest { base: Some(base), increments: Vec::from_iter(increment), replaced: vec![] };
+        let old = self.manifest.replaced.iter().chain(self.manifest.parts());
+        let mut replaced = Vec::from_iter(old.cloned());
+        replaced.retain(|part| new.parts().all(|kept| kept.name != part.name));
+        if rebase.keeps_replaced {
+            new.replaced = std::mem::take(&mut replaced);
         }
+        self.save(new)?;
+        replaced.into_iter().for_each(|part| remove_in_background(self.path.join(part.name)));
         Ok(())
     }
 
@@ -125,7 +133,7 @@ impl Folder {
     }
 
     fn create(&self) -> io::Result<&PathBuf> {
-        match fs::create_dir(&self.path) {
+        match create_directory(&self.path) {
             Ok(()) => sync_directory_of(&self.path)?,
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
             Err(error) => return Err(naming(&self.path, error)),
@@ -138,7 +146,11 @@ impl Folder {
         Part { name: self.name("", &format!(".{sequence}.{ending}")), sequence }
     }
 
-    fn manifest_path(&self) -> PathBuf {
+    fn own_dump_path(&self) -> PathBuf {
+        self.path.join(self.name("", ".last-dump"))
+    }
+
+    pub(super) fn manifest_path(&self) -> PathBuf {
         self.path.join(self.name("", ".manifest"))
     }
 
@@ -147,8 +159,13 @@ impl Folder {
     }
 }
 
+/// Only its owner may add or remove files, whatever the umask.
+pub(super) fn create_directory(path: &Path) -> io::Result<()> {
+    DirBuilder::new().mode(0o755).create(path)
+}
+
 /// A large file's blocks are freed when it is last closed, which can take seconds.
-fn remove_in_background(path: PathBuf) {
+pub(super) fn remove_in_background(path: PathBuf) {
     let file = File::open(&path);
     if fs::remove_file(&path).is_ok() {
         let _ = std::thread::Builder::new().name("remover".into()).spawn(|| drop(file));

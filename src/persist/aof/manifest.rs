@@ -17,7 +17,7 @@ pub struct Manifest {
     pub base: Option<Part>,
     /// The changes since, oldest first.
     pub increments: Vec<Part>,
-    /// Parts that a rewrite by Redis replaced, and did not get to delete.
+    /// Parts that a rewrite has replaced, and has not deleted.
     pub replaced: Vec<Part>,
 }
 
@@ -49,12 +49,13 @@ impl Manifest {
 
     pub fn text(&self) -> Vec<u8> {
         let base = self.base.iter().map(|part| (part, 'b'));
-        let lines =
-            base.chain(self.increments.iter().map(|part| (part, 'i'))).map(|(part, kind)| {
-                let name = words::spell(part.name.as_bytes());
-                [b"file ", &name[..], format!(" seq {} type {kind}\n", part.sequence).as_bytes()]
-                    .concat()
-            });
+        let replaced = self.replaced.iter().map(|part| (part, 'h'));
+        let increments = self.increments.iter().map(|part| (part, 'i'));
+        let lines = base.chain(replaced).chain(increments).map(|(part, kind)| {
+            let name = words::spell(part.name.as_bytes());
+            [b"file ", &name[..], format!(" seq {} type {kind}\n", part.sequence).as_bytes()]
+                .concat()
+        });
         lines.flatten().collect()
     }
 
@@ -97,7 +98,7 @@ mod tests {
         let manifest = Manifest {
             base: Some(part("a b\"\n.1.base.rdb", 1)),
             increments: vec![part("x.1.incr.aof", 1), part("x.2.incr.aof", 2)],
-            replaced: Vec::new(),
+            replaced: vec![part("x.0.incr.aof", 0)],
         };
         assert_eq!(Manifest::parse(&manifest.text()), Ok(manifest));
     }

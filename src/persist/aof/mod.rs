@@ -4,7 +4,10 @@
 //! sends nothing until all that it could have seen is [safe](Aof::until_safe).
 
 mod folder;
+mod increment;
 mod manifest;
+mod strays;
+pub mod tail;
 mod writer;
 
 use std::io;
@@ -14,10 +17,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-pub use folder::Folder;
+pub use folder::{Folder, Rebase};
 use writer::Writer;
 
-use super::draft::Draft;
 use crate::journal::{Journal, Mark};
 use crate::keyspace::{Gate, Keyspace};
 
@@ -42,10 +44,9 @@ pub struct Status {
     pub base_bytes: u64,
     pub bytes: u64,
     pub write_error: Option<String>,
-    /// After a failed fsync the system may have dropped what it could not write, and still let the
-    /// next one succeed. So this stays until a later rewrite has replaced the part.
+    /// After a failed fsync the system may have dropped what it could not write. So this stays
+    /// until a rewrite has replaced the part.
     pub sync_error: Option<String>,
-    is_failed_part_sealed: bool,
 }
 
 impl Status {
@@ -89,18 +90,13 @@ impl Aof {
         self.start(keyspace, Writer::beginning(folder));
     }
 
-    /// Ends the current increment at a snapshot's cut.
-    pub fn seal(&self, keyspace: &Keyspace) {
-        keyspace.journal.seal();
-        self.update(keyspace, |status| status.is_failed_part_sealed = status.sync_error.is_some());
-    }
-
-    /// Puts a new base in place of all that came before the last [seal](Self::seal).
-    pub fn rebase(&self, keyspace: &Keyspace, base: Draft, is_rdb: bool) -> io::Result<()> {
+    /// Puts a new base in place of all that came before the journal's last [seal](Journal::seal).
+    pub fn rebase(&self, keyspace: &Keyspace, rebase: Rebase) -> io::Result<()> {
         let mut writer = self.writer.lock();
         let writer = writer.as_mut().ok_or(io::ErrorKind::Interrupted)?;
         self.write_with(keyspace, writer)?;
-        let sizes = writer.rebase(base, is_rdb)?;
+        let sizes = writer.rebase(rebase)?;
+        self.update(keyspace, |status| status.sync_error = writer.sync_error());
         self.complete(keyspace, sizes);
         Ok(())
     }
@@ -129,19 +125,24 @@ impl Aof {
 
     /// Forces what has been written to the disk. Writing can go on meanwhile.
     pub fn sync(&self, keyspace: &Keyspace) -> io::Result<()> {
-        let (file, written) = match &*self.writer.lock() {
-            Some(writer) => (writer.file(), self.status.lock().written),
+        let (increment, status) = match &*self.writer.lock() {
+            Some(writer) => (writer.increment(), self.status()),
             None => return Ok(()),
         };
-        if let Some(error) = self.status().sync_error {
+        if let Some(error) = status.sync_error {
             return Err(io::Error::other(error));
         }
-        let outcome = file.map_or(Ok(()), |file| file.sync_data());
-        self.update(keyspace, |status| match &outcome {
-            Ok(()) if written.file >= status.synced.file => status.synced = written,
-            Err(error) if self.is_on() => status.sync_error = Some(error.to_string()),
-            _ => {}
-        });
+        let outcome = increment.map_or(Ok(()), |increment| increment.sync());
+        if outcome.is_ok() {
+            self.update(keyspace, |now| {
+                if status.written.file >= now.synced.file {
+                    now.synced = status.written;
+                }
+            });
+        } else if let Some(writer) = &*self.writer.lock() {
+            // A rewrite may have replaced that increment meanwhile, so the writer is asked.
+            self.update(keyspace, |status| status.sync_error = writer.sync_error());
+        }
         outcome
     }
 
@@ -182,9 +183,6 @@ impl Aof {
     fn complete(&self, keyspace: &Keyspace, [base_bytes, bytes]: [u64; 2]) {
         self.update(keyspace, |status| {
             status.is_complete = true;
-            if std::mem::take(&mut status.is_failed_part_sealed) {
-                status.sync_error = None;
-            }
             (status.base_bytes, status.bytes) = (base_bytes, bytes);
         });
     }
@@ -193,6 +191,7 @@ impl Aof {
         let outcome = writer.write(&keyspace.journal);
         self.update(keyspace, |status| {
             status.write_error = outcome.as_ref().err().map(io::Error::to_string);
+            status.sync_error = writer.sync_error();
             if let Ok(end) = outcome {
                 status.bytes += end.file - status.written.file;
                 status.written = end;

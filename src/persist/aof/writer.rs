@@ -1,40 +1,51 @@
 //! Moves the journal's stream into the last increment, and begins a new one at each seal.
 
-use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::sync::Arc;
 
-use super::folder::Folder;
-use super::manifest::Part;
+use super::folder::{Folder, Rebase};
+use super::increment::Increment;
 use crate::journal::{Journal, Mark, Unwritten};
-use crate::persist::draft::Draft;
 
 pub struct Writer {
     folder: Folder,
-    increment: Option<(Part, Arc<File>)>,
+    increment: Option<Arc<Increment>>,
     /// Whether the parts before the increment hold all earlier data. Until they do, the manifest
     /// must not name it.
     is_complete: bool,
+    /// Why one of those parts could not be synced.
+    earlier_sync_error: Option<String>,
     /// What a failed write has left over.
     unwritten: Option<Unwritten>,
 }
 
 impl Writer {
     pub fn beginning(folder: Folder) -> Self {
-        Self { folder, increment: None, is_complete: false, unwritten: None }
+        Self {
+            folder,
+            increment: None,
+            is_complete: false,
+            earlier_sync_error: None,
+            unwritten: None,
+        }
     }
 
     pub fn resuming(folder: Folder) -> io::Result<Self> {
-        let increment = folder.open_last_increment()?.map(|(part, file)| (part, Arc::new(file)));
-        let mut writer = Self { folder, increment, is_complete: true, unwritten: None };
+        let increment = folder.open_last_increment()?.map(Arc::new);
+        let mut writer = Self { increment, is_complete: true, ..Self::beginning(folder) };
         if writer.increment.is_none() {
             writer.begin_increment()?;
         }
         Ok(writer)
     }
 
-    pub fn file(&self) -> Option<Arc<File>> {
-        self.increment.as_ref().map(|(_, file)| file.clone())
+    pub fn increment(&self) -> Option<Arc<Increment>> {
+        self.increment.clone()
+    }
+
+    /// Why a part that the data depends on may be damaged on the disk. Only a rewrite mends that.
+    pub fn sync_error(&self) -> Option<String> {
+        self.earlier_sync_error.clone().or_else(|| self.increment.as_ref()?.sync_error())
     }
 
     /// Returns how far the journal is written.
@@ -53,17 +64,17 @@ impl Writer {
     }
 
     /// Returns the new [sizes](Folder::sizes).
-    pub fn rebase(&mut self, base: Draft, is_rdb: bool) -> io::Result<[u64; 2]> {
-        self.folder.rebase(base, is_rdb, self.increment.as_ref().map(|(part, _)| part.clone()))?;
-        self.is_complete = true;
+    pub fn rebase(&mut self, rebase: Rebase) -> io::Result<[u64; 2]> {
+        self.folder.rebase(rebase, self.increment.as_ref().map(|last| last.part.clone()))?;
+        (self.is_complete, self.earlier_sync_error) = (true, None);
         Ok(self.folder.sizes())
     }
 
     /// Leaves in `piece` what is still to do. Half a command in the file is made whole by the next
     /// attempt, or cut off by the next start.
     fn write_piece(&mut self, piece: &mut Unwritten) -> io::Result<()> {
-        while let (Some((_, file)), [_, ..]) = (&self.increment, &piece.bytes[..]) {
-            match (&**file).write(&piece.bytes) {
+        while let (Some(increment), [_, ..]) = (&self.increment, &piece.bytes[..]) {
+            match (&increment.file).write(&piece.bytes) {
                 Ok(0) => return Err(ErrorKind::WriteZero.into()),
                 Ok(written) => drop(piece.bytes.drain(..written)),
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
@@ -74,13 +85,16 @@ impl Writer {
     }
 
     fn begin_increment(&mut self) -> io::Result<()> {
-        // Only the last part may have a torn end.
-        self.increment.iter().try_for_each(|(_, file)| file.sync_data())?;
-        let (part, file) = self.folder.create_increment()?;
-        if self.is_complete {
-            self.folder.add_increment(part.clone())?;
+        // Only the last part may have a torn end. If this fails, the rewrite that is beginning is
+        // the cure, so it goes on.
+        if let Some(Err(error)) = self.increment.as_ref().map(|last| last.sync()) {
+            self.earlier_sync_error = Some(error.to_string());
         }
-        self.increment = Some((part, Arc::new(file)));
+        let increment = self.folder.create_increment()?;
+        if self.is_complete {
+            self.folder.add_increment(increment.part.clone())?;
+        }
+        self.increment = Some(Arc::new(increment));
         Ok(())
     }
 }

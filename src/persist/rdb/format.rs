@@ -108,7 +108,6 @@ pub mod module {
     pub const END: u8 = 0;
     pub const SIGNED: u8 = 1;
     pub const UNSIGNED: u8 = 2;
-    pub const FLOAT: u8 = 3;
     pub const DOUBLE: u8 = 4;
     pub const STRING: u8 = 5;
 

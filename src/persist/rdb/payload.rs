@@ -54,6 +54,10 @@ impl<'a> Payload<'a> {
         self.version <= Version::REDIS_7_2
     }
 
+    pub fn opens_in_valkey(&self) -> bool {
+        self.is_portable() || self.version == Version::VALKEY_9_0
+    }
+
     pub fn entry(
         &self,
         key: &[u8],

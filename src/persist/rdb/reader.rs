@@ -88,7 +88,7 @@ impl<R: BufRead> Reader<R> {
                 }
                 opcode::SLOT_INFO => self.skip_numbers(3)?,
                 opcode::KEY_METADATA_OR_SLOT_IMPORT => self.skip_slot_import()?,
-                opcode::MODULE_AUX => self.decoder.skip_module_aux()?,
+                opcode::MODULE_AUX => self.decoder.skip_empty_module_aux()?,
                 opcode::PRERELEASE_FUNCTION => {
                     return Err(Problem::Unsupported("functions from before Redis 7.0".into()));
                 }

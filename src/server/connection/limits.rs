@@ -5,6 +5,7 @@ use std::mem::take;
 
 use super::Connection;
 use crate::clock::UnixMillis;
+use crate::config::OutputLimits;
 use crate::stats::Stat;
 
 /// As in Redis, this much output is never held against a client, however low its limit.
@@ -29,7 +30,7 @@ impl Connection {
         ];
         self.publish_activity();
         let client_limit = self.config.eviction.client_limit();
-        if client_limit != 0 && self.instance.keyspace.memory.clients() > client_limit {
+        if client_limit != 0 && self.instance.keyspace.memory.charged_to_clients() > client_limit {
             self.instance.evict_clients(client_limit);
         }
         if self.session.client.is_killed() {
@@ -49,13 +50,26 @@ impl Connection {
         Ok(())
     }
 
+    /// The limit that holds while a batch runs. A subscriber may unsubscribe in the middle of one, so
+    /// it gets the higher of the two.
+    #[inline]
+    pub(super) fn longest_output(&self) -> usize {
+        let OutputLimits { normal, pubsub, .. } = &self.config.output_limits;
+        let bytes = |hard| if hard == 0 { usize::MAX } else { FREE_OUTPUT_BYTES.max(hard) };
+        if normal.hard != 0 && self.session.is_subscribed() {
+            bytes(normal.hard).max(bytes(pubsub.hard))
+        } else {
+            bytes(normal.hard)
+        }
+    }
+
     fn check_output(&mut self, now: UnixMillis) -> io::Result<Option<UnixMillis>> {
         let limits = &self.config.output_limits;
         let mut limit = if self.session.is_subscribed() { limits.pubsub } else { limits.normal };
         if self.session.must_authenticate(&self.instance) {
             limit.hard = MOST_OUTPUT_BEFORE_AUTH;
         }
-        let (mut waiting, mut free) = (self.unsent(), FREE_OUTPUT_BYTES);
+        let (mut waiting, mut free) = (self.output.unsent(), FREE_OUTPUT_BYTES);
         if self.session.replica.is_some() {
             let (journal, id) = (&self.instance.keyspace.journal, self.session.client.id);
             (limit, waiting) =
@@ -69,7 +83,10 @@ impl Connection {
         let patience =
             i64::try_from(limit.soft_seconds.saturating_mul(1000)).unwrap_or(i64::MAX).max(1);
         let soft_deadline = self.over_soft_limit_since.map(|since| since.saturating_add(patience));
-        if reaches(limit.hard) || soft_deadline.is_some_and(|deadline| deadline <= now) {
+        if reaches(limit.hard)
+            || self.output.reply.has_overflowed()
+            || soft_deadline.is_some_and(|deadline| deadline <= now)
+        {
             return Err(
                 self.over_limit(Stat::OutputLimitDisconnections, "client-output-buffer-limit")
             );
@@ -79,10 +96,8 @@ impl Connection {
 
     fn over_limit(&self, stat: Stat, directive: &str) -> io::Error {
         self.instance.keyspace.stats.local().add(stat, 1);
-        tracing::warn!(
-            "Closing client {}, which has passed {directive}",
-            self.session.client.endpoint.address
-        );
+        self.session.publish_activity();
+        tracing::warn!("Closing client {}, which has passed {directive}", self.session.client);
         io::Error::other("over a limit")
     }
 

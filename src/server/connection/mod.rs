@@ -8,25 +8,40 @@ use std::io;
 use std::mem::{replace, take};
 use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
 
+use smallvec::SmallVec;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::sync::watch;
+use tokio::time::timeout;
 
 use crate::acl::Account;
 use crate::client::Client;
 use crate::clock::UnixMillis;
 use crate::commands::{Instance, Pipeline, Session, Stop};
 use crate::config::{Config, Fsync};
-use crate::keyspace::Gate;
-use crate::resp::Reply;
+use crate::keyspace::{ClientMemory, Gate};
+use crate::resp::Output;
 use crate::stats::Stat;
 use buffers::Buffers;
 
 /// The least room that a read is given.
 const READ_BYTES: usize = 16 * 1024;
+/// With more unsent output than this, further requests wait for a client that is reading.
+const PACED_OUTPUT_BYTES: usize = 1 << 20;
+/// A client that takes nothing for this long may be one that reads only once it has sent everything.
+const PACING_PATIENCE: Duration = Duration::from_millis(100);
+/// The most pieces of output that one write takes.
+const PIECES_PER_WRITE: usize = 64;
+
 pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+
+/// Ends a stream in the proper way, if that needs no waiting. TLS then sends its close_notify.
+pub fn close(stream: &mut Box<dyn Stream>) {
+    let _ = Pin::new(stream).poll_shutdown(&mut Context::from_waker(Waker::noop()));
+}
 
 pub struct Connection {
     instance: Arc<Instance>,
@@ -35,10 +50,8 @@ pub struct Connection {
     settings: watch::Receiver<Arc<Config>>,
     session: Session,
     pipeline: Pipeline,
-    output: Reply,
-    /// How much of `output` has been written.
-    sent: usize,
-    /// And of all output ever.
+    output: Output,
+    /// How much output has been written.
     total_sent: usize,
     /// Whether `pipeline` and `output` are [borrowed](Buffers).
     has_buffers: bool,
@@ -48,7 +61,9 @@ pub struct Connection {
     /// TLS keeps what is written until it is flushed.
     is_flushed: bool,
     /// What this connection has added to the count of memory.
-    reported_bytes: usize,
+    reported: ClientMemory,
+    /// Whether the client has stopped reading, so that waiting for it is of no use.
+    is_stalled: bool,
     has_input_ended: bool,
     /// Last, so that the client has withdrawn from everything by the time that it sees the close.
     stream: Box<dyn Stream>,
@@ -75,13 +90,13 @@ impl Connection {
             session,
             pipeline,
             output,
-            sent: 0,
             total_sent: 0,
             has_buffers: false,
             over_soft_limit_since: None,
             is_active: false,
             is_flushed: true,
-            reported_bytes: 0,
+            reported: ClientMemory::default(),
+            is_stalled: false,
             has_input_ended: false,
             stream,
         }
@@ -89,7 +104,7 @@ impl Connection {
 
     pub async fn serve(mut self) {
         if let Err(error) = self.converse().await {
-            tracing::debug!("Closing client {}: {error}", self.session.client.endpoint.address);
+            tracing::debug!("Closing client {}: {error}", self.session.client);
         }
     }
 
@@ -99,6 +114,9 @@ impl Connection {
         let mut woken = pin!(client.woken());
         self.borrow_buffers();
         loop {
+            if self.output.unsent() > PACED_OUTPUT_BYTES {
+                self.keep_pace().await?;
+            }
             let earlier_write = self.session.last_write;
             let has_more = self.execute(&instance).await;
             let is_hungry = self.feed_replica()?;
@@ -121,10 +139,10 @@ impl Connection {
             let received = poll_fn(|cx| {
                 self.borrow_buffers();
                 let needs_review = self.send(cx)?;
-                if self.session.is_closing && self.unsent() == 0 && self.is_flushed {
+                if self.session.is_closing && self.output.unsent() == 0 && self.is_flushed {
                     return Poll::Ready(Err(io::Error::other("the conversation is over")));
                 }
-                if self.receive(cx)?.is_ready() || (is_hungry && self.unsent() == 0) {
+                if self.receive(cx)?.is_ready() || (is_hungry && self.output.unsent() == 0) {
                     return Poll::Ready(Ok(()));
                 }
                 if woken.as_mut().poll(cx).is_ready() {
@@ -145,12 +163,32 @@ impl Connection {
         }
     }
 
+    /// Lets a client that is reading catch up before more replies are made for it, so that a pipeline
+    /// of large reads does not have all its replies in memory at once.
+    async fn keep_pace(&mut self) -> io::Result<()> {
+        while !self.is_stalled
+            && self.output.unsent() > PACED_OUTPUT_BYTES
+            && self.pipeline.requests.pending_bytes() > 0
+        {
+            let sent_before = self.total_sent;
+            let progress = poll_fn(|cx| {
+                self.send(cx)?;
+                if self.total_sent > sent_before { Poll::Ready(Ok(())) } else { Poll::Pending }
+            });
+            let outcome: Result<io::Result<()>, _> = timeout(PACING_PATIENCE, progress).await;
+            self.is_stalled = outcome.is_err();
+            outcome.unwrap_or(Ok(()))?;
+            self.review()?;
+        }
+        Ok(())
+    }
+
     /// Executes one batch of requests, and says whether more are waiting.
     async fn execute(&mut self, instance: &Instance) -> bool {
         let mut token = None;
         self.is_active |= self.session.client.has_mail();
         let was_blocked = self.session.waiter.is_some();
-        self.session.collect_mail(&mut self.output);
+        self.session.collect_mail(&mut self.output.reply);
         // Another thread has run the blocked command, and journaled it.
         if was_blocked
             && self.session.waiter.is_none()
@@ -163,8 +201,9 @@ impl Connection {
             let running = &instance.scripting.running;
             let was_busy = running.is_busy();
             self.refresh_config();
-            let Self { pipeline, config, session, output, .. } = self;
-            match pipeline.execute(instance, config.clone(), session, output, token.take()) {
+            self.output.limit_to(self.longest_output());
+            let Self { pipeline, config, session, output: Output { reply, .. }, .. } = self;
+            match pipeline.execute(instance, config.clone(), session, reply, token.take()) {
                 // If the token's holder turns busy, the request may be one to refuse instead.
                 Stop::NeedsToken => tokio::select! {
                     biased;
@@ -191,12 +230,12 @@ impl Connection {
     #[inline]
     fn feed_replica(&mut self) -> io::Result<bool> {
         let Some(replica) = &self.session.replica else { return Ok(false) };
-        let (keyspace, old_len) = (&self.instance.keyspace, self.output.len());
-        let has_more = replica.feed(&keyspace.journal, self.output.buffer())?;
+        let (keyspace, old_len) = (&self.instance.keyspace, self.output.reply.len());
+        let has_more = replica.feed(&keyspace.journal, self.output.reply.buffer())?;
         keyspace
             .stats
             .local()
-            .add(Stat::ReplicationBytesWritten, (self.output.len() - old_len) as i64);
+            .add(Stat::ReplicationBytesWritten, (self.output.reply.len() - old_len) as i64);
         self.session.is_closing |= replica.is_done();
         Ok(has_more)
     }
@@ -206,7 +245,7 @@ impl Connection {
     async fn until_safe(&mut self, has_written: bool) {
         self.refresh_config();
         let Instance { keyspace, persistence, .. } = &*self.instance;
-        if self.unsent() > 0 {
+        if self.output.unsent() > 0 {
             let insists = has_written && self.config.persistence.aof.fsync == Fsync::Always;
             persistence.aof.until_safe(keyspace, keyspace.journal.file_offset(), insists).await;
             self.session.batch_time = None;
@@ -223,15 +262,16 @@ impl Connection {
     #[inline]
     fn borrow_buffers(&mut self) {
         if !self.has_buffers {
-            Buffers { pipeline: self.pipeline, output: *self.output.buffer() } = Buffers::borrow();
+            Buffers { pipeline: self.pipeline, output: *self.output.reply.buffer() } =
+                Buffers::borrow();
             self.has_buffers = true;
         }
     }
 
     #[inline]
     fn hand_back_buffers(&mut self) {
-        if self.pipeline.requests.pending_bytes() == 0 && self.output.len() == 0 {
-            let (pipeline, output) = (take(&mut self.pipeline), take(self.output.buffer()));
+        if self.pipeline.requests.pending_bytes() == 0 && self.output.reply.len() == 0 {
+            let (pipeline, output) = (take(&mut self.pipeline), take(self.output.reply.buffer()));
             Buffers { pipeline, output }.hand_back();
             self.has_buffers = false;
         }
@@ -240,48 +280,40 @@ impl Connection {
     /// Output that the socket has not been offered yet counts as sent. It nearly always is, and then
     /// a round publishes only once.
     fn publish_activity(&mut self) {
-        let (unsent, traffic) = (self.unsent(), &mut self.session.traffic);
+        let (unsent, traffic) = (self.output.unsent(), &mut self.session.traffic);
         traffic.unexecuted = self.pipeline.requests.pending_bytes();
         // Empty buffers are about to be handed back.
         traffic.input_capacity =
             if traffic.unexecuted > 0 { self.pipeline.heap_bytes() } else { 0 };
         traffic.sent = self.total_sent + unsent - traffic.unsent;
         traffic.output_capacity =
-            if traffic.unsent > 0 { self.output.buffer().capacity() } else { 0 };
+            if traffic.unsent > 0 { self.output.reply.buffer().capacity() } else { 0 };
         traffic.output_peak = traffic.output_peak.max(unsent);
-        let bytes = size_of::<Self>() + traffic.held_bytes() + self.session.queued_bytes();
-        self.instance
-            .keyspace
-            .memory
-            .resize_client(replace(&mut self.reported_bytes, bytes), bytes);
-        self.session.publish_activity();
-    }
-
-    fn unsent(&self) -> usize {
-        self.output.len() - self.sent
+        let stuck = traffic.unsent;
+        let shared_replies = self.output.shared_bytes().min(stuck);
+        let state = size_of::<Self>() + self.session.publish_activity().state_bytes();
+        let held = ClientMemory { state, replies: stuck - shared_replies, shared_replies };
+        self.instance.keyspace.memory.resize_client(replace(&mut self.reported, held), held);
     }
 
     /// Writes what the socket will take. Says whether that calls for another [review](Self::review).
     fn send(&mut self, cx: &mut Context) -> io::Result<bool> {
-        let was_unsent = self.unsent();
-        while self.unsent() > 0
-            && let Poll::Ready(written) =
-                Pin::new(&mut self.stream).poll_write(cx, &self.output.bytes()[self.sent..])?
+        let was_unsent = self.output.unsent();
+        while self.output.unsent() > 0
+            && let Poll::Ready(written) = self.write(cx)?
         {
-            self.sent += written;
+            self.output.advance(written);
+            self.is_stalled = false;
             self.total_sent += written;
             let counters = self.instance.keyspace.stats.local();
             counters.add(Stat::Writes, 1);
             counters.add(Stat::BytesWritten, written as i64);
         }
-        if !self.is_flushed || self.unsent() != was_unsent {
+        if !self.is_flushed || self.output.unsent() != was_unsent {
             self.is_flushed = Pin::new(&mut self.stream).poll_flush(cx)?.is_ready();
         }
-        // Moving the rest to the front only once half has gone keeps the cost linear.
-        if self.sent >= self.unsent() {
-            self.output.buffer().drain(..take(&mut self.sent));
-        }
-        let unsent = self.unsent();
+        self.output.compact();
+        let unsent = self.output.unsent();
         if replace(&mut self.session.traffic.unsent, unsent) != unsent {
             self.publish_activity();
         } else if unsent == was_unsent {
@@ -291,6 +323,18 @@ impl Connection {
         let is_unusual = unsent > 0 || self.over_soft_limit_since.is_some();
         self.is_active |= is_unusual && unsent < was_unsent;
         Ok(is_unusual)
+    }
+
+    #[inline]
+    fn write(&mut self, cx: &mut Context) -> Poll<io::Result<usize>> {
+        let stream = Pin::new(&mut self.stream);
+        match self.output.as_one_piece() {
+            Some(bytes) => stream.poll_write(cx, bytes),
+            None => {
+                let pieces = self.output.pieces().take(PIECES_PER_WRITE);
+                stream.poll_write_vectored(cx, &SmallVec::<[_; 8]>::from_iter(pieces))
+            }
+        }
     }
 
     /// Reads even while replies are stuck: some clients write a whole pipeline before they read.
@@ -313,7 +357,8 @@ impl Connection {
 impl Drop for Connection {
     fn drop(&mut self) {
         self.session.withdraw(&self.instance);
-        self.instance.keyspace.memory.resize_client(self.reported_bytes, 0);
+        self.instance.keyspace.memory.resize_client(self.reported, ClientMemory::default());
         self.instance.clients.kill(&self.session.client);
+        close(&mut self.stream);
     }
 }

@@ -57,9 +57,7 @@ pub async fn negotiate(wire: &mut Wire) -> io::Result<Agreement> {
 }
 
 fn parse_agreement(answer: &str, may_resume: bool) -> Option<Agreement> {
-    let id = |id: &str| {
-        (id.len() == 40 && id.bytes().all(|byte| byte.is_ascii_alphanumeric())).then(|| id.into())
-    };
+    let id = |id: &str| crate::journal::is_id(id).then(|| id.into());
     match Vec::from_iter(answer.split(' '))[..] {
         ["+CONTINUE"] if may_resume => Some(Agreement::Resume { id: None }),
         ["+CONTINUE", new] if may_resume => Some(Agreement::Resume { id: Some(id(new)?) }),

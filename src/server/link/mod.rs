@@ -14,16 +14,18 @@ use socket2::SockRef;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 
-use super::connection::Stream;
+use super::connection::{Stream, close};
 use super::listener::tune_tcp;
 use crate::client::Endpoint;
-use crate::commands::{Instance, LinkPhase};
+use crate::commands::{Instance, LinkPhase, is_stopped_by_disk};
 use crate::config::Address;
 use crate::resp::Reply;
 use crate::stats::Stat;
 use handshake::Agreement;
 
 const SECOND: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+const DISK_POLL: Duration = Duration::from_millis(100);
 const READ_BYTES: usize = 64 * 1024;
 const LONGEST_LINE: u64 = 4096;
 
@@ -32,6 +34,9 @@ const LONGEST_LINE: u64 = 4096;
 enum Break {
     #[error(transparent)]
     Lost(#[from] io::Error),
+    /// This server cannot take what the primary sends. The cause may go away.
+    #[error("{0}")]
+    Refused(String),
     /// Linking again would meet the same command, or hide that the data has diverged.
     #[error("{0}")]
     Halted(String),
@@ -52,23 +57,38 @@ pub async fn follow_forever(instance: Arc<Instance>) {
 async fn keep_linked(instance: &Arc<Instance>) {
     let Some((address, generation)) = instance.primary() else { return pending().await };
     instance.keyspace.gates.until_lowered(crate::keyspace::Gate::LOADING).await;
+    let mut pause = SECOND;
     loop {
-        let next_attempt = tokio::time::sleep(SECOND);
+        let started = tokio::time::Instant::now();
         let Err(reason) = link(instance, &address, generation).await;
-        if let Break::Halted(reason) = reason {
+        if let Break::Halted(problem) = reason {
             tracing::error!(
-                "Replication from {address} has stopped, since its stream cannot be applied: {reason}. REPLICAOF starts it again, with a full copy."
+                "Replication from {address} has stopped, since its stream cannot be applied: \
+                 {problem}. REPLICAOF starts it again, with a full copy."
             );
-            instance.update_link(generation, |link| link.phase = LinkPhase::Halted { reason });
+            instance.update_link(generation, |link| {
+                (link.phase, link.problem) = (LinkPhase::Halted, Some(problem))
+            });
             return pending().await;
         }
         tracing::warn!("The link to MASTER {address} is down: {reason}");
-        instance.update_link(generation, |link| link.phase = LinkPhase::Down);
+        let problem = if let Break::Refused(problem) = reason { Some(problem) } else { None };
+        // Each refused snapshot costs the primary a save.
+        pause = if problem.is_some() { (pause * 2).min(LONGEST_PAUSE) } else { SECOND };
+        instance.update_link(generation, |link| {
+            (link.phase, link.unapplied_bytes) = (LinkPhase::Down, 0);
+            link.problem = problem.or(link.problem.take());
+        });
         if instance.is_handing_over() {
             let mut db = instance.exclusive(instance.keyspace.token().await);
             instance.abort_failover(&mut db, "the replica did not take over");
         }
-        next_attempt.await;
+        if check_disk(instance).is_ok() {
+            tokio::time::sleep_until(started + pause).await;
+        }
+        while check_disk(instance).is_err() {
+            tokio::time::sleep(DISK_POLL).await;
+        }
     }
 }
 
@@ -178,6 +198,23 @@ impl Wire {
         self.instance.keyspace.stats.local().add(Stat::ReplicationBytesRead, length as i64);
         Ok(result)
     }
+}
+
+impl Drop for Wire {
+    fn drop(&mut self) {
+        close(self.stream.get_mut());
+    }
+}
+
+/// A replica that cannot store the stream drops its link, so that nobody counts on it. What it
+/// misses waits in the primary's backlog.
+fn check_disk(instance: &Instance) -> Result<(), Break> {
+    if !is_stopped_by_disk(&instance.config(), instance.keyspace.gates.raised()) {
+        return Ok(());
+    }
+    let status = instance.persistence.aof.status();
+    let error = status.error().unwrap_or_default();
+    Err(Break::Refused(format!("the append-only file cannot be written: {error}")))
 }
 
 fn check_generation(instance: &Instance, generation: u64) -> io::Result<()> {

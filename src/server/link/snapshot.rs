@@ -4,22 +4,21 @@
 use std::fs::File;
 use std::io::{self, Seek, Write};
 
-use super::{SECOND, Wire, check_generation, patiently};
+use super::{Break, SECOND, Wire, check_generation, patiently};
 use crate::commands::{Instance, LinkPhase, Loader, Overdue, check_snapshot, serve_waiters};
 use crate::keyspace::Gate;
-use crate::persist::draft::naming;
 use crate::stats::Stat;
 
 const MARK_BYTES: usize = 40;
 
-pub async fn take_over(wire: &mut Wire, id: String, offset: u64) -> io::Result<()> {
+pub async fn take_over(wire: &mut Wire, id: String, offset: u64) -> Result<(), Break> {
     let file = download(wire).await?;
     let (instance, generation) = (wire.instance.clone(), wire.generation);
     let mut loading =
         tokio::task::spawn_blocking(move || load(&instance, generation, &file, id, offset));
     loop {
         match tokio::time::timeout(SECOND, &mut loading).await {
-            Ok(outcome) => return outcome?,
+            Ok(outcome) => return outcome.map_err(io::Error::from)?,
             // If the primary is gone, that shows after the load, which cannot be called off.
             Err(_) => drop(wire.send_bytes(b"\n").await),
         }
@@ -29,8 +28,7 @@ pub async fn take_over(wire: &mut Wire, id: String, offset: u64) -> io::Result<(
 /// It comes with its length first, or else between two copies of a random mark.
 async fn download(wire: &mut Wire) -> io::Result<File> {
     let instance = wire.instance.clone();
-    let directory = &instance.config().dir;
-    let mut file = tempfile::tempfile_in(directory).map_err(|error| naming(directory, error))?;
+    let mut file = instance.persistence.scratch.create(&instance.config().dir)?;
     wire.show(LinkPhase::Syncing { received_bytes: 0 });
     let header = wire.line().await?;
     let mark =
@@ -49,7 +47,8 @@ async fn download(wire: &mut Wire) -> io::Result<File> {
             tail.drain(..tail.len().saturating_sub(MARK_BYTES));
             file.write_all(bytes).map(|()| bytes.len())
         });
-        received += patiently(&instance, storing).await??;
+        let stored = patiently(&instance, storing).await?;
+        received += stored.inspect_err(|error| instance.persistence.scratch.note_failure(error))?;
         wire.show(LinkPhase::Syncing { received_bytes: received as u64 });
     }
     file.set_len((received - mark.map_or(0, <[u8]>::len)) as u64)?;
@@ -62,11 +61,11 @@ fn load(
     mut file: &File,
     id: String,
     offset: u64,
-) -> io::Result<()> {
+) -> Result<(), Break> {
     let keyspace = &instance.keyspace;
     file.rewind()?;
     check_snapshot(instance, file)
-        .map_err(|error| io::Error::other(format!("its snapshot is refused: {error}")))?;
+        .map_err(|error| Break::Refused(format!("its snapshot is refused: {error}")))?;
     file.rewind()?;
 
     let mut db = instance.exclusive(keyspace.blocking_token());
@@ -82,8 +81,8 @@ fn load(
     keyspace.gates.set(Gate::TORN, false);
     let loaded =
         loader.load_snapshot(file, Overdue::Keep).inspect_err(|_| loader.discard_everything());
-    if let Ok(database) = loaded {
-        keyspace.journal.history(|history| history.restart(id, offset, database));
+    if let Ok(position) = &loaded {
+        keyspace.journal.history(|history| history.restart(id, offset, position.database));
     }
     let keys: usize = db.census().values().map(|census| census.keys).sum();
     db.counters().add(Stat::Changes, keys as i64);
@@ -91,5 +90,5 @@ fn load(
     db.ready_everything();
     serve_waiters(instance, &mut db);
     db.finish();
-    loaded.map(drop)
+    Ok(loaded.map(drop)?)
 }

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use bytes::{Buf, BytesMut};
 
-use super::{Break, SECOND, Wire, silent};
+use super::{Break, SECOND, Wire, check_disk, silent};
 use crate::client::{Client, Endpoint};
 use crate::commands::{Instance, LinkPhase, Replayer};
 use crate::keyspace::{Db, Gate, Pauser, Source};
@@ -34,17 +34,17 @@ pub async fn apply_forever(wire: Wire, endpoint: Endpoint) -> Result<Infallible,
     let (mut ticks, mut last_heard) = (tokio::time::interval(SECOND), Instant::now());
     ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     loop {
-        instance.update_link(follower.wire.generation, |link| {
-            (link.phase, link.last_heard) = (LinkPhase::Up, Some(last_heard))
-        });
         let aof_progress = persistence.aof.progress.notified();
+        check_disk(&instance)?;
+        instance.update_link(follower.wire.generation, |link| {
+            (link.phase, link.last_heard) = (LinkPhase::Up, Some(last_heard));
+            link.unapplied_bytes = follower.unapplied.len() as u64;
+        });
         if follower.synced() != follower.reported_as_synced {
             follower.acknowledge(keyspace.journal.end().history).await?;
         }
         let Follower { wire, replayer, unapplied, client, .. } = &mut follower;
-        // What a full disk cannot take waits at the primary, under its limits.
-        let is_paused = keyspace.pause.is_held_by(Pauser::Client, keyspace.clock.now())
-            || keyspace.gates.has_any(Gate::AOF_FAILED);
+        let is_paused = keyspace.pause.is_held_by(Pauser::Client, keyspace.clock.now());
         let receiving = wire.receive(usize::MAX, |bytes| {
             unapplied.extend_from_slice(bytes);
             replayer.requests.input().extend_from_slice(bytes);

@@ -21,7 +21,7 @@ pub struct Found {
 impl Flat {
     /// From members that are in order.
     pub fn new<'a>(members: impl Iterator<Item = (&'a [u8], f64)>) -> Self {
-        let members = Vec::from_iter(members.map(|(member, score)| (member, encode(score))));
+        let members = Vec::from_iter(members.map(|(member, score)| (member, score.to_be_bytes())));
         let packed = Packed::of(&Vec::from_iter(
             members.iter().flat_map(|(member, score)| [member, trimmed(score)]),
         ));
@@ -66,7 +66,7 @@ impl Flat {
         while pairs.next().is_some_and(|(member, score)| cut.is_past(score, || member)) {
             offset = pairs.0.offset();
         }
-        self.0.splice(offset..offset, &[member, trimmed(&encode(score))]);
+        self.0.splice(offset..offset, &[member, trimmed(&score.to_be_bytes())]);
     }
 
     pub fn remove(&mut self, found: Found) {
@@ -93,11 +93,6 @@ impl<'a> Iterator for Pairs<'a> {
     fn next(&mut self) -> Option<Self::Item> {
         Some((self.0.next()?, decode(self.0.next()?)))
     }
-}
-
-/// Adding zero turns -0 into 0, as Redis's small form does.
-fn encode(score: f64) -> [u8; 8] {
-    (score + 0.0).to_be_bytes()
 }
 
 fn trimmed(score: &[u8; 8]) -> &[u8] {

@@ -83,7 +83,8 @@ impl SortedSet {
         let members = Vec::from_iter(members);
         debug_assert!(members.is_sorted_by_key(|&(member, score)| (score, member)));
         if limits.admit(members.len(), members.iter().map(|&(member, _)| member)) {
-            Self::Flat(Flat::new(members.into_iter()))
+            let members = members.into_iter().map(|(member, score)| (member, unsigned_zero(score)));
+            Self::Flat(Flat::new(members))
         } else {
             Self::Indexed(Box::new(Indexed::from_sorted(members.len(), members)))
         }
@@ -195,10 +196,11 @@ impl SortedSet {
             *self = Self::Indexed(Box::new(indexed));
             return;
         }
-        flat.insert(member, score);
+        flat.insert(member, unsigned_zero(score));
     }
 
-    /// Says whether all the members were new. If not, some are left out.
+    /// Adds stored members, with their exact scores. Says whether all of them were new: if not, some
+    /// are left out.
     pub fn add_all(&mut self, mut members: Vec<Scored>, limits: PackLimits) -> bool {
         let old_len = self.len();
         let names = members.iter().map(|&(member, _)| member);
@@ -211,7 +213,16 @@ impl SortedSet {
             return are_new;
         }
         self.prepare_for(old_len + members.len(), limits);
-        members.iter().for_each(|&(member, score)| self.update(member, limits, |_| Some(score)));
+        for &(member, score) in &members {
+            match self {
+                Self::Flat(flat) if member.len() <= limits.longest_item => {
+                    if flat.find(member).is_none() {
+                        flat.insert(member, score);
+                    }
+                }
+                _ => self.update(member, limits, |_| Some(score)),
+            }
+        }
         self.len() == old_len + members.len()
     }
 
@@ -230,6 +241,12 @@ impl SortedSet {
             Self::Indexed(indexed) => indexed.remove_ranks(ranks),
         }
     }
+}
+
+/// Redis's commands store -0 as 0 in a small sorted set. Adding zero does that.
+#[inline]
+fn unsigned_zero(score: f64) -> f64 {
+    score + 0.0
 }
 
 enum Members<'a> {

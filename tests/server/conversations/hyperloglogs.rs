@@ -89,3 +89,15 @@ fn only_a_real_change_is_announced() {
     "#,
     );
 }
+
+#[test]
+fn counting_is_a_write_to_those_who_wait_for_the_key_and_for_others() {
+    let others = Vec::from_iter((0..8).map(|number| format!("s{number}"))).join(" ");
+    converse(&format!(
+        r#"
+        2: XREAD BLOCK 0 STREAMS h {others} $ $ $ $ $ $ $ $ $  -> blocks
+        PFADD h x                                              -> 1
+        PFCOUNT h                                              -> 1
+    "#
+    ));
+}

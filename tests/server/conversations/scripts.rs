@@ -129,3 +129,28 @@ fn even_an_empty_server_is_over_a_limit_of_one_byte() {
     "#,
     );
 }
+
+#[test]
+fn a_connection_that_asks_for_the_debugger_runs_no_script_until_it_takes_that_back() {
+    converse(
+        r#"
+        SCRIPT DEBUG YES                            -> -ERR Ruddle has no Lua debugger
+        EVAL "return redis.call('INCR', 'n')" 0     -> -ERR Ruddle has no Lua debugger, so the script was not run...
+        2: EVAL "return redis.call('INCR', 'n')" 0  -> 1
+        SCRIPT DEBUG NO                             -> OK
+        EVAL "return redis.call('INCR', 'n')" 0     -> 2
+    "#,
+    );
+}
+
+#[test]
+fn a_reply_that_lua_could_not_hold_is_not_built() {
+    crate::script::converse_with(
+        "lua-memory-limit 4mb",
+        r#"
+        SETRANGE k 1000000 x                                     -> 1000001
+        EVAL "return #redis.call('MGET', 'k', 'k', 'k', 'k', 'k')" 0 -> -ERR The command's reply is larger than lua-memory-limit...
+        EVAL "return #redis.call('GET', 'k')" 0                  -> 1000001
+    "#,
+    );
+}

@@ -96,3 +96,29 @@ fn patterns_need_the_right_to_read_every_key() {
     "#,
     );
 }
+
+#[test]
+fn an_expired_field_that_a_pause_keeps_is_seen_by_no_reader() {
+    converse(
+        r#"
+        RPUSH l 1 2                      -> 2
+        HSET h1 f 9 other x              -> 2
+        HSET h2 f 5                      -> 1
+        HPEXPIRE h1 10 FIELDS 1 f        -> [1]
+        CLIENT PAUSE 100000 WRITE        -> OK
+        after 20ms
+        SORT_RO l GET h*->f              -> [nil, "5"]
+        SORT_RO l BY h*->f               -> ["1", "2"]
+        HGETALL h1                       -> ["other", "x"]
+        HKEYS h1                         -> ["other"]
+        HVALS h1                         -> ["x"]
+        HSCAN h1 0                       -> ["0", ["other", "x"]]
+        HMGET h1 f                       -> [nil]
+        HEXISTS h1 f                     -> 0
+        HSTRLEN h1 f                     -> 0
+        HRANDFIELD h1 5                  -> ["other"]
+        HRANDFIELD h1 -8                 -> ["other", "other", "other", "other", "other", "other", "other", "other"]
+        HTTL h1 FIELDS 1 f               -> [-2]
+    "#,
+    );
+}

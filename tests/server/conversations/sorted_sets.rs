@@ -189,3 +189,19 @@ fn only_a_change_is_announced() {
     "#,
     );
 }
+
+#[test]
+fn a_score_of_minus_zero_survives_a_reload() {
+    let members = Vec::from_iter((1..2000).map(|number| format!("{number} m{number}"))).join(" ");
+    converse(&format!(
+        r#"
+        ZADD big {members} -0 zero -1 below      -> 2001
+        ZUNIONSTORE shrunk 1 big                 -> 2001
+        ZADD shrunk -0 other                     -> 1
+        ZREMRANGEBYSCORE shrunk 1 +inf           -> 1999
+        DEBUG RELOAD                             -> OK
+        ZSCORE big zero                          -> "-0"
+        ZSCORE shrunk other                      -> "-0"
+    "#
+    ));
+}

@@ -233,6 +233,9 @@ fn a_torn_end_is_cut_back_to_before_its_transaction() {
         server.client().expect("GET k", r#""whole""#);
         server.client().expect("INCR later", &(round + 1).to_string());
     }
+    for (name, torn) in ["torn.2", "torn.3", "torn.4"].iter().zip(&torn_ends) {
+        assert_eq!(&fs::read(server.path(&format!("{INCREMENT}.{name}"))).unwrap(), torn);
+    }
     append(&server, &torn_ends[0]);
     server.add_flags("--aof-load-truncated no");
     assert!(server.refusal_to_restart().contains("'aof-load-truncated' is off"));
@@ -248,7 +251,8 @@ fn other_damage_stops_start_up_and_names_file_and_offset() {
         (b"*1\r\n:1\r\n".to_vec(), "Protocol error"),
         (encode(&["JSON.SET", "k", "$", "1"]), "unknown command 'JSON.SET'"),
         (encode(&["SET", "k"]), "wrong number of arguments for 'SET'"),
-        (encode(&["LPUSH", "k", "x"]), "lpush failed: WRONGTYPE"),
+        (encode(&["SELECT", "99"]), "select failed: ERR DB index is out of range"),
+        (b"*2\r\n$3\r\nDEL\r\n$9000\r\nk\r\n".to_vec(), "a length is damaged"),
     ] {
         let damaged = [&whole[..], &damage, &encode(&["SET", "later", "v"])].concat();
         fs::write(server.path(INCREMENT), &damaged).unwrap();
@@ -262,6 +266,76 @@ fn other_damage_stops_start_up_and_names_file_and_offset() {
     }
     fs::remove_file(server.path(INCREMENT)).unwrap();
     assert!(server.refusal_to_restart().contains("1.incr.aof: No such file"));
+}
+
+#[test]
+fn damage_is_cut_off_only_if_the_settings_give_up_that_much() {
+    let mut server = Process::ruddle("--appendonly yes");
+    server.client().expect("SET k whole", "OK");
+    server.kill();
+    let damage = [&b"*1\r\n:1\r\n"[..], &encode(&["SET", "k", "later"])].concat();
+    append(&server, &damage);
+    server.add_flags(&format!("--aof-load-corrupt-tail-max-size {}", damage.len() - 1));
+    let advice = format!("'aof-load-corrupt-tail-max-size {}'", damage.len());
+    assert!(server.refusal_to_restart().contains(&advice));
+    server.add_flags(&format!("--aof-load-corrupt-tail-max-size {}", damage.len()));
+    server.restart();
+    server.client().expect("GET k", r#""whole""#);
+    assert_eq!(fs::read(server.path(&format!("{INCREMENT}.torn"))).unwrap(), damage);
+}
+
+#[test]
+fn a_torn_end_that_cannot_be_kept_is_not_cut() {
+    let mut server = Process::ruddle("--appendonly yes");
+    server.kill();
+    append(&server, b"*2\r\n$3\r\nDEL");
+    std::os::unix::fs::symlink("missing/file", server.path(&format!("{INCREMENT}.torn"))).unwrap();
+    assert!(server.refusal_to_restart().contains("it cannot be kept"));
+    assert!(fs::read(server.path(INCREMENT)).unwrap().ends_with(b"DEL"));
+}
+
+#[test]
+fn a_command_that_fails_in_the_replay_is_skipped_unless_the_settings_say_to_stop() {
+    let mut server = Process::ruddle("--appendonly yes");
+    let mut client = server.client();
+    client.expect(r#"EVAL "redis.set_repl(redis.REPL_NONE) redis.call('SET', 'a', 1)" 0"#, "nil");
+    ["RENAME a b", "SET later v"].iter().for_each(|line| client.expect(line, "OK"));
+    server.add_flags("--propagation-error-behavior panic-on-replicas");
+    server.restart();
+    server.client().expect("MGET b later", r#"[nil, "v"]"#);
+    assert_eq!(server.client().info("unexpected_error_replies"), "1");
+    let log = fs::read_to_string(server.path("log")).unwrap();
+    assert!(log.contains("from the append-only file: rename failed: ERR no such key"), "{log}");
+    server.add_flags("--propagation-error-behavior panic");
+    assert!(server.refusal_to_restart().contains("rename failed: ERR no such key"));
+}
+
+#[test]
+fn a_request_that_fails_half_way_is_journaled_as_what_it_left() {
+    let mut server = Process::ruddle("--appendonly yes --propagation-error-behavior panic");
+    let mut client = server.client();
+    let elements = Vec::from_iter((0..3000).map(|number| number.to_string())).join(" ");
+    client.expect("PFADD h", "1");
+    client.expect("APPEND h xyz", "21");
+    client.expect(&format!("PFADD h {elements}"), "-INVALIDOBJ...");
+    let left = client.ask("GET h");
+    server.restart();
+    assert_eq!(server.client().ask("GET h"), left);
+}
+
+#[test]
+fn it_notes_each_second_that_has_a_write() {
+    let mut conversation = Conversation::new("appendonly yes\naof-timestamp-enabled yes");
+    conversation.play("SET a 1 -> OK \n after 999ms \n DEL a -> 1 \n after 1ms \n SET b 2 -> OK");
+    let expected = [
+        b"#TS:1800000000\r\n".to_vec(),
+        [encode(&["SELECT", "0"]), encode(&["SET", "a", "1"]), encode(&["del", "a"])].concat(),
+        b"#TS:1800000001\r\n".to_vec(),
+        encode(&["SET", "b", "2"]),
+    ];
+    let file = fs::read(conversation.server.instance().config().dir.join(INCREMENT)).unwrap();
+    assert_eq!(file.escape_ascii().to_string(), expected.concat().escape_ascii().to_string());
+    conversation.play("DEBUG LOADAOF -> OK \n DBSIZE -> 1");
 }
 
 /// A server whose file cannot take a value of 5000 bytes, a client, and that value.

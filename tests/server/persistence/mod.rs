@@ -3,6 +3,7 @@
 mod append_only;
 mod crashes;
 mod cuts;
+mod leftovers;
 mod snapshots;
 
 use rustix::process::{Pid, Resource, Rlimit, prlimit};
@@ -11,7 +12,7 @@ use crate::support::process::Process;
 use crate::support::wire::Client;
 
 /// Makes every write past this size of a file fail, as on a full disk. `None` lifts that.
-fn limit_file_size(server: &Process, bytes: Option<u64>) {
+pub fn limit_file_size(server: &Process, bytes: Option<u64>) {
     let limit = Rlimit { current: bytes, maximum: None };
     prlimit(Some(Pid::from_child(&server.child)), Resource::Fsize, limit).unwrap();
 }

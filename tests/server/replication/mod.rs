@@ -1,6 +1,7 @@
 //! Replication between Ruddle servers, and from a primary that the test plays itself.
 
 mod pairs;
+mod restarts;
 mod scripted;
 
 use ruddle::internals::Server;

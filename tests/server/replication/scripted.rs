@@ -4,6 +4,7 @@ use std::io::BufReader;
 use std::net::TcpListener;
 
 use super::Node;
+use crate::support::process::Process;
 use crate::support::wire::{Client, PATIENCE, encode};
 
 const ID: &str = "0123456789012345678901234567890123456789";
@@ -14,6 +15,10 @@ struct Primary(TcpListener);
 
 impl Primary {
     fn of(replica: &mut Node) -> Self {
+        Self::of_client(&mut replica.client)
+    }
+
+    fn of_client(replica: &mut Client) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         replica.expect(
             &format!("REPLICAOF 127.0.0.1 {}", listener.local_addr().unwrap().port()),
@@ -93,23 +98,54 @@ fn a_failed_synchronization_leaves_the_old_data() {
     primary.send_snapshot(of_unknown_type.len(), &of_unknown_type).read_to_close();
     replica.expect("KEYS *", r#"["old"]"#);
     assert_eq!(replica.client.info("master_link_status"), "down");
+    replica.await_reply("PING", "-MISCONF This replica cannot follow its master: its snapshot is refused: at offset 19, in the key 'x': Ruddle does not support the type numbered 99");
 }
 
 #[test]
-fn a_command_that_cannot_be_applied_stops_the_link() {
-    for (command, reason) in [
-        (&["JSON.SET", "j", "$", "1"][..], "unknown command 'JSON.SET'"),
-        (
+fn a_known_command_that_fails_is_skipped_and_counted() {
+    for settings in ["", "replica-read-only no\npropagation-error-behavior panic"] {
+        let mut replica = Node::new(settings);
+        let mut link = Primary::of(&mut replica).send_snapshot(SNAPSHOT.len(), SNAPSHOT);
+        let stream: [&[&str]; 6] = [
             &["LPUSH", "k", "x"],
-            "lpush failed: WRONGTYPE Operation against a key holding the wrong kind of value",
+            &["MULTI"],
+            &["RENAME", "missing", "other"],
+            &["XADD", "s", "MAXLEN", "=", "1", "LIMIT", "100", "1-1", "f", "v"],
+            &["EXEC"],
+            &["SET", "later", "v"],
+        ];
+        link.send_bytes(&stream.map(encode).concat());
+        replica.await_reply("EXISTS k s later", "3");
+        assert_eq!(replica.client.info("unexpected_error_replies"), "2");
+        assert_eq!(replica.client.info("master_link_status"), "up");
+    }
+}
+
+#[test]
+fn a_command_that_cannot_be_skipped_stops_the_link_and_the_replica_looks_ill() {
+    const WRONG_TYPE: &str =
+        "lpush failed: WRONGTYPE Operation against a key holding the wrong kind of value";
+    for (settings, command, reason) in [
+        ("", &["JSON.SET", "j", "$", "1"][..], "unknown command 'JSON.SET'"),
+        (
+            "",
+            &["RESTORE", "j", "0", "\x1c\x00\x0e\0\0\0\0\0\0\0\0\0"],
+            "restore failed: ERR Bad data format",
         ),
+        ("propagation-error-behavior panic", &["LPUSH", "k", "x"], WRONG_TYPE),
+        ("propagation-error-behavior panic-on-replicas", &["LPUSH", "k", "x"], WRONG_TYPE),
     ] {
-        let mut replica = Node::new("");
+        let mut replica = Node::new(settings);
         let primary = Primary::of(&mut replica);
         let mut link = primary.send_snapshot(SNAPSHOT.len(), SNAPSHOT);
         link.send_bytes(&[encode(command), encode(&["SET", "later", "v"])].concat());
         replica.client.await_info("master_link_error", reason);
+        link.read_to_close();
         assert_eq!(replica.client.info("master_link_status"), "down");
+        assert_eq!(replica.client.info("slave_priority"), "0");
+        replica
+            .expect("PING", &format!("-MISCONF This replica cannot follow its master: {reason}"));
+        assert!(replica.server.block_on(replica.server.instance().check_health()).is_err());
         replica.expect("EXISTS later", "0");
 
         replica.expect(
@@ -117,16 +153,27 @@ fn a_command_that_cannot_be_applied_stops_the_link() {
             "OK",
         );
         assert_eq!(primary.accept().1, r#"["PSYNC", "?", "-1"]"#);
+        replica.expect("PING", "PONG");
     }
 }
 
 #[test]
-fn a_transaction_that_fails_half_way_is_not_shown() {
-    let mut replica = Node::new("databases 2");
-    let mut link = Primary::of(&mut replica).send_snapshot(SNAPSHOT.len(), SNAPSHOT);
+fn a_transaction_that_fails_half_way_is_neither_shown_nor_saved() {
+    let mut replica = Process::ruddle("--databases 2 --save 3600 1");
+    let primary = Primary::of_client(&mut replica.client());
+    let mut link = primary.send_snapshot(SNAPSHOT.len(), SNAPSHOT);
+    let mut client = replica.client();
+    client.await_info("master_link_status", "up");
+    client.expect("SAVE", "OK");
     let transaction: [&[&str]; 4] =
         [&["MULTI"], &["SET", "k", "half"], &["SELECT", "5"], &["EXEC"]];
     link.send_bytes(&transaction.map(encode).concat());
-    replica.client.await_info("master_link_error", "select failed: ERR DB index is out of range");
-    replica.expect("GET k", "-MASTERDOWN...");
+    client.await_info("master_link_error", "select failed: ERR DB index is out of range");
+    client.expect("GET k", "-MASTERDOWN...");
+    client.expect("CONFIG SET appendonly yes", "OK");
+    client.send("SHUTDOWN SAVE");
+    assert!(replica.child.wait().unwrap().success());
+    replica.add_flags("--appendonly yes");
+    replica.restart();
+    replica.client().expect("GET k", r#""v""#);
 }

@@ -48,7 +48,10 @@ impl<'a> Pattern<'a> {
             Self::Nothing => None,
             Self::Key { prefix, suffix, field } => {
                 let entry = db.peek(&[prefix, item, suffix].concat())?;
-                field.map_or(entry.as_string(), |name| Some(field_of(entry, name)?.value))
+                let Some(name) = field else { return entry.as_string() };
+                // On a replica, and during a pause, an expired field is still there.
+                let field = field_of(entry, name).filter(|field| field.is_live(db.expiry_time()));
+                field.map(|field| field.value)
             }
         }
     }

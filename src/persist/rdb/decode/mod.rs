@@ -13,9 +13,9 @@ use super::packs::Pack;
 use crate::clock::UnixMillis;
 use crate::config::{Config, StreamSettings};
 use crate::keyspace::{Entry, Stored};
-use crate::types::PackLimits;
 use crate::types::list::BlockLimit;
 use crate::types::set::SetLimits;
+use crate::types::{PackLimits, RawString};
 use collections::{Deadlines, Scores};
 
 /// A longer string keeps the buffer that it was read into, rather than be copied.
@@ -117,7 +117,7 @@ impl<R: BufRead> Decoder<R> {
             return Ok(Some(Entry::string(label.key, text, label.deadline)));
         }
         self.buffer.shrink_to_fit();
-        Ok(label.on(std::mem::take(&mut self.buffer)))
+        Ok(label.on(RawString::from(std::mem::take(&mut self.buffer))))
     }
 }
 

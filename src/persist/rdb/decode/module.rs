@@ -26,26 +26,26 @@ impl<R: BufRead> Decoder<R> {
         filter.ok_or(Problem::Damaged(BAD_FILTER))
     }
 
-    /// Steps over what a module keeps outside any key. The modules that Redis 8 ships with write
-    /// such a record even if nobody has used them, so it is no reason to refuse a file.
-    pub fn skip_module_aux(&mut self) -> Result {
+    /// Steps over the record in which a module keeps what belongs to no key, if it is empty. The
+    /// modules that Redis 8 ships with write one even if nobody has used them: counts of zero.
+    pub fn skip_empty_module_aux(&mut self) -> Result {
         let id = self.input.length()?;
+        require(self.input.byte()? == module::UNSIGNED, "a module's data is damaged")?;
+        let _is_before_or_after_keys = self.input.length()?;
         loop {
             match self.input.byte()? {
-                module::END => break,
-                module::SIGNED | module::UNSIGNED => _ = self.input.length()?,
-                module::FLOAT => _ = self.input.array::<4>()?,
-                module::DOUBLE => _ = self.input.double()?,
-                module::STRING => _ = self.input.string_in(&mut self.buffer)?,
-                _ => return Err(Problem::Damaged("a module's data is damaged")),
+                module::END => return Ok(()),
+                module::SIGNED | module::UNSIGNED if self.input.length()? == 0 => {}
+                _ => break,
             }
         }
-        tracing::warn!(
-            "Leaving out what the module of the type '{}' keeps beside the keys, such as settings \
-             and the definitions of indexes: Ruddle has no modules",
-            name_of(id)
-        );
-        Ok(())
+        let name = name_of(id);
+        let subject = match &*name {
+            "ft_index0" => "the definitions of search indexes",
+            "scdtype00" => "search's dictionaries",
+            _ => "what a module keeps beside the keys",
+        };
+        Err(Problem::Unsupported(format!("{subject} (the module type '{name}')")))
     }
 
     fn layer(&mut self, version: u64) -> Result<Layer> {

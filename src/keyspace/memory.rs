@@ -1,0 +1,140 @@
+//! The count of memory in use.
+//!
+//! `maxmemory` is held against what stays: the data, and what clients have asked the server to keep
+//! for them. It is not held against what is only passing through, such as replies that wait for
+//! their sockets, since evicting keys for that would let one slow reader empty a cache.
+
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use super::Keyspace;
+use super::context::Context;
+use super::eviction::Pool;
+use crate::allocator;
+use crate::types::raw_string::Abandoned;
+
+/// A thread reports growth in steps of about this size, so that writes do not all share a counter.
+const REPORTING_STEP: u64 = 8 * 1024;
+
+#[derive(Default)]
+#[repr(align(128))]
+pub struct Memory {
+    data: Gauge,
+    /// The sum of each client's [`ClientMemory::state`].
+    clients: Gauge,
+    /// The keys that clients have in their caches.
+    pub(super) tracking: Gauge,
+    /// What Lua held after its last collection: scripts, libraries and their variables.
+    pub lua: Gauge,
+    /// What it has taken since.
+    pub lua_garbage: Gauge,
+    replies: Gauge,
+    shared_replies: Gauge,
+    pub(super) abandoned: Abandoned,
+    pub(super) pool: Pool,
+}
+
+/// What one connection holds, in bytes.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct ClientMemory {
+    /// Its input, its queued transaction, its watches, its subscriptions and the like.
+    pub state: usize,
+    /// Replies that the socket has not taken yet.
+    pub replies: usize,
+    /// The large values in those replies, which are shared with the keyspace.
+    pub shared_replies: usize,
+}
+
+/// A number of bytes that many threads change.
+#[derive(Default)]
+pub struct Gauge(AtomicI64);
+
+impl Gauge {
+    /// One thread may report freeing something before another has reported making it.
+    #[inline]
+    pub fn get(&self) -> usize {
+        self.0.load(Ordering::Relaxed).max(0) as usize
+    }
+
+    pub fn set(&self, bytes: usize) {
+        self.0.store(bytes as i64, Ordering::Relaxed);
+    }
+
+    pub fn resize(&self, old: usize, new: usize) {
+        if old != new {
+            self.0.fetch_add(new as i64 - old as i64, Ordering::Relaxed);
+        }
+    }
+}
+
+impl Memory {
+    #[inline]
+    pub fn data(&self) -> usize {
+        self.data.get()
+    }
+
+    /// What all connections hold.
+    pub fn clients(&self) -> usize {
+        self.clients.get() + self.replies.get() + self.abandoned.load(Ordering::Relaxed)
+    }
+
+    /// What `maxmemory-clients` is held against. A shared value counts for each reply that has it.
+    pub fn charged_to_clients(&self) -> usize {
+        self.clients.get() + self.replies.get() + self.shared_replies.get()
+    }
+
+    #[inline]
+    pub fn counted_for_eviction(&self) -> usize {
+        self.data() + self.clients.get() + self.tracking.get() + self.lua.get()
+    }
+
+    #[inline]
+    pub fn resize_client(&self, old: ClientMemory, new: ClientMemory) {
+        self.clients.resize(old.state, new.state);
+        self.replies.resize(old.replies, new.replies);
+        self.shared_replies.resize(old.shared_replies, new.shared_replies);
+    }
+
+    /// For the files that others own, until they are merged.
+    pub fn used(&self) -> usize {
+        self.counted_for_eviction()
+    }
+
+    pub fn forget_candidates(&self) {
+        self.pool.clear();
+    }
+}
+
+impl Keyspace {
+    pub fn used_memory(&self) -> usize {
+        self.memory.counted_for_eviction() + self.memory_in_transit()
+    }
+
+    /// The memory in use that causes no eviction.
+    pub fn memory_in_transit(&self) -> usize {
+        let Memory { replies, abandoned, lua_garbage, .. } = &self.memory;
+        replies.get()
+            + abandoned.load(Ordering::Relaxed)
+            + lua_garbage.get()
+            + self.journal.heap_bytes()
+    }
+}
+
+impl Context<'_> {
+    #[inline]
+    pub fn grow(&mut self, bytes: i64) {
+        self.unreported_growth += bytes;
+        if self.unreported_growth.unsigned_abs() > REPORTING_STEP {
+            self.report_growth();
+        }
+    }
+
+    pub fn report_growth(&mut self) {
+        let growth = std::mem::take(&mut self.unreported_growth);
+        if growth != 0 {
+            let before = self.keyspace.memory.data.0.fetch_add(growth, Ordering::Relaxed);
+            if (before..before + growth).contains(&allocator::HUGE_PAGES_FROM_BYTES) {
+                allocator::allow_huge_pages();
+            }
+        }
+    }
+}
