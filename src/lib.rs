@@ -23,7 +23,7 @@
 //! | `script` | The Lua sandbox and its libraries |
 //! | `persist` | RDB and AOF: their formats and their files |
 //! | `keyspace` | Shards, locking, entries, the write path, expiry, watchers and waiters |
-//! | `client`, `pubsub`, `acl`, `stats`, `journal`, `tls` | State beside the keyspace; none takes a shard's lock |
+//! | `client`, `pubsub`, `acl`, `stats`, `journal`, `tls`, `descriptors` | State beside the keyspace; none takes a shard's lock |
 //! | `config` | The table of directives |
 //! | `types` | The table and the data types, without locks or protocol |
 //! | `resp`, `number`, `glob`, `clock`, `allocator` | The wire format, and small things that all share |
@@ -34,6 +34,7 @@ mod client;
 mod clock;
 mod commands;
 mod config;
+mod descriptors;
 mod glob;
 mod journal;
 mod keyspace;
@@ -63,7 +64,6 @@ pub mod internals {
     pub use crate::process::main;
     pub use crate::resp::words;
     pub use crate::server::Server;
-    pub use crate::tls::provider as tls_provider;
 
     // Aliases, because a re-export would hold every method to the lints of a public interface.
     pub type Config = crate::config::Config;

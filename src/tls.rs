@@ -1,35 +1,75 @@
-//! From the `tls-*` directives to what rustls needs.
+//! From the `tls-*` directives to connections, through OpenSSL.
+//!
+//! OpenSSL initialises itself at its first use, so a server without TLS pays nothing for it.
 
 use std::error::Error;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::ffi::{c_int, c_long, c_void};
+use std::fs;
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::IpAddr;
+use std::path::Path;
+use std::pin::Pin;
 
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::verify_server_cert_signed_by_trust_anchor;
-use rustls::crypto::{CryptoProvider, ring, verify_tls12_signature, verify_tls13_signature};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
-use rustls::server::WebPkiClientVerifier;
-use rustls::server::danger::ClientCertVerifier;
-use rustls::{
-    ClientConfig, DigitallySignedStruct, RootCertStore, ServerConfig, SignatureScheme,
-    SupportedProtocolVersion, version,
+use openssl::dh::Dh;
+use openssl::error::ErrorStack;
+use openssl::nid::Nid;
+use openssl::pkey::{PKey, Private};
+pub use openssl::ssl::SslStream as BlockingStream;
+use openssl::ssl::{
+    self, Ssl, SslAcceptor, SslAcceptorBuilder, SslContext, SslContextBuilder, SslMethod, SslMode,
+    SslOptions, SslRef, SslSessionCacheMode, SslVerifyMode, SslVersion,
 };
+use openssl::x509::{X509, X509VerifyResult};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
-pub use tokio_rustls::TlsAcceptor as Acceptor;
-use tokio_rustls::{TlsConnector, rustls};
+use tokio_openssl::SslStream;
 
-use crate::config::Config;
+use crate::config::{CertificateField, Config, TlsIdentity};
 
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
+/// OpenSSL's `SSL_R_UNEXPECTED_EOF_WHILE_READING`.
+const UNEXPECTED_EOF: c_int = 294;
 
-/// Reads the certificates and the key, if `tls-port` is set.
-pub fn acceptor(config: &Config) -> std::result::Result<Option<Acceptor>, String> {
-    let server = (config.tls.port != 0).then(|| server(config)).transpose();
-    Ok(server
-        .map_err(|error| format!("Failed to configure TLS: {error}"))?
-        .map(|server| Arc::new(server).into()))
+type Result<T, E = Box<dyn Error>> = std::result::Result<T, E>;
+
+// The `openssl` crate has no binding for this one.
+unsafe extern "C" {
+    fn SSL_CTX_set_timeout(context: *mut c_void, seconds: c_long) -> c_long;
+}
+
+/// The server's side of the handshake.
+#[derive(Clone)]
+pub struct Acceptor {
+    context: SslContext,
+    user_field: Option<CertificateField>,
+}
+
+/// Reads the certificates and the key, if `tls-port` is set. It also checks those that the server
+/// would show as a client, so that a mistake in them is found now and not at a failover.
+pub fn acceptor(config: &Config) -> Result<Option<Acceptor>, String> {
+    if config.replication.uses_tls || config.tls.secures_migration {
+        client(config).map_err(misconfigured)?;
+    }
+    let context = (config.tls.port != 0).then(|| server(config)).transpose();
+    let user_field = config.tls.user_field;
+    Ok(context.map_err(misconfigured)?.map(|context| Acceptor { context, user_field }))
+}
+
+impl Acceptor {
+    /// Also returns the user names in the client's certificate, under `tls-auth-clients-user`.
+    /// The error is of the kind `InvalidData` if either side has refused the other.
+    pub async fn accept<S: AsyncRead + AsyncWrite + Unpin>(
+        &self,
+        socket: S,
+    ) -> io::Result<(SslStream<S>, Vec<String>)> {
+        let mut stream = SslStream::new(Ssl::new(&self.context)?, socket)?;
+        let outcome = Pin::new(&mut stream).accept().await;
+        outcome.map_err(|error| failed_handshake(error, stream.ssl()))?;
+        let names = match (self.user_field, stream.ssl().peer_certificate()) {
+            (Some(field), Some(certificate)) => user_names(&certificate, field),
+            _ => Vec::new(),
+        };
+        Ok((stream, names))
+    }
 }
 
 /// For a replica's link. As in Redis, the primary's certificate must come from a trusted authority,
@@ -38,158 +78,210 @@ pub async fn connect(
     config: &Config,
     host: &str,
     socket: TcpStream,
-) -> std::io::Result<impl AsyncRead + AsyncWrite + Send + Unpin + use<>> {
-    let name = ServerName::try_from(host.to_owned()).map_err(std::io::Error::other)?;
-    let client = client(config)
-        .map_err(|error| std::io::Error::other(format!("Failed to configure TLS: {error}")))?;
-    TlsConnector::from(Arc::new(client)).connect(name, socket).await
+) -> io::Result<impl AsyncRead + AsyncWrite + Send + Unpin + use<>> {
+    let mut stream = SslStream::new(session_with(host, config)?, socket)?;
+    let outcome = Pin::new(&mut stream).connect().await;
+    outcome.map_err(|error| failed_handshake(error, stream.ssl()))?;
+    Ok(stream)
 }
 
-fn server(config: &Config) -> Result<ServerConfig> {
-    let (chain, key) = identity(config, &config.tls.certificate_file, &config.tls.key_file)?;
-    Ok(ServerConfig::builder_with_provider(provider())
-        .with_protocol_versions(&versions(config))?
-        .with_client_cert_verifier(verifier(config)?)
-        .with_single_cert(chain, key)?)
-}
-
-fn client(config: &Config) -> Result<ClientConfig> {
-    let settings = &config.tls;
-    let builder = ClientConfig::builder_with_provider(provider())
-        .with_protocol_versions(&versions(config))?
-        .dangerous()
-        .with_custom_certificate_verifier(Arc::new(AnyName(authorities(config)?)));
-    let (chain, key) = match (&settings.client_certificate_file, &settings.certificate_file) {
-        (None, None) => return Ok(builder.with_no_client_auth()),
-        (None, own) => identity(config, own, &settings.key_file)?,
-        (special, _) => identity(config, special, &settings.client_key_file)?,
-    };
-    Ok(builder.with_client_auth_cert(chain, key)?)
-}
-
-fn identity(
+/// The same for MIGRATE, which waits on its own thread.
+pub fn connect_blocking<S: Read + Write>(
     config: &Config,
-    certificate_file: &Option<PathBuf>,
-    key_file: &Option<PathBuf>,
-) -> Result<(Vec<CertificateDer<'static>>, PrivateKeyDer<'static>)> {
-    let required = |path: &Option<PathBuf>, directive| {
-        path.as_ref().map(|path| config.dir.join(path)).ok_or(format!("'{directive}' is not set"))
-    };
-    let chain = certificates(&required(certificate_file, "tls-cert-file")?)?;
-    let key_file = required(key_file, "tls-key-file")?;
-    let key = PrivateKeyDer::from_pem_file(&key_file).map_err(|error| {
-        format!("{}: {error}; it must hold a key in PEM, not encrypted", key_file.display())
-    })?;
-    Ok((chain, key))
+    host: &str,
+    socket: S,
+) -> io::Result<BlockingStream<S>> {
+    let mut stream = BlockingStream::new(session_with(host, config)?, socket)?;
+    stream.connect().map_err(|error| failed_handshake(error, stream.ssl()))?;
+    Ok(stream)
 }
 
-fn versions(config: &Config) -> Vec<&'static SupportedProtocolVersion> {
-    let settings = &config.tls;
+fn session_with(host: &str, config: &Config) -> io::Result<Ssl> {
+    let context = client(config).map_err(misconfigured).map_err(io::Error::other)?;
+    let mut session = Ssl::new(&context)?;
+    // Proxies route by this name. The protocol allows no address in its place.
+    if host.parse::<IpAddr>().is_err() {
+        session.set_hostname(host)?;
+    }
+    Ok(session)
+}
+
+fn user_names(certificate: &X509, field: CertificateField) -> Vec<String> {
+    match field {
+        CertificateField::CommonName => {
+            let first = certificate.subject_name().entries_by_nid(Nid::COMMONNAME).next();
+            Vec::from_iter(first.and_then(|entry| entry.data().to_string().ok()))
+        }
+        CertificateField::Uri => {
+            let names = certificate.subject_alt_names().into_iter().flatten();
+            names.filter_map(|name| name.uri().map(String::from)).collect()
+        }
+    }
+}
+
+fn failed_handshake(error: ssl::Error, session: &SslRef) -> io::Error {
+    let has_left =
+        |stack: &&ErrorStack| stack.errors().iter().any(|e| e.reason_code() == UNEXPECTED_EOF);
+    let Some(stack) = error.ssl_error().filter(|stack| !has_left(stack)) else {
+        return error.into_io_error().unwrap_or(ErrorKind::UnexpectedEof.into());
+    };
+    let why = match session.verify_result() {
+        X509VerifyResult::OK => reasons(stack),
+        verdict => format!("certificate verify failed: {}", verdict.error_string()),
+    };
+    io::Error::new(ErrorKind::InvalidData, why)
+}
+
+fn server(config: &Config) -> Result<SslContext> {
+    let (settings, mut context) = (&config.tls, builder(config, SslMethod::tls_server())?);
+    identify(&mut context, config, &settings.server, "tls")?;
+    if let Some(is_required) = settings.requires_client_certificate {
+        trust_authorities(&mut context, config)?;
+        let mut mode = SslVerifyMode::PEER;
+        mode.set(SslVerifyMode::FAIL_IF_NO_PEER_CERT, is_required);
+        context.set_verify(mode);
+    }
+    if settings.prefers_server_ciphers {
+        context.set_options(SslOptions::CIPHER_SERVER_PREFERENCE);
+    }
+    if let Some(file) = &settings.dh_parameters_file {
+        let path = config.dir.join(file);
+        let loaded = Dh::params_from_pem(&read(&path)?).and_then(|dh| context.set_tmp_dh(&dh));
+        loaded.map_err(about(path.display()))?;
+    }
+
+    // Without this, OpenSSL fails any handshake that resumes a session with a client certificate.
+    context.set_session_id_context(b"ruddle")?;
+    if settings.caches_sessions {
+        context.set_session_cache_size(settings.most_sessions);
+        // SAFETY: the pointer is to a live `SSL_CTX`, which nothing else has seen yet.
+        unsafe { SSL_CTX_set_timeout(context.as_ptr().cast(), settings.session_seconds.into()) };
+    } else {
+        context.set_session_cache_mode(SslSessionCacheMode::OFF);
+        context.set_options(SslOptions::NO_TICKET);
+        context.set_num_tickets(0)?;
+    }
+    Ok(context.build().into_context())
+}
+
+fn client(config: &Config) -> Result<SslContext> {
+    let (settings, mut context) = (&config.tls, builder(config, SslMethod::tls_client())?);
+    if settings.client.certificate_file.is_some() {
+        identify(&mut context, config, &settings.client, "tls-client")?;
+    } else if settings.server.certificate_file.is_some() {
+        identify(&mut context, config, &settings.server, "tls")?;
+    }
+    trust_authorities(&mut context, config)?;
+    context.set_verify(SslVerifyMode::PEER);
+    Ok(context.build().into_context())
+}
+
+/// What both sides share. Even a client starts from the acceptor's preset, since the connector's
+/// would also trust the system's authorities.
+fn builder(config: &Config, method: SslMethod) -> Result<SslAcceptorBuilder> {
+    let (settings, mut context) = (&config.tls, SslAcceptor::mozilla_intermediate_v5(method)?);
+    // A connection retries a write from a buffer that may have moved and grown meanwhile.
+    context.set_mode(SslMode::ACCEPT_MOVING_WRITE_BUFFER | SslMode::ENABLE_PARTIAL_WRITE);
+    // Otherwise each record's header costs a system call of its own.
+    context.set_read_ahead(true);
+    context.set_options(SslOptions::NO_RENEGOTIATION);
+
     let is_chosen = |name: &str| {
         settings.protocols.is_empty()
             || settings.protocols.iter().any(|chosen| chosen.eq_ignore_ascii_case(name))
     };
-    let versions = [("TLSv1.2", &version::TLS12), ("TLSv1.3", &version::TLS13)];
-    versions.into_iter().filter_map(|(name, version)| is_chosen(name).then_some(version)).collect()
+    match (is_chosen("TLSv1.2"), is_chosen("TLSv1.3")) {
+        (true, true) => {}
+        (true, false) => context.set_max_proto_version(Some(SslVersion::TLS1_2))?,
+        (false, true) => context.set_min_proto_version(Some(SslVersion::TLS1_3))?,
+        (false, false) => return Err("'tls-protocols' must name TLSv1.2 or TLSv1.3".into()),
+    }
+    if !settings.ciphers.is_empty() {
+        context.set_cipher_list(&settings.ciphers).map_err(about("'tls-ciphers'"))?;
+    }
+    if !settings.ciphersuites.is_empty() {
+        context.set_ciphersuites(&settings.ciphersuites).map_err(about("'tls-ciphersuites'"))?;
+    }
+    Ok(context)
 }
 
-fn verifier(config: &Config) -> Result<Arc<dyn ClientCertVerifier>> {
-    let Some(is_required) = config.tls.requires_client_certificate else {
-        return Ok(WebPkiClientVerifier::no_client_auth());
-    };
-    let builder =
-        WebPkiClientVerifier::builder_with_provider(authorities(config)?.into(), provider());
-    Ok(if is_required { builder } else { builder.allow_unauthenticated() }.build()?)
+/// `prefix` is how the names of this identity's directives begin.
+fn identify(
+    context: &mut SslContextBuilder,
+    config: &Config,
+    identity: &TlsIdentity,
+    prefix: &str,
+) -> Result<()> {
+    let file = identity.certificate_file.as_ref();
+    let path = config.dir.join(file.ok_or(format!("'{prefix}-cert-file' is not set"))?);
+    for (index, certificate) in certificates(&path)?.into_iter().enumerate() {
+        let added = match index {
+            0 => context.set_certificate(&certificate),
+            _ => context.add_extra_chain_cert(certificate),
+        };
+        added.map_err(about(path.display()))?;
+    }
+
+    let file = identity.key_file.as_ref();
+    let path = config.dir.join(file.ok_or(format!("'{prefix}-key-file' is not set"))?);
+    let key = private_key(&read(&path)?, &identity.key_password).map_err(|_| {
+        format!(
+            "{}: it must hold a key in PEM, with its password in '{prefix}-key-file-pass' \
+             if it is encrypted",
+            path.display()
+        )
+    })?;
+    let matched = context.set_private_key(&key).and_then(|()| context.check_private_key());
+    Ok(matched.map_err(about(format!("{} does not fit the certificate", path.display())))?)
 }
 
-fn authorities(config: &Config) -> Result<RootCertStore> {
-    let mut authorities = RootCertStore::empty();
+/// The callback is given even without a password, or OpenSSL would ask for one on the terminal.
+fn private_key(pem: &[u8], password: &[u8]) -> Result<PKey<Private>, ErrorStack> {
+    PKey::private_key_from_pem_callback(pem, |mut room| Ok(room.write(password).unwrap_or(0)))
+}
+
+fn trust_authorities(context: &mut SslContextBuilder, config: &Config) -> Result<()> {
+    let mut authorities = Vec::new();
     if let Some(file) = &config.tls.authority_file {
-        certificates(&config.dir.join(file))?
-            .into_iter()
-            .try_for_each(|certificate| authorities.add(certificate))?;
+        authorities = certificates(&config.dir.join(file))?;
     }
     if let Some(directory) = &config.tls.authority_directory {
+        let path = config.dir.join(directory);
+        let files = path.read_dir().map_err(|error| format!("{}: {error}", path.display()))?;
         // Such a directory holds other files too.
-        let files = config.dir.join(directory).read_dir()?.flatten();
-        authorities
-            .add_parsable_certificates(files.flat_map(|file| certificates(&file.path())).flatten());
+        authorities.extend(files.flatten().flat_map(|file| certificates(&file.path())).flatten());
     }
     if authorities.is_empty() {
-        return Err("'tls-auth-clients' and 'tls-replication' need an authority from 'tls-ca-cert-file' or 'tls-ca-cert-dir'".into());
+        return Err("'tls-auth-clients', 'tls-replication' and 'tls-cluster' need an authority \
+                    from 'tls-ca-cert-file' or 'tls-ca-cert-dir'"
+            .into());
     }
-    Ok(authorities)
+    let store = context.cert_store_mut();
+    Ok(authorities.into_iter().try_for_each(|authority| store.add_cert(authority))?)
 }
 
-/// Trusts any certificate that these authorities have issued.
-#[derive(Debug)]
-struct AnyName(RootCertStore);
-
-type Verdict<T> = std::result::Result<T, rustls::Error>;
-
-impl ServerCertVerifier for AnyName {
-    fn verify_server_cert(
-        &self,
-        certificate: &CertificateDer,
-        chain: &[CertificateDer],
-        _: &ServerName,
-        _ocsp: &[u8],
-        now: UnixTime,
-    ) -> Verdict<ServerCertVerified> {
-        let algorithms = provider().signature_verification_algorithms.all;
-        verify_server_cert_signed_by_trust_anchor(
-            &certificate.try_into()?,
-            &self.0,
-            chain,
-            now,
-            algorithms,
-        )?;
-        Ok(ServerCertVerified::assertion())
+/// At least one.
+fn certificates(path: &Path) -> Result<Vec<X509>, String> {
+    let certificates = X509::stack_from_pem(&read(path)?).map_err(about(path.display()))?;
+    if certificates.is_empty() {
+        return Err(format!("{}: it must hold a certificate in PEM", path.display()));
     }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer,
-        signed: &DigitallySignedStruct,
-    ) -> Verdict<HandshakeSignatureValid> {
-        verify_tls12_signature(
-            message,
-            certificate,
-            signed,
-            &provider().signature_verification_algorithms,
-        )
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer,
-        signed: &DigitallySignedStruct,
-    ) -> Verdict<HandshakeSignatureValid> {
-        verify_tls13_signature(
-            message,
-            certificate,
-            signed,
-            &provider().signature_verification_algorithms,
-        )
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        provider().signature_verification_algorithms.supported_schemes()
-    }
+    Ok(certificates)
 }
 
-fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
-    let read = CertificateDer::pem_file_iter(path).and_then(Iterator::collect);
-    Ok(read.map_err(|error| format!("{}: {error}", path.display()))?)
+fn read(path: &Path) -> Result<Vec<u8>, String> {
+    fs::read(path).map_err(|error| format!("{}: {error}", path.display()))
 }
 
-/// The cryptography that rustls is to use.
-pub fn provider() -> Arc<CryptoProvider> {
-    #[expect(
-        deprecated,
-        reason = "ring has no post-quantum key exchange, but it builds with only a C compiler"
-    )]
-    ring::default_provider().into()
+fn about(subject: impl std::fmt::Display) -> impl FnOnce(ErrorStack) -> String {
+    move |stack| format!("{subject}: {}", reasons(&stack))
+}
+
+/// OpenSSL's own display adds codes and lines of its source, which tell an operator nothing.
+fn reasons(stack: &ErrorStack) -> String {
+    Vec::from_iter(stack.errors().iter().filter_map(|error| error.reason())).join(": ")
+}
+
+fn misconfigured(error: Box<dyn Error>) -> String {
+    format!("Failed to configure TLS: {error}")
 }

@@ -27,18 +27,27 @@ pub const CATEGORIES: &[&str] = &[
     "bloom",
 ];
 
-/// Commands of Redis that Ruddle lacks. Real ACL files name them, so a rule may, to no effect.
-const ABSENT: &[&str] = &[
-    "cluster|bumpepoch",
-    "cluster|count-failure-reports",
-    "cluster|migration",
-    "cluster|saveconfig",
-    "cluster|slot-stats",
-    "cluster|syncslots",
-    "module|load",
-    "module|loadex",
-    "module|unload",
-];
+// Real ACL files name commands and categories that Ruddle lacks. A rule may do so, to no effect,
+// and it is kept, so that the file still means the same to a server that has them.
+
+/// Of Redis and Valkey, separated by spaces.
+const ABSENT_COMMANDS: &str = "\
+    arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen armget \
+    armset arnext arop arring arscan arseek arset \
+    vadd vcard vdim vemb vgetattr vinfo vismember vlinks vrandmember vrange vrem vsetattr vsim \
+    client|capa client|import-source commandlog hotkeys script|show \
+    cluster|bumpepoch cluster|cancelslotmigrations cluster|count-failure-reports \
+    cluster|flushslot cluster|getslotmigrations cluster|migrateslots cluster|migration \
+    cluster|saveconfig cluster|slot-stats cluster|syncslots clusterscan trimslots \
+    module|load module|loadex module|unload";
+
+/// What comes before the dot in the commands of the modules that Redis ships.
+const ABSENT_FAMILIES: &[&str] =
+    &["cf", "cms", "ft", "_ft", "json", "search", "tdigest", "timeseries", "topk", "ts"];
+
+/// The categories of those modules.
+const ABSENT_CATEGORIES: &[&str] =
+    &["cms", "cuckoo", "json", "search", "tdigest", "timeseries", "topk"];
 
 pub struct CatalogEntry {
     /// Such as `get` or `config|get`.
@@ -53,7 +62,7 @@ impl Catalog {
     /// The ids of a command and of its subcommands, or `None` if nobody has heard of it.
     pub fn named(&self, name: &str) -> Option<Vec<usize>> {
         let ids = self.ids(|entry| is_within(entry.name, name));
-        (!ids.is_empty() || ABSENT.iter().any(|absent| is_within(name, absent))).then_some(ids)
+        (!ids.is_empty() || is_absent(name)).then_some(ids)
     }
 
     pub fn in_category(&self, category: &str) -> Option<Vec<usize>> {
@@ -62,9 +71,25 @@ impl Catalog {
             .then(|| self.ids(|entry| entry.categories.contains(&category)))
     }
 
+    /// The ids that follow the sign of a rule, as in `get` or `@read`.
+    pub fn in_rule(&self, name: &str) -> Option<Vec<usize>> {
+        match name.strip_prefix('@') {
+            Some(category) if ABSENT_CATEGORIES.contains(&category) => Some(Vec::new()),
+            Some(category) => self.in_category(category),
+            None => self.named(name),
+        }
+    }
+
     fn ids(&self, keep: impl Fn(&CatalogEntry) -> bool) -> Vec<usize> {
         (0..self.0.len()).filter(|&id| keep(&self.0[id])).collect()
     }
+}
+
+fn is_absent(name: &str) -> bool {
+    let is_of_module =
+        |(family, rest): (&str, &str)| ABSENT_FAMILIES.contains(&family) && !rest.is_empty();
+    ABSENT_COMMANDS.split(' ').any(|absent| is_within(name, absent))
+        || name.split_once('.').is_some_and(is_of_module)
 }
 
 /// Whether `name` is `outer`, or a subcommand of it.

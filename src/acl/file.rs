@@ -5,7 +5,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use super::{Acl, DEFAULT_USER, User, user};
-use crate::config::{self, AclSettings, Config};
+use crate::config::{self, AclSettings, Config, PasswordRank};
 
 type Users = BTreeMap<Vec<u8>, User>;
 
@@ -27,6 +27,7 @@ impl Acl {
             Some(file) => users = self.read(&config.dir.join(file), &config.acl)?,
             None => {}
         }
+        impose_password(&mut users, config);
         self.replace_all(users);
         Ok(())
     }
@@ -36,6 +37,7 @@ impl Acl {
     pub fn load(&self, path: &Path, config: &Config) -> Result<(), String> {
         let mut users = self.read(path, &config.acl)?;
         users.entry(DEFAULT_USER.into()).or_insert_with(|| self.default_user(&config.password));
+        impose_password(&mut users, config);
         self.replace_all(users);
         Ok(())
     }
@@ -49,16 +51,25 @@ impl Acl {
 
     /// What ACL LIST answers.
     pub fn lines(&self) -> Vec<Vec<u8>> {
-        self.all()
-            .iter()
-            .map(|account| [b"user ", &account.name[..], b" ", &account.user().describe()].concat())
-            .collect()
+        self.all().iter().map(|account| line(&account.name, &account.user())).collect()
     }
 
-    /// The same, without a default user that is just as `requirepass` makes it.
-    pub fn lines_beyond(&self, password: &[u8]) -> Vec<Vec<u8>> {
-        let implied = [b"user default ", &self.default_user(password).describe()[..]].concat();
-        self.lines().into_iter().filter(|line| *line != implied).collect()
+    /// What CONFIG REWRITE writes. That leaves out a default user that is just as `requirepass`
+    /// makes it, and the users and passwords that `_FILE` variables have given.
+    pub fn lines_for_config_file(&self, config: &Config) -> Vec<Vec<u8>> {
+        let (implied, secrets) = (self.default_user(&config.password), &config.file_secrets);
+        let mut lines = Vec::new();
+        for account in self.all().iter().filter(|account| !secrets.declares(&account.name)) {
+            let mut user = account.user().clone();
+            if account.name == DEFAULT_USER {
+                if user.describe() == implied.describe() {
+                    continue;
+                }
+                secrets.passwords().for_each(|password| user.forget_password(password));
+            }
+            lines.push(line(&account.name, &user));
+        }
+        lines
     }
 
     fn default_user(&self, password: &[u8]) -> User {
@@ -101,4 +112,21 @@ impl Acl {
             .insert(name.into(), user)
             .map_or(Ok(()), |_| Err(format!("Duplicate user '{}' found", name.escape_ascii())))
     }
+}
+
+/// Gives a declared default user the password of `requirepass`, where that ranks higher.
+fn impose_password(users: &mut Users, config: &Config) {
+    let Some(default) = users.get_mut(DEFAULT_USER) else { return };
+    let wins = match config.acl.password_rank {
+        PasswordRank::BelowDeclaration => false,
+        PasswordRank::AboveNopass => default.password_hashes.is_empty(),
+        PasswordRank::AboveDeclaration => true,
+    };
+    if wins && !config.password.is_empty() {
+        default.set_only_password(&config.password);
+    }
+}
+
+fn line(name: &[u8], user: &User) -> Vec<u8> {
+    [b"user ", name, b" ", &user.describe()].concat()
 }

@@ -14,11 +14,13 @@ pub enum Reason {
     Command,
     Key,
     Channel,
+    /// A TLS certificate names no user that is enabled.
+    Certificate,
 }
 
 impl Reason {
     pub fn name(self) -> &'static str {
-        ["auth", "command", "key", "channel"][self as usize]
+        ["auth", "command", "key", "channel", "tls-cert"][self as usize]
     }
 }
 
@@ -45,7 +47,7 @@ pub struct Log {
     /// Newest first.
     pub entries: VecDeque<LogEntry>,
     /// By [`Reason`].
-    pub totals: [u64; 4],
+    pub totals: [u64; 5],
     next_id: u64,
 }
 

@@ -14,7 +14,7 @@ use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
 pub use catalog::{CATEGORIES, Catalog, CatalogEntry};
 pub use log::{Incident, Log, Reason};
-pub use selector::{Attempt, Denial, KeyAccess, Selector};
+pub use selector::{Attempt, Denial, KeyAccess, Proviso, Selector};
 pub use user::User;
 
 use crate::config::AclSettings;

@@ -8,6 +8,8 @@ use crate::glob;
 
 pub const SYNTAX: &str = "Syntax error";
 const UNKNOWN: &str = "Unknown command or category name in ACL";
+const NO_DATABASE_RULES: &str = "Ruddle cannot confine a user to some databases; \
+    confine it to some keys, or give it a server of its own";
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,11 +24,21 @@ bitflags::bitflags! {
 pub struct Attempt<'a> {
     /// `None` for a command that everyone may run.
     pub command_id: Option<usize>,
+    pub proviso: Option<Proviso>,
     pub first_argument: Option<&'a [u8]>,
     pub keys: Vec<(&'a [u8], KeyAccess)>,
     pub channels: Vec<&'a [u8]>,
     /// A pattern is allowed only by the very same pattern.
     pub are_channels_patterns: bool,
+}
+
+/// For a command that Redis lacks, which rules that were written for Redis would allow by oversight.
+/// Being granted by name, as by `+delmatch`, always meets it.
+#[derive(Clone, Copy)]
+pub enum Proviso {
+    /// The commands with these ids, which do as much harm, must be allowed too.
+    AlongWith([usize; 2]),
+    OnlyByName,
 }
 
 /// The part of an attempt that was refused. A later one got further.
@@ -45,6 +57,8 @@ pub struct Selector {
     command_rules: Vec<String>,
     /// The ids of the commands for which the rules reverse that start.
     exceptions: BTreeSet<usize>,
+    /// The ids of the commands that are allowed by name, and not just by a category.
+    granted_by_name: BTreeSet<usize>,
     /// Commands that are allowed with only this first argument, as by `+select|0`.
     first_arguments: Vec<(usize, String)>,
     has_all_keys: bool,
@@ -72,10 +86,14 @@ impl Selector {
                 *allowed_id == id && allowed.as_bytes().eq_ignore_ascii_case(argument)
             })
         };
-        if attempt.command_id.is_some_and(|id| {
-            self.starts_from_all_commands == self.exceptions.contains(&id)
-                && !has_first_argument(id)
-        }) {
+        let allows = |id| self.starts_from_all_commands != self.exceptions.contains(&id);
+        let meets_proviso = |id| match attempt.proviso {
+            None => true,
+            Some(Proviso::AlongWith(others)) if others.into_iter().all(allows) => true,
+            Some(_) => self.granted_by_name.contains(&id),
+        };
+        let may_run = |id| (allows(id) && meets_proviso(id)) || has_first_argument(id);
+        if !attempt.command_id.is_none_or(may_run) {
             return Err(Denial::Command);
         }
         let allows_key = |&(key, access): &(&[u8], _)| {
@@ -123,6 +141,10 @@ impl Selector {
             }
             ("allcommands" | "+@all", _) => self.reset_commands(true),
             ("nocommands" | "-@all", _) => self.reset_commands(false),
+            // Valkey writes the first into every user. The others would have to be enforced.
+            ("alldbs", _) => {}
+            ("resetdbs", _) => return Err(NO_DATABASE_RULES),
+            (rule, _) if rule.starts_with("db=") => return Err(NO_DATABASE_RULES),
             (_, [b'~' | b'%', ..]) => self.add_key_pattern(rule)?,
             (_, [b'&', pattern @ ..]) => self.add_channel_pattern(pattern)?,
             (_, [b'+' | b'-', ..]) => self.add_command_rule(lowercase, catalog)?,
@@ -172,6 +194,7 @@ impl Selector {
     fn reset_commands(&mut self, allows_all: bool) {
         self.starts_from_all_commands = allows_all;
         (self.command_rules, self.exceptions, self.first_arguments) = Default::default();
+        self.granted_by_name.clear();
     }
 
     fn add_key_pattern(&mut self, rule: &[u8]) -> Result<(), &'static str> {
@@ -211,11 +234,13 @@ impl Selector {
     fn add_command_rule(&mut self, rule: String, catalog: &Catalog) -> Result<(), &'static str> {
         let (allows, name) = (rule.starts_with('+'), &rule[1..]);
         without_spaces(rule.as_bytes()).map_err(|_| UNKNOWN)?;
-        match name
-            .strip_prefix('@')
-            .map_or_else(|| catalog.named(name), |category| catalog.in_category(category))
-        {
+        match catalog.in_rule(name) {
             Some(ids) => {
+                if !allows {
+                    self.granted_by_name.retain(|id| !ids.contains(id));
+                } else if !name.starts_with('@') {
+                    self.granted_by_name.extend(&ids);
+                }
                 self.first_arguments.retain(|(id, _)| !ids.contains(id));
                 if allows == self.starts_from_all_commands {
                     self.exceptions.retain(|id| !ids.contains(id))

@@ -88,6 +88,11 @@ impl User {
         self.password_hashes = Vec::from_iter((!password.is_empty()).then(|| hash(password)));
     }
 
+    pub fn forget_password(&mut self, password: &[u8]) {
+        let hash = hash(password);
+        self.password_hashes.retain(|known| *known != hash);
+    }
+
     pub fn apply_all(
         &mut self,
         rules: &[impl AsRef<[u8]>],

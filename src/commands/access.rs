@@ -1,15 +1,22 @@
 //! Holds a request against its user's ACL rules.
 
+use std::sync::Arc;
+
 use super::call::Origin;
 use super::connection::describe_client;
 use super::prelude::*;
+use super::table::usual_names;
 use super::{Instance, Session};
-use crate::acl::{Account, Attempt, Denial, Incident, KeyAccess, Reason};
+use crate::acl::{Account, Attempt, Denial, Incident, KeyAccess, Proviso, Reason};
+use crate::client::Client;
 use crate::pubsub::Scope;
 use crate::resp::Request;
 
 /// How much of a refused key or user name ACL LOG keeps.
 const LONGEST_LOGGED: usize = 1024;
+
+/// DELMATCH can do what these do, so it is for those who may run them.
+const FLUSHES: [&[u8]; 2] = [b"flushall", b"flushdb"];
 
 pub struct Refusal {
     pub reason: Reason,
@@ -66,8 +73,41 @@ pub fn check(
     command: &Command,
     request: Request,
 ) -> std::result::Result<(), Refusal> {
-    let attempt = attempt(command, request);
-    account.user().check(&attempt).map_err(|denial| {
+    judge(account, command, &attempt(command, request))
+}
+
+/// [Checks](check) a request, and allows for commands that `rename-command` has taken away, which
+/// limits even a user who may do everything.
+pub fn check_with_renamings(
+    instance: &Instance,
+    account: &Account,
+    command: &Command,
+    request: Request,
+) -> std::result::Result<(), Refusal> {
+    let proviso = proviso_with_renamings(instance, command);
+    judge(account, command, &Attempt { proviso, ..attempt(command, request) })
+}
+
+pub fn proviso_with_renamings(instance: &Instance, command: &Command) -> Option<Proviso> {
+    let proviso = proviso(command)?;
+    let renamings = &instance.config().renamed_commands;
+    let is_renamed = |name: &[u8]| renamings.iter().any(|(old, _)| old.eq_ignore_ascii_case(name));
+    // Whoever has given DELMATCH another name has thought of it.
+    let is_overlooked = FLUSHES.into_iter().any(is_renamed) && !is_renamed(command.name.as_bytes());
+    Some(if is_overlooked { Proviso::OnlyByName } else { proviso })
+}
+
+fn proviso(command: &Command) -> Option<Proviso> {
+    let id = |name| usual_names().get(name).expect("it is in the table").id;
+    (command.name == "delmatch").then(|| Proviso::AlongWith(FLUSHES.map(id)))
+}
+
+fn judge(
+    account: &Account,
+    command: &Command,
+    attempt: &Attempt,
+) -> std::result::Result<(), Refusal> {
+    account.user().check(attempt).map_err(|denial| {
         let (reason, object) = match denial {
             Denial::Command => (Reason::Command, command.name.as_bytes()),
             Denial::Key(index) => (Reason::Key, attempt.keys[index].0),
@@ -96,10 +136,28 @@ pub fn log(instance: &Instance, session: &Session, refusal: &Refusal, origin: Or
         _ if origin == Origin::Transaction || session.transaction.is_some() => "multi",
         _ => "toplevel",
     };
+    session.publish_activity();
+    record(instance, &session.client, refusal, context);
+}
+
+impl Instance {
+    /// The first enabled user among those that a client's TLS certificate names. If it names only
+    /// others, ACL LOG says so.
+    pub fn certified_account(&self, client: &Client, names: &[String]) -> Option<Arc<Account>> {
+        let mut accounts = names.iter().filter_map(|name| self.acl.get(name.as_bytes()));
+        let found = accounts.find(|account| account.user().is_enabled);
+        if let (None, Some(name)) = (&found, names.last()) {
+            let (reason, user) = (Reason::Certificate, name.as_bytes().into());
+            record(self, client, &Refusal { reason, object: Vec::new(), user }, "toplevel");
+        }
+        found
+    }
+}
+
+fn record(instance: &Instance, client: &Client, refusal: &Refusal, context: &'static str) {
     let [object, user] = [&refusal.object, &refusal.user]
         .map(|text| text[..text.len().min(LONGEST_LOGGED)].to_vec());
-    session.publish_activity();
-    let client = describe_client(instance, &session.client);
+    let client = describe_client(instance, client);
     let incident = Incident { reason: refusal.reason, context, object, user };
     instance.acl.log.lock().record(
         incident,
@@ -146,6 +204,7 @@ fn attempt<'a>(command: &Command, request: Request<'a>) -> Attempt<'a> {
     };
     Attempt {
         command_id: (!command.flags.contains(NO_AUTH)).then_some(command.id),
+        proviso: proviso(command),
         first_argument: request.get(1),
         keys,
         channels: request.iter().skip(1).take(channel_count).collect(),

@@ -1,7 +1,7 @@
 //! All that the connections of one server share.
 
 use std::collections::VecDeque;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Instant;
 
@@ -36,6 +36,8 @@ pub struct Instance {
     pub(super) lets_scripts_debug: AtomicBool,
     pub keyspace: Keyspace,
     pub clients: Clients,
+    /// The sockets of clients, with those that are still in a handshake or being refused or closed.
+    pub accepted_sockets: AtomicUsize,
     pub acl: Acl,
     pub scripting: Scripting,
     pub persistence: Persistence,
@@ -92,6 +94,7 @@ impl Instance {
             idle_targets: IdleTargets::default(),
             keyspace: Keyspace::new(Stats::new(table::all().count(), stopwatch)),
             clients: Clients::default(),
+            accepted_sockets: AtomicUsize::new(0),
             settings,
             shutdown: Notify::new(),
             workers: config.workers(),

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 
 use super::syntax::{Canonicalize, Syntax, Value};
 use super::{
-    Config, diagnostics, directives, eviction, extras, features, inert, persistence, replication,
-    tls,
+    Config, diagnostics, directives, eviction, extras, features, inert, persistence, refused,
+    replication, tls,
 };
 
 pub struct Directive {
@@ -17,6 +17,8 @@ pub struct Directive {
     pub(super) syntax: Syntax,
     pub mutability: Mutability,
     pub(super) apply: Option<fn(&mut Config, &Value)>,
+    /// Why no value but the default is taken, if that is so.
+    pub(super) refusal: Option<&'static str>,
     #[cfg_attr(not(test), expect(dead_code, reason = "a test writes `redis.conf.example`"))]
     pub(super) help: &'static str,
     pub(super) index: usize,
@@ -43,6 +45,7 @@ impl Directive {
                 tls::directives(),
                 diagnostics::directives(),
                 extras::directives(),
+                refused::directives(),
                 inert::directives(),
             ];
             rows.into_iter()
@@ -91,6 +94,10 @@ impl Directive {
         Self { apply: Some(apply), ..self }
     }
 
+    pub(super) fn refused(self, why: &'static str) -> Self {
+        Self { refusal: Some(why), ..self }
+    }
+
     pub(super) fn immutable(self) -> Self {
         Self { mutability: Mutability::Immutable, ..self }
     }
@@ -108,7 +115,7 @@ type Text = &'static str;
 
 pub(super) fn row(names: Text, default: Text, syntax: Syntax) -> Directive {
     let mutability = Mutability::Mutable;
-    Directive { names, default, syntax, mutability, apply: None, help: "", index: 0 }
+    Directive { names, default, syntax, mutability, apply: None, refusal: None, help: "", index: 0 }
 }
 
 pub(super) fn switch(names: Text, default: Text) -> Directive {

@@ -4,7 +4,7 @@ use tracing::Level;
 
 use super::directive::{Directive, choice, integer, memory, row, switch, text, words};
 use super::syntax::{INT_MAX, MAX, Syntax, any_words};
-use super::{EventClasses, OutputLimits};
+use super::{EventClasses, OutputLimits, Supervisor};
 use crate::number::parse_double;
 use crate::types::bloom::Parameters;
 
@@ -38,6 +38,14 @@ fn network() -> Vec<Directive> {
             .immutable()
             .sets(|config, value| config.unix_socket_mode = value.number as u32)
             .help("That socket's permissions, in octal. 0 leaves them to the umask."),
+        text("unixsocketgroup", "")
+            .immutable()
+            .sets(|config, value| config.unix_socket_group = value.path().map(Into::into))
+            .help("The name of the group that owns that socket. Empty: the server's own."),
+        integer("socket-mark-id", "0", 0..=u32::MAX.into())
+            .immutable()
+            .sets(|config, value| config.socket_mark = value.number as u32)
+            .help("A mark for the firewall on clients' TCP connections. It needs CAP_NET_ADMIN."),
     ]
 }
 
@@ -66,7 +74,7 @@ fn clients() -> Vec<Directive> {
     vec![
         integer("maxclients", "10000", 1..=u32::MAX.into())
             .sets(|config, value| config.max_clients = value.size())
-            .help("How many clients may be connected at once."),
+            .help("How many clients may be connected at once. It is lowered to fit the open-file limit."),
         integer("timeout", "0", 0..=INT_MAX)
             .sets(|config, value| config.idle_timeout = value.seconds())
             .help("Seconds after which an idle client is closed, unless it is blocked or subscribed. 0: never."),
@@ -93,7 +101,18 @@ fn process() -> Vec<Directive> {
         switch("daemonize", "no")
             .immutable()
             .sets(|config, value| config.daemonize = value.is_on())
-            .help("Leave the terminal and run in the background."),
+            .help("Leave the terminal and run in the background, unless it is supervised."),
+        choice("supervised", "no", "upstart systemd auto no")
+            .immutable()
+            .sets(|config, value| {
+                config.possible_supervisors = match &*value.text {
+                    b"upstart" => &[Supervisor::Upstart],
+                    b"systemd" => &[Supervisor::Systemd],
+                    b"auto" => &[Supervisor::Upstart, Supervisor::Systemd],
+                    _ => &[],
+                }
+            })
+            .help("The service manager to tell once the data is loaded, as for Type=notify."),
         row("dir", ".", Syntax::Directory)
             .protected()
             .sets(|config, value| config.dir = value.path().unwrap_or_default())

@@ -28,6 +28,35 @@ pub(super) struct Variable {
     is_path: bool,
 }
 
+/// What `_FILE` variables have given, which CONFIG REWRITE must not copy.
+#[derive(Clone, Default)]
+pub struct FileSecrets {
+    /// Each directive's name, and its value.
+    values: Vec<(&'static str, Vec<u8>)>,
+    users: Vec<Vec<u8>>,
+}
+
+impl FileSecrets {
+    /// Whether this value of the directive came from such a file, and not from CONFIG SET.
+    pub(super) fn covers(&self, directive: &Directive, value: &[u8]) -> bool {
+        self.values.iter().any(|(name, secret)| *name == directive.name() && secret == value)
+    }
+
+    /// Whether `requirepass` got this password from such a file.
+    pub(super) fn holds(&self, password: &[u8]) -> bool {
+        self.passwords().any(|secret| secret == password)
+    }
+
+    /// The passwords that `requirepass` got from such files.
+    pub fn passwords(&self) -> impl Iterator<Item = &[u8]> {
+        self.values.iter().filter(|(name, _)| *name == "requirepass").map(|(_, value)| &value[..])
+    }
+
+    pub fn declares(&self, user: &[u8]) -> bool {
+        self.users.iter().any(|name| name == user)
+    }
+}
+
 impl Environment {
     pub fn new(variables: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
         let mut environment = Self::default();
@@ -51,6 +80,10 @@ impl Environment {
             }
         }
         environment
+    }
+
+    pub(super) fn overrides(&self, directive: &str) -> bool {
+        self.overrides.iter().any(|variable| variable.directive == directive)
     }
 
     /// A misspelt variable would otherwise go unnoticed.
@@ -102,12 +135,22 @@ impl Reader {
             // Past the reader, for which `save` adds to the points before it.
             Some(directive) => {
                 self.has_read_save &= name != "save";
-                self.config.set(directive, &text).map_err(|problem| format!("'{name}': {problem}"))
+                self.config.set(directive, &text).map_err(|why| format!("'{name}': {why}"))?;
+                if variable.is_path {
+                    let value = self.config.get(directive).to_vec();
+                    self.config.file_secrets.values.push((name, value));
+                }
+                Ok(())
             }
             None if name == "include" => self.read_directive(name.as_bytes(), &[text]),
             None => lines(&text).try_for_each(|line| match &split_line(line)?[..] {
                 [] => Ok(()),
-                words => self.read_directive(name.as_bytes(), words),
+                words => {
+                    if variable.is_path && name == "user" {
+                        self.config.file_secrets.users.push(words[0].clone());
+                    }
+                    self.read_directive(name.as_bytes(), words)
+                }
             }),
         }
     }

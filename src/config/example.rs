@@ -17,7 +17,7 @@ const INTRODUCTION: &str = "\
 ";
 
 const CONCLUSION: &str = "
-# Two directives stop start-up: loadmodule and sentinel.
+# These stop start-up: loadmodule, sentinel, bind-source-addr with an address, and import-mode yes.
 #
 # Every other directive of Redis 8.8 and Valkey 9.1 is accepted and has no effect. The log names
 # each one that you change from its default.

@@ -40,6 +40,20 @@ pub struct AclSettings {
     pub grants_all_channels: bool,
     /// From `user` lines: a name, then its rules.
     pub users: Vec<Vec<Vec<u8>>>,
+    pub password_rank: PasswordRank,
+}
+
+/// Which wins where `requirepass` is set, and a `user` line or the ACL file declares the default
+/// user too. It follows from where each was given.
+#[derive(Clone, Copy, Default)]
+pub enum PasswordRank {
+    /// The declaration does, as in Redis.
+    #[default]
+    BelowDeclaration,
+    /// `requirepass` does, unless the declaration has a password of its own.
+    AboveNopass,
+    /// `requirepass` is the user's only password.
+    AboveDeclaration,
 }
 
 pub fn directives() -> Vec<Directive> {

@@ -1,22 +1,16 @@
 //! The other directives of Redis 8.8 and Valkey 9.1. They are checked, kept and shown by CONFIG GET,
 //! so that existing files and tools work, but they change nothing, and the log says so.
+//!
+//! A directive belongs here only if ignoring it neither widens access nor risks data.
 
 use super::directive::{Directive, choice, integer, memory, switch, text, words};
 use super::syntax::{INT_MAX, MAX, any_words};
 
 pub fn directives() -> Vec<Directive> {
-    [
-        cluster(),
-        commands(),
-        memory_management(),
-        persistence(),
-        process(),
-        replication(),
-        tls_and_acl(),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+    [cluster(), commands(), memory_management(), persistence(), process(), replication()]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 fn cluster() -> Vec<Directive> {
@@ -112,7 +106,6 @@ fn process() -> Vec<Directive> {
         text("aof-rewrite-cpulist aof_rewrite_cpulist", "").immutable(),
         text("availability-zone", ""),
         text("bgsave-cpulist bgsave_cpulist", "").immutable(),
-        text("bind-source-addr", ""),
         text("bio-cpulist bio_cpulist", "").immutable(),
         switch("crash-log-enabled", "yes"),
         switch("crash-memcheck-enabled", "yes"),
@@ -139,12 +132,9 @@ fn process() -> Vec<Directive> {
         memory("rdma-rx-size", "1048576", 0..=MAX).immutable(),
         text("server-cpulist server_cpulist", "").immutable(),
         switch("set-proc-title", "yes").immutable(),
-        integer("socket-mark-id", "0", 0..=MAX).immutable(),
-        choice("supervised", "no", "upstart systemd auto no").immutable(),
         switch("syslog-enabled", "no").immutable(),
         text("syslog-facility", "local0").immutable(),
         text("syslog-ident", "redis").immutable(),
-        text("unixsocketgroup", "").immutable(),
         switch("use-exit-on-panic", "no"),
         integer("watchdog-period", "0", 0..=INT_MAX),
     ]
@@ -153,7 +143,6 @@ fn process() -> Vec<Directive> {
 fn replication() -> Vec<Directive> {
     vec![
         switch("dual-channel-replication-enabled", "no"),
-        switch("import-mode", "no"),
         switch("repl-disable-tcp-nodelay", "no"),
         choice("repl-diskless-load", "disabled", "disabled on-empty-db swapdb flushdb"),
         switch("repl-diskless-sync", "yes"),
@@ -163,22 +152,5 @@ fn replication() -> Vec<Directive> {
         switch("repl-rdb-channel", "yes"),
         memory("replica-full-sync-buffer-limit", "0", 0..=MAX),
         switch("replica-lazy-flush slave-lazy-flush", "no"),
-    ]
-}
-
-fn tls_and_acl() -> Vec<Directive> {
-    vec![
-        choice("tls-auth-clients-user", "off", "CN off"),
-        integer("tls-auto-reload-interval", "0", 0..=INT_MAX),
-        text("tls-ciphers", ""),
-        text("tls-ciphersuites", ""),
-        text("tls-client-key-file-pass", ""),
-        switch("tls-cluster", "no"),
-        text("tls-dh-params-file", ""),
-        text("tls-key-file-pass", ""),
-        switch("tls-prefer-server-ciphers", "no"),
-        integer("tls-session-cache-size", "20480", 0..=INT_MAX),
-        integer("tls-session-cache-timeout", "300", 0..=INT_MAX),
-        switch("tls-session-caching", "yes"),
     ]
 }

@@ -16,6 +16,7 @@ mod inert;
 mod output_limits;
 mod persistence;
 mod reader;
+mod refused;
 mod replication;
 mod rewrite;
 mod syntax;
@@ -23,20 +24,22 @@ mod syntax;
 mod tests;
 mod tls;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
 pub use directive::{Directive, Mutability};
-pub use environment::Environment;
+pub use environment::{Environment, FileSecrets};
 pub use event_classes::EventClasses;
 pub use eviction::{Eviction, Victims};
 pub use extras::EndpointType;
-pub use features::{AclSettings, StreamSettings};
+pub use features::{AclSettings, PasswordRank, StreamSettings};
 pub use output_limits::OutputLimits;
 pub use persistence::{Dialect, Fsync, PersistenceSettings, ShutdownOptions};
 pub use reader::{Reader, lines};
 pub use replication::{Address, Deletion};
 pub use rewrite::{replace_file, rewrite};
+pub use tls::{CertificateField, TlsIdentity};
 
 use crate::types::set::SetLimits;
 use crate::types::{PackLimits, bloom};
@@ -51,6 +54,9 @@ pub struct Config {
     pub tcp_keepalive: Option<Duration>,
     pub unix_socket: Option<PathBuf>,
     pub unix_socket_mode: u32,
+    pub unix_socket_group: Option<OsString>,
+    /// 0 means none.
+    pub socket_mark: u32,
     pub protected_mode: bool,
     pub password: Vec<u8>,
     pub debug_command: Permission,
@@ -64,6 +70,10 @@ pub struct Config {
 
     pub worker_threads: usize,
     pub daemonize: bool,
+    /// Those that `supervised` allows.
+    pub possible_supervisors: &'static [Supervisor],
+    /// The one of them that has started the process. No directive sets it.
+    pub supervisor: Option<Supervisor>,
     pub dir: PathBuf,
     pub pid_file: Option<PathBuf>,
     pub log_file: Option<PathBuf>,
@@ -95,6 +105,9 @@ pub struct Config {
 
     /// The file that the settings came from, for CONFIG REWRITE.
     pub file: Option<PathBuf>,
+    pub file_secrets: FileSecrets,
+    /// Whether a flag holds a password, which `ps` would show.
+    pub has_secret_flag: bool,
     /// From `rename-command`: the old name and the new, which is empty to remove the command.
     pub renamed_commands: Vec<(Vec<u8>, Vec<u8>)>,
     /// What CONFIG GET answers, in the order of [`Directive::all`].
@@ -113,6 +126,23 @@ pub enum Permission {
 impl Permission {
     pub fn admits(self, is_local: bool) -> bool {
         self == Self::Everybody || (self == Self::LocalClients && is_local)
+    }
+}
+
+/// A service manager.
+#[derive(Clone, Copy)]
+pub enum Supervisor {
+    Upstart,
+    Systemd,
+}
+
+impl Supervisor {
+    /// As `supervised` and INFO spell it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Upstart => "upstart",
+            Self::Systemd => "systemd",
+        }
     }
 }
 
@@ -140,10 +170,20 @@ impl Config {
         SetLimits { most_integers: self.most_intset_members, packing: self.set_packing }
     }
 
+    /// The snapshot's path. An empty `dbfilename` names no file, so nothing is loaded from one.
+    pub fn snapshot_file(&self) -> Option<PathBuf> {
+        let name = &self.persistence.file_name;
+        (!name.as_os_str().is_empty()).then(|| self.dir.join(name))
+    }
+
     pub fn check_files(&self) -> Result<(), &'static str> {
-        let needs_files = self.persistence.aof.is_on && !self.persistence.uses_files;
-        if needs_files {
+        let aof = &self.persistence.aof;
+        if aof.is_on && !self.persistence.uses_files {
             Err("an embedded server uses no files, so 'appendonly' must be no")
+        } else if aof.file_name.as_os_str().is_empty() {
+            Err("appendfilename can't be empty")
+        } else if aof.directory_name.as_os_str().is_empty() {
+            Err("appenddirname can't be empty")
         } else {
             Ok(())
         }
@@ -157,6 +197,10 @@ impl Config {
     /// Changes a directive's value, or says what is wrong with the new one.
     pub fn set(&mut self, directive: &Directive, text: &[u8]) -> Result<(), String> {
         let value = directive.syntax.parse(text, self.get(directive))?;
+        if let Some(why) = directive.refusal.filter(|_| value.text != directive.default.as_bytes())
+        {
+            return Err(why.into());
+        }
         if let Some(apply) = directive.apply {
             apply(self, &value);
         }
@@ -166,11 +210,15 @@ impl Config {
 
     /// Says in the log which of these directives ask for something that Ruddle does not do.
     pub fn log_inert<'a>(&self, directives: impl IntoIterator<Item = &'a Directive>) {
-        let asks_in_vain = |directive: &&Directive| {
-            directive.is_inert() && self.get(directive) != directive.default.as_bytes()
-        };
-        for directive in directives.into_iter().filter(asks_in_vain) {
-            tracing::warn!("'{}' is accepted, but has no effect in Ruddle", directive.name());
+        for directive in directives {
+            let name = directive.name();
+            if directive.is_inert() && self.get(directive) != directive.default.as_bytes() {
+                tracing::warn!("'{name}' is accepted, but has no effect in Ruddle");
+            } else if name == "tls-protocols" {
+                for protocol in self.tls.obsolete_protocols() {
+                    tracing::warn!("'{name}' names {protocol}, which Ruddle never speaks");
+                }
+            }
         }
     }
 }

@@ -81,6 +81,11 @@ impl Reader {
         self.overridable_users = self.config.acl.users.len();
     }
 
+    /// Whether the current source has a `user` line for this name.
+    pub(super) fn has_just_declared(&self, name: &[u8]) -> bool {
+        self.config.acl.users[self.overridable_users..].iter().any(|user| user[0] == name)
+    }
+
     pub(super) fn read_file(&mut self, path: &Path) -> Result<(), ConfigError> {
         let source = path.display().to_string();
         match std::fs::read(path) {
@@ -124,6 +129,10 @@ impl Reader {
 
     fn set(&mut self, directive: &Directive, arguments: &[Vec<u8>]) -> Result<(), String> {
         let mut text = match (&directive.syntax, arguments) {
+            // One argument may hold the whole list, with quotes of its own: `--save '""'`.
+            (Syntax::Words(_), [list]) => {
+                words::split(list).map_err(|_| "unbalanced quotes")?.join(&b' ')
+            }
             (_, [only]) => only.clone(),
             (Syntax::Words(_), [_, ..]) => arguments.join(&b' '),
             _ => return Err(wrong_count(arguments)),

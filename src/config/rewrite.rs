@@ -17,7 +17,8 @@ pub fn rewrite(config: &Config, users: &[Vec<u8>], path: &Path) -> io::Result<()
     replace_file(path, &updated(config, users, &fs::read(path)?)?)
 }
 
-/// Replaces a file in one step, so that a crash leaves the old one or the new.
+/// Replaces a file in one step, so that a crash leaves the old one or the new. It keeps its
+/// permissions, and a new file is for its owner alone, whatever the umask.
 pub fn replace_file(path: &Path, contents: &[u8]) -> io::Result<()> {
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     let directory = path.parent().unwrap_or(&path);
@@ -34,14 +35,21 @@ pub fn replace_file(path: &Path, contents: &[u8]) -> io::Result<()> {
 pub(super) fn updated(config: &Config, users: &[Vec<u8>], old: &[u8]) -> io::Result<Vec<u8>> {
     let mut new = Vec::new();
     let mut written = HashSet::new();
+    let is_secret = |row: &Directive| config.file_secrets.covers(row, config.get(row));
+    let is_replaced_user = |words: &[Vec<u8>]| match words {
+        [first, name, ..] => {
+            first.eq_ignore_ascii_case(b"user") && !config.file_secrets.declares(name)
+        }
+        _ => false,
+    };
     for line in lines(old) {
         let words = split_line(line).unwrap_or_default();
-        match words.first().and_then(|name| Directive::named(name)) {
+        match words.first().and_then(|name| Directive::named(name)).filter(|row| !is_secret(row)) {
             Some(directive) if written.insert(directive.index) => {
                 new.extend(line_for(directive, config.get(directive)))
             }
             Some(_) => {}
-            None if words.first().is_some_and(|name| name.eq_ignore_ascii_case(b"user")) => {}
+            None if is_replaced_user(&words) => {}
             None => new.extend([line, b"\n"].concat()),
         }
     }
@@ -50,7 +58,8 @@ pub(super) fn updated(config: &Config, users: &[Vec<u8>], old: &[u8]) -> io::Res
     let mut reader = Reader::default();
     reader.read_text("the file", &new).map_err(io::Error::other)?;
     let read_back = reader.finish();
-    for directive in Directive::all().iter().filter(|row| read_back.get(row) != config.get(row)) {
+    let is_missing = |row: &&Directive| read_back.get(row) != config.get(row) && !is_secret(row);
+    for directive in Directive::all().iter().filter(is_missing) {
         if !lines(&new).any(|line| line == HEADING) {
             new.extend([b"\n", HEADING, b"\n"].concat());
         }

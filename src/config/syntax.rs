@@ -68,6 +68,7 @@ impl Syntax {
                     parse_memory(&readable).ok_or("argument must be a memory or percent value")?,
                 ),
             },
+            Self::FileMode if text.is_empty() => Ok(Value::text("0")),
             Self::FileMode => match i64::from_str_radix(&readable, 8) {
                 Ok(number @ 0..=0o777) => Ok(Value { text: format!("{number:o}").into(), number }),
                 _ => Err("argument must be an octal number between 0 and 777".into()),
@@ -157,7 +158,8 @@ impl Value {
     }
 }
 
-/// Reads `100`, `1k` (1000), `1kb` (1024) and so on up to `gb`, in any case.
+/// Reads `100`, `1k` (1000), `1kb` (1024) and so on up to `gb`, in any case. As in Redis, no digits
+/// mean 0, which is what a template leaves of an unset variable.
 pub fn parse_memory(text: &str) -> Option<i64> {
     let (digits, unit) =
         text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
@@ -171,9 +173,18 @@ pub fn parse_memory(text: &str) -> Option<i64> {
         "gb" => 1 << 30,
         _ => return None,
     };
+    if digits.is_empty() {
+        return Some(0);
+    }
     i64::try_from(digits.parse::<u64>().ok()?).ok()?.checked_mul(unit)
 }
 
 pub fn any_words(words: &[&str], _current: &str) -> Result<String, String> {
-    Ok(words.join(" "))
+    // A list is split again when a file is read, so a quote in it would not survive CONFIG REWRITE.
+    match words.join(" ") {
+        text if text.contains(['"', '\'', '\0']) => {
+            Err("argument can't hold a quote or NUL".into())
+        }
+        text => Ok(text),
+    }
 }

@@ -104,6 +104,37 @@ fn flags_take_every_form_that_redis_server_takes() {
 }
 
 #[test]
+fn flags_may_hold_quotes_empty_values_and_equals_signs() {
+    for (flags, name, value) in [
+        (&["--save", "\"\""][..], "save", ""),
+        (&["--save", "''"], "save", ""),
+        (&["--save="], "save", ""),
+        (&["--replicaof", "\"primary\" 6379"], "replicaof", "primary 6379"),
+        (&["--requirepass", "\"\""], "requirepass", "\"\""),
+        (&["--maxmemory", "1", "--maxmemory", ""], "maxmemory", "0"),
+        (&["--maxmemory-clients", "mb"], "maxmemory-clients", "0"),
+        (&["--unixsocketperm", ""], "unixsocketperm", "0"),
+        (&["--port=6380"], "port", "6380"),
+        (&["--save=60", "1"], "save", "60 1"),
+        (&["--requirepass=a \"b=c"], "requirepass", "a \"b=c"),
+        (&["--requirepass a=b"], "requirepass", "a=b"),
+        (&["--tls-protocols", "TLSv1.1 TLSv1.2"], "tls-protocols", "TLSv1.1 TLSv1.2"),
+    ] {
+        assert_settings(&read_flags(flags), &[(name, value)]);
+    }
+    let unset = Reader::default().read_flags(&["--requirepass=".into()], &Default::default());
+    assert_eq!(unset.unwrap_err().to_string(), "command line: 'requirepass': it needs a value");
+}
+
+#[test]
+fn what_is_unsafe_to_ignore_takes_only_its_default() {
+    assert!(read("import-mode no\nbind-source-addr ''").is_ok());
+    for line in ["import-mode yes", "bind-source-addr 127.0.0.2"] {
+        assert!(read(line).err().unwrap().contains("': Ruddle "), "{line}");
+    }
+}
+
+#[test]
 fn flags_override_the_file_and_what_it_includes() {
     let directory = tempfile::tempdir().unwrap();
     let main = directory.path().join("redis.conf");

@@ -1,43 +1,99 @@
 //! The directives of TLS.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use super::directive::{Directive, choice, integer, text, words};
+use super::directive::{Directive, choice, integer, switch, text, words};
+use super::syntax::{INT_MAX, any_words};
 
-#[derive(Clone, Default, PartialEq)]
+/// Redis's names for the versions that are no longer safe. A list may hold them, to no effect.
+const OBSOLETE_PROTOCOLS: [&str; 2] = ["TLSv1", "TLSv1.1"];
+
+#[derive(Clone, Default)]
 pub struct TlsSettings {
     pub port: u16,
-    pub certificate_file: Option<PathBuf>,
-    pub key_file: Option<PathBuf>,
-    pub client_certificate_file: Option<PathBuf>,
-    pub client_key_file: Option<PathBuf>,
+    pub server: TlsIdentity,
+    /// What a replica and MIGRATE show, if not the server's own.
+    pub client: TlsIdentity,
     pub authority_file: Option<PathBuf>,
     pub authority_directory: Option<PathBuf>,
     /// `None` asks for no client certificate, and `Some(false)` takes one if it is offered.
     pub requires_client_certificate: Option<bool>,
+    pub user_field: Option<CertificateField>,
+    pub secures_migration: bool,
+    pub reload_interval: Option<Duration>,
+
     pub protocols: Vec<String>,
+    pub ciphers: String,
+    pub ciphersuites: String,
+    pub prefers_server_ciphers: bool,
+    pub dh_parameters_file: Option<PathBuf>,
+
+    pub caches_sessions: bool,
+    pub most_sessions: i32,
+    pub session_seconds: i32,
+}
+
+#[derive(Clone, Default)]
+pub struct TlsIdentity {
+    pub certificate_file: Option<PathBuf>,
+    pub key_file: Option<PathBuf>,
+    pub key_password: Vec<u8>,
+}
+
+/// The part of a client's certificate that names its user.
+#[derive(Clone, Copy)]
+pub enum CertificateField {
+    CommonName,
+    /// Any URI among the subject's alternative names.
+    Uri,
+}
+
+impl TlsSettings {
+    /// Those that `tls-protocols` names, and that Ruddle never speaks.
+    pub fn obsolete_protocols(&self) -> impl Iterator<Item = &str> {
+        self.protocols.iter().map(String::as_str).filter(|name| is_among(&OBSOLETE_PROTOCOLS, name))
+    }
 }
 
 pub fn directives() -> Vec<Directive> {
+    [identities(), peers(), cryptography(), sessions()].into_iter().flatten().collect()
+}
+
+fn identities() -> Vec<Directive> {
     vec![
         integer("tls-port", "0", 0..=65535)
             .sets(|config, value| config.tls.port = value.number as u16)
             .help("The port for TLS. 0 turns it off."),
         text("tls-cert-file", "")
-            .sets(|config, value| config.tls.certificate_file = value.path())
+            .sets(|config, value| config.tls.server.certificate_file = value.path())
             .help("The server's certificate chain, in PEM."),
         text("tls-key-file", "")
-            .sets(|config, value| config.tls.key_file = value.path())
-            .help("Its private key, in PEM, not encrypted."),
+            .sets(|config, value| config.tls.server.key_file = value.path())
+            .help("Its private key, in PEM."),
+        text("tls-key-file-pass", "")
+            .sets(|config, value| config.tls.server.key_password = value.text.clone())
+            .help("That key's password, if it is encrypted."),
         text("tls-client-cert-file", "")
-            .sets(|config, value| config.tls.client_certificate_file = value.path())
-            .help("The chain that a replica shows its primary, if not the server's own."),
+            .sets(|config, value| config.tls.client.certificate_file = value.path())
+            .help("The chain that a replica and MIGRATE show, if not the server's own."),
         text("tls-client-key-file", "")
-            .sets(|config, value| config.tls.client_key_file = value.path())
+            .sets(|config, value| config.tls.client.key_file = value.path())
             .help("Its private key."),
+        text("tls-client-key-file-pass", "")
+            .sets(|config, value| config.tls.client.key_password = value.text.clone())
+            .help("That key's password."),
+        integer("tls-auto-reload-interval", "0", 0..=INT_MAX)
+            .sets(|config, value| config.tls.reload_interval = value.seconds())
+            .help("Seconds between readings of the certificates and keys. 0: only at CONFIG SET."),
+    ]
+}
+
+fn peers() -> Vec<Directive> {
+    vec![
         text("tls-ca-cert-file", "")
             .sets(|config, value| config.tls.authority_file = value.path())
-            .help("The authorities that may sign clients' certificates."),
+            .help("The authorities that may sign the certificates of clients and other servers."),
         text("tls-ca-cert-dir", "")
             .sets(|config, value| config.tls.authority_directory = value.path())
             .help("A directory of more such files."),
@@ -47,18 +103,72 @@ pub fn directives() -> Vec<Directive> {
                     (value.text != b"no").then_some(value.text == b"yes")
             })
             .help("Whether clients must show a certificate."),
+        choice("tls-auth-clients-user", "off", "CN URI off")
+            .sets(|config, value| {
+                config.tls.user_field = match &*value.text {
+                    b"CN" => Some(CertificateField::CommonName),
+                    b"URI" => Some(CertificateField::Uri),
+                    _ => None,
+                }
+            })
+            .help(
+                "Log a client in as the user that this field of its certificate names. If there\n\
+                 is no such user, or it is off, the client starts as any other, and ACL LOG says so.",
+            ),
+        switch("tls-cluster", "no")
+            .sets(|config, value| config.tls.secures_migration = value.is_on())
+            .help("Have MIGRATE reach its target over TLS."),
+    ]
+}
+
+fn cryptography() -> Vec<Directive> {
+    vec![
         words("tls-protocols", "", protocols)
             .sets(|config, value| config.tls.protocols = value.words())
-            .help("TLSv1.2, TLSv1.3 or both. Empty: both."),
+            .help("TLSv1.2, TLSv1.3 or both. Empty: both. Older ones in the list are never used."),
+        words("tls-ciphers", "", any_words)
+            .sets(|config, value| config.tls.ciphers = value.words().join(" "))
+            .help(
+                "The ciphers of TLS 1.2, in OpenSSL's notation.\n\
+                 Empty: AES-GCM and ChaCha20, with forward secrecy.",
+            ),
+        words("tls-ciphersuites", "", any_words)
+            .sets(|config, value| config.tls.ciphersuites = value.words().join(" "))
+            .help("The same for TLS 1.3."),
+        switch("tls-prefer-server-ciphers", "no")
+            .sets(|config, value| config.tls.prefers_server_ciphers = value.is_on())
+            .help("Choose a cipher by the server's order, not the client's."),
+        text("tls-dh-params-file", "")
+            .sets(|config, value| config.tls.dh_parameters_file = value.path())
+            .help("Parameters for the DHE ciphers, in PEM. Empty: the standard 2048-bit group."),
+    ]
+}
+
+fn sessions() -> Vec<Directive> {
+    vec![
+        switch("tls-session-caching", "yes")
+            .sets(|config, value| config.tls.caches_sessions = value.is_on())
+            .help("Let a client that reconnects resume its TLS session."),
+        integer("tls-session-cache-size", "20480", 0..=INT_MAX)
+            .sets(|config, value| config.tls.most_sessions = value.number as i32)
+            .help("How many sessions the server remembers. 0: any number."),
+        integer("tls-session-cache-timeout", "300", 0..=INT_MAX)
+            .sets(|config, value| config.tls.session_seconds = value.number as i32)
+            .help("Seconds for which a session can be resumed."),
     ]
 }
 
 fn protocols(words: &[&str], _: &str) -> Result<String, String> {
-    let is_known =
-        |word: &&str| ["TLSv1.2", "TLSv1.3"].iter().any(|known| known.eq_ignore_ascii_case(word));
+    let is_known = |word: &&str| {
+        is_among(&OBSOLETE_PROTOCOLS, word) || is_among(&["TLSv1.2", "TLSv1.3"], word)
+    };
     if words.iter().all(is_known) {
         Ok(words.join(" "))
     } else {
-        Err("only TLSv1.2 and TLSv1.3 are supported".into())
+        Err("argument(s) must be among TLSv1, TLSv1.1, TLSv1.2 and TLSv1.3".into())
     }
+}
+
+fn is_among(names: &[&str], word: &str) -> bool {
+    names.iter().any(|name| name.eq_ignore_ascii_case(word))
 }

@@ -1,40 +1,27 @@
 //! The server as a process: from its command line to its exit.
 
+mod command_line;
 mod health;
 mod logging;
+mod supervisor;
 
 use std::error::Error;
-use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
 use std::pin::pin;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::{fs, io};
 
-use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
-use crate::REDIS_VERSION;
 use crate::config::{Config, Directive, Environment, Reader};
 use crate::server::Server;
-
-/// Descriptors for listeners, the log and the runtime.
-const SPARE_DESCRIPTORS: u64 = 32;
-
-const USAGE: &str = "ruddle [FILE | -] [--DIRECTIVE VALUE...]...\n       ruddle healthcheck [FILE] [--DIRECTIVE VALUE...]...";
-const HELP: &str = "\
-The arguments are redis-server's. FILE is a redis.conf, and - reads one from standard input.
-Every directive is also a variable, such as RUDDLE_MAXMEMORY, which overrides the file, and a flag,
-which overrides both.
-
-healthcheck exits with 0 if the server has loaded its data and answers. It needs no arguments unless
-several servers are running.
-
-Examples:
-  ruddle
-  ruddle /etc/redis/redis.conf --loglevel verbose
-  ruddle --port 6380 --requirepass secret";
+use crate::{REDIS_VERSION, descriptors};
+use supervisor::Stage;
 
 /// Runs the server until it is told to stop.
 pub fn main() -> ExitCode {
@@ -49,7 +36,8 @@ pub fn main() -> ExitCode {
 
 fn run() -> Result<(), Box<dyn Error>> {
     let mut reader = Reader::default();
-    let (arguments, environment) = (arguments(), Environment::new(std::env::vars_os()));
+    let (arguments, environment) =
+        (command_line::arguments(), Environment::new(std::env::vars_os()));
     if let [verb, arguments @ ..] = &arguments[..]
         && verb == "healthcheck"
     {
@@ -57,9 +45,16 @@ fn run() -> Result<(), Box<dyn Error>> {
     }
     reader.read_flags(&arguments, &environment)?;
     let settings = watch::Sender::new(Arc::new(reader.finish()));
-    let config = settings.borrow().clone();
+    let mut config = Config::clone(&settings.borrow());
     logging::start(settings.subscribe())?;
-    if config.daemonize {
+    if config.has_secret_flag
+        && let Err(error) = command_line::hide_arguments()
+    {
+        tracing::warn!("Other users can read the password on the command line: {error}");
+    }
+    config.supervisor = supervisor::find(&config);
+    // A supervisor watches the process that it started, and would take its exit for the server's.
+    if config.daemonize && config.supervisor.is_none() {
         daemonize()?;
     }
 
@@ -71,45 +66,29 @@ fn run() -> Result<(), Box<dyn Error>> {
     );
     config.log_inert(Directive::all());
     environment.log_strangers();
-    raise_descriptor_limit(&config);
+    if config.snapshot_file().is_none() && !config.persistence.save_points.is_empty() {
+        tracing::warn!(
+            "'dbfilename' is empty, so every save will fail. For a cache, set save \"\"."
+        );
+    }
+    descriptors::fit_max_clients(&mut config).inspect_err(|error| tracing::error!("{error}"))?;
+    let config = Arc::new(config);
+    settings.send_replace(config.clone());
+    supervisor::report(&config, Stage::Loading);
 
     let server = Server::start(settings).inspect_err(|error| tracing::error!("{error}"))?;
     let pid_file = config.pid_file.as_ref().map(|path| config.dir.join(path));
-    if let Some(Err(error)) =
-        pid_file.as_ref().map(|path| fs::write(path, format!("{}\n", std::process::id())))
-    {
+    if let Some(Err(error)) = pid_file.as_deref().map(write_pid_file) {
         tracing::warn!("Failed to write PID file: {error}");
     }
     let outcome = server.block_on(serve_until_stopped(&server, &config));
+    // Not before, since a failed save calls the shutdown off, and systemd would then kill the server.
+    supervisor::report(&config, Stage::Stopping);
     server.stop();
     pid_file.into_iter().for_each(|path| drop(fs::remove_file(path)));
     outcome.inspect_err(|error| tracing::error!("{error}"))?;
     tracing::warn!("Ruddle is now ready to exit, bye bye...");
     Ok(())
-}
-
-/// Answers `--help` and `--version`, and returns any other arguments as they came.
-fn arguments() -> Vec<OsString> {
-    let version = clap::Arg::new("version")
-        .short('v')
-        .long("version")
-        .action(clap::ArgAction::Version)
-        .help("Print version");
-    let command = clap::Command::new("ruddle")
-        .version(env!("CARGO_PKG_VERSION"))
-        .about(env!("CARGO_PKG_DESCRIPTION"))
-        .override_usage(USAGE)
-        .after_help(HELP)
-        .disable_version_flag(true)
-        .arg(version);
-    let arguments = Vec::from_iter(std::env::args_os().skip(1));
-    if arguments
-        .first()
-        .is_some_and(|first| ["-h", "--help", "-v", "--version"].iter().any(|flag| first == flag))
-    {
-        command.get_matches();
-    }
-    arguments
 }
 
 fn daemonize() -> io::Result<()> {
@@ -119,17 +98,11 @@ fn daemonize() -> io::Result<()> {
     if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
-fn raise_descriptor_limit(config: &Config) {
-    let mut limit = getrlimit(Resource::Nofile);
-    let needed = config.max_clients as u64 + SPARE_DESCRIPTORS;
-    // As high as it goes, since CONFIG SET may raise `maxclients` later.
-    limit.current = limit.maximum.or(limit.current.map(|current| current.max(needed)));
-    let _ = setrlimit(Resource::Nofile, limit);
-    if let Some(allowed) = getrlimit(Resource::Nofile).current.filter(|&allowed| allowed < needed) {
-        tracing::warn!(
-            "maxclients needs {needed} open files, but only {allowed} are allowed. Raise 'ulimit -n'."
-        );
-    }
+fn write_pid_file(path: &Path) -> io::Result<()> {
+    // Whoever could write to it could choose the process that an init script kills.
+    let mut file =
+        File::options().write(true).create(true).truncate(true).mode(0o644).open(path)?;
+    file.write_all(format!("{}\n", std::process::id()).as_bytes())
 }
 
 async fn serve_until_stopped(server: &Server, config: &Config) -> io::Result<()> {
@@ -154,6 +127,7 @@ async fn serve_until_stopped(server: &Server, config: &Config) -> io::Result<()>
                 loaded.map_err(|error| io::Error::other(format!("The data cannot be loaded: {error}")))?;
                 is_loading = false;
                 announce(config);
+                supervisor::report(config, Stage::Ready);
                 continue;
             }
             _ = terminate.recv() => {

@@ -7,6 +7,7 @@ use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use socket2::{Domain, SockAddr, SockRef, Socket, TcpKeepalive, Type};
@@ -18,7 +19,9 @@ use super::connection::{Connection, Stream};
 use crate::client::Endpoint;
 use crate::commands::Instance;
 use crate::config::Config;
+use crate::descriptors::EXTRA_SOCKETS;
 use crate::stats::Stat;
+use crate::tls;
 
 const PROTECTED_MODE: &str = "-DENIED Redis is running in protected mode because protected mode is enabled and no password is set for the default user. \
     In this mode only clients on the same machine may connect. To let others in, start the server with '--requirepass PASSWORD', \
@@ -83,6 +86,9 @@ impl Listener {
         if address.is_ipv6() {
             socket.set_only_v6(true)?;
         }
+        if config.socket_mark != 0 {
+            socket.set_mark(config.socket_mark).map_err(about("'socket-mark-id'"))?;
+        }
         socket.bind(&address.into())?;
         Self { socket, path: None, is_tls: false }.listen(config)
     }
@@ -94,10 +100,18 @@ impl Listener {
         }
         let socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
         socket.bind(&SockAddr::unix(&path)?)?;
+        // From here on a failure removes the file. Nobody can connect before `listen`.
+        let listener = Self { socket, path: Some(path.clone()), is_tls: false };
+        if let Some(name) = &config.unix_socket_group {
+            let group = uzers::get_group_by_name(name).ok_or(io::Error::other("no such group"));
+            group
+                .and_then(|group| std::os::unix::fs::lchown(&path, None, Some(group.gid())))
+                .map_err(about(format!("'unixsocketgroup' {name:?}")))?;
+        }
         if config.unix_socket_mode != 0 {
             fs::set_permissions(&path, Permissions::from_mode(config.unix_socket_mode))?;
         }
-        Self { socket, path: Some(path), is_tls: false }.listen(config)
+        listener.listen(config)
     }
 
     fn listen(self, config: &Config) -> io::Result<Self> {
@@ -161,27 +175,30 @@ impl Listener {
         instance: &Arc<Instance>,
     ) -> io::Result<()> {
         let (socket, instance) = (SockRef::from(&stream), instance.clone());
+        let Some(place) = Place::take(&instance) else {
+            // No task is started, so the descriptor is free again before the next is accepted.
+            instance.keyspace.stats.local().add(Stat::ConnectionsRejected, 1);
+            if !self.is_tls {
+                socket.send(TOO_MANY_CLIENTS.as_bytes())?;
+            }
+            return Ok(());
+        };
         let endpoint = self.endpoint(&socket)?;
         if !endpoint.is_unix {
             tune_tcp(&socket, &instance.config())?;
         }
-        if !self.is_tls {
-            tokio::spawn(serve(Box::new(stream), endpoint, instance));
-            return Ok(());
+        if self.is_tls {
+            let acceptor = instance.tls.lock().clone().ok_or(ErrorKind::Unsupported)?;
+            tokio::spawn(async move {
+                serve_over_tls(stream, acceptor, endpoint, instance).await;
+                drop(place);
+            });
+        } else {
+            tokio::spawn(async move {
+                serve(Box::new(stream), endpoint, &[], instance).await;
+                drop(place);
+            });
         }
-        let handshake = instance.tls.lock().as_ref().ok_or(ErrorKind::Unsupported)?.accept(stream);
-        tokio::spawn(async {
-            match tokio::time::timeout(LONGEST_HANDSHAKE, handshake)
-                .await
-                .unwrap_or(Err(ErrorKind::TimedOut.into()))
-            {
-                Ok(stream) => serve(Box::new(stream), endpoint, instance).await,
-                Err(error) => tracing::debug!(
-                    "Error accepting a TLS connection from {}: {error}",
-                    endpoint.address
-                ),
-            }
-        });
         Ok(())
     }
 
@@ -209,7 +226,48 @@ impl Drop for Listener {
     }
 }
 
-async fn serve(mut stream: Box<dyn Stream>, endpoint: Endpoint, instance: Arc<Instance>) {
+/// Counts an accepted socket for as long as it is open.
+struct Place(Arc<Instance>);
+
+impl Place {
+    fn take(instance: &Arc<Instance>) -> Option<Self> {
+        let others = instance.accepted_sockets.fetch_add(1, Ordering::Relaxed);
+        let place = Self(instance.clone());
+        (others < instance.config().max_clients + EXTRA_SOCKETS).then_some(place)
+    }
+}
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        self.0.accepted_sockets.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+async fn serve_over_tls(
+    socket: impl Stream + 'static,
+    acceptor: tls::Acceptor,
+    endpoint: Endpoint,
+    instance: Arc<Instance>,
+) {
+    let handshake = tokio::time::timeout(LONGEST_HANDSHAKE, acceptor.accept(socket));
+    let address = &endpoint.address;
+    match handshake.await.unwrap_or(Err(ErrorKind::TimedOut.into())) {
+        Ok((stream, names)) => serve(Box::new(stream), endpoint, &names, instance).await,
+        Err(error) if error.kind() == ErrorKind::InvalidData => {
+            tracing::warn!("Error accepting a TLS connection from {address}: {error}")
+        }
+        // Probes of the port connect and leave all the time.
+        Err(error) => tracing::debug!("No TLS handshake from {address}: {error}"),
+    }
+}
+
+/// `certified_names` are the user names in the client's TLS certificate.
+async fn serve(
+    mut stream: Box<dyn Stream>,
+    endpoint: Endpoint,
+    certified_names: &[String],
+    instance: Arc<Instance>,
+) {
     let config = instance.config();
     let admitted = match config.protected_mode
         && instance.acl.default.user().takes_any_password
@@ -226,7 +284,8 @@ async fn serve(mut stream: Box<dyn Stream>, endpoint: Endpoint, instance: Arc<In
     match admitted {
         Ok(client) => {
             tracing::debug!("Accepted {}", client.endpoint.address);
-            Connection::new(stream, client, None, instance).serve().await;
+            let certified = instance.certified_account(&client, certified_names);
+            Connection::new(stream, client, certified, instance).serve().await;
         }
         Err(reason) => drop((stream.write_all(reason.as_bytes()).await, stream.shutdown().await)),
     }
@@ -259,6 +318,10 @@ fn is_unsupported(error: &io::Error) -> bool {
     matches!(error.raw_os_error(), Some(libc::EAFNOSUPPORT | libc::EPROTONOSUPPORT))
 }
 
+fn about(subject: impl std::fmt::Display) -> impl FnOnce(io::Error) -> io::Error {
+    move |error| io::Error::new(error.kind(), format!("{subject}: {error}"))
+}
+
 /// Test harnesses look for these words to learn that a port is taken.
 fn failure(place: impl std::fmt::Display, error: &io::Error) -> io::Error {
     io::Error::new(error.kind(), format!("Failed listening on {place}: {error}"))
@@ -279,7 +342,8 @@ mod tests {
         let instance = Instance::new(watch::Sender::new(Arc::new(reader.finish()))).unwrap();
         let (mut near, far) = tokio::io::duplex(4096);
         near.write_all(b"PING\r\nQUIT\r\n").await.unwrap();
-        serve(Box::new(far), Endpoint { is_local: false, ..Endpoint::default() }, instance).await;
+        serve(Box::new(far), Endpoint { is_local: false, ..Endpoint::default() }, &[], instance)
+            .await;
         let mut answer = String::new();
         near.read_to_string(&mut answer).await.unwrap();
         answer.split_whitespace().next().unwrap().into()

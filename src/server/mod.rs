@@ -3,6 +3,7 @@
 //! A command runs on the worker thread that read it. Expiry, eviction, the append-only file and the
 //! link to a primary are tasks like any connection. Other threads only load, save, sync and free.
 
+mod certificates;
 mod connection;
 mod each_worker;
 mod embedded;
@@ -140,6 +141,7 @@ impl Server {
         tokio::spawn(commands::sync_forever(instance.clone()));
         tokio::spawn(commands::tend_forever(instance.clone()));
         tokio::spawn(link::follow_forever(instance.clone()));
+        tokio::spawn(certificates::reload_forever(instance.clone()));
         drop(entered);
         Ok(Self { runtime, instance, ports, loading: Mutex::new(loading) })
     }
@@ -149,7 +151,9 @@ fn begin_loading(
     instance: &Arc<Instance>,
     runtime: &Runtime,
 ) -> io::Result<Option<oneshot::Receiver<io::Result<()>>>> {
-    if !instance.config().persistence.uses_files {
+    let config = instance.config();
+    let names_a_file = config.snapshot_file().is_some() || config.persistence.aof.is_on;
+    if !config.persistence.uses_files || !names_a_file {
         instance.note_saved(0);
         return Ok(None);
     }

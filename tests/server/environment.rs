@@ -107,3 +107,69 @@ fn save_points_replace_those_of_the_file() {
     eventually("the server listens", || Client::connect(address).is_ok());
     assert_eq!(setting(&mut server.client(), "save"), "200 2 300 3");
 }
+
+const OPEN_DEFAULT_USER: &str = "user default on nopass sanitize-payload ~* &* +@all -keys\n";
+
+/// Which of the passwords `old` and `new` let a client in. An open server takes both.
+fn passwords_of(server: &Process) -> Vec<&'static str> {
+    let works = |password: &&str| !server.client().call(&["AUTH", "default", password]).is_error();
+    ["old", "new"].into_iter().filter(works).collect()
+}
+
+#[test]
+fn a_password_from_a_variable_or_a_flag_closes_a_server_that_the_file_leaves_open() {
+    let with_password = "user default on >old ~* +@all";
+    for (lines, is_flag, expected) in [
+        (OPEN_DEFAULT_USER, false, "new"),
+        (OPEN_DEFAULT_USER, true, "new"),
+        (with_password, false, "new"),
+        (with_password, true, "old"),
+    ] {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, lines).unwrap();
+        for is_acl_file in [false, true] {
+            let mut command = Command::new(RUDDLE);
+            command.args(is_acl_file.then_some("--aclfile")).arg(file.path());
+            match is_flag {
+                true => command.args(["--requirepass", "new"]),
+                false => command.env("RUDDLE_REQUIREPASS", "new"),
+            };
+            let server = Process::start(&mut command);
+            let mut client = server.client();
+            client.expect("PING", "-NOAUTH...");
+            client.expect(&format!("AUTH {expected}"), "OK");
+            assert_eq!(client.ask("KEYS *").is_error(), lines == OPEN_DEFAULT_USER);
+            assert_eq!(client.ask("ACL LOAD").is_error(), !is_acl_file);
+            assert_eq!(passwords_of(&server), [expected]);
+        }
+    }
+}
+
+#[test]
+fn a_rewrite_copies_no_secret_from_a_file() {
+    for prefix in ["RUDDLE", "RUDDLE_DEFAULT"] {
+        let directory = tempfile::tempdir().unwrap();
+        let [file, password, users] =
+            ["redis.conf", "password", "users"].map(|name| directory.path().join(name));
+        fs::write(&file, OPEN_DEFAULT_USER).unwrap();
+        fs::write(&password, "old").unwrap();
+        fs::write(&users, "ada on >a +ping").unwrap();
+        let variables = [("REQUIREPASS", &password), ("MASTERAUTH", &password), ("USER", &users)]
+            .map(|(name, path)| (format!("{prefix}_{name}_FILE"), path));
+        let mut server = Process::start(Command::new(RUDDLE).arg(&file).envs(variables));
+        let mut client = server.client();
+        client.expect("AUTH old", "OK");
+        client.expect("CONFIG REWRITE", "OK");
+        let text = fs::read_to_string(&file).unwrap();
+        assert!(text.ends_with("\nuser default on sanitize-payload ~* &* +@all -keys\n"), "{text}");
+        assert!(["requirepass", "masterauth", "ada"].iter().all(|word| !text.contains(word)));
+
+        client.expect("CONFIG SET masterauth typed", "OK");
+        client.expect("CONFIG REWRITE", "OK");
+        assert!(fs::read_to_string(&file).unwrap().contains("\nmasterauth typed\n"));
+        fs::write(&password, "new").unwrap();
+        server.restart();
+        assert_eq!(passwords_of(&server), ["new"]);
+        server.client().expect("AUTH ada a", "OK");
+    }
+}

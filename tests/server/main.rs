@@ -18,4 +18,5 @@ mod process;
 mod recipes;
 mod replication;
 mod script;
+mod start_up;
 mod tls;

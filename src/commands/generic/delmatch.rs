@@ -1,6 +1,8 @@
 //! DELMATCH, which Redis lacks.
 
 use crate::acl::{Attempt, KeyAccess};
+use crate::commands::access;
+use crate::commands::call::Origin;
 use crate::commands::prelude::*;
 use crate::commands::sweep::Sweep;
 use crate::glob;
@@ -13,16 +15,25 @@ pub fn command() -> Command {
 }
 
 fn delmatch(call: &mut Call) -> Result {
+    let (instance, account) = (call.instance, call.session.account.clone());
+    access::check_with_renamings(instance, &account, call.command, call.args.request()).map_err(
+        |refusal| {
+            access::log(instance, call.session, &refusal, Origin::Connection);
+            Error::quoting("NOPERM ", &refusal.brief(), "")
+        },
+    )?;
     let pattern = call.args.bytes()?.to_vec();
     let kind = call.args.eat("TYPE").then(|| kind_named(call.args.bytes()?)).transpose()?;
     call.args.end()?;
 
-    let (account, command_id) = (call.session.account.clone(), Some(call.command.id));
+    let (command_id, proviso) =
+        (Some(call.command.id), access::proviso_with_renamings(instance, call.command));
     let (mut sweep, mut reply) = (Sweep::new(call), Reply::new(call.reply.protocol));
     call.defer(async move {
         let may_delete = |key: &[u8]| {
             let (keys, first_argument) = (vec![(key, KeyAccess::WRITE)], Some(&pattern[..]));
-            let attempt = Attempt { command_id, first_argument, keys, ..Attempt::default() };
+            let attempt =
+                Attempt { command_id, proviso, first_argument, keys, ..Attempt::default() };
             account.user().check(&attempt).is_ok()
         };
         let is_doomed = |entry: &Entry| {

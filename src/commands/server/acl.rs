@@ -182,7 +182,7 @@ fn dryrun(call: &mut Call) -> Result {
     if !command.accepts_count(request.len()) {
         return Err(command.wrong_arity());
     }
-    match access::check(&account, command, request) {
+    match access::check_with_renamings(call.instance, &account, command, request) {
         Ok(()) => call.reply.ok(),
         Err(refusal) => call.reply.bulk(refusal.in_full()),
     }

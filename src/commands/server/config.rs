@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::commands::instance::History;
 use crate::commands::prelude::*;
 use crate::config::{self, Config, Directive, Mutability};
-use crate::glob;
+use crate::{descriptors, glob};
 
 pub fn command() -> Command {
     let (admin, on_all_nodes) = (
@@ -117,6 +117,21 @@ fn set(call: &mut Call) -> Result {
             "switch appendonly off first, since its files would stay behind",
         ));
     }
+    // An embedded server has no files to protect, and the limit belongs to the program around it.
+    if !config.extras.is_embedded {
+        if let Some((_, name, _)) = is_changed("maxclients") {
+            let room = descriptors::make_room_for_clients(&config);
+            if room < config.max_clients {
+                let problem = format!(
+                    "The operating system is not able to handle the specified number of clients, \
+                     try with {room}"
+                );
+                return Err(failure(name, &problem));
+            }
+        } else if let Some((_, name, _)) = is_changed("bind") {
+            descriptors::fit_max_clients(&mut config).map_err(|problem| failure(name, &problem))?;
+        }
+    }
     let tls = is_changed("tls-")
         .map(|(_, name, _)| {
             crate::tls::acceptor(&config).map_err(|problem| failure(name, &problem))
@@ -162,7 +177,7 @@ fn rewrite(call: &mut Call) -> Result {
         .as_ref()
         .ok_or(Error::new("ERR The server is running without a config file"))?;
     let users = if config.acl.file.is_none() {
-        call.instance.acl.lines_beyond(&config.password)
+        call.instance.acl.lines_for_config_file(&config)
     } else {
         Vec::new()
     };

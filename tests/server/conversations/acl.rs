@@ -90,3 +90,25 @@ fn the_acl_file_is_saved_and_loaded_whole_or_not_at_all() {
     );
     conversation.play(r#"ACL USERS -> ["default", "reader", "writer"]"#);
 }
+
+#[test]
+fn rules_may_name_what_only_redis_or_valkey_has_and_are_kept() {
+    let rules = "+@all -hotkeys|start -vadd -arset -commandlog -@search +@json -json.set -ft._list";
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, format!("user app on nopass ~* alldbs {rules} -flushall\n")).unwrap();
+    converse_with(
+        &format!("aclfile {:?}", file.path()),
+        "
+        ACL SETUSER app -@jsonn    -> -ERR Error in ACL SETUSER modifier '-@jsonn': Unknown command...
+        ACL SETUSER app -hotkey    -> -ERR Error in ACL SETUSER modifier '-hotkey': Unknown command...
+        ACL SETUSER app db=0,1     -> -ERR Error in ACL SETUSER modifier 'db=0,1': Ruddle cannot confine...
+        ACL SETUSER app (resetdbs) -> -ERR Error in ACL SETUSER modifier '(resetdbs)': Ruddle cannot confine...
+        ACL SAVE                   -> OK
+        ACL LOAD                   -> OK
+        AUTH app x                 -> OK
+        SET k v                    -> OK
+        FLUSHALL                   -> -NOPERM...
+    ",
+    );
+    assert!(std::fs::read_to_string(&file).unwrap().contains(&format!(" {rules} -flushall\n")));
+}

@@ -1,6 +1,6 @@
 //! DELMATCH.
 
-use crate::script::{Conversation, converse};
+use crate::script::{Conversation, converse, converse_with};
 use crate::support::eventually;
 
 #[test]
@@ -81,4 +81,41 @@ fn others_are_served_between_its_steps_and_a_pause_holds_it() {
         conversation.play(&format!("-> {KEYS}\nDBSIZE -> 0"));
         (1..KEYS).contains(&left)
     });
+}
+
+#[test]
+fn whoever_may_not_flush_needs_it_granted_by_name() {
+    converse(
+        r#"MSET a x b x c x -> OK
+        ACL SETUSER u on nopass ~* +@all -flushall -flushdb -keys -> OK
+        2: AUTH u x     -> OK
+        2: DELMATCH *   -> -NOPERM User u has no permissions to run the 'delmatch' command
+        ACL SETUSER u +flushdb -> OK
+        2: DELMATCH *   -> -NOPERM...
+        ACL SETUSER u +flushall -> OK
+        2: DELMATCH a   -> 1
+        ACL SETUSER u -flushdb +delmatch -> OK
+        2: DELMATCH b   -> 1
+        ACL SETUSER u -@dangerous +@write -flushall -> OK
+        2: DELMATCH *   -> -NOPERM...
+        ACL SETUSER u (+delmatch ~other:*) -> OK
+        2: DELMATCH *   -> 0
+        KEYS *          -> ["c"]"#,
+    );
+}
+
+#[test]
+fn renaming_a_flush_takes_it_away_too() {
+    converse_with(
+        "rename-command FLUSHALL ''",
+        r#"SET k v      -> OK
+        DELMATCH *      -> -NOPERM User default has no permissions to run the 'delmatch' command
+        ACL DRYRUN default DELMATCH * -> "User default has no permissions...
+        ACL SETUSER default +delmatch -> OK
+        DELMATCH *      -> 1"#,
+    );
+    converse_with(
+        "rename-command FLUSHDB secret1\nrename-command DELMATCH secret2",
+        "SET k v -> OK\nsecret2 * -> 1",
+    );
 }

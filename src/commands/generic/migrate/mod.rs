@@ -4,6 +4,7 @@
 //! has passed. Commands on other shards go on meanwhile.
 
 mod target;
+mod wire;
 
 use std::time::Duration;
 
@@ -13,6 +14,7 @@ use target::{Route, Target};
 
 use crate::commands::prelude::*;
 use crate::commands::table::{Extent, Start};
+use crate::config::Config;
 use crate::persist::rdb::payload;
 use crate::resp::Request;
 
@@ -68,7 +70,7 @@ struct Migration<'a> {
 }
 
 impl<'a> Migration<'a> {
-    fn parse(args: &mut Args<'a>) -> Result<Self> {
+    fn parse(args: &mut Args<'a>, config: &Config) -> Result<Self> {
         let (host, port, key) = (args.bytes()?, args.bytes()?, args.key()?);
         let mut numbers = args.split_off(2).ok_or(Error::SYNTAX)?;
         let (mut copies, mut replaces, mut credentials) = (false, false, None);
@@ -94,18 +96,29 @@ impl<'a> Migration<'a> {
             _ => DEFAULT_TIMEOUT,
         };
         let credentials = credentials.into_iter().flatten().map(Vec::from).collect();
-        let route = Route { host: host.into(), port: port.into(), credentials };
+        let route = Route {
+            host: host.into(),
+            port: port.into(),
+            credentials,
+            uses_tls: config.tls.secures_migration,
+        };
         Ok(Self { route, keys, database, timeout, copies, replaces })
     }
 
     /// Sends a RESTORE for each key, and notes in `moved` the keys that the target has taken.
-    fn run(&self, idle: &IdleTargets, restores: &[u8], moved: &mut Vec<&'a [u8]>) -> Result {
+    fn run(
+        &self,
+        config: &Config,
+        idle: &IdleTargets,
+        restores: &[u8],
+        moved: &mut Vec<&'a [u8]>,
+    ) -> Result {
         // SELECT is answered first, or its refusal would leave the keys in another database. That
         // also shows whether a kept connection is still alive.
         let kept = idle.take(&self.route, self.timeout).map(|target| target.select(self.database));
         let mut target = match kept {
             Some(Ok(target)) => target,
-            _ => Target::connect(&self.route, self.timeout)?.select(self.database)?,
+            _ => Target::connect(&self.route, self.timeout, config)?.select(self.database)?,
         };
         target.send(restores)?;
         let mut outcome = Ok(());
@@ -120,7 +133,8 @@ impl<'a> Migration<'a> {
 }
 
 fn migrate(call: &mut Call) -> Result {
-    let mut migration = Migration::parse(&mut call.args)?;
+    let config = call.instance.config();
+    let mut migration = Migration::parse(&mut call.args, &config)?;
     migration.keys.retain(|key| call.db.read_entry(key).is_some());
     if migration.keys.is_empty() {
         call.reply.simple("NOKEY");
@@ -135,7 +149,8 @@ fn migrate(call: &mut Call) -> Result {
     }
 
     let (idle, mut moved) = (&call.instance.idle_targets, Vec::new());
-    let outcome = tokio::task::block_in_place(|| migration.run(idle, restores.bytes(), &mut moved));
+    let outcome =
+        tokio::task::block_in_place(|| migration.run(&config, idle, restores.bytes(), &mut moved));
     if !migration.copies && !moved.is_empty() {
         moved.iter().for_each(|key| _ = call.db.write(key, |slot| slot.delete()));
         call.db.journal(|effect| effect.word("DEL").words(&moved));

@@ -1,6 +1,6 @@
 //! MIGRATE's connections to other servers.
 
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind};
 use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
@@ -9,10 +9,12 @@ use parking_lot::Mutex;
 use redis_protocol::resp2::decode::decode;
 use redis_protocol::resp2::types::OwnedFrame;
 
+use super::wire::{Wire, time_until};
+use crate::config::Config;
+use crate::descriptors::MOST_IDLE_TARGETS;
 use crate::number::parse_integer;
 use crate::resp::{Error, Reply, Result};
 
-const MOST_IDLE_TARGETS: usize = 64;
 const LONGEST_IDLE: Duration = Duration::from_secs(10);
 /// The time-out holds for each reply, and for sending each piece of this size.
 const PIECE_BYTES: usize = 64 << 10;
@@ -30,6 +32,7 @@ pub struct Route {
     pub port: Vec<u8>,
     /// Nothing, a password, or a name and a password.
     pub credentials: Vec<Vec<u8>>,
+    pub uses_tls: bool,
 }
 
 /// Connections that are kept for a while: moving keys one by one would else use up the local ports.
@@ -83,13 +86,13 @@ async fn sweep_until_empty(idle: Arc<Mutex<Idle>>) {
 /// A connection on which nothing waits for longer than the time-out.
 pub struct Target {
     route: Route,
-    socket: TcpStream,
+    wire: Wire,
     timeout: Duration,
     unread: Vec<u8>,
 }
 
 impl Target {
-    pub fn connect(route: &Route, timeout: Duration) -> Result<Self> {
+    pub fn connect(route: &Route, timeout: Duration, config: &Config) -> Result<Self> {
         let deadline = Instant::now() + timeout;
         let addresses = resolve(&route.host, &route.port, timeout).ok_or(CANNOT_CONNECT)?;
         let connect = |address| TcpStream::connect_timeout(address, time_until(deadline)?);
@@ -97,7 +100,16 @@ impl Target {
         let socket =
             addresses.iter().find_map(|address| connect(address).ok()).ok_or(CANNOT_WRITE)?;
         socket.set_nodelay(true).or(Err(CANNOT_WRITE))?;
-        let mut target = Self { route: route.clone(), socket, timeout, unread: Vec::new() };
+        let host = String::from_utf8_lossy(&route.host);
+        let wire = if route.uses_tls {
+            Wire::tls(socket, deadline, &host, config).map_err(|error| {
+                tracing::warn!("MIGRATE cannot reach {} over TLS: {error}", host.escape_debug());
+                CANNOT_CONNECT
+            })?
+        } else {
+            Wire::plain(socket, deadline)
+        };
+        let mut target = Self { route: route.clone(), wire, timeout, unread: Vec::new() };
         if !route.credentials.is_empty() {
             target.ask("AUTH", &route.credentials)?;
         }
@@ -132,13 +144,8 @@ impl Target {
         self.receive()?
     }
 
-    fn write(&mut self, mut piece: &[u8]) -> io::Result<()> {
-        let deadline = Instant::now() + self.timeout;
-        while !piece.is_empty() {
-            self.socket.set_write_timeout(Some(time_until(deadline)?))?;
-            piece = &piece[unless_interrupted(self.socket.write(piece))?.unwrap_or(0)..];
-        }
-        Ok(())
+    fn write(&mut self, piece: &[u8]) -> io::Result<()> {
+        self.wire.until(Instant::now() + self.timeout).write_all(piece)
     }
 
     fn read(&mut self) -> io::Result<OwnedFrame> {
@@ -150,10 +157,9 @@ impl Target {
                 self.unread.drain(..len);
                 return Ok(frame);
             }
-            self.socket.set_read_timeout(Some(time_until(deadline)?))?;
-            match unless_interrupted(self.socket.read(&mut buffer))? {
-                Some(0) => break,
-                count => self.unread.extend(&buffer[..count.unwrap_or(0)]),
+            match self.wire.until(deadline).read(&mut buffer)? {
+                0 => break,
+                count => self.unread.extend(&buffer[..count]),
             }
         }
         Err(ErrorKind::InvalidData.into())
@@ -169,15 +175,4 @@ fn resolve(host: &[u8], port: &[u8], timeout: Duration) -> Option<Vec<SocketAddr
     let (name, (sender, receiver)) = ((host.to_owned(), port), mpsc::channel());
     std::thread::Builder::new().spawn(move || sender.send(name.to_socket_addrs())).ok()?;
     Some(receiver.recv_timeout(timeout).ok()?.ok()?.collect())
-}
-
-fn time_until(deadline: Instant) -> io::Result<Duration> {
-    deadline.checked_duration_since(Instant::now()).ok_or(ErrorKind::TimedOut.into())
-}
-
-fn unless_interrupted(result: io::Result<usize>) -> io::Result<Option<usize>> {
-    match result {
-        Err(error) if error.kind() == ErrorKind::Interrupted => Ok(None),
-        result => result.map(Some),
-    }
 }
