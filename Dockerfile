@@ -3,6 +3,7 @@ ARG RUST_IMAGE=docker.io/library/rust:1.95-slim-trixie
 ARG BASE_IMAGE=docker.io/library/debian:trixie-slim
 
 FROM ${RUST_IMAGE} AS build
+RUN apt-get update && apt-get install --yes --no-install-recommends libssl-dev pkg-config
 WORKDIR /src
 COPY . .
 RUN --mount=type=cache,id=ruddle-target,target=/src/target \
@@ -11,13 +12,14 @@ RUN --mount=type=cache,id=ruddle-target,target=/src/target \
 
 FROM ${BASE_IMAGE}
 # The ids are the official image's, so that its volumes work here and ours work there.
+# The group may write to /data for the sake of a root that has no capabilities.
 # Health checks in compose files rely on the exit codes of the real redis-cli.
 RUN groupadd --system --gid 999 redis \
     && useradd --system --uid 999 --gid redis --home-dir /data redis \
     && apt-get update \
-    && apt-get install --yes --no-install-recommends procps redis-tools tzdata \
+    && apt-get install --yes --no-install-recommends libssl3t64 procps redis-tools tzdata \
     && rm -rf /var/lib/apt/lists/* \
-    && install --directory --owner redis --group redis /data \
+    && install --directory --owner redis --group root --mode 775 /data \
     && ln --symbolic ruddle /usr/local/bin/redis-server
 COPY --from=build /ruddle /usr/local/bin/
 COPY container/docker-entrypoint.sh /usr/local/bin/

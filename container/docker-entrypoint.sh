@@ -1,6 +1,30 @@
 #!/bin/sh
 # Takes the commands that the official Redis image takes, and runs the server as `redis`.
+# shellcheck disable=SC2086
 set -eu
+
+as_redis='setpriv --reuid redis --regid redis --clear-groups --no-new-privs --'
+
+# A file that is mounted read-only cannot change hands, and may not need to.
+hand_over() {
+    find "$@" ! -user redis -exec chown --no-dereference redis {} + || true
+}
+
+# Only what the server itself needs: the volume may be a folder that is shared with others.
+# The argument is the server's first, which may be its config file.
+fix_owners() {
+    $as_redis test -w /data -a -x /data || hand_over /data -maxdepth 0
+    hand_over /data -maxdepth 1 -type f \( -name '*.rdb' -o -name '*.aof' \)
+    for part in /data/appendonlydir/. /data/*/*.aof.manifest; do
+        [ -e "$part" ] || continue
+        hand_over "${part%/*}" -maxdepth 0 -type d
+        hand_over "${part%/*}" -maxdepth 1 -type f \
+            \( -name '*.rdb' -o -name '*.aof' -o -name '*.manifest' \)
+    done
+    if [ -f "$1" ] && ! $as_redis test -r "$1"; then
+        hand_over "$1" -maxdepth 0 -type f
+    fi
+}
 
 # A shell passes no signal on, so `docker stop` would kill a server beneath it before it had saved.
 run_and_relay_signals() {
@@ -25,11 +49,12 @@ esac
 
 case ${1##*/} in
     redis-server | ruddle)
-        if [ "$(id -u)" = 0 ]; then
-            # Only the volume: with another working directory, this could give away the system.
-            # A file that is mounted read-only cannot change hands, and need not.
-            find /data ! -user redis -exec chown --no-dereference redis {} + || true
-            exec setpriv --reuid redis --regid redis --clear-groups --no-new-privs -- "$@"
+        if [ "$(id -u)" = 0 ] && [ -z "${SKIP_DROP_PRIVS:-}" ]; then
+            if $as_redis true 2>/dev/null; then
+                [ -n "${SKIP_FIX_PERMS:-}" ] || fix_owners "${2:-}"
+                exec $as_redis "$@"
+            fi
+            echo "Staying root: becoming redis takes the capabilities SETUID and SETGID." >&2
         fi
         ;;
     sh | bash) [ $# = 1 ] || run_and_relay_signals "$@" ;;
