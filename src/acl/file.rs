@@ -93,7 +93,15 @@ impl Acl {
                 }
                 _ => Err("the line should start with user keyword followed by the username".into()),
             };
-            outcome.map_err(|problem| format!("{}:{}: {problem}", path.display(), index + 1))?;
+            outcome.map_err(|problem| {
+                let hint = invisible_character(line).map_or(String::new(), |character| {
+                    format!(
+                        " (the line holds the invisible character {})",
+                        character.escape_unicode()
+                    )
+                });
+                format!("{}:{}: {problem}{hint}", path.display(), index + 1)
+            })?;
         }
         Ok(users)
     }
@@ -125,6 +133,12 @@ fn impose_password(users: &mut Users, config: &Config) {
     if wins && !config.password.is_empty() {
         default.set_only_password(&config.password);
     }
+}
+
+/// Such as a no-break space, which a line that was pasted from a web page may have for a space.
+fn invisible_character(line: &[u8]) -> Option<char> {
+    let is_invisible = |c: &char| (c.is_control() || c.is_whitespace()) && !c.is_ascii_whitespace();
+    String::from_utf8_lossy(line).chars().find(is_invisible)
 }
 
 fn line(name: &[u8], user: &User) -> Vec<u8> {

@@ -32,7 +32,7 @@ pub struct Attempt<'a> {
     pub are_channels_patterns: bool,
 }
 
-/// For a command that Redis lacks, which rules that were written for Redis would allow by oversight.
+/// For a command that Redis lacks, which rules written for Redis would allow by oversight.
 /// Being granted by name, as by `+delmatch`, always meets it.
 #[derive(Clone, Copy)]
 pub enum Proviso {

@@ -74,7 +74,7 @@ fn clients() -> Vec<Directive> {
     vec![
         integer("maxclients", "10000", 1..=u32::MAX.into())
             .sets(|config, value| config.max_clients = value.size())
-            .help("How many clients may be connected at once. It is lowered to fit the open-file limit."),
+            .help("How many clients may be connected at once. The open-file limit may lower it."),
         integer("timeout", "0", 0..=INT_MAX)
             .sets(|config, value| config.idle_timeout = value.seconds())
             .help("Seconds after which an idle client is closed, unless it is blocked or subscribed. 0: never."),

@@ -113,7 +113,7 @@ fn peers() -> Vec<Directive> {
             })
             .help(
                 "Log a client in as the user that this field of its certificate names. If there\n\
-                 is no such user, or it is off, the client starts as any other, and ACL LOG says so.",
+                 is no such user, or it is off, the client starts as any other. See ACL LOG.",
             ),
         switch("tls-cluster", "no")
             .sets(|config, value| config.tls.secures_migration = value.is_on())

@@ -82,7 +82,7 @@ fn run() -> Result<(), Box<dyn Error>> {
         tracing::warn!("Failed to write PID file: {error}");
     }
     let outcome = server.block_on(serve_until_stopped(&server, &config));
-    // Not before, since a failed save calls the shutdown off, and systemd would then kill the server.
+    // Not earlier: a failed save calls the shutdown off, and systemd would then kill the server.
     supervisor::report(&config, Stage::Stopping);
     server.stop();
     pid_file.into_iter().for_each(|path| drop(fs::remove_file(path)));

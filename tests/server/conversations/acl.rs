@@ -88,6 +88,9 @@ fn the_acl_file_is_saved_and_loaded_whole_or_not_at_all() {
             .text()
             .contains(":2: Error in ACL SETUSER modifier '+nosuch'")
     );
+    std::fs::write(&file, "user\u{a0}pasted on\n").unwrap();
+    let refusal = conversation.client('1').ask("ACL LOAD").text();
+    assert!(refusal.contains(r"(the line holds the invisible character \u{a0})"));
     conversation.play(r#"ACL USERS -> ["default", "reader", "writer"]"#);
 }
 
