@@ -2,7 +2,7 @@
 //!
 //! Each action owes the limiter one interval of time, and is allowed unless the debt would pass
 //! the limit. The key holds only the Unix time, in nanoseconds, at which the debt is paid off, and
-//! expires then.
+//! expires then. A negative quantity pays some of the debt back.
 
 use crate::clock::UnixMillis;
 use crate::commands::call::Origin;
@@ -29,7 +29,7 @@ pub fn command() -> Command {
 
 fn throttle(call: &mut Call) -> Result {
     let (key, rate) = (call.args.key()?, Rate::read(&mut call.args)?);
-    let quantity = if call.args.is_empty() { 1 } else { call.args.integer_in(0..=i64::MAX)? };
+    let quantity = if call.args.is_empty() { 1 } else { call.args.integer()? };
     call.args.end()?;
 
     let (now, cost) = (now(call), rate.interval * Nanos::from(quantity));
@@ -37,9 +37,13 @@ fn throttle(call: &mut Call) -> Result {
         let mut debt = paid_off_at(slot)?.map_or(0, |time| (time - now).clamp(0, MOST_DEBT));
         let excess = debt + cost - rate.most_debt();
         let is_limited = excess > 0;
-        if !is_limited && cost > 0 {
-            debt += cost;
-            store(slot, now + debt);
+        if !is_limited && cost != 0 {
+            debt = (debt + cost).max(0);
+            if debt > 0 {
+                store(slot, now + debt);
+            } else if slot.delete() {
+                slot.journal(|effect| effect.word("DEL").word(key));
+            }
         }
         let remaining = (rate.most_debt() - debt).max(0) / rate.interval;
         let can_retry = is_limited && cost <= rate.most_debt();
