@@ -1,4 +1,4 @@
-//! The one source of time for deadlines and time-outs. Tests freeze and advance it.
+//! The one source of time for deadlines and time-outs. Tests freeze and move it.
 
 use std::pin::pin;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -12,7 +12,7 @@ pub type UnixMillis = i64;
 
 const RUNNING: i64 = i64::MIN;
 
-/// The system's clock, unless it has been frozen or advanced.
+/// The system's clock, unless it has been frozen or moved.
 pub struct Clock {
     frozen_at_micros: AtomicI64,
     /// How far it is ahead of the system's, while it runs.
@@ -47,6 +47,19 @@ impl Clock {
         }
     }
 
+    /// Whether the clock stands still.
+    pub fn is_frozen(&self) -> bool {
+        self.frozen_at_micros.load(Ordering::Acquire) != RUNNING
+    }
+
+    /// How far the clock is ahead of the system's. It is negative if the clock is behind.
+    pub fn lead_micros(&self) -> i64 {
+        match self.frozen_at_micros.load(Ordering::Acquire) {
+            RUNNING => self.lead_micros.load(Ordering::Acquire),
+            frozen => frozen - system_micros(),
+        }
+    }
+
     /// Stops the clock at `time`.
     pub fn freeze_at(&self, time: UnixMillis) {
         self.change(|_| self.frozen_at_micros.store(time.saturating_mul(1000), Ordering::Release));
@@ -75,9 +88,28 @@ impl Clock {
         });
     }
 
+    /// Makes the clock show `time`, whether or not it runs.
+    pub fn set(&self, time: UnixMillis) {
+        self.change(|is_frozen| {
+            if is_frozen {
+                self.frozen_at_micros.store(time * 1000, Ordering::Release);
+            } else {
+                self.lead_micros.store(time * 1000 - system_micros(), Ordering::Release);
+            }
+        });
+    }
+
+    /// Makes it the system's clock again.
+    pub fn reset(&self) {
+        self.change(|_| {
+            self.lead_micros.store(0, Ordering::Release);
+            self.frozen_at_micros.store(RUNNING, Ordering::Release);
+        });
+    }
+
     fn change(&self, change: impl FnOnce(bool)) {
         let _changing = self.changing.lock();
-        change(self.frozen_at_micros.load(Ordering::Acquire) != RUNNING);
+        change(self.is_frozen());
         self.moved.notify_waiters();
     }
 

@@ -6,7 +6,8 @@ use std::time::Duration;
 use super::prelude::*;
 use super::{Instance, dispatch};
 use crate::client::ClientId;
-use crate::clock::UnixMillis;
+use crate::clock::{Clock, UnixMillis};
+use crate::keyspace::Pauser;
 
 /// The end of the year 9999.
 const LATEST: UnixMillis = 253_402_300_799_999;
@@ -29,6 +30,16 @@ pub fn command() -> Command {
             "",
             "Lets the clock run on from what it shows.",
         ),
+        Command::new("clock|set", 3, flags, set).docs(
+            "8.8.0",
+            "unix-time-milliseconds:int",
+            "Moves the clock to a time, forward or back.",
+        ),
+        Command::new("clock|reset", 2, flags, |call| change(call, Change::Reset)).docs(
+            "8.8.0",
+            "",
+            "Returns to the system's clock.",
+        ),
         Command::help("clock|help", "8.8.0"),
     ];
     Command::container("clock", subcommands).docs("8.8.0", "", "Controls time, for tests.")
@@ -39,11 +50,18 @@ pub enum Change {
     Freeze,
     Advance(Duration),
     Resume,
+    Set(UnixMillis),
+    Reset,
 }
 
 fn advance(call: &mut Call) -> Result {
     let millis = call.args.integer_in(0..=i64::MAX)?;
     change(call, Change::Advance(Duration::from_millis(millis as u64)))
+}
+
+fn set(call: &mut Call) -> Result {
+    let time = call.args.integer_in(0..=LATEST)?;
+    change(call, Change::Set(time))
 }
 
 fn change(call: &mut Call, change: Change) -> Result {
@@ -64,17 +82,62 @@ fn change(call: &mut Call, change: Change) -> Result {
 impl Instance {
     /// Completes once the change, and all that it makes due, has happened.
     pub async fn change_clock(&self, change: Change) -> Result {
+        let clock = &self.keyspace.clock;
         match change {
-            Change::Freeze => self.keyspace.clock.freeze(),
-            Change::Resume => self.keyspace.clock.resume(),
+            Change::Freeze => clock.freeze(),
+            Change::Resume => clock.resume(),
             Change::Advance(span) => {
-                let room = LATEST - self.keyspace.clock.now();
+                let room = LATEST - clock.now();
                 let millis = i64::try_from(span.as_millis()).ok().filter(|&millis| millis <= room);
                 self.advance(millis.ok_or(Error::new("ERR the clock cannot pass the year 9999"))?)
                     .await;
             }
+            Change::Set(time) => {
+                let millis = time - clock.now();
+                if millis > 0 {
+                    self.advance(millis).await;
+                }
+                // A running clock has run on during the advance, and must not lose that time. A
+                // frozen one may still show a fraction of a millisecond too much.
+                if millis < 0 || clock.is_frozen() {
+                    self.jump(|clock| clock.set(time)).await;
+                }
+            }
+            Change::Reset => {
+                let millis_behind = -clock.lead_micros() / 1000;
+                if millis_behind > 0 {
+                    self.advance(millis_behind).await;
+                }
+                self.jump(Clock::reset).await;
+            }
         }
         Ok(())
+    }
+
+    /// Makes a change that may set the clock back. It holds every lock meanwhile, so that no
+    /// command or script sees both times.
+    async fn jump(&self, change: impl FnOnce(&Clock)) {
+        // What is overdue goes first, or it would come back to life.
+        self.settle(0).await;
+        let keyspace = &self.keyspace;
+        let mut db = self.exclusive(keyspace.token().await);
+        let before = keyspace.clock.now();
+        change(&keyspace.clock);
+        let after = keyspace.clock.now();
+        if after < before {
+            db.follow_clock_back(before, after);
+            // Time-outs and pauses are kept as the time of their end, so each would last longer by
+            // the whole jump, and a pause that was over would hold again.
+            for waiter in keyspace.waiters() {
+                if let (Some(_), Some(answer)) =
+                    (waiter.awaited.deadline, &waiter.awaited.on_timeout)
+                {
+                    keyspace.interrupt(&waiter, answer);
+                }
+            }
+            self.unpause(Pauser::Client);
+        }
+        db.finish();
     }
 
     /// Goes from one deadline to the next, so that things happen in the order of real time.

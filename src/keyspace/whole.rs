@@ -6,9 +6,10 @@ use std::sync::atomic::Ordering;
 
 use super::context::{Journaling, ReadyKey};
 use super::shard::{Partition, SHARDS};
-use super::{Database, Db, Entry, reclaim};
+use super::{Database, Db, Entry, PastUse, Usage, reclaim};
+use crate::clock::UnixMillis;
 use crate::stats::Stat;
-use crate::types::table::{Position, Table};
+use crate::types::table::{self, Position, Table};
 
 /// What INFO says of one database.
 #[derive(Default)]
@@ -118,6 +119,37 @@ impl Db<'_> {
         }
         self.context.counters.add(Stat::Changes, 1);
         self.context.owe_journal(Journaling::Verbatim);
+    }
+
+    /// Follows a clock that has been set back from `before` to `after`.
+    ///
+    /// Deadlines are points in time, and stay. So do their timers, since a timer never fires after
+    /// its deadline, whatever the time was when it was set.
+    pub fn follow_clock_back(&mut self, before: UnixMillis, after: UnixMillis) {
+        let policy = self.config().eviction;
+        // A last use in the future would wrap around, and look like one of months ago.
+        let keep_idle_time = |entry: &mut Entry| {
+            let past = PastUse {
+                idle_seconds: Some(entry.usage().idle_seconds(before).into()),
+                frequency: Some(entry.usage().frequency(before, &policy)),
+            };
+            entry.set_usage(Usage::restored(past, after, &policy));
+        };
+        for shard in 0..SHARDS {
+            let contents = self.locks.get_mut(shard);
+            // The next command here may have read the clock before it moved. This makes it read
+            // the clock again.
+            contents.last_seen = UnixMillis::MAX;
+            for Partition { table, .. } in &mut contents.partitions {
+                // By key, since a sweep may visit an entry twice.
+                for key in Vec::<Box<[u8]>>::from_iter(table.iter().map(|entry| entry.key().into()))
+                {
+                    let place = table.find(table::position(&key), &key).expect("it was just seen");
+                    keep_idle_time(table.at_mut(place));
+                }
+            }
+        }
+        self.context.keyspace.memory.forget_candidates();
     }
 
     /// Visits about `count` live entries from `cursor` on, and returns the next cursor, or 0 at the
