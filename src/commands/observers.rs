@@ -3,14 +3,17 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::SystemTime;
 
 use parking_lot::Mutex;
 
 use super::call::Origin;
 use super::prelude::*;
+use super::{Instance, table};
 use crate::client::{Client, ClientId};
 use crate::config::Directive;
 use crate::resp::Request;
+use crate::stats::{CommandStat, CommandTimes, LatestSlow, LatestSpike, Timings};
 
 const SPIKES_PER_EVENT: usize = 160;
 
@@ -59,6 +62,37 @@ impl Observers {
             monitors.remove(&client.id)
         };
         self.has_monitors.store(!monitors.is_empty(), Ordering::Relaxed);
+    }
+}
+
+impl Instance {
+    /// It takes no shard's lock.
+    pub fn timings(&self) -> Timings {
+        let stats = &self.keyspace.stats;
+        let (slow_log_len, latest_slow) = {
+            let entries = &self.observers.slow_log.lock().entries;
+            let latest =
+                entries.front().map(|slow| LatestSlow { id: slow.id, micros: slow.micros });
+            (entries.len(), latest)
+        };
+        let latest_spike = |(&event, spikes): (_, &Spikes)| {
+            let &(unix_seconds, millis) = spikes.recent.back()?;
+            Some(LatestSpike { event, unix_seconds, millis })
+        };
+        let latest_spikes = self.observers.spikes.lock().iter().filter_map(latest_spike).collect();
+        let commands = table::all().filter_map(|command| {
+            let histogram = stats.histogram(command.id)?;
+            let ticks = stats.command_total(command.id, CommandStat::Ticks);
+            let total_nanos = stats.nanos_of(ticks as u64);
+            Some(CommandTimes { name: command.name, total_nanos, histogram })
+        });
+        Timings {
+            started_at: SystemTime::now() - self.started.elapsed(),
+            slow_log_len,
+            latest_slow,
+            latest_spikes,
+            commands: commands.collect(),
+        }
     }
 }
 
@@ -120,6 +154,7 @@ impl Call<'_, '_> {
 
     #[cold]
     fn log_as_slow(&self, micros: u64) {
+        self.instance.keyspace.stats.count_slow_call(self.command.id, micros);
         let (settings, request, client) =
             (&self.db.config().diagnostics, self.args.request(), &self.session.client);
         let shown = if request.len() > settings.most_logged_arguments {

@@ -11,6 +11,7 @@ use super::wheel::Wheel;
 use super::{Contended, Db, Gate, KeyHash, Keyspace, Kind};
 use crate::clock::UnixMillis;
 use crate::config::Config;
+use crate::stats::Stat;
 use crate::types::table;
 
 /// How many timers are handled under one lock: some tens of microseconds' work.
@@ -189,7 +190,7 @@ impl Db<'_> {
         }
         self.context.now += early_millis;
         self.confirm_locks(true)?;
-        let (now, mut handled) = (self.now(), 0);
+        let (now, started, mut handled) = (self.now(), self.lap(), 0);
         for index in 0..self.locks.get(shard).partitions.len() {
             let partition = &mut self.locks.get_mut(shard).partitions[index];
             let mut due_keys = Vec::new();
@@ -209,6 +210,7 @@ impl Db<'_> {
         let next = wheels.filter_map(Wheel::next_work).min().unwrap_or(UnixMillis::MAX);
         self.context.keyspace.shards[shard].next_timer.store(next, Ordering::SeqCst);
         self.context.now -= early_millis;
+        self.counters().add(Stat::ExpiryTicks, self.lap().saturating_sub(started) as i64);
         if self.has_ready_keys() {
             serve_waiters(self);
         }
@@ -217,11 +219,15 @@ impl Db<'_> {
     }
 
     fn expire_key(&mut self, shard: usize, key: &[u8]) {
+        let counters = self.counters();
+        let (keys, fields) = (counters.get(Stat::ExpiredKeys), counters.get(Stat::ExpiredFields));
         let due = self.maintain(key, |slot| {
             slot.expire_fields(STEP);
             slot.catch_up_stream();
             Footprint::of(slot.entry()).due()
         });
+        counters.add(Stat::ActivelyExpiredKeys, counters.get(Stat::ExpiredKeys) - keys);
+        counters.add(Stat::ActivelyExpiredFields, counters.get(Stat::ExpiredFields) - fields);
         if let Some(due) = due {
             let (now, database) = (self.now(), self.context.database);
             let wheel = &mut self.locks.get_mut(shard).partition_mut(database).wheel;

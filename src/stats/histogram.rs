@@ -1,6 +1,8 @@
 //! How long a command's calls have taken: a count for each range of durations. A range is a
 //! sixteenth of a power of two, so a percentile is right to within about 6%.
 
+use std::collections::BTreeMap;
+
 const STEPS_PER_DOUBLING: u32 = 16;
 /// Enough for 2^40 ns, which is 18 minutes.
 pub const BUCKETS: usize = 38 * STEPS_PER_DOUBLING as usize;
@@ -29,8 +31,14 @@ impl Histogram {
         self.cumulative().find(|&(_, calls)| calls >= wanted).map_or(0, |(nanos, _)| nanos)
     }
 
+    /// For each power of two microseconds that ends a range in use: the calls that took no longer.
+    pub fn by_power_of_two_micros(&self) -> BTreeMap<u64, i64> {
+        let round_up = |(nanos, calls): (u64, _)| (nanos.div_ceil(1000).next_power_of_two(), calls);
+        self.cumulative().map(round_up).collect()
+    }
+
     /// For each bucket that is in use: its longest duration, and the calls that took no longer.
-    pub fn cumulative(&self) -> impl Iterator<Item = (u64, i64)> {
+    fn cumulative(&self) -> impl Iterator<Item = (u64, i64)> {
         self.0.iter().enumerate().filter(|&(_, &calls)| calls > 0).scan(
             0,
             |sum, (bucket, calls)| {

@@ -2,6 +2,7 @@
 
 mod histogram;
 mod stopwatch;
+mod timings;
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
@@ -12,6 +13,10 @@ use thread_local::ThreadLocal;
 
 pub use histogram::Histogram;
 pub use stopwatch::Stopwatch;
+pub use timings::{CommandTimes, LatestSlow, LatestSpike, SlowCalls, Timings};
+
+/// How often the server samples its rates and its memory.
+pub const SAMPLES_PER_SECOND: u32 = 4;
 
 /// Error codes beyond this many are counted only in the total.
 const MOST_ERROR_CODES: usize = 128;
@@ -37,6 +42,11 @@ pub enum Stat {
     Misses,
     ExpiredKeys,
     ExpiredFields,
+    /// Those of the two above that the expiry task found, rather than a command.
+    ActivelyExpiredKeys,
+    ActivelyExpiredFields,
+    /// The time that the expiry task has worked, in the unit of [`Stats::ticks`].
+    ExpiryTicks,
     EvictedKeys,
     EvictedClients,
     EvictedScripts,
@@ -75,6 +85,7 @@ pub struct Stats {
     commands: usize,
     counters_per_thread: usize,
     errors_by_code: Mutex<BTreeMap<Vec<u8>, u64>>,
+    slow_calls_by_command: Mutex<BTreeMap<usize, SlowCalls>>,
     stopwatch: Stopwatch,
 }
 
@@ -88,6 +99,7 @@ impl Stats {
             commands,
             counters_per_thread,
             errors_by_code: Mutex::default(),
+            slow_calls_by_command: Mutex::default(),
             stopwatch,
         }
     }
@@ -115,6 +127,17 @@ impl Stats {
         self.errors_by_code.lock().clone()
     }
 
+    /// Counts a call that has entered the slow log.
+    pub fn count_slow_call(&self, command_id: usize, micros: u64) {
+        let mut commands = self.slow_calls_by_command.lock();
+        let calls = commands.entry(command_id).or_default();
+        *calls = calls.plus(SlowCalls { count: 1, total_micros: micros, most_micros: micros });
+    }
+
+    pub fn slow_calls_by_command(&self) -> BTreeMap<usize, SlowCalls> {
+        self.slow_calls_by_command.lock().clone()
+    }
+
     pub fn total(&self, stat: Stat) -> i64 {
         self.since_reset(stat as usize)
     }
@@ -139,6 +162,7 @@ impl Stats {
             *baseline = self.sum(index);
         }
         self.errors_by_code.lock().clear();
+        self.slow_calls_by_command.lock().clear();
         *self.histogram_baselines.lock() =
             (0..self.commands).filter_map(|id| Some((id, self.summed_histogram(id)?))).collect();
     }
@@ -198,6 +222,11 @@ impl Counters {
     #[inline]
     pub fn add(&self, stat: Stat, amount: i64) {
         add(&self.totals[stat as usize], amount);
+    }
+
+    /// What this thread has counted since it started.
+    pub fn get(&self, stat: Stat) -> i64 {
+        self.totals[stat as usize].load(Ordering::Relaxed)
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 //! `metrics-port`.
 
 use std::net::SocketAddr;
+use std::time::SystemTime;
 
 use ruddle::internals::Server;
 
@@ -53,6 +54,38 @@ fn the_figures_have_redis_exporters_names_and_show_no_data() {
         assert!(text.lines().any(|actual| actual == line), "{line} is not in:\n{text}");
     }
     assert!(!text.contains("private"), "{text}");
+}
+
+#[test]
+fn the_slow_log_the_start_time_and_latencies_are_there() {
+    let unix_seconds = || SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs() as f64;
+    let earliest = unix_seconds();
+    let (server, address) =
+        start_with_metrics("slowlog-log-slower-than 0\nlatency-monitor-threshold 1");
+    let mut client = Client::of(&server);
+    for line in ["PING", "PING", "DEBUG SLEEP 0.003"] {
+        client.ask(line);
+    }
+    let (_, text) = request(address, "GET /metrics");
+    let values = |start: &str| -> Vec<f64> {
+        let lines = text.lines().filter(|line| line.starts_with(start));
+        lines.map(|line| line.rsplit_once(' ').unwrap().1.parse().unwrap()).collect()
+    };
+    assert!((earliest..=unix_seconds()).contains(&values("redis_start_time_seconds ")[0]));
+    assert_eq!(values("redis_slowlog_length "), [3.0]);
+    assert_eq!(values("redis_slowlog_last_id "), [2.0]);
+    let micros = client.ask("SLOWLOG GET 1").items()[0].items()[2].integer() as f64;
+    assert_eq!(values("redis_last_slow_execution_duration_seconds "), [micros / 1e6]);
+    let spike = values(r#"redis_latency_spike_duration_seconds{event_name="command"}"#);
+    assert_eq!(spike, [(micros / 1e3).floor() / 1e3]);
+
+    assert!(text.contains("# TYPE redis_commands_latencies_usec histogram\n"));
+    let buckets = values(r#"redis_commands_latencies_usec_bucket{cmd="debug",le="#);
+    assert!(buckets.len() == 26 && buckets.is_sorted(), "{buckets:?}");
+    assert_eq!(values(r#"redis_commands_latencies_usec_bucket{cmd="debug",le="2048"}"#), [0.0]);
+    assert_eq!(values(r#"redis_commands_latencies_usec_bucket{cmd="debug",le="+Inf"}"#), [1.0]);
+    assert_eq!(values(r#"redis_commands_latencies_usec_count{cmd="ping"}"#), [2.0]);
+    assert_eq!(values(r#"redis_commands_latencies_usec_sum{cmd="debug"}"#)[0].floor(), micros);
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::Purpose;
 use crate::commands::prelude::*;
 use crate::commands::server::Report;
+use crate::config::Fsync;
 use crate::stats::Stat;
 
 pub fn report(call: &Call, report: &mut Report) {
@@ -22,6 +23,8 @@ pub fn report(call: &Call, report: &mut Report) {
 
     report.flag("loading", call.instance.is_loading());
     report.field("async_loading", 0);
+    let percent_saved = saved_keys as f64 * 100.0 / keys.max(1) as f64;
+    report.field("current_fork_perc", format_args!("{percent_saved:.2}"));
     report.field("current_save_keys_processed", saved_keys);
     report.field("current_save_keys_total", keys);
     report.field(
@@ -49,11 +52,25 @@ pub fn report(call: &Call, report: &mut Report) {
     report.field("aof_rewrites", state.rewrites.count);
     report.field("aof_rewrites_consecutive_failures", state.rewrites.failures_in_a_row);
     report.field("aof_last_write_status", verdict(aof.error().is_some()));
+    // Ruddle never forks, so the system never copies a page for it.
+    report.zeros(&[
+        "current_cow_peak",
+        "current_cow_size",
+        "current_cow_size_age",
+        "rdb_last_cow_size",
+        "aof_last_cow_size",
+        "module_fork_in_progress",
+        "module_fork_last_cow_size",
+    ]);
     if persistence.aof.is_on() {
         report.field("aof_current_size", aof.bytes);
         report.field("aof_base_size", aof.base_bytes);
         report.flag("aof_pending_rewrite", state.rewrites.is_scheduled);
         report.field("aof_buffer_length", keyspace.journal.file_offset() - aof.written.file);
+        let syncs = call.db.config().persistence.aof.fsync != Fsync::Never;
+        report.flag("aof_pending_bio_fsync", syncs && aof.synced.file < aof.written.file);
+        // Redis counts the writes that it held back for an fsync that was still running.
+        report.field("aof_delayed_fsync", 0);
     }
     if let Some(loading) = &state.loading {
         let loaded = persistence.loaded_bytes.load(Ordering::Relaxed);

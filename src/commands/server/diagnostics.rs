@@ -1,7 +1,5 @@
 //! MONITOR, SLOWLOG and LATENCY.
 
-use std::collections::BTreeMap;
-
 use crate::commands::call::Origin;
 use crate::commands::observers::Spikes;
 use crate::commands::prelude::*;
@@ -213,11 +211,7 @@ fn histogram(call: &mut Call) -> Result {
     let reply = &mut *call.reply;
     reply.map(histograms.len());
     for (name, histogram) in histograms {
-        let by_power_of_two = BTreeMap::from_iter(
-            histogram
-                .cumulative()
-                .map(|(nanos, calls)| (nanos.div_ceil(1000).next_power_of_two(), calls)),
-        );
+        let by_power_of_two = histogram.by_power_of_two_micros();
         reply.bulk(name);
         reply.map(2);
         reply.bulk("calls");

@@ -1,6 +1,8 @@
 //! MEMORY: where it has gone.
 
+use crate::commands::Instance;
 use crate::commands::prelude::*;
+use crate::keyspace::Keyspace;
 
 pub fn command() -> Command {
     let report = |name, handler| {
@@ -55,33 +57,57 @@ fn usage(call: &mut Call) -> Result {
 fn stats(call: &mut Call) -> Result {
     call.db.report_growth();
     let (memory, keys) =
-        (&call.instance.keyspace.memory, call.db.census().values().map(|census| census.keys).sum());
-    let figures = [
-        ("peak.allocated", call.instance.peak_memory()),
-        ("total.allocated", memory.used()),
-        ("clients.normal", memory.clients()),
+        (Breakdown::of(call.instance), call.db.census().values().map(|census| census.keys).sum());
+    let counts = [
+        ("peak.allocated", memory.peak),
+        ("total.allocated", memory.used),
+        ("startup.allocated", Breakdown::AT_STARTUP),
+        ("replication.backlog", memory.backlog),
+        ("clients.slaves", memory.replicas),
+        ("clients.normal", memory.normal_clients),
+        ("aof.buffer", memory.aof_buffer),
         ("script.VMs", call.instance.scripting.used_memory().iter().sum()),
+        ("overhead.total", memory.overhead()),
         ("keys.count", keys),
-        ("keys.bytes-per-key", memory.data().checked_div(keys).unwrap_or(0)),
-        ("dataset.bytes", memory.data()),
+        ("keys.bytes-per-key", memory.data.checked_div(keys).unwrap_or(0)),
+        ("dataset.bytes", memory.data),
     ];
-    call.reply.map(figures.len());
-    for (name, figure) in figures {
-        call.reply.bulk(name);
-        call.reply.count(figure);
+    let percentages = [
+        ("dataset.percentage", memory.percent_data()),
+        ("peak.percentage", memory.percent_of_peak()),
+    ];
+    let (fragmentation, reply) = (memory.fragmentation(), &mut *call.reply);
+    reply.map(counts.len() + percentages.len() + fragmentation.map_or(0, |_| 2));
+    for (name, count) in counts {
+        reply.bulk(name);
+        reply.count(count);
+    }
+    for (name, percentage) in percentages {
+        reply.bulk(name);
+        reply.double(percentage);
+    }
+    if let Some((ratio, bytes)) = fragmentation {
+        reply.bulk("fragmentation");
+        reply.double(ratio);
+        reply.bulk("fragmentation.bytes");
+        reply.integer(bytes);
     }
     Ok(())
 }
 
 fn doctor(call: &mut Call) -> Result {
-    let (memory, resident) = (
-        &call.instance.keyspace.memory,
-        memory_stats::memory_stats().map_or(0, |process| process.physical_mem),
-    );
-    let [data, clients, peak, resident] =
-        [memory.data(), memory.clients(), call.instance.peak_memory(), resident]
-            .map(|bytes| bytes >> 20);
-    call.reply.verbatim(format!("Data takes {data} MB and clients {clients} MB, after a peak of {peak} MB. The process holds {resident} MB.\n"));
+    let memory = Breakdown::of(call.instance);
+    let [data, clients, peak, resident] = [
+        memory.data,
+        memory.normal_clients + memory.replicas,
+        memory.peak,
+        memory.resident.unwrap_or(0),
+    ]
+    .map(|bytes| bytes >> 20);
+    call.reply.verbatim(format!(
+        "Data takes {data} MB and clients {clients} MB, after a peak of {peak} MB. \
+         The process holds {resident} MB.\n"
+    ));
     Ok(())
 }
 
@@ -94,4 +120,63 @@ fn purge(call: &mut Call) -> Result {
     mimalloc::collect(true);
     call.reply.ok();
     Ok(())
+}
+
+/// The figures that MEMORY and INFO share, in bytes.
+pub struct Breakdown {
+    /// What `maxmemory` is held against.
+    pub used: usize,
+    pub peak: usize,
+    pub data: usize,
+    pub normal_clients: usize,
+    pub replicas: usize,
+    pub backlog: usize,
+    pub aof_buffer: usize,
+    /// Of the whole process. `None` where `/proc` cannot be read.
+    pub resident: Option<usize>,
+}
+
+impl Breakdown {
+    /// `used` leaves out the program itself, so a server starts from nothing.
+    pub const AT_STARTUP: usize = 0;
+
+    pub fn of(instance: &Instance) -> Self {
+        let Keyspace { memory, journal, .. } = &instance.keyspace;
+        let clients = instance.clients.all();
+        let activities = clients.iter().map(|client| *client.activity.lock());
+        let replicas = activities.filter(|activity| activity.is_replica);
+        let replicas = replicas.map(|replica| replica.heap_bytes()).sum();
+        let (used, aof) = (memory.used(), &instance.persistence.aof);
+        let written = aof.is_on().then(|| aof.status().written.file);
+        Self {
+            used,
+            peak: instance.peak_memory().max(used),
+            data: memory.data(),
+            normal_clients: memory.clients().saturating_sub(replicas),
+            replicas,
+            backlog: journal.history(|history| history.heap_bytes()),
+            aof_buffer: written.map_or(0, |written| journal.file_offset() - written) as usize,
+            resident: memory_stats::memory_stats().map(|process| process.physical_mem),
+        }
+    }
+
+    /// The part of `used` that is not data.
+    pub fn overhead(&self) -> usize {
+        self.used.saturating_sub(self.data)
+    }
+
+    pub fn percent_data(&self) -> f64 {
+        self.data as f64 * 100.0 / self.used.max(1) as f64
+    }
+
+    pub fn percent_of_peak(&self) -> f64 {
+        self.used as f64 * 100.0 / self.peak.max(1) as f64
+    }
+
+    /// The resident memory against `used`, as a ratio and as a difference. As in Redis, this takes
+    /// in the program and its stacks, and not only the allocator's holes.
+    pub fn fragmentation(&self) -> Option<(f64, i64)> {
+        let resident = self.resident.filter(|_| self.used > 0)?;
+        Some((resident as f64 / self.used as f64, resident as i64 - self.used as i64))
+    }
 }

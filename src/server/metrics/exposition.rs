@@ -1,13 +1,19 @@
-//! From the text of INFO to Prometheus's, so that the two cannot disagree.
+//! Prometheus's text. Most of it is made from INFO's, so that the two cannot disagree.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::time::UNIX_EPOCH;
 
 use super::names::{COUNTERS, GAUGES, INSTANCE_LABELS, REPLICA_GAUGES};
+use crate::stats::{CommandTimes, LatestSlow, Timings};
 
 const GAUGE: &str = "gauge";
 const COUNTER: &str = "counter";
 const SUMMARY: &str = "summary";
+const HISTOGRAM: &str = "histogram";
+
+/// The buckets of latency end at 1, 2, 4 and so on up to 2^24 microseconds, which is 17 seconds.
+const LAST_BUCKET_POWER: u32 = 24;
 
 type Fields<'a> = BTreeMap<&'a str, &'a str>;
 
@@ -27,9 +33,30 @@ pub fn from_info(info: &str) -> String {
             metrics.add(kind, name, labels, figure(&fields, field));
         }
     }
+    let fork_seconds = figure(&fields, "latest_fork_usec").map(|micros| micros / 1e6);
+    metrics.add(GAUGE, "latest_fork_seconds", &[], fork_seconds);
     for (field, value) in &fields {
         metrics.add_labelled(field, &parts(value), &fields);
     }
+    metrics.text()
+}
+
+/// The metrics that redis_exporter works out itself, or gets from SLOWLOG and LATENCY.
+pub fn from_timings(timings: Timings) -> String {
+    let mut metrics = Metrics::default();
+    let started = timings.started_at.duration_since(UNIX_EPOCH).ok();
+    metrics.add(GAUGE, "start_time_seconds", &[], started.map(|time| time.as_secs() as f64));
+    // The exporter gives zeros for an empty slow log.
+    let LatestSlow { id, micros } = timings.latest_slow.unwrap_or_default();
+    metrics.add(GAUGE, "slowlog_length", &[], Some(timings.slow_log_len as f64));
+    metrics.add(GAUGE, "slowlog_last_id", &[], Some(id as f64));
+    metrics.add(GAUGE, "last_slow_execution_duration_seconds", &[], Some(micros as f64 / 1e6));
+    for spike in timings.latest_spikes {
+        let (labels, seconds) = (&[("event_name", spike.event)], spike.millis as f64 / 1e3);
+        metrics.add(GAUGE, "latency_spike_last", labels, Some(spike.unix_seconds as f64));
+        metrics.add(GAUGE, "latency_spike_duration_seconds", labels, Some(seconds));
+    }
+    timings.commands.iter().for_each(|command| metrics.add_buckets(command));
     metrics.text()
 }
 
@@ -93,6 +120,24 @@ impl Metrics {
         for (suffix, part) in [("_sum", "usec"), ("_count", "calls")] {
             self.add_line(SUMMARY, FAMILY, suffix, &[("cmd", command)], figure(&totals, part));
         }
+    }
+
+    /// Every command has every bucket, since a sum over commands is wrong where one lacks some.
+    fn add_buckets(&mut self, command: &CommandTimes) {
+        let mut add = |suffix, bound: Option<&str>, value| {
+            let labels = [("cmd", command.name)].into_iter().chain(bound.map(|le| ("le", le)));
+            let labels = Vec::from_iter(labels);
+            self.add_line(HISTOGRAM, "commands_latencies_usec", suffix, &labels, Some(value));
+        };
+        let buckets = command.histogram.by_power_of_two_micros();
+        for micros in (0..=LAST_BUCKET_POWER).map(|power| 1u64 << power) {
+            let calls = buckets.range(..=micros).next_back().map_or(0, |(_, &calls)| calls);
+            add("_bucket", Some(&micros.to_string()), calls as f64);
+        }
+        let calls = command.histogram.calls() as f64;
+        add("_bucket", Some("+Inf"), calls);
+        add("_sum", None, command.total_nanos as f64 / 1e3);
+        add("_count", None, calls);
     }
 
     fn add(

@@ -91,7 +91,9 @@ async fn respond(instance: &Instance, method: &Method, path: &str) -> Response<S
         return refusal;
     }
     let outcome = match path {
-        "/metrics" => instance.report().await.map(|info| exposition::from_info(&info)),
+        "/metrics" => instance.report().await.map(|info| {
+            exposition::from_info(&info) + &exposition::from_timings(instance.timings())
+        }),
         "/healthz" => instance.check_health().await.map(|()| "ok\n".into()),
         _ => return response(StatusCode::NOT_FOUND, "There are /metrics and /healthz.\n".into()),
     };

@@ -1,0 +1,72 @@
+//! The Memory section of INFO.
+
+use std::sync::LazyLock;
+
+use super::Report;
+use crate::commands::prelude::*;
+use crate::commands::server::memory::Breakdown;
+
+pub fn report(call: &Call, report: &mut Report) {
+    static SYSTEM_BYTES: LazyLock<usize> = LazyLock::new(|| {
+        let system = rustix::system::sysinfo();
+        system.totalram as usize * system.mem_unit as usize
+    });
+    let (memory, config) = (Breakdown::of(call.instance), call.db.config());
+    report.size("used_memory", memory.used);
+    if let Some(resident) = memory.resident {
+        report.size("used_memory_rss", resident);
+    }
+    report.size("used_memory_peak", memory.peak);
+    report.field("used_memory_peak_perc", format_args!("{:.2}%", memory.percent_of_peak()));
+    report.field("used_memory_overhead", memory.overhead());
+    report.field("used_memory_startup", Breakdown::AT_STARTUP);
+    report.field("used_memory_dataset", memory.data);
+    report.field("used_memory_dataset_perc", format_args!("{:.2}%", memory.percent_data()));
+    report.size("total_system_memory", *SYSTEM_BYTES);
+    lua(call, report);
+    report.size("maxmemory", config.eviction.limit);
+    report.setting("maxmemory_policy", config, "maxmemory-policy");
+    if let Some((ratio, bytes)) = memory.fragmentation() {
+        report.field("mem_fragmentation_ratio", format_args!("{ratio:.2}"));
+        report.field("mem_fragmentation_bytes", bytes);
+    }
+    report.field("mem_not_counted_for_evict", 0);
+    report.field("mem_replication_backlog", memory.backlog);
+    // All replicas read from the backlog.
+    report.field("mem_total_replication_buffers", memory.backlog);
+    report.field("mem_clients_slaves", memory.replicas);
+    report.field("mem_clients_normal", memory.normal_clients);
+    report.field("mem_aof_buffer", memory.aof_buffer);
+    // An embedded server has its host's.
+    if !config.extras.is_embedded {
+        report.field("mem_allocator", "mimalloc");
+    }
+    // There is no cluster bus and no defragmenter, and no table is ever kept in two sizes.
+    report.zeros(&[
+        "mem_cluster_links",
+        "mem_overhead_db_hashtable_rehashing",
+        "active_defrag_running",
+    ]);
+    report.field("lazyfree_pending_objects", crate::keyspace::pending_frees());
+}
+
+/// A Lua state that is running, because a script has called INFO, cannot be asked for its size.
+fn lua(call: &Call, report: &mut Report) {
+    let scripting = &call.instance.scripting;
+    let ([for_scripts, for_functions], [libraries, functions]) =
+        (scripting.used_memory(), *scripting.running.library_counts.lock());
+    let cached_scripts = scripting.scripts.try_lock().map(|scripts| scripts.len());
+    if let Some(count) = cached_scripts {
+        report.size("used_memory_lua", for_scripts);
+        report.field("used_memory_vm_eval", for_scripts);
+        report.field("number_of_cached_scripts", count);
+    }
+    report.field("number_of_functions", functions);
+    report.field("number_of_libraries", libraries);
+    if !scripting.functions.is_locked() {
+        report.field("used_memory_vm_functions", for_functions);
+        if cached_scripts.is_some() {
+            report.size("used_memory_vm_total", for_scripts + for_functions);
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! The sections of INFO about the process: Server and CPU.
+
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use super::Report;
+use crate::REDIS_VERSION;
+use crate::commands::prelude::*;
+use crate::config::Config;
+use crate::stats::SAMPLES_PER_SECOND;
+
+pub fn server(call: &Call, report: &mut Report) {
+    static EXECUTABLE: LazyLock<Option<PathBuf>> = LazyLock::new(|| std::env::current_exe().ok());
+    let (config, system, uptime) =
+        (call.db.config(), rustix::system::uname(), call.instance.started.elapsed().as_secs());
+    let system =
+        [system.sysname(), system.release(), system.machine()].map(|part| part.to_string_lossy());
+    report.field("redis_version", REDIS_VERSION);
+    report.field("server_name", "ruddle");
+    report.field("ruddle_version", env!("CARGO_PKG_VERSION"));
+    report.field("redis_mode", crate::commands::cluster::mode(config));
+    report.field("os", system.join(" "));
+    report.field("arch_bits", usize::BITS);
+    report.field("multiplexing_api", "epoll");
+    report.field("process_id", std::process::id());
+    report.field("process_supervised", "no");
+    report.field("run_id", &call.instance.run_id);
+    report.field("tcp_port", config.port);
+    let clock = &call.instance.keyspace.clock;
+    report.field("server_time_usec", clock.now_micros());
+    if clock.is_frozen() || clock.lead_micros() != 0 {
+        report.flag("clock_frozen", clock.is_frozen());
+        report.field("clock_offset_ms", clock.lead_micros() / 1000);
+    }
+    report.field("uptime_in_seconds", uptime);
+    report.field("uptime_in_days", uptime / 86_400);
+    report.field("hz", SAMPLES_PER_SECOND);
+    report.setting("configured_hz", config, "hz");
+    report.field("lru_clock", call.db.now() / 1000 % (1 << 24));
+    report.path("executable", EXECUTABLE.as_deref());
+    report.path("config_file", config.file.as_deref());
+    report.field("worker_threads", call.instance.workers);
+    // Each worker does its own I/O.
+    report.field("io_threads_active", 0);
+    listeners(config, report);
+}
+
+fn listeners(config: &Config, report: &mut Report) {
+    let hosts = String::from_iter(config.bind.iter().map(|host| format!(",bind={host}")));
+    let on_port = |name, port| (port != 0).then(|| format!("name={name}{hosts},port={port}"));
+    let unix = config.unix_socket.as_ref().map(|path| format!("name=unix,bind={}", path.display()));
+    let kinds = [on_port("tcp", config.port), unix, on_port("tls", config.tls.port)];
+    // As in Redis, each kind has its own number, whichever others are in use.
+    for (index, listener) in kinds.iter().enumerate() {
+        if let Some(listener) = listener {
+            report.text(format_args!("listener{index}"), listener);
+        }
+    }
+}
+
+pub fn cpu(_: &Call, report: &mut Report) {
+    for (who, suffix) in [(libc::RUSAGE_SELF, ""), (libc::RUSAGE_CHILDREN, "_children")] {
+        // SAFETY: all zeros are a valid `rusage`, and the call only writes to the one that it is
+        // given.
+        let usage = unsafe {
+            let mut usage: libc::rusage = std::mem::zeroed();
+            libc::getrusage(who, &mut usage);
+            usage
+        };
+        for (mode, time) in [("sys", usage.ru_stime), ("user", usage.ru_utime)] {
+            report.field(
+                format_args!("used_cpu_{mode}{suffix}"),
+                format_args!("{}.{:06}", time.tv_sec, time.tv_usec),
+            );
+        }
+    }
+}
