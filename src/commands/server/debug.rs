@@ -3,14 +3,20 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use super::digest::Digest;
 use crate::commands::call::Origin;
 use crate::commands::persistence;
 use crate::commands::prelude::*;
+use crate::persist::rdb::payload;
 
 const HELP: &[&str] = &[
     "DEBUG <subcommand> [<arg> [value] [opt] ...]. Subcommands are:",
     "CHANGE-REPL-ID",
     "    Makes the next synchronization a full one.",
+    "DIGEST",
+    "    Returns a checksum of all the data, the same as Redis's.",
+    "DIGEST-VALUE [<key> ...]",
+    "    Returns a checksum of each key's value.",
     "ERROR <text>",
     "    Replies with this error.",
     "LOADAOF",
@@ -52,6 +58,18 @@ fn debug(call: &mut Call) -> Result {
             HELP.iter().for_each(|line| call.reply.simple(line));
             return Ok(());
         }
+        (b"DIGEST", 0) => {
+            call.reply.simple(&Digest::of_dataset(call.db.all_entries()).to_string());
+            return Ok(());
+        }
+        (b"DIGEST-VALUE", count) => {
+            call.reply.array(count);
+            for key in call.args.rest() {
+                let digest = call.db.peek_even_if_overdue(key).map(Digest::of_value);
+                call.reply.simple(&digest.unwrap_or_default().to_string());
+            }
+            return Ok(());
+        }
         (b"ERROR", 1) => return Err(Error::quoting("", call.args.bytes()?, "")),
         (b"OBJECT", 1) => return object(call),
         (b"PROTOCOL", 1) => return protocol(&call.args.keyword()?, call.reply),
@@ -80,12 +98,18 @@ fn debug(call: &mut Call) -> Result {
 }
 
 fn object(call: &mut Call) -> Result {
+    /// DUMP puts a type before the value, and a version and a checksum after it.
+    const FRAME_BYTES: usize = 1 + 2 + 8;
     let (key, now) = (call.args.key()?, call.db.now());
     let entry = call.db.peek_even_if_overdue(key).ok_or(Error::NO_SUCH_KEY)?;
     let (encoding, accessed, idle) =
         (entry.encoding(), entry.usage().bits(), entry.usage().idle_seconds(now));
-    call.reply
-        .simple(&format!("refcount:1 encoding:{encoding} lru:{accessed} lru_seconds_idle:{idle}"));
+    let length = payload::of_value(entry, call.db.config()).len() - FRAME_BYTES;
+    call.reply.simple(&format!(
+        "Value at:{:p} refcount:1 encoding:{encoding} serializedlength:{length} \
+         lru:{accessed} lru_seconds_idle:{idle}",
+        entry.key().as_ptr()
+    ));
     Ok(())
 }
 

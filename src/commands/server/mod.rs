@@ -5,6 +5,7 @@ mod command;
 mod config;
 mod debug;
 mod diagnostics;
+mod digest;
 mod info;
 mod memory;
 
