@@ -1,4 +1,4 @@
-//! The directives of the slow log and of LATENCY.
+//! The directives of the slow log, of LATENCY, and of the shape of the log's lines.
 
 use super::directive::{Directive, choice, integer, switch, words};
 use super::syntax::{INT_MAX, MAX};
@@ -12,6 +12,27 @@ pub struct Diagnostics {
     pub spike_millis: Option<u64>,
     pub tracks_latency: bool,
     pub percentiles: Vec<f64>,
+    pub log_format: LogFormat,
+    /// For `strftime`.
+    pub log_timestamp_pattern: &'static str,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum LogFormat {
+    #[default]
+    Legacy,
+    Logfmt,
+    Json,
+}
+
+impl LogFormat {
+    pub fn is_logfmt(self) -> bool {
+        self == Self::Logfmt
+    }
+
+    pub fn is_json(self) -> bool {
+        self == Self::Json
+    }
 }
 
 pub fn directives() -> Vec<Directive> {
@@ -43,8 +64,24 @@ pub fn directives() -> Vec<Directive> {
                     value.words().iter().flat_map(|word| word.parse()).collect()
             })
             .help("The percentiles that INFO latencystats gives."),
-        choice("log-format", "legacy", "legacy logfmt json"),
-        choice("log-timestamp-format", "legacy", "legacy iso8601 milliseconds"),
+        choice("log-format", "legacy", "legacy logfmt json")
+            .sets(|config, value| {
+                config.diagnostics.log_format = match &*value.text {
+                    b"logfmt" => LogFormat::Logfmt,
+                    b"json" => LogFormat::Json,
+                    _ => LogFormat::Legacy,
+                }
+            })
+            .help("The shape of each line of the log. legacy is Redis's."),
+        choice("log-timestamp-format", "legacy", "legacy iso8601 milliseconds")
+            .sets(|config, value| {
+                config.diagnostics.log_timestamp_pattern = match &*value.text {
+                    b"iso8601" => "%Y-%m-%dT%H:%M:%S%.3f%:z",
+                    b"milliseconds" => "%s%3f",
+                    _ => "%d %b %Y %H:%M:%S%.3f",
+                }
+            })
+            .help("How the log spells the time."),
         switch("hide-user-data-from-log", "no"),
     ]
 }
