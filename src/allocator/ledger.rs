@@ -169,7 +169,7 @@ mod tests {
             if ledger.take(slice_at(offset)).wants_page {
                 made.push(ledger.next_wanted().unwrap().start);
             }
-            assert_eq!(given_up(&mut ledger), []);
+            assert!(given_up(&mut ledger).is_empty());
         }
         assert!(!ledger.has_ready_pages());
     }

@@ -150,7 +150,7 @@ impl Instance {
         while total > limit
             && let Some((activity, client)) = clients.pop()
         {
-            tracing::warn!("Evicting client {}, for maxmemory-clients", client.endpoint.address);
+            tracing::warn!("Evicting client {client}, for maxmemory-clients");
             self.keyspace.stats.local().add(Stat::EvictedClients, 1);
             self.kill(&client);
             total -= activity.heap_bytes();
@@ -160,7 +160,7 @@ impl Instance {
     /// The most memory that has been seen in use.
     pub(super) fn peak_memory(&self) -> usize {
         let mut history = self.history.lock();
-        history.peak_memory = history.peak_memory.max(self.keyspace.memory.used());
+        history.peak_memory = history.peak_memory.max(self.keyspace.used_memory());
         history.peak_memory
     }
 

@@ -149,7 +149,10 @@ impl Applier {
             call.run_handler()
         }
         let [b'-', error @ ..] = reply.bytes() else { return Ok(()) };
-        let fault = Fault::new(offset, &[command.name.as_bytes(), b" failed: ", error].concat());
+        // An error's first word is its code. The rest may quote a key.
+        let hides = db.config().diagnostics.hides_user_data;
+        let shown = error.split(|&byte| hides && byte == b' ').next().unwrap_or_default();
+        let fault = Fault::new(offset, &[command.name.as_bytes(), b" failed: ", shown].concat());
         db.counters().add(Stat::UnexpectedErrorReplies, 1);
         if would_lose_data(command, error) || is_told_to_stop(db) {
             return Err(fault);

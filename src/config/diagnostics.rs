@@ -11,6 +11,7 @@ pub struct Diagnostics {
     pub longest_logged_argument: usize,
     pub spike_millis: Option<u64>,
     pub tracks_latency: bool,
+    pub hides_user_data: bool,
     pub percentiles: Vec<f64>,
     pub log_format: LogFormat,
     /// For `strftime`.
@@ -82,7 +83,11 @@ pub fn directives() -> Vec<Directive> {
                 }
             })
             .help("How the log spells the time."),
-        switch("hide-user-data-from-log", "no"),
+        switch("hide-user-data-from-log", "no")
+            .sets(|config, value| config.diagnostics.hides_user_data = value.is_on())
+            .help(
+                "Keep keys and arguments out of the log's messages about loading and replication.",
+            ),
     ]
 }
 

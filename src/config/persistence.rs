@@ -206,15 +206,18 @@ fn delay(micros: &Value) -> Duration {
 
 fn check_shutdown_options(words: &[&str], _current: &str) -> Result<String, String> {
     const KNOWN: [&str; 5] = ["default", "save", "nosave", "now", "force"];
+    /// Valkey's. They concern only a node of a cluster, there too.
+    const FOR_CLUSTERS: [&str; 2] = ["safe", "failover"];
+    let all = || KNOWN.into_iter().chain(FOR_CLUSTERS);
     let has = |known: &str| words.iter().any(|word| word.eq_ignore_ascii_case(known));
-    let is_known = |word: &&str| KNOWN.iter().any(|known| word.eq_ignore_ascii_case(known));
+    let is_known = |word: &&str| all().any(|known| word.eq_ignore_ascii_case(known));
     if words.is_empty() || !words.iter().all(is_known) {
         return Err(format!("argument(s) must be one of the following: {}", KNOWN.join(", ")));
     }
     if has("save") && has("nosave") {
         return Err("shutdown options SAVE and NOSAVE can't be used simultaneously".into());
     }
-    let chosen = Vec::from_iter(KNOWN.into_iter().skip(1).filter(|known| has(known)));
+    let chosen = Vec::from_iter(all().skip(1).filter(|known| has(known)));
     Ok(if chosen.is_empty() { KNOWN[0].into() } else { chosen.join(" ") })
 }
 

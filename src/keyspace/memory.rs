@@ -94,11 +94,6 @@ impl Memory {
         self.shared_replies.resize(old.shared_replies, new.shared_replies);
     }
 
-    /// For the files that others own, until they are merged.
-    pub fn used(&self) -> usize {
-        self.counted_for_eviction()
-    }
-
     pub fn forget_candidates(&self) {
         self.pool.clear();
     }

@@ -202,7 +202,7 @@ impl Db<'_> {
     /// Any live key. Unless `keeps_locks`, it holds one shard at a time.
     pub fn random_key(&mut self, keeps_locks: bool) -> Option<Box<[u8]>> {
         let mut shards: [usize; SHARDS] = std::array::from_fn(|shard| shard);
-        let database = self.context.database;
+        let (database, mut expired) = (self.context.database, Vec::new());
         for untried in (1..=SHARDS).rev() {
             // A shuffle that goes only as far as it is needed.
             shards.swap(fastrand::usize(..untried), untried - 1);
@@ -214,17 +214,21 @@ impl Db<'_> {
                 .and_then(|partition| partition.table.random())
             {
                 let key: Box<[u8]> = entry.key().into();
-                // An overdue key that stays could be drawn for ever.
-                if self.find(&key).is_some() || self.context.keyspace.keeps_overdue_keys(self.now())
-                {
+                if self.find(&key).is_some() {
                     return Some(key);
+                }
+                // An expired key that stays could be drawn for ever. Like Redis, it is given only
+                // when there seems to be no other.
+                if self.context.keyspace.keeps_overdue_keys(self.now()) {
+                    expired.push(key);
+                    break;
                 }
             }
             if !keeps_locks {
                 self.commit();
             }
         }
-        None
+        expired.pop()
     }
 
     /// Offers every awaited key to its waiters.

@@ -6,6 +6,7 @@ mod grisu;
 
 pub use double::{DoubleText, parse_double};
 pub use extended::Extended;
+pub use grisu::{Decimal, decimal};
 
 /// Reads an integer in its one canonical spelling: no `+`, spaces or leading zeros, and no `-0`.
 #[inline]

@@ -5,8 +5,6 @@ use super::stack::{Failure, Result, Stack, Value};
 use crate::number::{DoubleText, parse_double, parse_integer};
 use crate::resp::{Error, RequestBuilder};
 
-const TOO_LARGE: Error = Error::new("ERR The command's reply is larger than lua-memory-limit");
-
 pub fn call(stack: &mut Stack) -> Result {
     Run::lend(|run| {
         if let Some(doom) = &run.doom {
@@ -16,7 +14,7 @@ pub fn call(stack: &mut Stack) -> Result {
         run.reply.truncate(0);
         run.host.call(run.request.request(), &mut run.reply);
         match run.reply.bytes() {
-            _ if run.reply.has_overflowed() => Err(TOO_LARGE.into()),
+            _ if run.reply.has_overflowed() => Err(Failure::OutOfMemory),
             [] => Ok(()),
             mut reply @ [b'-', ..] => Err(Error::quoting("", take_line(&mut reply).1, "").into()),
             mut reply => push_reply(stack, &mut reply),

@@ -138,9 +138,14 @@ impl Engine {
         lua.expire_registry_values();
     }
 
+    /// Each collection only halves the buffer that Lua joins strings in, so it takes several.
     pub fn collect_garbage(&self) {
+        let (lua, mut before) = (&self.sandbox.lua, usize::MAX);
         self.forget_dropped();
-        let _ = self.sandbox.lua.gc_collect();
+        while lua.used_memory() < before - before / 8 {
+            before = lua.used_memory();
+            let _ = lua.gc_collect();
+        }
     }
 
     /// Lua 5.1 does not collect when it meets the limit, so it must not start near it.

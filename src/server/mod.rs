@@ -24,12 +24,13 @@ use tokio::sync::{oneshot, watch};
 use crate::commands::{self, Instance};
 use crate::config::{Config, Directive};
 use crate::keyspace::{self, Gate};
+use crate::stats::SAMPLES_PER_SECOND;
 use each_worker::on_each_worker;
 pub use embedded::Server as Embedded;
 use listener::Listener;
 use ports::Ports;
 
-const SAMPLE_INTERVAL: Duration = Duration::from_millis(250);
+const SAMPLE_INTERVAL: Duration = Duration::from_millis(1000 / SAMPLES_PER_SECOND as u64);
 
 const WORTH_GIVING_BACK_BYTES: usize = 4 << 20;
 /// A worker that is busy for longer than this finds its emptied pages by itself.
@@ -140,6 +141,7 @@ impl Server {
         tokio::spawn(commands::write_forever(instance.clone()));
         tokio::spawn(commands::sync_forever(instance.clone()));
         tokio::spawn(commands::tend_forever(instance.clone()));
+        tokio::spawn(commands::tidy_forever(instance.clone()));
         tokio::spawn(link::follow_forever(instance.clone()));
         tokio::spawn(certificates::reload_forever(instance.clone()));
         drop(entered);
@@ -151,9 +153,7 @@ fn begin_loading(
     instance: &Arc<Instance>,
     runtime: &Runtime,
 ) -> io::Result<Option<oneshot::Receiver<io::Result<()>>>> {
-    let config = instance.config();
-    let names_a_file = config.snapshot_file().is_some() || config.persistence.aof.is_on;
-    if !config.persistence.uses_files || !names_a_file {
+    if !instance.config().persistence.uses_files {
         instance.note_saved(0);
         return Ok(None);
     }
@@ -182,7 +182,7 @@ async fn sample_forever(instance: Arc<Instance>) {
     let mut most_used = 0;
     loop {
         instance.take_sample();
-        let used = instance.keyspace.memory.used();
+        let used = instance.keyspace.used_memory();
         most_used = used.max(most_used);
         if most_used - used > WORTH_GIVING_BACK_BYTES && keyspace::pending_frees() == 0 {
             most_used = used;

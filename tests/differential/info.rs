@@ -14,7 +14,7 @@ const LEFT_OUT: &str = "
     mem_clients_normal_ mem_cluster_slot_migration_ mem_replica_full_sync_buffer lazyfreed_objects
     instantaneous_input_repl_kbps instantaneous_output_repl_kbps expired_stale_perc
     total_eviction_exceeded_time current_eviction_exceeded_time dump_payload_sanitizations
-    acl_access_denied_tls_cert used_cpu_sys_main_thread used_cpu_user_main_thread db0_distrib_";
+    used_cpu_sys_main_thread used_cpu_user_main_thread db0_distrib_";
 
 fn names(client: &mut Client) -> BTreeSet<String> {
     client.expect("CONFIG RESETSTAT", "OK");

@@ -1,7 +1,6 @@
 //! Whatever a sequence leaves behind comes back from each kind of file.
 
-use std::fs::{self, File};
-use std::io::{Seek, SeekFrom};
+use std::fs;
 use std::path::PathBuf;
 
 use ruddle::internals::Server;
@@ -69,48 +68,48 @@ pub fn rewrite_aof(client: &mut Client) {
     assert!(report.contains("aof_last_bgrewrite_status:ok"));
 }
 
-/// Loads into Ruddle what Redis has written to its append-only file.
+/// Loads Redis's append-only file into Ruddle, and into Redis itself. The second is the measure,
+/// since that journal does not carry everything.
 pub struct RedisJournal {
-    /// Redis's, at the end of what has been taken.
-    file: File,
-    /// Ruddle's only part.
-    part: PathBuf,
-    pub client: Client,
-    _server: Server,
+    /// Of Redis and of Ruddle.
+    pub clients: [Client; 2],
+    /// The only part with commands, in each server's folder.
+    parts: [PathBuf; 2],
+    _servers: (Process, Server),
 }
 
 impl RedisJournal {
-    pub fn of(redis: &Process) -> Self {
-        let mut client = redis.client();
-        client
-            .expect("CONFIG SET appendfsync no auto-aof-rewrite-percentage 0 appendonly yes", "OK");
-        client.await_info("aof_rewrite_in_progress", "0");
-        let file = File::open(redis.path("appendonlydir/appendonly.aof.1.incr.aof")).unwrap();
-        let server = support::start("");
-        let folder = server.instance().config().dir.join("appendonlydir");
+    pub fn new() -> Self {
+        let (mut redis, ruddle) = (crate::start_redis(), support::start(""));
+        // Only a file that Redis opens at start-up is in append mode, and can be emptied under it.
+        redis.add_flags("--appendonly yes --appendfsync no");
+        redis.restart();
+        let clients = [redis.client(), Client::of(&ruddle)];
+        let folder = ruddle.instance().config().dir.join("appendonlydir");
         fs::create_dir(&folder).unwrap();
         fs::write(folder.join("appendonly.aof.manifest"), "file part seq 1 type i\n").unwrap();
-        Self { file, part: folder.join("part"), client: Client::of(&server), _server: server }
+        let parts = [redis.path("appendonlydir/appendonly.aof.1.incr.aof"), folder.join("part")];
+        Self { clients, parts, _servers: (redis, ruddle) }
     }
 
-    /// Forgets what has been written so far. Redis must be in database 0.
-    pub fn skip(&mut self) {
-        self.file.seek(SeekFrom::End(0)).unwrap();
-    }
-
-    /// Loads what has been written since, and describes the first difference from Redis.
-    pub fn difference(&mut self, steps: &[Step], redis: &mut Client) -> Option<String> {
-        for request in steps.iter().flatten().filter(|request| request[0] == "CONFIG") {
-            self.client.call(request);
+    /// Runs the steps on Redis, which must be empty, and describes the first difference.
+    pub fn difference(&mut self, steps: &[Step]) -> Option<String> {
+        let [redis, ruddle] = &mut self.clients;
+        fs::write(&self.parts[0], "").unwrap();
+        for request in steps.iter().flatten() {
+            redis.call(request);
+            if request[0] == "CONFIG" {
+                ruddle.call(request);
+            }
         }
-        let expected = contents(redis, Detail::Journaled);
-        std::io::copy(&mut self.file, &mut File::create(&self.part).unwrap()).unwrap();
-        let reply = self.client.ask("DEBUG LOADAOF");
+        fs::copy(&self.parts[0], &self.parts[1]).unwrap();
+        redis.expect("DEBUG LOADAOF", "OK");
+        let reply = ruddle.ask("DEBUG LOADAOF");
         if reply.is_error() {
             return Some(format!("loading Redis's AOF: {reply}"));
         }
-        let loaded = contents(&mut self.client, Detail::Journaled);
-        let (ours, theirs) = first_difference(&loaded, &expected)?;
+        let [ours, theirs] = [ruddle, redis].map(|client| contents(client, Detail::Journaled));
+        let (ours, theirs) = first_difference(&ours, &theirs)?;
         Some(format!("the contents, from Redis's AOF\n  Ruddle: {ours:?}\n  Redis:  {theirs:?}"))
     }
 }

@@ -33,7 +33,7 @@ impl Rig {
         let (server, peer) = (support::start(""), start_redis());
         server.instance().keyspace.journal.start();
         let (ruddle, redis) = (Client::of(&server), peer.client());
-        let (reloader, redis_journal) = (Reloader::new(), RedisJournal::of(&peer));
+        let (reloader, redis_journal) = (Reloader::new(), RedisJournal::new());
         Self { ruddle, redis, reloader, redis_journal, server, _peer: peer }
     }
 
@@ -42,17 +42,16 @@ impl Rig {
         for line in ["RESET", "FLUSHALL", USUAL_ENCODINGS] {
             assert_eq!(self.ruddle.ask(line), self.redis.ask(line));
             self.reloader.client.ask(line);
-            self.redis_journal.client.ask(line);
+            self.redis_journal.clients.iter_mut().for_each(|client| drop(client.ask(line)));
         }
-        self.redis_journal.skip();
         let replies = steps.iter().find_map(|step| self.difference_in_replies(step));
         let journal = self.server.instance().keyspace.journal.take().bytes;
         replies
             .or_else(|| self.difference_in_contents("the contents", Detail::Encodings))
-            .or_else(|| self.redis_journal.difference(steps, &mut self.redis))
             .or_else(|| self.difference_after_swapping_payloads())
             .or_else(|| self.replay(&journal))
             .or_else(|| self.reloader.difference(steps))
+            .or_else(|| self.redis_journal.difference(steps))
     }
 
     fn difference_in_replies(&mut self, step: &Step) -> Option<String> {

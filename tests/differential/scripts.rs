@@ -76,3 +76,13 @@ fn scripts_return_the_same() {
         }
     }
 }
+
+/// A table's order follows the hashes of its keys, which are Redis's only if every byte is hashed.
+#[test]
+fn long_keys_come_out_of_a_table_in_the_same_order() {
+    const SCRIPT: &str = "local t = {} \
+        for i = 1, 50 do t[string.rep('k', 40) .. i .. string.rep('k', 40)] = i end \
+        return cjson.encode(t)";
+    let mut rig = crate::rig::Rig::new();
+    assert_eq!(rig.ruddle.call(&["EVAL", SCRIPT, "0"]), rig.redis.call(&["EVAL", SCRIPT, "0"]));
+}

@@ -11,6 +11,8 @@ mod fixtures;
 mod health;
 mod library;
 mod limits;
+mod log;
+mod memory;
 mod metrics;
 mod persistence;
 mod plain_effects;

@@ -89,8 +89,7 @@ impl Instance {
     /// as a replica it can resume, and as a primary its replicas can.
     fn start_from_dump(&self, loader: &mut Loader, config: &Config) -> io::Result<()> {
         let (path, journal) = (dump_path(config), &self.keyspace.journal);
-        if config.persistence.file_name.as_os_str().is_empty() || !path.try_exists().unwrap_or(true)
-        {
+        if config.snapshot_file().is_none() || !path.try_exists().unwrap_or(true) {
             return Ok(());
         }
         tracing::info!("Loading {}", path.display());

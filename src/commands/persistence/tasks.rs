@@ -35,7 +35,9 @@ fn due(instance: &Instance) -> Option<Purpose> {
     let (config, now) = (instance.config(), keyspace.clock.now());
     let (wants_rewrite, wants_sync) =
         (wants_rewrite(instance, &config), replication.has_waiting_replica());
-    let state = persistence.state.lock();
+    let mut state = persistence.state.lock();
+    // The clock may have been set back.
+    state.last_save = state.last_save.min(now);
     if state.job.is_some()
         || !instance.has_whole_data()
         || keyspace.pause.is_held_by(Pauser::Shutdown, now)

@@ -4,10 +4,6 @@
 //! They cover whether a key or a field has a deadline, but not which. Of a stream they cover only
 //! the entries, and of a bloom filter only that it is a module's value.
 
-#[expect(clippy::duplicate_mod, reason = "`number` keeps it private")]
-#[path = "../../number/grisu.rs"]
-mod grisu;
-
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::BitXor;
@@ -15,7 +11,7 @@ use std::ops::BitXor;
 use sha1::{Digest as _, Sha1};
 
 use crate::keyspace::{Database, Entry, Kind, View};
-use crate::number::DoubleText;
+use crate::number::{Decimal, DoubleText, decimal};
 use crate::types::list::End;
 use crate::types::stream::Id;
 
@@ -100,7 +96,7 @@ fn score_text(score: f64) -> Vec<u8> {
     if score == 0.0 || score.is_infinite() || score.fract() != 0.0 {
         return DoubleText::new(score).to_vec();
     }
-    let grisu::Decimal { digits, last_place } = grisu::decimal(score.abs());
+    let Decimal { digits, last_place } = decimal(score.abs());
     let (sign, digits) = (if score < 0.0 { "-" } else { "" }, digits.to_string());
     if last_place <= MOST_ZEROS {
         return format!("{sign}{digits}{}", "0".repeat(last_place as usize)).into();

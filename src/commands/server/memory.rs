@@ -124,8 +124,9 @@ fn purge(call: &mut Call) -> Result {
 
 /// The figures that MEMORY and INFO share, in bytes.
 pub struct Breakdown {
-    /// What `maxmemory` is held against.
     pub used: usize,
+    /// The part of that which `maxmemory` is not held against.
+    pub in_transit: usize,
     pub peak: usize,
     pub data: usize,
     pub normal_clients: usize,
@@ -146,10 +147,12 @@ impl Breakdown {
         let activities = clients.iter().map(|client| *client.activity.lock());
         let replicas = activities.filter(|activity| activity.is_replica);
         let replicas = replicas.map(|replica| replica.heap_bytes()).sum();
-        let (used, aof) = (memory.used(), &instance.persistence.aof);
+        instance.scripting.count_memory(memory);
+        let (used, aof) = (instance.keyspace.used_memory(), &instance.persistence.aof);
         let written = aof.is_on().then(|| aof.status().written.file);
         Self {
             used,
+            in_transit: instance.keyspace.memory_in_transit(),
             peak: instance.peak_memory().max(used),
             data: memory.data(),
             normal_clients: memory.clients().saturating_sub(replicas),

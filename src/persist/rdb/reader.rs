@@ -30,6 +30,7 @@ pub struct Reader<R> {
     database: usize,
     databases: usize,
     checksums: bool,
+    hides_keys: bool,
     eviction: Eviction,
     now: UnixMillis,
 }
@@ -47,6 +48,7 @@ impl<R: BufRead> Reader<R> {
             database: 0,
             databases: config.databases,
             checksums: config.persistence.checksums,
+            hides_keys: config.diagnostics.hides_user_data,
             eviction: config.eviction,
             now,
         })
@@ -56,7 +58,7 @@ impl<R: BufRead> Reader<R> {
     pub fn next(&mut self) -> std::result::Result<Option<Record>, Error> {
         self.read_record().map_err(|problem| Error {
             offset: self.offset(),
-            key: self.is_in_value.then(|| self.key.clone()),
+            key: (self.is_in_value && !self.hides_keys).then(|| self.key.clone()),
             problem,
         })
     }

@@ -156,9 +156,12 @@ fn a_cut_or_a_flipped_bit_is_noticed() {
     }
 }
 
+fn problem(file: &[u8]) -> String {
+    entries_in(file, &Config::standard()).err().unwrap().to_string()
+}
+
 #[test]
 fn a_missing_type_is_named_with_its_key() {
-    let problem = |file: &[u8]| entries_in(file, &Config::standard()).err().unwrap().to_string();
     assert_eq!(
         problem(b"REDIS0014\x1c\x01k"),
         "at offset 12, in the key 'k': Ruddle does not support the type 'array'"

@@ -102,7 +102,8 @@ impl Connection {
     }
 
     fn check_idleness(&mut self, now: UnixMillis) -> io::Result<Option<UnixMillis>> {
-        if take(&mut self.is_active) {
+        // The clock may have been set back.
+        if take(&mut self.is_active) || self.session.last_active > now {
             self.session.last_active = now;
         }
         let deadline = self

@@ -20,8 +20,6 @@ use super::listener::{Listener, PAUSE_AFTER_FAILURE};
 use crate::commands::Instance;
 use crate::config::Config;
 
-/// On each address. Further ones wait to be accepted, so they cannot use up the descriptors.
-const MOST_CONNECTIONS: usize = 16;
 const LONGEST_CONNECTION: Duration = Duration::from_secs(5);
 const MOST_REQUEST_BYTES: usize = 16 * 1024;
 
@@ -53,8 +51,10 @@ async fn accept_forever(
     listener: std::net::TcpListener,
     instance: Arc<Instance>,
 ) -> io::Result<()> {
-    let (listener, room) =
-        (TcpListener::from_std(listener)?, Arc::new(Semaphore::new(MOST_CONNECTIONS)));
+    let (listener, room) = (
+        TcpListener::from_std(listener)?,
+        Arc::new(Semaphore::new(crate::descriptors::MOST_METRICS_CONNECTIONS)),
+    );
     while let Ok(place) = room.clone().acquire_owned().await {
         let Ok((stream, _)) = listener.accept().await else {
             tokio::time::sleep(PAUSE_AFTER_FAILURE).await;

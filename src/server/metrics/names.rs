@@ -136,6 +136,7 @@ pub const COUNTERS: &[(&str, &str)] = &[
     ("acl_access_denied_cmd", "acl_access_denied_cmd_total"),
     ("acl_access_denied_key", "acl_access_denied_key_total"),
     ("acl_access_denied_channel", "acl_access_denied_channel_total"),
+    ("acl_access_denied_tls_cert", "acl_access_denied_tls_cert_total"),
 ];
 
 /// These are labelled with the primary's address.

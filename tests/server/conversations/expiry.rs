@@ -109,3 +109,12 @@ fn the_expiry_task_goes_on_after_a_wheel_has_taken_several_steps_to_refill() {
     client.expect("SET brief v PX 1", "OK");
     eventually("the key has expired", || client.ask("DBSIZE").integer() == 150_001);
 }
+
+#[test]
+fn a_random_key_is_a_live_one_while_a_pause_keeps_expired_ones() {
+    let draws = "RANDOMKEY -> \"live\" \n".repeat(20);
+    converse(&format!(
+        "SET live v -> OK \n SET gone v PX 1 -> OK \n CLIENT PAUSE 100000 WRITE -> OK \n \
+         after 5ms \n {draws}"
+    ));
+}

@@ -17,7 +17,6 @@ mod hyperloglogs;
 mod info;
 mod keys;
 mod lists;
-mod log;
 mod lua_libraries;
 mod pubsub;
 mod reports;

@@ -149,8 +149,23 @@ fn a_reply_that_lua_could_not_hold_is_not_built() {
         "lua-memory-limit 4mb",
         r#"
         SETRANGE k 1000000 x                                     -> 1000001
-        EVAL "return #redis.call('MGET', 'k', 'k', 'k', 'k', 'k')" 0 -> -ERR The command's reply is larger than lua-memory-limit...
+        EVAL "return #redis.call('MGET', 'k', 'k', 'k', 'k', 'k')" 0 -> -ERR not enough memory...
         EVAL "return #redis.call('GET', 'k')" 0                  -> 1000001
     "#,
     );
+}
+
+/// Strings whose hashes collide leave a table in nearly the reverse of the order that they came in.
+#[test]
+fn long_strings_that_differ_in_one_place_have_different_hashes() {
+    const SCRIPT: &str = "local t, last, steps_back = {}, 0, 0 \
+        for i = 1, 200 do t['id' .. string.char(i) .. string.rep('p', 1000)] = i end \
+        for _, i in pairs(t) do \
+            if i == last - 1 then steps_back = steps_back + 1 end \
+            last = i \
+        end \
+        return steps_back";
+    let server = crate::support::start("");
+    let steps_back = crate::support::wire::Client::of(&server).call(&["EVAL", SCRIPT, "0"]);
+    assert!(steps_back.integer() < 20, "{steps_back}");
 }

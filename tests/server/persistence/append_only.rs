@@ -308,6 +308,8 @@ fn a_command_that_fails_in_the_replay_is_skipped_unless_the_settings_say_to_stop
     assert!(log.contains("from the append-only file: rename failed: ERR no such key"), "{log}");
     server.add_flags("--propagation-error-behavior panic");
     assert!(server.refusal_to_restart().contains("rename failed: ERR no such key"));
+    server.add_flags("--hide-user-data-from-log yes");
+    assert!(server.refusal_to_restart().ends_with("rename failed: ERR\n"));
 }
 
 #[test]

@@ -30,7 +30,7 @@ pub fn report(call: &Call, report: &mut Report) {
         report.field("mem_fragmentation_ratio", format_args!("{ratio:.2}"));
         report.field("mem_fragmentation_bytes", bytes);
     }
-    report.field("mem_not_counted_for_evict", 0);
+    report.field("mem_not_counted_for_evict", memory.in_transit);
     report.field("mem_replication_backlog", memory.backlog);
     // All replicas read from the backlog.
     report.field("mem_total_replication_buffers", memory.backlog);

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use super::Report;
 use crate::REDIS_VERSION;
 use crate::commands::prelude::*;
-use crate::config::Config;
+use crate::config::{Config, Supervisor};
 use crate::stats::SAMPLES_PER_SECOND;
 
 pub fn server(call: &Call, report: &mut Report) {
@@ -23,7 +23,7 @@ pub fn server(call: &Call, report: &mut Report) {
     report.field("arch_bits", usize::BITS);
     report.field("multiplexing_api", "epoll");
     report.field("process_id", std::process::id());
-    report.field("process_supervised", "no");
+    report.field("process_supervised", config.supervisor.map_or("no", Supervisor::name));
     report.field("run_id", &call.instance.run_id);
     report.field("tcp_port", config.port);
     let clock = &call.instance.keyspace.clock;

@@ -69,6 +69,7 @@ pub fn totals(call: &Call, report: &mut Report) {
         ("cmd", Reason::Command),
         ("key", Reason::Key),
         ("channel", Reason::Channel),
+        ("tls_cert", Reason::Certificate),
     ] {
         report.field(
             format_args!("acl_access_denied_{name}"),
