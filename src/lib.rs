@@ -32,6 +32,7 @@ mod acl;
 mod allocator;
 mod client;
 mod clock;
+mod collections;
 mod commands;
 mod config;
 mod descriptors;
@@ -49,7 +50,7 @@ mod stats;
 #[cfg(test)]
 mod testing;
 mod tls;
-mod types;
+mod values;
 
 pub use server::Embedded as Server;
 
@@ -67,18 +68,18 @@ pub mod internals {
 
     // Aliases, because a re-export would hold every method to the lints of a public interface.
     pub type Config = crate::config::Config;
-    pub type Cut<'a> = crate::types::sorted_set::Cut<'a>;
+    pub type Cut<'a> = crate::values::sorted_set::Cut<'a>;
     pub type Limits = crate::resp::Limits;
-    pub type Order = crate::types::sorted_set::Order;
-    pub type PackLimits = crate::types::PackLimits;
+    pub type Order = crate::values::sorted_set::Order;
+    pub type PackLimits = crate::collections::PackLimits;
     pub type Pipeline = crate::commands::Pipeline;
-    pub type Record<H> = crate::types::Record<H>;
+    pub type Record<H> = crate::collections::Record<H>;
     pub type Reply = crate::resp::Reply;
     pub type RequestBuffer = crate::resp::RequestBuffer;
     pub type Session = crate::commands::Session;
-    pub type SortedSet = crate::types::SortedSet;
+    pub type SortedSet = crate::values::SortedSet;
     pub type Stop = crate::commands::Stop;
-    pub type Table<T> = crate::types::Table<T>;
+    pub type Table<T> = crate::collections::Table<T>;
 }
 
 /// For the targets in `fuzz/`, which cargo-fuzz builds with this flag.

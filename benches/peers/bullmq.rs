@@ -11,8 +11,8 @@ use crate::system::cpu_time;
 
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/peers/bullmq.js");
 const PACKAGES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/clients/node_modules");
-const CAPTION: &str = "One Node.js process on the other core adds 10,000 jobs and completes them, 50 \
-    at a time. It limits the rate more than any server does.";
+const CAPTION: &str = "One Node.js process on the other core adds 10,000 jobs and completes them, \
+                       50 at a time. It limits the rate more than any server does.";
 const RATE: &str = "Jobs a second";
 const COST: &str = "Server CPU a job";
 
@@ -29,7 +29,8 @@ pub fn run(settings: &Settings) {
     let has_node = Command::new("node").arg("--version").output().is_ok();
     if !has_node || !Path::new(PACKAGES).join("bullmq").exists() {
         println!(
-            "\n**BullMQ was not measured.** It needs `node`, and the packages that `.ci/clients` installs."
+            "\n**BullMQ was not measured.** It needs `node`, and the packages that `.ci/clients` \
+             installs."
         );
         return;
     }

@@ -5,7 +5,7 @@
 use std::io::Cursor;
 use std::sync::LazyLock;
 
-use ruddle::fuzzing::rdb::{Encoder, Reader, Record, Writer};
+use ruddle::fuzzing::rdb::{Encoder, Reader, RdbRecord, Writer};
 use ruddle::fuzzing::{Config, recreate};
 
 const NOW: i64 = 1_800_000_000_000;
@@ -27,7 +27,7 @@ fn copy_of(file: &[u8]) -> (usize, Vec<u8>) {
     let (encoder, mut keys, mut records) = (Encoder::new(&CONFIG), 0, Vec::new());
     if let Ok(mut reader) = Reader::new(file, &CONFIG, NOW) {
         while let Ok(Some(record)) = reader.next() {
-            let Record::Key { entry, .. } = record else { continue };
+            let RdbRecord::Key { entry, .. } = record else { continue };
             recreate::commands(&entry, &mut Vec::new());
             encoder.entry(&entry, NOW, &mut records);
             keys += 1;

@@ -8,8 +8,8 @@ use crate::glob;
 
 pub const SYNTAX: &str = "Syntax error";
 const UNKNOWN: &str = "Unknown command or category name in ACL";
-const NO_DATABASE_RULES: &str = "Ruddle cannot confine a user to some databases; \
-    confine it to some keys, or give it a server of its own";
+const NO_DATABASE_RULES: &str = "Ruddle cannot confine a user to some databases; confine it to \
+                                 some keys, or give it a server of its own";
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, PartialEq, Eq)]
@@ -200,7 +200,8 @@ impl Selector {
     fn add_key_pattern(&mut self, rule: &[u8]) -> Result<(), &'static str> {
         if self.has_all_keys {
             return Err(
-                "Adding a pattern after the * pattern (or the 'allkeys' flag) is not valid and does not have any effect. Try 'resetkeys' to start with an empty list of patterns",
+                "Adding a pattern after the * pattern (or the 'allkeys' flag) is not valid and \
+                 does not have any effect. Try 'resetkeys' to start with an empty list of patterns",
             );
         }
         let tilde = memchr::memchr(b'~', rule).unwrap_or(rule.len());
@@ -221,7 +222,9 @@ impl Selector {
     fn add_channel_pattern(&mut self, pattern: &[u8]) -> Result<(), &'static str> {
         if self.has_all_channels {
             return Err(
-                "Adding a pattern after the * pattern (or the 'allchannels' flag) is not valid and does not have any effect. Try 'resetchannels' to start with an empty list of channels",
+                "Adding a pattern after the * pattern (or the 'allchannels' flag) is not valid \
+                 and does not have any effect. Try 'resetchannels' to start with an empty list of \
+                 channels",
             );
         }
         let pattern = without_spaces(pattern)?.to_vec();

@@ -171,7 +171,8 @@ fn hash(password: &[u8]) -> String {
 fn checked_hash(hash: &[u8]) -> Result<String, &'static str> {
     let is_valid =
         hash.len() == 64 && hash.iter().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'));
-    let problem = "The password hash must be exactly 64 characters and contain only lowercase hexadecimal characters";
+    let problem = "The password hash must be exactly 64 characters and contain only lowercase \
+                   hexadecimal characters";
     if is_valid { Ok(String::from_utf8_lossy(hash).into()) } else { Err(problem) }
 }
 

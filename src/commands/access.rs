@@ -133,7 +133,7 @@ pub fn may_read_any_key(call: &Call) -> bool {
 pub fn log(instance: &Instance, session: &Session, refusal: &Refusal, origin: Origin) {
     let context = match origin {
         Origin::Script => "lua",
-        _ if origin == Origin::Transaction || session.transaction.is_some() => "multi",
+        _ if origin == Origin::Transaction || session.multi.is_some() => "multi",
         _ => "toplevel",
     };
     session.publish_activity();

@@ -36,13 +36,15 @@ pub fn admit(
         && !config.debug_command.admits(session.client.endpoint.is_local)
     {
         return Err(Error::new(
-            "ERR DEBUG command not allowed. If the enable-debug-command option is set to \"local\", you can run it from a local connection, otherwise you need to set this option in the configuration file, and then restart the server.",
+            "ERR DEBUG command not allowed. If the enable-debug-command option is set to \
+             \"local\", you can run it from a local connection, otherwise you need to set this \
+             option in the configuration file, and then restart the server.",
         ));
     }
     if session.must_authenticate(instance) && !flags.contains(NO_AUTH) {
         return Err(Error::new("NOAUTH Authentication required."));
     }
-    if flags.contains(NO_MULTI) && session.transaction.is_some() {
+    if flags.contains(NO_MULTI) && session.multi.is_some() {
         return Err(Error::new("ERR Command not allowed inside a transaction"));
     }
     access::enforce(instance, session, command, request, Origin::Connection)
@@ -104,7 +106,11 @@ fn check_disk(instance: &Instance, config: &Config, gates: Gate) -> Result {
         && saves_by_itself(config)
     {
         return Err(Error::new(
-            "MISCONF Redis is configured to save RDB snapshots, but it's currently unable to persist to disk. Commands that may modify the data set are disabled, because this instance is configured to report errors during writes if RDB snapshotting fails (stop-writes-on-bgsave-error option). Please check the Redis logs for details about the RDB error.",
+            "MISCONF Redis is configured to save RDB snapshots, but it's currently unable to \
+             persist to disk. Commands that may modify the data set are disabled, because this \
+             instance is configured to report errors during writes if RDB snapshotting fails \
+             (stop-writes-on-bgsave-error option). Please check the Redis logs for details about \
+             the RDB error.",
         ));
     }
     if gates.contains(Gate::AOF_FAILED)

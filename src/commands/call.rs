@@ -9,14 +9,14 @@ use super::table::flags::{READONLY, RUNS_SCRIPT, SKIP_MONITOR};
 use super::{Instance, Session};
 use crate::client::Client;
 use crate::clock::UnixMillis;
-use crate::keyspace::{Answer, Awaited, Database, Db, Kind, Waiter};
+use crate::keyspace::{Answer, Awaited, Database, Kind, Transaction, Waiter};
 use crate::number::Extended;
 use crate::resp::{Error, Reply, Request, Result};
 use crate::stats::CommandStat;
 
 pub struct Call<'a, 'k> {
     pub args: Args<'a>,
-    pub db: &'a mut Db<'k>,
+    pub txn: &'a mut Transaction<'k>,
     pub reply: &'a mut Reply,
     pub session: &'a mut Session,
     pub instance: &'k Instance,
@@ -49,7 +49,7 @@ impl<'a, 'k> Call<'a, 'k> {
     #[inline]
     pub fn new(
         instance: &'k Instance,
-        db: &'a mut Db<'k>,
+        txn: &'a mut Transaction<'k>,
         session: &'a mut Session,
         reply: &'a mut Reply,
         command: &'static Command,
@@ -58,7 +58,7 @@ impl<'a, 'k> Call<'a, 'k> {
     ) -> Self {
         Self {
             args: Self::arguments(command, request),
-            db,
+            txn,
             reply,
             session,
             instance,
@@ -76,7 +76,7 @@ impl<'a, 'k> Call<'a, 'k> {
     /// Runs the handler, counts the call and shows it to observers.
     #[inline(always)]
     pub fn run(mut self) {
-        let (command, started) = (self.command, self.db.last_lap());
+        let (command, started) = (self.command, self.txn.last_lap());
         self.run_handler();
         if self.session.caching != Caching::Off {
             self.track_reads();
@@ -85,7 +85,7 @@ impl<'a, 'k> Call<'a, 'k> {
             self.announce();
         }
 
-        let (counters, ticks) = (self.db.counters(), self.db.lap().saturating_sub(started));
+        let (counters, ticks) = (self.txn.counters(), self.txn.lap().saturating_sub(started));
         self.session.command_count += 1;
         // A command that blocks is counted when it ends.
         if self.session.waiter.is_none() && (self.origin != Origin::Waiter || self.reply.len() > 0)
@@ -94,7 +94,7 @@ impl<'a, 'k> Call<'a, 'k> {
                 (counters.of_command(command.id), self.instance.keyspace.stats.nanos_of(ticks));
             counters.add(CommandStat::Calls, 1);
             counters.add(CommandStat::Ticks, ticks as i64);
-            if self.db.config().diagnostics.tracks_latency {
+            if self.txn.config().diagnostics.tracks_latency {
                 counters.add_duration(nanos);
             }
             self.observe(nanos);
@@ -105,16 +105,16 @@ impl<'a, 'k> Call<'a, 'k> {
     #[inline(always)]
     pub fn run_handler(&mut self) {
         let (command, request, reply_start) = (self.command, self.args.request(), self.reply.len());
-        self.db.begin_command(self.session.client.id, self.session.database, self.session.touches);
+        self.txn.begin_command(self.session.client.id, self.session.database, self.session.touches);
         if let Err(error) = (command.handler)(self) {
             self.fail(reply_start, &error);
         }
-        self.db.end_command(command.name, request);
+        self.txn.end_command(command.name, request);
     }
 
     /// Remembers the keys that the client may now keep in its cache.
     fn track_reads(&mut self) {
-        let Self { db, session, command, .. } = self;
+        let Self { txn, session, command, .. } = self;
         let is_cached = match session.caching {
             Caching::EveryRead => true,
             Caching::OptIn => session.is_caching_reversed,
@@ -122,11 +122,11 @@ impl<'a, 'k> Call<'a, 'k> {
             Caching::Off | Caching::Broadcast => false,
         };
         if is_cached && command.flags & (READONLY | RUNS_SCRIPT) == READONLY {
-            command.for_each_key(self.args.request(), |key, _| db.track(key, session.client.id));
+            command.for_each_key(self.args.request(), |key, _| txn.track(key, session.client.id));
         }
         // CLIENT CACHING holds for the next command, transaction or script.
         if self.origin == Origin::Connection
-            && session.transaction.is_none()
+            && session.multi.is_none()
             && !command.name.starts_with("client|")
         {
             session.is_caching_reversed = false;
@@ -145,13 +145,13 @@ impl<'a, 'k> Call<'a, 'k> {
     #[cold]
     fn fail(&mut self, reply_start: usize, error: &Error) {
         debug_assert!(
-            !self.db.would_journal_request(),
+            !self.txn.would_journal_request(),
             "a command that fails after a change must journal that change itself"
         );
         self.reply.truncate(reply_start);
         self.reply.error(error);
         self.instance.keyspace.stats.count_error(error.code());
-        self.db.counters().of_command(self.command.id).add(CommandStat::Failed, 1);
+        self.txn.counters().of_command(self.command.id).add(CommandStat::Failed, 1);
     }
 
     pub fn wrong_arity(&self) -> Error {
@@ -179,7 +179,7 @@ impl<'a, 'k> Call<'a, 'k> {
     pub fn database_numbered(&self, index: i64) -> Result<Database> {
         let database = Database::try_from(index)
             .ok()
-            .filter(|&index| usize::from(index) < self.db.config().databases);
+            .filter(|&index| usize::from(index) < self.txn.config().databases);
         database.ok_or(Error::new("ERR DB index is out of range"))
     }
 
@@ -190,7 +190,7 @@ impl<'a, 'k> Call<'a, 'k> {
             .ok_or(Error::new("ERR timeout is not a float or out of range"))?;
         match seconds.to_millis() {
             Some(0) => Ok(None),
-            Some(millis @ 1..) => self.db.now().checked_add(millis).map(Some).ok_or(OUT_OF_RANGE),
+            Some(millis @ 1..) => self.txn.now().checked_add(millis).map(Some).ok_or(OUT_OF_RANGE),
             None if seconds > Extended::ZERO => Err(OUT_OF_RANGE),
             _ => Err(Error::new("ERR timeout is negative")),
         }
@@ -260,6 +260,6 @@ impl<'a, 'k> Call<'a, 'k> {
     }
 
     pub fn suspend(&mut self, awaited: Awaited) -> Arc<Waiter> {
-        self.session.waiter.insert(self.db.block(awaited)).clone()
+        self.session.waiter.insert(self.txn.block(awaited)).clone()
     }
 }

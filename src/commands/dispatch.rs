@@ -6,7 +6,7 @@ use super::session::ReplyMode;
 use super::table::Command;
 use super::table::flags::*;
 use super::{Instance, Session, Stop, access, admission};
-use crate::keyspace::{Contended, Db, Gate, KeyHash, Pauser, Waiter};
+use crate::keyspace::{Contended, Gate, KeyHash, Pauser, Transaction, Waiter};
 use crate::resp::{Error, Reply, Request};
 use crate::stats::CommandStat;
 
@@ -15,7 +15,7 @@ const MAY_CHANGE_KEYS: Flags = WRITE.union(MAY_REPLICATE);
 
 pub struct Dispatcher<'a, 'k> {
     pub instance: &'k Instance,
-    pub db: Db<'k>,
+    pub txn: Transaction<'k>,
     pub session: &'a mut Session,
     pub reply: &'a mut Reply,
 }
@@ -31,7 +31,7 @@ impl Dispatcher<'_, '_> {
     ) -> Result<(), Stop> {
         self.session.last_command = command;
         self.session.reply_start = self.reply.len();
-        self.session.is_out_of_memory = self.db.is_over_limit() && self.make_room()?;
+        self.session.is_out_of_memory = self.txn.is_over_limit() && self.make_room()?;
         match command {
             None => self.reject_unknown(request),
             Some(command) => self.dispatch_known(command, request, keys)?,
@@ -39,7 +39,7 @@ impl Dispatcher<'_, '_> {
         if self.session.reply_mode != ReplyMode::On {
             self.silence(command);
         }
-        self.db.finish();
+        self.txn.finish();
         Ok(())
     }
 
@@ -67,11 +67,11 @@ impl Dispatcher<'_, '_> {
         request: Request,
         keys: &[KeyHash],
     ) -> Result<(), Stop> {
-        let Self { instance, db, session, .. } = self;
+        let Self { instance, txn, session, .. } = self;
         let (keyspace, needs) = (&instance.keyspace, session.needs(command));
         let gates = keyspace.gates.raised();
         if let Err(error) =
-            admission::admit(instance, db.config(), session, command, request, gates)
+            admission::admit(instance, txn.config(), session, command, request, gates)
         {
             if awaits_failover(instance, &error) {
                 return Err(Stop::Paused);
@@ -79,8 +79,8 @@ impl Dispatcher<'_, '_> {
             self.reject(Some(command), error);
             return Ok(());
         }
-        if let Some(transaction) = session.queue_for(command) {
-            transaction.push(command, request);
+        if let Some(multi) = session.queue_for(command) {
+            multi.push(command, request);
             self.reply.simple("QUEUED");
             return Ok(());
         }
@@ -92,11 +92,11 @@ impl Dispatcher<'_, '_> {
         if keyspace.gates.raised() != gates {
             return Err(Stop::Yield);
         }
-        if keyspace.pause.holds_writes(self.db.now()) && self.is_held_by_pause(command, request) {
+        if keyspace.pause.holds_writes(self.txn.now()) && self.is_held_by_pause(command, request) {
             return Err(Stop::Paused);
         }
         if let (Some(key), &[hash]) = (command.sole_key(request), keys) {
-            self.db.expect_key(key, hash);
+            self.txn.expect_key(key, hash);
         }
         self.execute(command, request);
         Ok(())
@@ -108,16 +108,16 @@ impl Dispatcher<'_, '_> {
         if self.instance.scripting.running.is_busy() {
             return Ok(false);
         }
-        Ok(!self.db.evict()?)
+        Ok(!self.txn.evict()?)
     }
 
     #[inline]
     fn lock(&mut self, command: &Command, needs: Flags, keys: &[KeyHash]) -> Result<(), Contended> {
-        if needs.intersects(ROAMS | ALL_SHARDS | CHANNELS | RUNS_QUEUE) {
+        if needs.intersects(LOCKS_ON_DEMAND | ALL_SHARDS | CHANNELS | RUNS_QUEUE) {
             self.lock_beyond_keys(command, needs)?;
         }
-        keys.iter().try_for_each(|&key| self.db.lock_key(key))?;
-        self.db.confirm_locks(needs.intersects(MAY_CHANGE_KEYS))
+        keys.iter().try_for_each(|&key| self.txn.lock_key(key))?;
+        self.txn.confirm_locks(needs.intersects(MAY_CHANGE_KEYS))
     }
 
     #[inline(never)]
@@ -126,21 +126,19 @@ impl Dispatcher<'_, '_> {
             return Ok(());
         }
         // A transaction takes everything up front, so that its time can stand still for every key.
-        if needs.contains(ALL_SHARDS) || needs.contains(ROAMS | RUNS_QUEUE) {
-            return self.db.lock_everything();
+        if needs.contains(ALL_SHARDS) || needs.contains(LOCKS_ON_DEMAND | RUNS_QUEUE) {
+            return self.txn.lock_everything();
         }
-        if needs.contains(ROAMS) {
-            return self.db.begin_roaming();
+        if needs.contains(LOCKS_ON_DEMAND) {
+            return self.txn.lock_on_demand();
         }
         if needs.contains(CHANNELS) {
-            self.db.lock_channels()?;
+            self.txn.lock_channels()?;
         }
-        if let Some(transaction) =
-            self.session.transaction.as_ref().filter(|_| needs.contains(RUNS_QUEUE))
-        {
-            self.session.watches.lock(&mut self.db)?;
-            for (command, request) in &transaction.queue {
-                lock_keys(&mut self.db, command, request.borrow())?;
+        if let Some(multi) = self.session.multi.as_ref().filter(|_| needs.contains(RUNS_QUEUE)) {
+            self.session.watches.lock(&mut self.txn)?;
+            for (command, request) in &multi.queue {
+                lock_keys(&mut self.txn, command, request.borrow())?;
             }
         }
         Ok(())
@@ -157,11 +155,11 @@ impl Dispatcher<'_, '_> {
         };
         let queue = self
             .session
-            .transaction
+            .multi
             .iter()
             .filter(|_| command.flags.contains(RUNS_QUEUE))
-            .flat_map(|transaction| &transaction.queue);
-        self.instance.keyspace.pause.holds_all(self.db.now())
+            .flat_map(|multi| &multi.queue);
+        self.instance.keyspace.pause.holds_all(self.txn.now())
             || std::iter::once((command, request))
                 .chain(queue.map(|(command, request)| (*command, request.borrow())))
                 .any(|(command, request)| writes(command, request))
@@ -169,13 +167,13 @@ impl Dispatcher<'_, '_> {
 
     #[inline]
     fn execute(&mut self, command: &'static Command, request: Request) {
-        let Self { instance, db, session, reply } = self;
+        let Self { instance, txn, session, reply } = self;
         // Mail from before the locks goes out before this reply, and any later mail after it.
         session.collect_mail(reply);
         session.reply_start = reply.len();
-        Call::new(instance, db, session, reply, command, request, Origin::Connection).run();
-        if db.has_ready_keys() {
-            serve_waiters(instance, db);
+        Call::new(instance, txn, session, reply, command, request, Origin::Connection).run();
+        if txn.has_ready_keys() {
+            serve_waiters(instance, txn);
         }
     }
 
@@ -195,13 +193,13 @@ impl Dispatcher<'_, '_> {
     #[cold]
     fn reject(&mut self, command: Option<&Command>, mut error: Error) {
         if command.is_some_and(|command| command.flags.contains(RUNS_QUEUE)) {
-            self.session.end_transaction(&self.instance.keyspace);
+            self.session.end_multi(&self.instance.keyspace);
             if error != super::cluster::CROSS_SLOT {
                 let reason = error.text().strip_prefix(b"ERR ").unwrap_or(error.text());
                 error = Error::quoting("EXECABORT Transaction discarded because of: ", reason, "");
             }
-        } else if let Some(transaction) = &mut self.session.transaction {
-            transaction.is_spoiled = true;
+        } else if let Some(multi) = &mut self.session.multi {
+            multi.is_spoiled = true;
         }
         refuse(self.instance, command, &error, self.reply);
     }
@@ -235,20 +233,20 @@ pub fn refuse(instance: &Instance, command: Option<&Command>, error: &Error, rep
 }
 
 /// Takes the locks of a command that a script or a waiter adds to those of the running one.
-pub fn lock_with_token(db: &mut Db, command: &Command, request: Request) {
+pub fn lock_with_token(txn: &mut Transaction, command: &Command, request: Request) {
     let locked = match command.flags {
-        flags if flags.contains(ALL_SHARDS) => db.lock_everything(),
-        flags if flags.contains(CHANNELS) => db.lock_channels(),
-        _ => lock_keys(db, command, request),
+        flags if flags.contains(ALL_SHARDS) => txn.lock_everything(),
+        flags if flags.contains(CHANNELS) => txn.lock_channels(),
+        _ => lock_keys(txn, command, request),
     };
     assert!(locked.is_ok(), "whoever may need further shards has taken the token");
 }
 
-fn lock_keys(db: &mut Db, command: &Command, request: Request) -> Result<(), Contended> {
+fn lock_keys(txn: &mut Transaction, command: &Command, request: Request) -> Result<(), Contended> {
     let mut outcome = Ok(());
     command.for_each_key(request, |key, _| {
         if outcome.is_ok() {
-            outcome = db.lock_key(KeyHash::of(key));
+            outcome = txn.lock_key(KeyHash::of(key));
         }
     });
     outcome
@@ -256,13 +254,13 @@ fn lock_keys(db: &mut Db, command: &Command, request: Request) -> Result<(), Con
 
 /// Runs blocked commands again, on behalf of their clients.
 #[cold]
-pub fn serve_waiters<'k>(instance: &'k Instance, db: &mut Db<'k>) {
+pub fn serve_waiters<'k>(instance: &'k Instance, txn: &mut Transaction<'k>) {
     let command_of = |waiter: &Waiter| {
         instance.commands.resolve(waiter.awaited.request.borrow()).expect("it ran before")
     };
-    db.serve_waiters(
-        |db, waiter| lock_with_token(db, command_of(waiter), waiter.awaited.request.borrow()),
-        |db, waiter, reply| {
+    txn.serve_waiters(
+        |txn, waiter| lock_with_token(txn, command_of(waiter), waiter.awaited.request.borrow()),
+        |txn, waiter, reply| {
             let (command, awaited) = (command_of(waiter), &waiter.awaited);
             let (request, session) = (
                 awaited.request.borrow(),
@@ -272,7 +270,7 @@ pub fn serve_waiters<'k>(instance: &'k Instance, db: &mut Db<'k>) {
             // The user's rules may have changed during the wait.
             match access::check(&session.account, command, request) {
                 Ok(()) => {
-                    Call::new(instance, db, session, reply, command, request, Origin::Waiter).run()
+                    Call::new(instance, txn, session, reply, command, request, Origin::Waiter).run()
                 }
                 Err(refusal) => refuse(
                     instance,

@@ -1,8 +1,8 @@
 //! HyperLogLogs, which are strings.
 
 use crate::commands::prelude::*;
-use crate::keyspace::{Db, Slot};
-use crate::types::hyperloglog::{self, Corrupt, HyperLogLog, Registers, Run};
+use crate::keyspace::{KeyHandle, Transaction};
+use crate::values::hyperloglog::{self, Corrupt, HyperLogLog, RegisterRun, Registers};
 
 const PFADD: Event = Event::string("pfadd");
 const OTHER_STRING: Error = Error::new("WRONGTYPE Key is not a valid HyperLogLog string value.");
@@ -15,56 +15,50 @@ impl From<Corrupt> for Error {
 
 pub fn commands() -> Vec<Command> {
     vec![
-        Command::new("pfadd", -2, WRITE | DENYOOM | FAST, pfadd).key(1, RW | INSERT).docs(
-            "2.8.9",
-            "key [element...]",
-            "Shows elements to a HyperLogLog, and tells whether it changed.",
-        ),
+        Command::new("pfadd", -2, WRITE | DENYOOM | FAST, pfadd)
+            .key(1, RW | INSERT)
+            .since("2.8.9")
+            .syntax("key [element...]")
+            .summary("Shows elements to a HyperLogLog, and tells whether it changed."),
         Command::new("pfcount", -2, READONLY | MAY_REPLICATE, pfcount)
             .keys(1, -1, 1, RW | ACCESS)
-            .docs(
-                "2.8.9",
-                "key...",
-                "Estimates how many different elements some HyperLogLogs have seen.",
-            ),
+            .since("2.8.9")
+            .syntax("key...")
+            .summary("Estimates how many different elements some HyperLogLogs have seen."),
         Command::new("pfmerge", -2, WRITE | DENYOOM, pfmerge)
             .key(1, RW | ACCESS | INSERT)
             .keys(2, -1, 1, RO | ACCESS)
-            .docs(
-                "2.8.9",
-                "destkey:key [sourcekey:key...]",
-                "Adds to a HyperLogLog all that others have seen.",
-            ),
-        Command::new("pfdebug", 3, WRITE | DENYOOM | ADMIN, pfdebug).key(2, RW | ACCESS).docs(
-            "2.8.9",
-            "subcommand key",
-            "Shows or changes how a HyperLogLog is kept.",
-        ),
-        Command::new("pfselftest", 1, ADMIN, pfselftest).docs(
-            "2.8.9",
-            "",
-            "Checks the encodings and the accuracy of HyperLogLogs.",
-        ),
+            .since("2.8.9")
+            .syntax("destkey:key [sourcekey:key...]")
+            .summary("Adds to a HyperLogLog all that others have seen."),
+        Command::new("pfdebug", 3, WRITE | DENYOOM | ADMIN, pfdebug)
+            .key(2, RW | ACCESS)
+            .since("2.8.9")
+            .syntax("subcommand key")
+            .summary("Shows or changes how a HyperLogLog is kept."),
+        Command::new("pfselftest", 1, ADMIN, pfselftest)
+            .since("2.8.9")
+            .summary("Checks the encodings and the accuracy of HyperLogLogs."),
     ]
 }
 
 fn pfadd(call: &mut Call) -> Result {
-    let (key, longest_sparse) = (call.args.key()?, call.db.config().longest_sparse_hll);
-    call.db.write(key, |slot| {
-        let mut is_changed = slot.entry().is_none();
-        let mut sketch = editable(slot)?;
+    let (key, longest_sparse) = (call.args.key()?, call.txn.config().longest_sparse_hll);
+    call.txn.write(key, |handle| {
+        let mut is_changed = handle.entry().is_none();
+        let mut sketch = editable(handle)?;
         let outcome = call.args.try_for_each(|element| {
             sketch.add(element, longest_sparse).map(|is_raised| is_changed |= is_raised)
         });
         if is_changed {
             sketch.mark_stale();
-            slot.changed(PFADD);
+            handle.changed(PFADD);
         }
         // Corruption may show only after some elements have gone in. The request would fail again
         // in a replay, so the journal gets what it has left behind.
         if is_changed && outcome.is_err() {
-            let left = slot.string()?.unwrap_or_default().to_vec();
-            slot.journal(|effect| effect.word("SET").word(key).word(left).word("KEEPTTL"));
+            let left = handle.string()?.unwrap_or_default().to_vec();
+            handle.journal(|effect| effect.word("SET").word(key).word(left).word("KEEPTTL"));
         }
         call.reply.integer(is_changed);
         Ok(outcome?)
@@ -73,46 +67,46 @@ fn pfadd(call: &mut Call) -> Result {
 
 fn pfcount(call: &mut Call) -> Result {
     let count = match call.args.len() {
-        1 => count_and_cache(call.db, call.args.key()?)?,
-        _ => union(call.db, call.args.rest())?.0.count(),
+        1 => count_and_cache(call.txn, call.args.key()?)?,
+        _ => union(call.txn, call.args.rest())?.0.count(),
     };
     call.reply.integer(count);
     Ok(())
 }
 
-fn count_and_cache(db: &mut Db, key: &[u8]) -> Result<i64> {
-    let Some(sketch) = db.read_string(key)?.map(checked).transpose()? else { return Ok(0) };
+fn count_and_cache(txn: &mut Transaction, key: &[u8]) -> Result<i64> {
+    let Some(sketch) = txn.read_string(key)?.map(checked).transpose()? else { return Ok(0) };
     if let Some(count) = sketch.cached_count() {
         return Ok(count);
     }
     let count = sketch.registers()?.count();
-    db.write(key, |slot| {
-        editable(slot)?.cache_count(count);
-        slot.changed_quietly();
+    txn.write(key, |handle| {
+        editable(handle)?.cache_count(count);
+        handle.changed_quietly();
         Ok(count)
     })
 }
 
 fn pfmerge(call: &mut Call) -> Result {
-    let (union, is_any_dense) = union(call.db, call.args.clone())?;
-    let (key, longest_sparse) = (call.args.key()?, call.db.config().longest_sparse_hll);
+    let (union, is_any_dense) = union(call.txn, call.args.clone())?;
+    let (key, longest_sparse) = (call.args.key()?, call.txn.config().longest_sparse_hll);
     call.reply.ok();
-    call.db.write(key, |slot| {
-        let mut sketch = editable(slot)?;
+    call.txn.write(key, |handle| {
+        let mut sketch = editable(handle)?;
         if is_any_dense {
             sketch.make_dense()?;
         }
         sketch.assign(&union, longest_sparse)?;
-        slot.changed(PFADD);
+        handle.changed(PFADD);
         Ok(())
     })
 }
 
 /// The merged registers of some keys, and whether any of them is dense.
-fn union(db: &mut Db, keys: Args) -> Result<(Registers, bool)> {
+fn union(txn: &mut Transaction, keys: Args) -> Result<(Registers, bool)> {
     let (mut union, mut is_any_dense) = (Registers::default(), false);
     for key in keys {
-        if let Some(sketch) = db.read_string(key)?.map(checked).transpose()? {
+        if let Some(sketch) = txn.read_string(key)?.map(checked).transpose()? {
             sketch.merge_into(&mut union)?;
             is_any_dense |= sketch.is_dense();
         }
@@ -126,9 +120,9 @@ fn pfdebug(call: &mut Call) -> Result {
         return choose_vectors(call);
     }
     let (key, reply) = (call.args.key()?, &mut *call.reply);
-    call.db.write(key, |slot| {
-        slot.entry().ok_or(Error::new("ERR The specified key does not exist"))?;
-        let mut sketch = editable(slot)?;
+    call.txn.write(key, |handle| {
+        handle.entry().ok_or(Error::new("ERR The specified key does not exist"))?;
+        let mut sketch = editable(handle)?;
         let was_dense = sketch.is_dense();
         match &*subcommand {
             b"ENCODING" => reply.simple(if was_dense { "dense" } else { "sparse" }),
@@ -152,7 +146,7 @@ fn pfdebug(call: &mut Call) -> Result {
             }
         }
         if sketch.is_dense() != was_dense {
-            slot.changed_quietly();
+            handle.changed_quietly();
         }
         Ok(())
     })
@@ -169,11 +163,11 @@ fn choose_vectors(call: &mut Call) -> Result {
     Ok(())
 }
 
-fn describe(run: Run) -> String {
+fn describe(run: RegisterRun) -> String {
     match run {
-        Run { rank: 0, len } if run.is_long() => format!("Z:{len}"),
-        Run { rank: 0, len } => format!("z:{len}"),
-        Run { rank, len } => format!("v:{rank},{len}"),
+        RegisterRun { rank: 0, len } if run.is_long() => format!("Z:{len}"),
+        RegisterRun { rank: 0, len } => format!("z:{len}"),
+        RegisterRun { rank, len } => format!("v:{rank},{len}"),
     }
 }
 
@@ -190,8 +184,8 @@ fn checked<Bytes: AsRef<[u8]>>(string: Bytes) -> Result<HyperLogLog<Bytes>> {
 
 /// The key's HyperLogLog, or a new one that is kept only if a change is reported.
 #[inline(always)]
-fn editable<'s>(slot: &'s mut Slot) -> Result<HyperLogLog<&'s mut Vec<u8>>> {
+fn editable<'s>(handle: &'s mut KeyHandle) -> Result<HyperLogLog<&'s mut Vec<u8>>> {
     // Checking first leaves any other string in the encoding that it has.
-    slot.string()?.map(checked).transpose()?;
-    checked(slot.editable_string_or(hyperloglog::empty)?)
+    handle.string()?.map(checked).transpose()?;
+    checked(handle.editable_string_or(hyperloglog::empty)?)
 }

@@ -17,7 +17,7 @@ use super::table::{self, CommandIndex};
 use crate::acl::{Acl, Catalog, CatalogEntry};
 use crate::client::{Client, Clients};
 use crate::config::Config;
-use crate::keyspace::{Db, Gate, Keyspace, Pauser, Token};
+use crate::keyspace::{Gate, Keyspace, Pauser, Token, Transaction};
 use crate::stats::{Stat, Stats, Stopwatch};
 
 /// The rates in INFO are averages over this many samples.
@@ -53,12 +53,12 @@ pub struct Instance {
     pub(super) commands: CommandIndex,
     pub(super) started: Instant,
     pub(super) run_id: String,
-    pub(super) history: Mutex<History>,
+    pub(super) samples: Mutex<Samples>,
 }
 
 /// What only regular sampling can tell.
 #[derive(Default)]
-pub(super) struct History {
+pub(super) struct Samples {
     peak_memory: usize,
     /// When, and the totals of commands, bytes read and bytes written then.
     samples: VecDeque<(Instant, [i64; 3])>,
@@ -101,7 +101,7 @@ impl Instance {
             commands,
             started: Instant::now(),
             run_id: crate::journal::random_id(),
-            history: Mutex::default(),
+            samples: Mutex::default(),
         }))
     }
 
@@ -115,8 +115,8 @@ impl Instance {
     }
 
     /// For a task that needs every shard.
-    pub fn exclusive<'k>(&'k self, token: Token<'k>) -> Db<'k> {
-        Db::exclusive(&self.keyspace, self.config(), token)
+    pub fn exclusive<'k>(&'k self, token: Token<'k>) -> Transaction<'k> {
+        Transaction::exclusive(&self.keyspace, self.config(), token)
     }
 
     /// Ends a client's connection, and any wait that could still take an item for it.
@@ -159,9 +159,9 @@ impl Instance {
 
     /// The most memory that has been seen in use.
     pub(super) fn peak_memory(&self) -> usize {
-        let mut history = self.history.lock();
-        history.peak_memory = history.peak_memory.max(self.keyspace.used_memory());
-        history.peak_memory
+        let mut samples = self.samples.lock();
+        samples.peak_memory = samples.peak_memory.max(self.keyspace.used_memory());
+        samples.peak_memory
     }
 
     pub fn take_sample(&self) {
@@ -169,15 +169,15 @@ impl Instance {
         let totals =
             [stats.total_calls(), stats.total(Stat::BytesRead), stats.total(Stat::BytesWritten)];
         self.peak_memory();
-        let mut history = self.history.lock();
-        if history.samples.len() == SAMPLES {
-            history.samples.pop_front();
+        let mut samples = self.samples.lock();
+        if samples.samples.len() == SAMPLES {
+            samples.samples.pop_front();
         }
-        history.samples.push_back((Instant::now(), totals));
+        samples.samples.push_back((Instant::now(), totals));
     }
 }
 
-impl History {
+impl Samples {
     /// Commands, bytes read and bytes written, per second.
     pub fn rates(&self) -> [f64; 3] {
         match (self.samples.front(), self.samples.back()) {

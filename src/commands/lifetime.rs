@@ -60,7 +60,7 @@ impl Lifetime<'_> {
     #[inline]
     pub fn deadline(self, call: &Call) -> Result<UnixMillis> {
         let amount = parse_integer(self.amount).ok_or(Error::NOT_INTEGER)?;
-        let deadline = self.form.deadline(amount, call.db.now()).filter(|_| amount > 0);
+        let deadline = self.form.deadline(amount, call.txn.now()).filter(|_| amount > 0);
         deadline.ok_or_else(|| invalid_expire_time(call.command))
     }
 }

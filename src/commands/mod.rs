@@ -48,7 +48,7 @@ pub use admission::is_stopped_by_disk;
 pub use dispatch::serve_waiters;
 pub use instance::{Instance, Relisten};
 pub use persistence::{
-    Loader, Overdue, check_snapshot, schedule_forever, sync_forever, write_forever,
+    ExpiredKeys, Loader, check_snapshot, schedule_forever, sync_forever, write_forever,
 };
 pub use pipeline::{Pipeline, Stop};
 pub use replay::Replayer;

@@ -141,7 +141,7 @@ impl Call<'_, '_> {
     /// Notes how long the command took, wherever that is long enough to be noted.
     #[inline(always)]
     pub(super) fn observe(&mut self, nanos: u64) {
-        let settings = &self.db.config().diagnostics;
+        let settings = &self.txn.config().diagnostics;
         if settings.slow_micros.is_some_and(|threshold| nanos >= threshold.saturating_mul(1000))
             && !self.command.flags.contains(SKIP_SLOWLOG)
         {
@@ -156,7 +156,7 @@ impl Call<'_, '_> {
     fn log_as_slow(&self, micros: u64) {
         self.instance.keyspace.stats.count_slow_call(self.command.id, micros);
         let (settings, request, client) =
-            (&self.db.config().diagnostics, self.args.request(), &self.session.client);
+            (&self.txn.config().diagnostics, self.args.request(), &self.session.client);
         let shown = if request.len() > settings.most_logged_arguments {
             settings.most_logged_arguments - 1
         } else {
@@ -179,7 +179,7 @@ impl Call<'_, '_> {
         let SlowLog { entries, next_id } = &mut *self.instance.observers.slow_log.lock();
         entries.push_front(SlowCommand {
             id: *next_id,
-            unix_seconds: self.db.now() / 1000,
+            unix_seconds: self.txn.now() / 1000,
             micros,
             words,
             address,

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use super::dispatch::Dispatcher;
 use super::table::Command;
 use super::{Instance, Session};
+use crate::collections::table::{Position, position};
 use crate::config::Config;
-use crate::keyspace::{Contended, Db, KeyHash, Token};
+use crate::keyspace::{Contended, KeyHash, Token, Transaction};
 use crate::resp::{Error, Limits, Reply, RequestBuffer};
-use crate::types::table::{Position, position};
 
 /// Enough requests to keep the memory system busy, and few enough that what they prefetch is still
 /// in the nearest cache when they run.
@@ -63,14 +63,14 @@ impl Pipeline {
         reply: &mut Reply,
         token: Option<Token<'k>>,
     ) -> Stop {
-        let mut db = Db::new(&instance.keyspace, config);
-        token.into_iter().for_each(|token| db.grant(token));
-        let mut dispatcher = Dispatcher { instance, db, session, reply };
+        let mut txn = Transaction::new(&instance.keyspace, config);
+        token.into_iter().for_each(|token| txn.grant(token));
+        let mut dispatcher = Dispatcher { instance, txn, session, reply };
         let Err(stop) = self.dispatch_all(&mut dispatcher);
-        if let Some(mark) = dispatcher.db.appended() {
+        if let Some(mark) = dispatcher.txn.appended() {
             dispatcher.session.last_write = mark;
         }
-        dispatcher.session.batch_time = Some(dispatcher.db.now());
+        dispatcher.session.batch_time = Some(dispatcher.txn.now());
         stop
     }
 
@@ -87,7 +87,7 @@ impl Pipeline {
                 plans.iter().zip(self.requests.requests_from(self.executed))
             {
                 // Another thread may have had the next shard since the group was prefetched.
-                all_keys.get(keys.end).iter().for_each(|&&next| dispatcher.db.expect_lock(next));
+                all_keys.get(keys.end).iter().for_each(|&&next| dispatcher.txn.expect_lock(next));
                 dispatcher.dispatch(*command, request, &all_keys[keys.clone()])?;
                 self.executed += 1;
                 dispatcher.may_go_on(pause_at)?;
@@ -101,13 +101,13 @@ impl Pipeline {
 
     #[inline(never)]
     fn prepare_group(&mut self, dispatcher: &mut Dispatcher) -> Result<(), Stop> {
-        let Dispatcher { instance, db, session, .. } = dispatcher;
+        let Dispatcher { instance, txn, session, .. } = dispatcher;
         self.executed = 0;
         self.group.clear();
         self.keys.clear();
         self.members.clear();
         let limits = Limits {
-            longest_bulk: db.config().longest_bulk,
+            longest_bulk: txn.config().longest_bulk,
             authenticated: !session.must_authenticate(instance),
         };
         match self.requests.next_group(GROUP, limits) {
@@ -130,8 +130,8 @@ impl Pipeline {
         }
         if self.keys.len() > 1 {
             let count = self.keys.len().min(MOST_PREFETCHED_KEYS);
-            db.prefetch(session.database, &mut self.keys[..count], &self.members);
-            db.lap();
+            txn.prefetch(session.database, &mut self.keys[..count], &self.members);
+            txn.lap();
         }
         Ok(())
     }

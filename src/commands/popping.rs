@@ -30,7 +30,7 @@ pub fn blocking_pop<E: PopEnd>(call: &mut Call, end: E) -> Result {
         return call.block(wait_for::<E::Collection>(keys, deadline));
     };
     end.pop_one(call, key)?;
-    call.db.journal(|effect| effect.word(end.command()).word(key));
+    call.txn.journal(|effect| effect.word(end.command()).word(key));
     Ok(())
 }
 
@@ -68,7 +68,7 @@ pub fn optional_count(args: &mut Args) -> Result<Option<usize>> {
 /// The first of these keys that exists, or WRONGTYPE if that holds no `T`.
 fn first_existing<'a, T: Stored>(call: &mut Call, keys: Args<'a>) -> Result<Option<&'a [u8]>> {
     for key in keys {
-        if let Some(entry) = call.db.find(key) {
+        if let Some(entry) = call.txn.find(key) {
             return if entry.kind() == T::KIND { Ok(Some(key)) } else { Err(Error::WRONG_TYPE) };
         }
     }
@@ -106,7 +106,7 @@ impl<'a, E: PopEnd> MultiPop<'a, E> {
         call.reply.array(2);
         call.reply.bulk(key);
         let count = self.end.pop_many(call, key, self.count)?;
-        call.db.journal(|effect| effect.word(self.end.command()).word(key).number(count));
+        call.txn.journal(|effect| effect.word(self.end.command()).word(key).number(count));
         Ok(true)
     }
 }

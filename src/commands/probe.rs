@@ -6,7 +6,7 @@ use super::call::Origin;
 use super::prelude::*;
 use super::{Instance, Session, table};
 use crate::client::{Clients, Endpoint};
-use crate::keyspace::Db;
+use crate::keyspace::Transaction;
 use crate::resp::RequestBuilder;
 
 /// How long a probe waits for the locks.
@@ -47,9 +47,9 @@ impl Instance {
         let nobody = Clients::default().admit(Endpoint::default(), 0, 1).expect("there is room");
         let session = &mut Session::new(nobody, self.acl.default.clone(), true);
         let reply = &mut Reply::default();
-        self.with_every_lock(|db| {
+        self.with_every_lock(|txn| {
             let mut call =
-                Call::new(self, db, session, reply, info, words.request(), Origin::Connection);
+                Call::new(self, txn, session, reply, info, words.request(), Origin::Connection);
             (info.handler)(&mut call).expect("INFO takes any arguments");
         })
         .await?;
@@ -59,7 +59,7 @@ impl Instance {
 
     async fn with_every_lock<'k>(
         &'k self,
-        look: impl FnOnce(&mut Db<'k>),
+        look: impl FnOnce(&mut Transaction<'k>),
     ) -> std::result::Result<(), Unready> {
         let token = tokio::select! {
             biased;
@@ -67,9 +67,9 @@ impl Instance {
             token = self.keyspace.token() => token,
             () = tokio::time::sleep(PATIENCE) => return Err(Unready::Stalled),
         };
-        let mut db = self.exclusive(token);
-        look(&mut db);
-        db.finish();
+        let mut txn = self.exclusive(token);
+        look(&mut txn);
+        txn.finish();
         Ok(())
     }
 }

@@ -10,73 +10,70 @@ pub fn commands() -> Vec<Command> {
     let leaves = asks | NOSCRIPT | WHILE_SUBSCRIBED | PUSHES;
     let joins = leaves | DENYOOM;
     vec![
-        Command::new("subscribe", -2, joins, |call| subscribe(call, Channel)).docs(
-            "2.0.0",
-            "channel...",
-            "Receives what is published on these channels.",
-        ),
-        Command::new("psubscribe", -2, joins, |call| subscribe(call, Pattern)).docs(
-            "2.0.0",
-            "pattern:pattern...",
-            "Receives what is published on channels that match.",
-        ),
+        Command::new("subscribe", -2, joins, |call| subscribe(call, Channel))
+            .since("2.0.0")
+            .syntax("channel...")
+            .summary("Receives what is published on these channels."),
+        Command::new("psubscribe", -2, joins, |call| subscribe(call, Pattern))
+            .since("2.0.0")
+            .syntax("pattern:pattern...")
+            .summary("Receives what is published on channels that match."),
         Command::new("ssubscribe", -2, joins, |call| subscribe(call, ShardChannel))
             .keys(1, -1, 1, NOT_KEY)
-            .docs(
-                "7.0.0",
-                "shardchannel...",
-                "Receives what is published on these shard channels.",
-            ),
-        Command::new("unsubscribe", -1, leaves, |call| unsubscribe(call, Channel)).docs(
-            "2.0.0",
-            "[channel...]",
-            "Leaves these channels, or all.",
-        ),
-        Command::new("punsubscribe", -1, leaves, |call| unsubscribe(call, Pattern)).docs(
-            "2.0.0",
-            "[pattern:pattern...]",
-            "Leaves these patterns, or all.",
-        ),
+            .since("7.0.0")
+            .syntax("shardchannel...")
+            .summary("Receives what is published on these shard channels."),
+        Command::new("unsubscribe", -1, leaves, |call| unsubscribe(call, Channel))
+            .since("2.0.0")
+            .syntax("[channel...]")
+            .summary("Leaves these channels, or all."),
+        Command::new("punsubscribe", -1, leaves, |call| unsubscribe(call, Pattern))
+            .since("2.0.0")
+            .syntax("[pattern:pattern...]")
+            .summary("Leaves these patterns, or all."),
         Command::new("sunsubscribe", -1, leaves, |call| unsubscribe(call, ShardChannel))
             .keys(1, -1, 1, NOT_KEY)
-            .docs("7.0.0", "[shardchannel...]", "Leaves these shard channels, or all."),
+            .since("7.0.0")
+            .syntax("[shardchannel...]")
+            .summary("Leaves these shard channels, or all."),
         Command::new("publish", 3, asks | FAST | MAY_REPLICATE, |call| publish(call, Channel))
-            .docs("2.0.0", "channel message", "Sends a message, and counts its receivers."),
+            .since("2.0.0")
+            .syntax("channel message")
+            .summary("Sends a message, and counts its receivers."),
         Command::new("spublish", 3, asks | FAST | MAY_REPLICATE, |call| {
             publish(call, ShardChannel)
         })
         .key(1, NOT_KEY)
-        .docs("7.0.0", "shardchannel message", "Sends a message on a shard channel."),
+        .since("7.0.0")
+        .syntax("shardchannel message")
+        .summary("Sends a message on a shard channel."),
         Command::container(
             "pubsub",
             vec![
-                Command::new("pubsub|channels", -2, asks, |call| channels(call, Channel)).docs(
-                    "2.8.0",
-                    "[pattern:pattern]",
-                    "Lists the channels that have subscribers.",
-                ),
-                Command::new("pubsub|numsub", -2, asks, |call| numsub(call, Channel)).docs(
-                    "2.8.0",
-                    "[channel...]",
-                    "Counts each channel's subscribers.",
-                ),
-                Command::new("pubsub|numpat", 2, asks, numpat).docs(
-                    "2.8.0",
-                    "",
-                    "Counts the patterns that have subscribers.",
-                ),
+                Command::new("pubsub|channels", -2, asks, |call| channels(call, Channel))
+                    .since("2.8.0")
+                    .syntax("[pattern:pattern]")
+                    .summary("Lists the channels that have subscribers."),
+                Command::new("pubsub|numsub", -2, asks, |call| numsub(call, Channel))
+                    .since("2.8.0")
+                    .syntax("[channel...]")
+                    .summary("Counts each channel's subscribers."),
+                Command::new("pubsub|numpat", 2, asks, numpat)
+                    .since("2.8.0")
+                    .summary("Counts the patterns that have subscribers."),
                 Command::new("pubsub|shardchannels", -2, asks, |call| channels(call, ShardChannel))
-                    .docs(
-                        "7.0.0",
-                        "[pattern:pattern]",
-                        "Lists the shard channels that have subscribers.",
-                    ),
+                    .since("7.0.0")
+                    .syntax("[pattern:pattern]")
+                    .summary("Lists the shard channels that have subscribers."),
                 Command::new("pubsub|shardnumsub", -2, asks, |call| numsub(call, ShardChannel))
-                    .docs("7.0.0", "[shardchannel...]", "Counts each shard channel's subscribers."),
+                    .since("7.0.0")
+                    .syntax("[shardchannel...]")
+                    .summary("Counts each shard channel's subscribers."),
                 Command::help("pubsub|help", "6.2.0"),
             ],
         )
-        .docs("2.8.0", "", "Tells who is subscribed to what."),
+        .since("2.8.0")
+        .summary("Tells who is subscribed to what."),
     ]
 }
 
@@ -114,7 +111,7 @@ fn unsubscribe(call: &mut Call, scope: Scope) -> Result {
 /// A name is held by the session and by the server, which keeps a tree of its subscribers.
 fn subscription_bytes(name: &[u8]) -> usize {
     const TREE_AND_MAP_BYTES: usize = 288;
-    2 * crate::types::size_class(name.len()) + TREE_AND_MAP_BYTES
+    2 * crate::collections::size_class(name.len()) + TREE_AND_MAP_BYTES
 }
 
 fn confirm(call: &mut Call, scope: Scope, name: Option<&[u8]>) {
@@ -133,7 +130,7 @@ fn publish(call: &mut Call, scope: Scope) -> Result {
     let (channel, payload) = (call.args.bytes()?.into(), call.args.bytes()?.into());
     let message = Message { channel, payload, is_sharded: scope == ShardChannel };
     call.reply.count(call.instance.keyspace.pubsub.receiver_count(&message));
-    call.db.publish(message);
+    call.txn.publish(message);
     Ok(())
 }
 

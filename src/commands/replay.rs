@@ -12,7 +12,7 @@ use super::{Instance, Session, dispatch};
 use crate::acl::Account;
 use crate::client::Client;
 use crate::config::ErrorBehavior;
-use crate::keyspace::{Database, Db, Source};
+use crate::keyspace::{Database, Source, Transaction};
 use crate::resp::{Error, Limits, OwnedRequest, Reply, Request, RequestBuffer};
 use crate::stats::Stat;
 
@@ -23,11 +23,11 @@ pub struct Replayer {
     /// Where each `REPLCONF GETACK` began that has not been answered.
     pub ack_requests: Vec<u64>,
     applier: Applier,
-    transaction: Option<Vec<Step>>,
+    multi: Option<Vec<QueuedCommand>>,
     applied: u64,
 }
 
-struct Step {
+struct QueuedCommand {
     command: &'static Command,
     request: OwnedRequest,
     offset: u64,
@@ -52,7 +52,7 @@ impl Replayer {
             requests: RequestBuffer::default(),
             ack_requests: Vec::new(),
             applier: Applier { session, reply: Reply::default() },
-            transaction: None,
+            multi: None,
             applied: 0,
         }
     }
@@ -66,16 +66,20 @@ impl Replayer {
         &mut self.applier.session
     }
 
-    /// Applies all that is whole. `db` must hold the token, and work for a primary or a file.
-    pub fn apply<'k>(&mut self, instance: &'k Instance, db: &mut Db<'k>) -> Result<(), Fault> {
-        let limits = Limits { longest_bulk: db.longest_string(), authenticated: true };
+    /// Applies all that is whole. `txn` must hold the token, and work for a primary or a file.
+    pub fn apply<'k>(
+        &mut self,
+        instance: &'k Instance,
+        txn: &mut Transaction<'k>,
+    ) -> Result<(), Fault> {
+        let limits = Limits { longest_bulk: txn.longest_string(), authenticated: true };
         loop {
             let count = self.requests.next_group(GROUP, limits).map_err(|error| {
                 let fault = Fault::new(self.requests.parsed_offset(), Error::from(error).text());
                 Fault { is_damage: true, ..fault }
             })?;
-            (0..count).try_for_each(|index| self.take(instance, db, index))?;
-            if self.transaction.is_none() {
+            (0..count).try_for_each(|index| self.take(instance, txn, index))?;
+            if self.multi.is_none() {
                 self.applied = self.requests.parsed_offset();
             }
             if count == 0 {
@@ -87,7 +91,7 @@ impl Replayer {
     fn take<'k>(
         &mut self,
         instance: &'k Instance,
-        db: &mut Db<'k>,
+        txn: &mut Transaction<'k>,
         index: usize,
     ) -> Result<(), Fault> {
         let (request, offset) = (self.requests.request(index), self.requests.offsets(index).start);
@@ -99,23 +103,26 @@ impl Replayer {
             is_damage: !request.name().iter().all(u8::is_ascii_graphic),
             ..Fault::new(offset, problem.as_bytes())
         })?;
-        match (command.name, &mut self.transaction) {
+        match (command.name, &mut self.multi) {
             ("multi", Some(_)) => return Err(Fault::new(offset, b"MULTI inside a transaction")),
-            ("multi", None) => (self.transaction, self.applied) = (Some(Vec::new()), offset),
+            ("multi", None) => (self.multi, self.applied) = (Some(Vec::new()), offset),
             ("exec", Some(steps)) => {
-                for (index, Step { command, request, offset }) in steps.iter().enumerate() {
+                for (index, QueuedCommand { command, request, offset }) in steps.iter().enumerate()
+                {
                     let outcome =
-                        self.applier.run(instance, db, command, request.borrow(), *offset);
+                        self.applier.run(instance, txn, command, request.borrow(), *offset);
                     outcome.map_err(|fault| Fault { is_torn: index > 0, ..fault })?;
                 }
-                self.transaction = None;
-                commit(instance, db);
+                self.multi = None;
+                commit(instance, txn);
             }
-            (_, Some(steps)) => steps.push(Step { command, request: request.to_owned(), offset }),
+            (_, Some(steps)) => {
+                steps.push(QueuedCommand { command, request: request.to_owned(), offset })
+            }
             ("replconf", None) => self.ack_requests.push(offset),
             (_, None) => {
-                self.applier.run(instance, db, command, request, offset)?;
-                commit(instance, db);
+                self.applier.run(instance, txn, command, request, offset)?;
+                commit(instance, txn);
             }
         }
         Ok(())
@@ -131,7 +138,7 @@ impl Applier {
     fn run<'k>(
         &mut self,
         instance: &'k Instance,
-        db: &mut Db<'k>,
+        txn: &mut Transaction<'k>,
         command: &'static Command,
         request: Request,
         offset: u64,
@@ -139,10 +146,10 @@ impl Applier {
         let Self { session, reply } = self;
         reply.truncate(0);
         session.last_command = Some(command);
-        dispatch::lock_with_token(db, command, request);
-        let is_observed = db.source() == Source::Primary;
+        dispatch::lock_with_token(txn, command, request);
+        let is_observed = txn.source() == Source::Primary;
         let mut call =
-            Call::new(instance, db, session, reply, command, request, Origin::Transaction);
+            Call::new(instance, txn, session, reply, command, request, Origin::Transaction);
         if is_observed {
             call.run()
         } else {
@@ -150,11 +157,11 @@ impl Applier {
         }
         let [b'-', error @ ..] = reply.bytes() else { return Ok(()) };
         // An error's first word is its code. The rest may quote a key.
-        let hides = db.config().diagnostics.hides_user_data;
+        let hides = txn.config().diagnostics.hides_user_data;
         let shown = error.split(|&byte| hides && byte == b' ').next().unwrap_or_default();
         let fault = Fault::new(offset, &[command.name.as_bytes(), b" failed: ", shown].concat());
-        db.counters().add(Stat::UnexpectedErrorReplies, 1);
-        if would_lose_data(command, error) || is_told_to_stop(db) {
+        txn.counters().add(Stat::UnexpectedErrorReplies, 1);
+        if would_lose_data(command, error) || is_told_to_stop(txn) {
             return Err(fault);
         }
         let source = if is_observed { "the primary" } else { "the append-only file" };
@@ -176,21 +183,21 @@ fn would_lose_data(command: &Command, error: &[u8]) -> bool {
 }
 
 /// A writable replica's own keys may be in its primary's way, so it never stops for an error.
-fn is_told_to_stop(db: &Db) -> bool {
-    let settings = &db.config().replication;
-    match db.source() {
+fn is_told_to_stop(txn: &Transaction) -> bool {
+    let settings = &txn.config().replication;
+    match txn.source() {
         Source::Primary => settings.on_error != ErrorBehavior::Ignore && settings.is_read_only,
         Source::File | Source::Clients => settings.on_error == ErrorBehavior::Panic,
     }
 }
 
 /// A file's loader decides itself when others may come in.
-fn commit<'k>(instance: &'k Instance, db: &mut Db<'k>) {
-    if db.source() == Source::Primary {
-        if db.has_ready_keys() {
-            db.on_behalf_of(Source::Clients, |db| dispatch::serve_waiters(instance, db));
+fn commit<'k>(instance: &'k Instance, txn: &mut Transaction<'k>) {
+    if txn.source() == Source::Primary {
+        if txn.has_ready_keys() {
+            txn.on_behalf_of(Source::Clients, |txn| dispatch::serve_waiters(instance, txn));
         }
-        db.commit();
+        txn.commit();
     }
 }
 

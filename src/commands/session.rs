@@ -44,7 +44,7 @@ pub struct Session {
     /// When a batch has just run: its time, which spares the connection a reading of the clock.
     pub batch_time: Option<UnixMillis>,
     pub database: Database,
-    pub(super) transaction: Option<Transaction>,
+    pub(super) multi: Option<MultiQueue>,
     pub(super) watches: Watches,
     /// By [`Scope`].
     pub(super) subscriptions: [BTreeSet<Box<[u8]>>; 3],
@@ -87,7 +87,7 @@ impl Session {
             is_closing: false,
             traffic: Traffic::default(),
             database: 0,
-            transaction: None,
+            multi: None,
             watches: Watches::default(),
             subscriptions: Default::default(),
             subscription_bytes: 0,
@@ -125,24 +125,24 @@ impl Session {
             return command.flags;
         }
         std::hint::cold_path();
-        self.transaction.iter().fold(command.flags, |flags, transaction| flags | transaction.flags)
+        self.multi.iter().fold(command.flags, |flags, multi| flags | multi.flags)
     }
 
     /// Whether a command has a flag, and each of the transaction that it would run does too.
     pub(super) fn all_have(&self, command: &Command, flag: Flags) -> bool {
-        let transaction = self.transaction.iter().filter(|_| command.flags.contains(RUNS_QUEUE));
-        let mut queued = transaction.flat_map(|transaction| &transaction.queue);
+        let multi = self.multi.iter().filter(|_| command.flags.contains(RUNS_QUEUE));
+        let mut queued = multi.flat_map(|multi| &multi.queue);
         command.flags.contains(flag) && queued.all(|(command, _)| command.flags.contains(flag))
     }
 
     pub(super) fn would_queue(&self, command: &Command) -> bool {
-        self.transaction.is_some() && !command.flags.contains(NOT_QUEUED)
+        self.multi.is_some() && !command.flags.contains(NOT_QUEUED)
     }
 
     /// The transaction that this command joins, unless it runs at once.
     #[inline]
-    pub(super) fn queue_for(&mut self, command: &Command) -> Option<&mut Transaction> {
-        self.transaction.as_mut().filter(|_| !command.flags.contains(NOT_QUEUED))
+    pub(super) fn queue_for(&mut self, command: &Command) -> Option<&mut MultiQueue> {
+        self.multi.as_mut().filter(|_| !command.flags.contains(NOT_QUEUED))
     }
 
     pub(super) fn stop_tracking(&mut self, keyspace: &Keyspace) {
@@ -158,7 +158,7 @@ impl Session {
     }
 
     pub fn queued_bytes(&self) -> usize {
-        self.transaction.as_ref().map_or(0, |transaction| transaction.bytes)
+        self.multi.as_ref().map_or(0, |multi| multi.bytes)
     }
 
     /// The memory of what it has asked the server to remember, apart from a transaction.
@@ -206,7 +206,7 @@ impl Session {
             is_paused: self.is_paused,
             subscriptions: self.subscriptions.each_ref().map(BTreeSet::len),
             watched_keys: self.watches.len(),
-            queued_commands: self.transaction.as_ref().map(|transaction| transaction.queue.len()),
+            queued_commands: self.multi.as_ref().map(|multi| multi.queue.len()),
             queued_bytes: self.queued_bytes(),
             registered_bytes: self.registered_bytes(),
             no_evict: self.no_evict,
@@ -218,8 +218,8 @@ impl Session {
         }
     }
 
-    pub(super) fn end_transaction(&mut self, keyspace: &Keyspace) {
-        self.transaction = None;
+    pub(super) fn end_multi(&mut self, keyspace: &Keyspace) {
+        self.multi = None;
         self.watches.clear(keyspace, &self.client);
     }
 
@@ -234,7 +234,7 @@ impl Session {
             instance.remove_replica(&replica);
         }
         self.stop_tracking(keyspace);
-        self.end_transaction(keyspace);
+        self.end_multi(keyspace);
         self.subscription_bytes = 0;
         for scope in Scope::ALL {
             for name in std::mem::take(&mut self.subscriptions[scope as usize]) {
@@ -249,7 +249,7 @@ impl Session {
 
 /// The commands queued since MULTI.
 #[derive(Default)]
-pub struct Transaction {
+pub struct MultiQueue {
     pub queue: Vec<(&'static Command, OwnedRequest)>,
     /// The flags of all of them together.
     pub flags: Flags,
@@ -258,7 +258,7 @@ pub struct Transaction {
     pub is_spoiled: bool,
 }
 
-impl Transaction {
+impl MultiQueue {
     pub fn push(&mut self, command: &'static Command, request: Request) {
         let queued = (command, request.to_owned());
         self.flags |= command.flags;

@@ -8,18 +8,17 @@ use super::prelude::*;
 use super::{Instance, persistence};
 use crate::clock::UnixMillis;
 use crate::config::ShutdownOptions;
-use crate::keyspace::{Db, Pauser};
+use crate::keyspace::{Pauser, Transaction};
 
 const FAILED: Error = Error::new("ERR Errors trying to SHUTDOWN. Check logs.");
 
 pub fn command() -> Command {
     let flags =
         ADMIN | NOSCRIPT | LOADING | STALE | NO_MULTI | ALLOW_BUSY | ALL_SHARDS | INTERRUPTS;
-    Command::new("shutdown", -1, flags, shutdown).docs(
-        "1.0.0",
-        "[NOSAVE|SAVE] [NOW] [FORCE] [ABORT]",
-        "Saves if there are save points, and stops the server.",
-    )
+    Command::new("shutdown", -1, flags, shutdown)
+        .since("1.0.0")
+        .syntax("[NOSAVE|SAVE] [NOW] [FORCE] [ABORT]")
+        .summary("Saves if there are save points, and stops the server.")
 }
 
 fn shutdown(call: &mut Call) -> Result {
@@ -46,9 +45,9 @@ fn shutdown(call: &mut Call) -> Result {
         instance.scripting.running.check_not_busy()?;
     }
     tracing::warn!("User requested shutdown...");
-    if call.db.has_token() && !instance.waits_for_replicas(options) {
-        call.db.widen();
-        instance.stop(Some(call.db), options)?;
+    if call.txn.has_token() && !instance.waits_for_replicas(options) {
+        call.txn.lock_all_with_token();
+        instance.stop(Some(call.txn), options)?;
         call.session.is_closing = true;
         return Ok(());
     }
@@ -61,7 +60,7 @@ fn shutdown(call: &mut Call) -> Result {
 }
 
 fn abort(call: &mut Call) -> Result {
-    if !call.instance.keyspace.pause.is_held_by(Pauser::Shutdown, call.db.now()) {
+    if !call.instance.keyspace.pause.is_held_by(Pauser::Shutdown, call.txn.now()) {
         return Err(Error::new("ERR No shutdown in progress."));
     }
     tracing::info!("Shutdown manually aborted.");
@@ -82,9 +81,9 @@ impl Instance {
             () = scripting.running.until_busy(), if !is_saving() => return self.stop(None, options),
         };
         if self.waits_for_replicas(options) {
-            let db = self.exclusive(token);
+            let txn = self.exclusive(token);
             keyspace.pause.extend(Pauser::Shutdown, UnixMillis::MAX, false);
-            drop(db);
+            drop(txn);
             self.let_replicas_catch_up().await?;
             token = keyspace.token().await;
         }
@@ -99,7 +98,7 @@ impl Instance {
     }
 
     fn waits_for_replicas(&self, options: ShutdownOptions) -> bool {
-        let end = self.keyspace.journal.end().history;
+        let end = self.keyspace.journal.end().replication;
         !options.is_now
             && !self.config().persistence.shutdown_patience.is_zero()
             && self.replication.has_replica_behind(end)
@@ -108,7 +107,7 @@ impl Instance {
     async fn let_replicas_catch_up(&self) -> Result {
         tracing::info!("Waiting for replicas before shutting down.");
         let Self { keyspace, replication, .. } = self;
-        let end = keyspace.journal.end().history;
+        let end = keyspace.journal.end().replication;
         let mut patience = pin!(tokio::time::sleep(self.config().persistence.shutdown_patience));
         replication.ask_for_acks(keyspace, end);
         loop {
@@ -128,22 +127,22 @@ impl Instance {
         Ok(())
     }
 
-    /// `db` holds all locks. There is none while a script is busy, and then nothing is saved.
-    fn stop(&self, db: Option<&Db>, options: ShutdownOptions) -> Result {
+    /// `txn` holds all locks. There is none while a script is busy, and then nothing is saved.
+    fn stop(&self, txn: Option<&Transaction>, options: ShutdownOptions) -> Result {
         let Self { keyspace, persistence, .. } = self;
         let mut problems = Vec::new();
         let lacks_base = self.config().persistence.aof.is_on
             && self.has_whole_data()
             && !persistence.aof.status().is_whole();
-        let flushed = match db {
+        let flushed = match txn {
             _ if !lacks_base => persistence.aof.flush(keyspace),
-            Some(db) => self.write_base_now(db).map(drop),
+            Some(txn) => self.write_base_now(txn).map(drop),
             None => Err(io::Error::other("the append-only file has no base yet")),
         };
         problems.extend(flushed.err().map(|error| error.to_string()));
-        if let Some(db) = db.filter(|_| self.saves_on_shutdown(options)) {
+        if let Some(txn) = txn.filter(|_| self.saves_on_shutdown(options)) {
             tracing::info!("Saving the final RDB snapshot before exiting.");
-            problems.extend(self.save_now(db).err().map(|error| error.to_string()));
+            problems.extend(self.save_now(txn).err().map(|error| error.to_string()));
         }
         if !problems.is_empty() && !options.is_forced {
             tracing::warn!("Not shutting down, since data would be lost: {}", problems.join("; "));

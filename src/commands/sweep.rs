@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::prelude::*;
 use super::{Instance, Session, admission, dispatch};
-use crate::keyspace::{Db, Entry, Gate, Token};
+use crate::keyspace::{Entry, Gate, Token, Transaction};
 use crate::resp::OwnedRequest;
 
 /// How many keys are looked at under one set of locks: about 100 microseconds' work.
@@ -43,35 +43,35 @@ impl Sweep {
     pub async fn step(
         &mut self,
         is_wanted: impl Fn(&Entry) -> bool,
-        change: impl FnOnce(&mut Db, &[Box<[u8]>]),
+        change: impl FnOnce(&mut Transaction, &[Box<[u8]>]),
     ) -> Result<Option<Keys>> {
         let Some(cursor) = self.cursor else { return Ok(None) };
         let instance = self.instance.clone();
         tokio::task::yield_now().await;
         let token = self.turn(&instance).await;
 
-        let mut db = Db::new(&instance.keyspace, instance.config());
-        db.grant(token);
-        assert!(db.begin_roaming().is_ok(), "it has the token");
+        let mut txn = Transaction::new(&instance.keyspace, instance.config());
+        txn.grant(token);
+        assert!(txn.lock_on_demand().is_ok(), "it has the token");
         // The user's rules, or the server's state, may have changed since the last step.
         admission::admit(
             &instance,
-            db.config(),
+            txn.config(),
             &self.session,
             self.command,
             self.request.borrow(),
             instance.keyspace.gates.raised(),
         )?;
-        db.begin_command(self.session.client.id, self.session.database, false);
+        txn.begin_command(self.session.client.id, self.session.database, false);
         let mut keys = Keys::new();
-        let next = db.scan(cursor, STEP, true, |entry| {
+        let next = txn.scan(cursor, STEP, true, |entry| {
             keys.extend(is_wanted(entry).then(|| entry.key().into()));
         });
-        change(&mut db, &keys);
-        if db.has_ready_keys() {
-            dispatch::serve_waiters(&instance, &mut db);
+        change(&mut txn, &keys);
+        if txn.has_ready_keys() {
+            dispatch::serve_waiters(&instance, &mut txn);
         }
-        db.finish();
+        txn.finish();
         self.cursor = Some(next).filter(|&next| next != 0);
         Ok(Some(keys))
     }

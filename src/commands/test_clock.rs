@@ -15,34 +15,26 @@ const LATEST: UnixMillis = 253_402_300_799_999;
 pub fn command() -> Command {
     let flags = ADMIN | NOSCRIPT | NO_MULTI | IGNORES_PAUSE;
     let subcommands = vec![
-        Command::new("clock|freeze", 2, flags, |call| change(call, Change::Freeze)).docs(
-            "8.8.0",
-            "",
-            "Stops the clock.",
-        ),
-        Command::new("clock|advance", 3, flags, advance).docs(
-            "8.8.0",
-            "milliseconds:int",
-            "Moves the clock forward, and waits for all that falls due.",
-        ),
-        Command::new("clock|resume", 2, flags, |call| change(call, Change::Resume)).docs(
-            "8.8.0",
-            "",
-            "Lets the clock run on from what it shows.",
-        ),
-        Command::new("clock|set", 3, flags, set).docs(
-            "8.8.0",
-            "unix-time-milliseconds:int",
-            "Moves the clock to a time, forward or back.",
-        ),
-        Command::new("clock|reset", 2, flags, |call| change(call, Change::Reset)).docs(
-            "8.8.0",
-            "",
-            "Returns to the system's clock.",
-        ),
+        Command::new("clock|freeze", 2, flags, |call| change(call, Change::Freeze))
+            .since("8.8.0")
+            .summary("Stops the clock."),
+        Command::new("clock|advance", 3, flags, advance)
+            .since("8.8.0")
+            .syntax("milliseconds:int")
+            .summary("Moves the clock forward, and waits for all that falls due."),
+        Command::new("clock|resume", 2, flags, |call| change(call, Change::Resume))
+            .since("8.8.0")
+            .summary("Lets the clock run on from what it shows."),
+        Command::new("clock|set", 3, flags, set)
+            .since("8.8.0")
+            .syntax("unix-time-milliseconds:int")
+            .summary("Moves the clock to a time, forward or back."),
+        Command::new("clock|reset", 2, flags, |call| change(call, Change::Reset))
+            .since("8.8.0")
+            .summary("Returns to the system's clock."),
         Command::help("clock|help", "8.8.0"),
     ];
-    Command::container("clock", subcommands).docs("8.8.0", "", "Controls time, for tests.")
+    Command::container("clock", subcommands).since("8.8.0").summary("Controls time, for tests.")
 }
 
 #[derive(Clone, Copy)]
@@ -65,9 +57,10 @@ fn set(call: &mut Call) -> Result {
 }
 
 fn change(call: &mut Call, change: Change) -> Result {
-    if !call.db.config().extras.clock_command.admits(call.session.client.endpoint.is_local) {
+    if !call.txn.config().extras.clock_command.admits(call.session.client.endpoint.is_local) {
         return Err(Error::new(
-            "ERR CLOCK is only for tests, and needs the server to start with 'enable-clock-command yes', or 'local' for clients on the same machine",
+            "ERR CLOCK is only for tests, and needs the server to start with \
+             'enable-clock-command yes', or 'local' for clients on the same machine",
         ));
     }
     // Deferred, so that the client's next command reads the clock afresh.
@@ -117,15 +110,15 @@ impl Instance {
     /// Makes a change that may set the clock back. It holds every lock meanwhile, so that no
     /// command or script sees both times.
     async fn jump(&self, change: impl FnOnce(&Clock)) {
-        // What is overdue goes first, or it would come back to life.
+        // What is expired goes first, or it would come back to life.
         self.settle(0).await;
         let keyspace = &self.keyspace;
-        let mut db = self.exclusive(keyspace.token().await);
+        let mut txn = self.exclusive(keyspace.token().await);
         let before = keyspace.clock.now();
         change(&keyspace.clock);
         let after = keyspace.clock.now();
         if after < before {
-            db.follow_clock_back(before, after);
+            txn.follow_clock_back(before, after);
             // Time-outs and pauses are kept as the time of their end, so each would last longer by
             // the whole jump, and a pause that was over would hold again.
             for waiter in keyspace.waiters() {
@@ -137,7 +130,7 @@ impl Instance {
             }
             self.unpause(Pauser::Client);
         }
-        db.finish();
+        txn.finish();
     }
 
     /// Goes from one deadline to the next, so that things happen in the order of real time.
@@ -159,11 +152,11 @@ impl Instance {
         self.close_idle_clients(&waiting);
     }
 
-    /// Ends the keys and the waits that are overdue, or will be within `early_millis`. Returns when
+    /// Ends the keys and the waits that are expired, or will be within `early_millis`. Returns when
     /// there may be more.
     async fn settle(&self, early_millis: i64) -> UnixMillis {
         let keyspace = &self.keyspace;
-        let serve_waiters = |db: &mut _| dispatch::serve_waiters(self, db);
+        let serve_waiters = |txn: &mut _| dispatch::serve_waiters(self, txn);
         keyspace.expire_all_due(early_millis, &self.settings.subscribe(), serve_waiters).await;
         let (now, mut next) = (keyspace.clock.now() + early_millis, keyspace.next_expiry());
         for waiter in keyspace.waiters() {

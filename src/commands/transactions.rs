@@ -2,7 +2,7 @@
 
 use super::call::Origin;
 use super::prelude::*;
-use super::session::Transaction;
+use super::session::MultiQueue;
 use super::{access, dispatch};
 use crate::acl::Reason;
 use crate::keyspace::Gate;
@@ -10,51 +10,46 @@ use crate::keyspace::Gate;
 pub fn commands() -> Vec<Command> {
     let control = NOSCRIPT | LOADING | STALE | FAST | ALLOW_BUSY;
     vec![
-        Command::new("multi", 1, control | NOT_QUEUED, multi).docs(
-            "1.2.0",
-            "",
-            "Begins to queue commands for EXEC.",
-        ),
+        Command::new("multi", 1, control | NOT_QUEUED, multi)
+            .since("1.2.0")
+            .summary("Begins to queue commands for EXEC."),
         Command::new(
             "exec",
             1,
             NOSCRIPT | LOADING | STALE | SKIP_SLOWLOG | NOT_QUEUED | RUNS_QUEUE,
             exec,
         )
-        .docs(
-            "1.2.0",
-            "",
-            "Runs the queued commands as one, unless a watched key has changed.",
-        ),
-        Command::new("discard", 1, control | NOT_QUEUED, discard).docs(
-            "2.0.0",
-            "",
-            "Drops the queued commands and the watches.",
-        ),
-        Command::new("watch", -2, control | NOT_QUEUED, watch).keys(1, -1, 1, RO).docs(
-            "2.2.0",
-            "key...",
-            "Makes the next EXEC fail if one of these keys changes first.",
-        ),
-        Command::new("unwatch", 1, control, unwatch).docs("2.2.0", "", "Stops watching all keys."),
+        .since("1.2.0")
+        .summary("Runs the queued commands as one, unless a watched key has changed."),
+        Command::new("discard", 1, control | NOT_QUEUED, discard)
+            .since("2.0.0")
+            .summary("Drops the queued commands and the watches."),
+        Command::new("watch", -2, control | NOT_QUEUED, watch)
+            .keys(1, -1, 1, RO)
+            .since("2.2.0")
+            .syntax("key...")
+            .summary("Makes the next EXEC fail if one of these keys changes first."),
+        Command::new("unwatch", 1, control, unwatch)
+            .since("2.2.0")
+            .summary("Stops watching all keys."),
     ]
 }
 
 fn multi(call: &mut Call) -> Result {
-    if call.session.transaction.is_some() {
+    if call.session.multi.is_some() {
         return Err(Error::new("ERR MULTI calls can not be nested"));
     }
-    call.session.transaction = Some(Transaction::default());
+    call.session.multi = Some(MultiQueue::default());
     call.reply.ok();
     Ok(())
 }
 
 fn exec(call: &mut Call) -> Result {
-    let Call { db, reply, session, instance, .. } = call;
-    let transaction = session.transaction.take().ok_or(Error::new("ERR EXEC without MULTI"))?;
-    let is_watch_broken = session.watches.are_broken(db.now(), &session.client);
-    session.end_transaction(&instance.keyspace);
-    if transaction.is_spoiled {
+    let Call { txn, reply, session, instance, .. } = call;
+    let multi = session.multi.take().ok_or(Error::new("ERR EXEC without MULTI"))?;
+    let is_watch_broken = session.watches.are_broken(txn.now(), &session.client);
+    session.end_multi(&instance.keyspace);
+    if multi.is_spoiled {
         return Err(Error::new("EXECABORT Transaction discarded because of previous errors."));
     }
     if is_watch_broken {
@@ -63,20 +58,20 @@ fn exec(call: &mut Call) -> Result {
     }
     let is_replica = || instance.keyspace.gates.has_any(Gate::REPLICA);
     let was_replica = is_replica();
-    reply.array(transaction.queue.len());
-    for (command, request) in &transaction.queue {
+    reply.array(multi.queue.len());
+    for (command, request) in &multi.queue {
         let (request, origin) = (request.borrow(), Origin::Transaction);
         match access::enforce(instance, session, command, request, origin) {
-            Ok(()) => Call::new(instance, db, session, reply, command, request, origin).run(),
+            Ok(()) => Call::new(instance, txn, session, reply, command, request, origin).run(),
             Err(refusal) => {
                 dispatch::refuse(instance, Some(command), &revoked(refusal.reason), reply)
             }
         }
     }
     // Writes beside a REPLICAOF are in nobody's history, so only a full copy can follow.
-    if !was_replica && is_replica() && transaction.flags.intersects(WRITE | RUNS_SCRIPT) {
+    if !was_replica && is_replica() && multi.flags.intersects(WRITE | RUNS_SCRIPT) {
         instance.drop_replicas();
-        instance.keyspace.journal.history(|history| history.forget());
+        instance.keyspace.journal.replication_log(|log| log.forget());
     }
     Ok(())
 }
@@ -87,24 +82,28 @@ fn revoked(reason: Reason) -> Error {
         Reason::Channel => "no permission to access one of the channels used as arguments",
         _ => "no permission to execute the command or subcommand",
     };
-    format!("NOPERM ACLs rules changed between the moment the transaction was accumulated and the EXEC call. This command is no longer allowed for the following reason: {lack}").into()
+    format!(
+        "NOPERM ACLs rules changed between the moment the transaction was accumulated and the \
+         EXEC call. This command is no longer allowed for the following reason: {lack}"
+    )
+    .into()
 }
 
 fn discard(call: &mut Call) -> Result {
-    if call.session.transaction.is_none() {
+    if call.session.multi.is_none() {
         return Err(Error::new("ERR DISCARD without MULTI"));
     }
-    call.session.end_transaction(&call.instance.keyspace);
+    call.session.end_multi(&call.instance.keyspace);
     call.reply.ok();
     Ok(())
 }
 
 fn watch(call: &mut Call) -> Result {
-    if call.session.transaction.is_some() {
+    if call.session.multi.is_some() {
         return Err(Error::new("ERR WATCH inside MULTI is not allowed"));
     }
     for key in call.args.rest() {
-        call.session.watches.add(call.db, &call.session.client, key);
+        call.session.watches.add(call.txn, &call.session.client, key);
     }
     call.reply.ok();
     Ok(())

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
-use super::syntax::{Canonicalize, Syntax, Value};
+use super::syntax::{Canonicalize, Setting, Syntax};
 use super::{
     Config, diagnostics, directives, eviction, extras, features, inert, persistence, refused,
     replication, tls,
@@ -16,7 +16,7 @@ pub struct Directive {
     pub(super) default: &'static str,
     pub(super) syntax: Syntax,
     pub mutability: Mutability,
-    pub(super) apply: Option<fn(&mut Config, &Value)>,
+    pub(super) apply: Option<fn(&mut Config, &Setting)>,
     /// Why no value but the default is taken, if that is so.
     pub(super) refusal: Option<&'static str>,
     #[cfg_attr(not(test), expect(dead_code, reason = "a test writes `redis.conf.example`"))]
@@ -90,7 +90,7 @@ impl Directive {
         self.apply.is_none()
     }
 
-    pub(super) fn sets(self, apply: fn(&mut Config, &Value)) -> Self {
+    pub(super) fn sets(self, apply: fn(&mut Config, &Setting)) -> Self {
         Self { apply: Some(apply), ..self }
     }
 

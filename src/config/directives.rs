@@ -6,7 +6,7 @@ use super::directive::{Directive, choice, integer, memory, row, switch, text, wo
 use super::syntax::{INT_MAX, MAX, Syntax, any_words};
 use super::{EventClasses, OutputLimits, Supervisor};
 use crate::number::parse_double;
-use crate::types::bloom::Parameters;
+use crate::values::bloom::Parameters;
 
 pub fn honoured() -> Vec<Directive> {
     [network(), access(), clients(), process(), data(), encodings(), bloom_filters()]
@@ -17,9 +17,10 @@ pub fn honoured() -> Vec<Directive> {
 
 fn network() -> Vec<Directive> {
     vec![
-        words("bind", "* -::*", any_words)
-            .sets(|config, value| config.bind = value.words())
-            .help("Addresses to listen on. * is every IPv4 address and ::* every IPv6 one.\nAn address with - before it is skipped if the machine lacks it."),
+        words("bind", "* -::*", any_words).sets(|config, value| config.bind = value.words()).help(
+            "Addresses to listen on. * is every IPv4 address and ::* every IPv6 one.\n\
+             An address with - before it is skipped if the machine lacks it.",
+        ),
         integer("port", "6379", 0..=65535)
             .sets(|config, value| config.port = value.number as u16)
             .help("The TCP port. 0 turns TCP off."),
@@ -29,7 +30,10 @@ fn network() -> Vec<Directive> {
             .help("How many connections may wait to be accepted."),
         integer("tcp-keepalive", "300", 0..=INT_MAX)
             .sets(|config, value| config.tcp_keepalive = value.seconds())
-            .help("Seconds of silence before the system checks that a client is still there. 0: never."),
+            .help(
+                "Seconds of silence before the system checks that a client is still there. 0: \
+                 never.",
+            ),
         text("unixsocket", "")
             .immutable()
             .sets(|config, value| config.unix_socket = value.path())
@@ -77,15 +81,26 @@ fn clients() -> Vec<Directive> {
             .help("How many clients may be connected at once. The open-file limit may lower it."),
         integer("timeout", "0", 0..=INT_MAX)
             .sets(|config, value| config.idle_timeout = value.seconds())
-            .help("Seconds after which an idle client is closed, unless it is blocked or subscribed. 0: never."),
+            .help(
+                "Seconds after which an idle client is closed, unless it is blocked or \
+                 subscribed. 0: never.",
+            ),
         memory("client-query-buffer-limit", "1073741824", 1 << 20..=MAX)
             .sets(|config, value| config.query_buffer_limit = value.size())
-            .help("Close a client whose unexecuted input, a queued transaction included, passes this size."),
+            .help(
+                "Close a client whose unexecuted input, a queued transaction included, passes \
+                 this size.",
+            ),
         words("client-output-buffer-limit", DEFAULT_OUTPUT_LIMITS, OutputLimits::canonicalize)
             .sets(|config, value| {
-                config.output_limits = OutputLimits::default().with(&value.words()).expect("it is canonical");
+                config.output_limits =
+                    OutputLimits::default().with(&value.words()).expect("it is canonical");
             })
-            .help("CLASS HARD SOFT SECONDS: close a client whose unread replies pass HARD, or stay above\nSOFT for SECONDS. 0: no limit."),
+            .help(
+                "CLASS HARD SOFT SECONDS: close a client whose unread replies pass HARD, or stay \
+                 above\n\
+                 SOFT for SECONDS. 0: no limit.",
+            ),
         memory("proto-max-bulk-len", "536870912", 1 << 20..=MAX)
             .sets(|config, value| config.longest_bulk = value.size())
             .help("The longest argument, and the longest string."),
@@ -146,9 +161,14 @@ fn data() -> Vec<Directive> {
             .sets(|config, value| config.databases = value.size())
             .help("How many databases SELECT can choose from."),
         row("notify-keyspace-events", "", Syntax::Events)
-            .sets(|config, value| config.notified_events = EventClasses::from_bits_retain(value.number as u32))
-            .help("Which changes to publish, in Redis's letters. KEA: all the usual ones. Ex: expired keys."),
-        ]
+            .sets(|config, value| {
+                config.notified_events = EventClasses::from_bits_retain(value.number as u32)
+            })
+            .help(
+                "Which changes to publish, in Redis's letters. KEA: all the usual ones. Ex: \
+                 expired keys.",
+            ),
+    ]
 }
 
 fn encodings() -> Vec<Directive> {
@@ -176,7 +196,10 @@ fn encodings() -> Vec<Directive> {
             .help("The longest member of a packed sorted set."),
         integer("list-max-listpack-size list-max-ziplist-size", "-2", i32::MIN.into()..=INT_MAX)
             .sets(|config, value| config.list_block_size = value.number)
-            .help("The size of a list's blocks: a number of items, or -1 to -5 for 4, 8, 16, 32 or 64 KB."),
+            .help(
+                "The size of a list's blocks: a number of items, or -1 to -5 for 4, 8, 16, 32 or \
+                 64 KB.",
+            ),
         memory("hll-sparse-max-bytes", "3000", 0..=MAX)
             .sets(|config, value| config.longest_sparse_hll = value.size())
             .help("The size at which a HyperLogLog takes its dense form of 12 KB."),
@@ -187,15 +210,22 @@ fn bloom_filters() -> Vec<Directive> {
     vec![
         words("bf-error-rate", "0.01", error_rate)
             .sets(|config, value| {
-                config.bloom_defaults.error_rate = parse_double(&value.text).expect("it is canonical");
+                config.bloom_defaults.error_rate =
+                    parse_double(&value.text).expect("it is canonical");
             })
-            .help("The rate of false positives in a bloom filter that is made without one. At most 0.25."),
+            .help(
+                "The rate of false positives in a bloom filter that is made without one. At most \
+                 0.25.",
+            ),
         integer("bf-initial-size", "100", Parameters::CAPACITIES)
             .sets(|config, value| config.bloom_defaults.capacity = value.number as u64)
             .help("How many items such a filter holds before it first grows."),
         integer("bf-expansion-factor", "2", Parameters::EXPANSIONS)
             .sets(|config, value| config.bloom_defaults.expansion = value.number as u32)
-            .help("How many times larger each new layer of a filter is than the last. 0: it does not grow."),
+            .help(
+                "How many times larger each new layer of a filter is than the last. 0: it does \
+                 not grow.",
+            ),
     ]
 }
 

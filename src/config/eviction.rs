@@ -36,9 +36,11 @@ pub enum Victims {
 }
 
 pub fn directives() -> Vec<Directive> {
-    const POLICIES: &str = "volatile-lru volatile-lfu volatile-random volatile-ttl volatile-lrm allkeys-lru allkeys-lfu allkeys-random allkeys-lrm noeviction";
+    const POLICIES: &str = "volatile-lru volatile-lfu volatile-random volatile-ttl volatile-lrm \
+                            allkeys-lru allkeys-lfu allkeys-random allkeys-lrm noeviction";
     vec![
-        memory("maxmemory", "0", 0..=MAX).sets(|config, value| config.eviction.limit = value.size())
+        memory("maxmemory", "0", 0..=MAX)
+            .sets(|config, value| config.eviction.limit = value.size())
             .help("The most memory for data and client buffers. 0: no limit."),
         choice("maxmemory-policy", "noeviction", POLICIES)
             .sets(|config, value| {
@@ -53,15 +55,26 @@ pub fn directives() -> Vec<Directive> {
                 };
             })
             .help("Which keys to evict at the limit. With none to evict, writes get an OOM error."),
-        integer("maxmemory-samples", "5", 1..=64).sets(|config, value| config.eviction.samples = value.size())
+        integer("maxmemory-samples", "5", 1..=64)
+            .sets(|config, value| config.eviction.samples = value.size())
             .help("How many keys are compared for each one evicted."),
-        integer("lfu-log-factor", "10", 0..=INT_MAX).sets(|config, value| config.eviction.lfu_log_factor = value.number as u32)
+        integer("lfu-log-factor", "10", 0..=INT_MAX)
+            .sets(|config, value| config.eviction.lfu_log_factor = value.number as u32)
             .help("The higher it is, the more uses it takes to raise a key's LFU counter."),
-        integer("lfu-decay-time", "1", 0..=INT_MAX).sets(|config, value| config.eviction.lfu_decay_minutes = value.number as u32)
+        integer("lfu-decay-time", "1", 0..=INT_MAX)
+            .sets(|config, value| config.eviction.lfu_decay_minutes = value.number as u32)
             .help("Idle minutes for each step down of that counter. 0: it never falls."),
-        row("maxmemory-clients", "0", Syntax::MemoryOrPercent).sets(|config, value| config.eviction.client_limit = value.number)
-            .help("Close the largest clients when all their buffers pass this size, or share of maxmemory."),
-        integer("tracking-table-max-keys", "1000000", 0..=MAX).sets(|config, value| config.most_tracked_keys = value.size())
-            .help("Past this many keys in client-side caches, some are invalidated early. 0: no limit."),
+        row("maxmemory-clients", "0", Syntax::MemoryOrPercent)
+            .sets(|config, value| config.eviction.client_limit = value.number)
+            .help(
+                "Close the largest clients when all their buffers pass this size, or share of \
+                 maxmemory.",
+            ),
+        integer("tracking-table-max-keys", "1000000", 0..=MAX)
+            .sets(|config, value| config.most_tracked_keys = value.size())
+            .help(
+                "Past this many keys in client-side caches, some are invalidated early. 0: no \
+                 limit.",
+            ),
     ]
 }

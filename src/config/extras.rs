@@ -94,7 +94,11 @@ fn development() -> Vec<Directive> {
         integer("metrics-port", "0", 0..=65535)
             .immutable()
             .sets(|config, value| config.extras.metrics_port = value.number as u16)
-            .help("The HTTP port for /metrics and /healthz, on the addresses of bind. 0 turns it off.\nIt asks for no password."),
+            .help(
+                "The HTTP port for /metrics and /healthz, on the addresses of bind. 0 turns it \
+                 off.\n\
+                 It asks for no password.",
+            ),
     ]
 }
 
@@ -102,8 +106,8 @@ fn cluster_mode(words: &[&str], _current: &str) -> Result<String, String> {
     let mode = words.join(" ").to_ascii_lowercase();
     match &*mode {
         "no" | "single" => Ok(mode),
-        "yes" => Err("Ruddle cannot form a cluster of several nodes; \
-            'cluster-enabled single' gives a ready cluster of one"
+        "yes" => Err("Ruddle cannot form a cluster of several nodes; 'cluster-enabled single' \
+                      gives a ready cluster of one"
             .into()),
         _ => Err("argument must be 'no' or 'single'".into()),
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::directive::{Directive, choice, integer, memory, text};
 use super::syntax::MAX;
-use crate::types::stream::{BlockLimits, Window};
+use crate::values::stream::{BlockLimits, Window};
 
 #[derive(Clone, Copy, Default)]
 pub struct StreamSettings {

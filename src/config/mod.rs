@@ -41,8 +41,9 @@ pub use replication::{Address, Deletion, ErrorBehavior};
 pub use rewrite::{replace_file, rewrite};
 pub use tls::{CertificateField, TlsIdentity};
 
-use crate::types::set::SetLimits;
-use crate::types::{PackLimits, bloom};
+use crate::collections::PackLimits;
+use crate::values::bloom;
+use crate::values::set::SetLimits;
 
 /// Every setting's value. The fields are the ones that Ruddle acts on; [`Directive::all`] says what
 /// each means.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::directive::{Directive, choice, integer, memory, row, switch, words};
-use super::syntax::{INT_MAX, MAX, Syntax, Value};
+use super::syntax::{INT_MAX, MAX, Setting, Syntax};
 
 #[derive(Clone, Default)]
 pub struct PersistenceSettings {
@@ -86,7 +86,10 @@ fn snapshots() -> Vec<Directive> {
             .sets(|config, value| {
                 config.persistence.save_points = save_points(&value.words()).unwrap_or_default()
             })
-            .help("Pairs of seconds and changes: save once both of a pair have been reached.\nWith any pair, the server also saves when it stops. \"\" turns that off."),
+            .help(
+                "Pairs of seconds and changes: save once both of a pair have been reached.\n\
+                 With any pair, the server also saves when it stops. \"\" turns that off.",
+            ),
         row("dbfilename", "dump.rdb", Syntax::FileName)
             .protected()
             .sets(|config, value| config.persistence.file_name = value.path().unwrap_or_default())
@@ -103,12 +106,19 @@ fn snapshots() -> Vec<Directive> {
             .help("End each snapshot with a checksum."),
         choice("rdb-dialect", "redis", "redis valkey")
             .sets(|config, value| {
-                config.persistence.dialect = if value.text == b"valkey" { Dialect::Valkey } else { Dialect::Redis }
+                config.persistence.dialect =
+                    if value.text == b"valkey" { Dialect::Valkey } else { Dialect::Redis }
             })
-            .help("Which of the two can open a snapshot that holds field TTLs. Redis has no such directive."),
+            .help(
+                "Which of the two can open a snapshot that holds field TTLs. Redis has no such \
+                 directive.",
+            ),
         integer("rdb-key-save-delay", "0", -INT_MAX..=INT_MAX)
             .sets(|config, value| config.persistence.save_delay = delay(value))
-            .help("For tests: microseconds that a background save waits for each key.\nA negative number is a fraction: -10 is a tenth."),
+            .help(
+                "For tests: microseconds that a background save waits for each key.\n\
+                 A negative number is a fraction: -10 is a tenth.",
+            ),
         integer("key-load-delay", "0", -INT_MAX..=INT_MAX)
             .sets(|config, value| config.persistence.load_delay = delay(value))
             .help("The same for loading."),
@@ -128,33 +138,49 @@ fn append_only_file() -> Vec<Directive> {
                     _ => Fsync::Never,
                 }
             })
-            .help("When that file is forced to the disk: each second, before each reply, or when the system likes."),
+            .help(
+                "When that file is forced to the disk: each second, before each reply, or when \
+                 the system likes.",
+            ),
         switch("no-appendfsync-on-rewrite", "no")
             .sets(|config, value| config.persistence.aof.skips_fsync_while_saving = value.is_on())
             .help("Act as under appendfsync no while a snapshot is being written."),
         row("appenddirname", "appendonlydir", Syntax::FileName)
             .immutable()
-            .sets(|config, value| config.persistence.aof.directory_name = value.path().unwrap_or_default())
+            .sets(|config, value| {
+                config.persistence.aof.directory_name = value.path().unwrap_or_default()
+            })
             .help("The folder in dir that holds the parts of the append-only file."),
         row("appendfilename", "appendonly.aof", Syntax::FileName)
             .immutable()
-            .sets(|config, value| config.persistence.aof.file_name = value.path().unwrap_or_default())
+            .sets(|config, value| {
+                config.persistence.aof.file_name = value.path().unwrap_or_default()
+            })
             .help("How the names of those parts begin."),
         switch("aof-use-rdb-preamble", "yes")
             .sets(|config, value| config.persistence.aof.has_rdb_base = value.is_on())
             .help("Write the base of the append-only file as a snapshot, not as commands."),
         switch("aof-load-truncated", "yes")
             .sets(|config, value| config.persistence.aof.loads_truncated = value.is_on())
-            .help("Cut off a last command or transaction that a crash left unfinished. With no, refuse to start."),
+            .help(
+                "Cut off a last command or transaction that a crash left unfinished. With no, \
+                 refuse to start.",
+            ),
         integer("auto-aof-rewrite-percentage", "100", 0..=INT_MAX)
-            .sets(|config, value| config.persistence.aof.rewrite_growth_percent = value.number as u64)
+            .sets(|config, value| {
+                config.persistence.aof.rewrite_growth_percent = value.number as u64
+            })
             .help("Rewrite the append-only file once it has grown by this much. 0: never."),
         memory("auto-aof-rewrite-min-size", "67108864", 0..=MAX)
-            .sets(|config, value| config.persistence.aof.least_rewritten_bytes = value.number as u64)
+            .sets(|config, value| {
+                config.persistence.aof.least_rewritten_bytes = value.number as u64
+            })
             .help("But not while it is smaller than this."),
         switch("aof-disable-auto-gc", "no")
             .sets(|config, value| config.persistence.aof.keeps_replaced_parts = value.is_on())
-            .help("Keep the parts that a rewrite replaces, as a backup that is copying them needs."),
+            .help(
+                "Keep the parts that a rewrite replaces, as a backup that is copying them needs.",
+            ),
         switch("aof-timestamp-enabled", "no")
             .sets(|config, value| config.persistence.aof.has_timestamps = value.is_on())
             .help("Note each second in it, so that redis-check-aof can cut it back to a time."),
@@ -171,12 +197,17 @@ fn stopping() -> Vec<Directive> {
     vec![
         words("shutdown-on-sigterm", "default", check_shutdown_options)
             .sets(|config, value| config.persistence.on_sigterm = shutdown_options(value))
-            .help("The options of SHUTDOWN that SIGTERM stands for: default, or any of save, nosave, now and force."),
+            .help(
+                "The options of SHUTDOWN that SIGTERM stands for: default, or any of save, \
+                 nosave, now and force.",
+            ),
         words("shutdown-on-sigint", "default", check_shutdown_options)
             .sets(|config, value| config.persistence.on_sigint = shutdown_options(value))
             .help("The same for SIGINT."),
         integer("shutdown-timeout", "10", 0..=INT_MAX)
-            .sets(|config, value| config.persistence.shutdown_patience = value.seconds().unwrap_or_default())
+            .sets(|config, value| {
+                config.persistence.shutdown_patience = value.seconds().unwrap_or_default()
+            })
             .help("Seconds that stopping waits for replicas to catch up."),
     ]
 }
@@ -197,7 +228,7 @@ fn check_save_points(words: &[&str], _current: &str) -> Result<String, String> {
     save_points(words).map(|_| words.join(" ")).ok_or("Invalid save parameters".into())
 }
 
-fn delay(micros: &Value) -> Duration {
+fn delay(micros: &Setting) -> Duration {
     match micros.number {
         divisor @ ..0 => Duration::from_micros(1) / divisor.unsigned_abs() as u32,
         micros => Duration::from_micros(micros as u64),
@@ -221,7 +252,7 @@ fn check_shutdown_options(words: &[&str], _current: &str) -> Result<String, Stri
     Ok(if chosen.is_empty() { KNOWN[0].into() } else { chosen.join(" ") })
 }
 
-fn shutdown_options(value: &Value) -> ShutdownOptions {
+fn shutdown_options(value: &Setting) -> ShutdownOptions {
     let has = |option: &str| value.words().iter().any(|word| word == option);
     let saves = (has("save") || has("nosave")).then(|| has("save"));
     ShutdownOptions { saves, is_now: has("now"), is_forced: has("force") }

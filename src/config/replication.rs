@@ -137,7 +137,9 @@ fn as_primary() -> Vec<Directive> {
             .sets(|config, value| config.replication.backlog_lifetime = value.seconds())
             .help("Seconds without a replica after which the backlog is freed. 0: never."),
         integer("repl-ping-replica-period repl-ping-slave-period", "10", 1..=INT_MAX)
-            .sets(|config, value| config.replication.ping_interval = value.seconds().unwrap_or_default())
+            .sets(|config, value| {
+                config.replication.ping_interval = value.seconds().unwrap_or_default()
+            })
             .help("Seconds between a primary's signs of life."),
         integer("repl-timeout", "60", 1..=INT_MAX)
             .sets(|config, value| config.replication.timeout = value.seconds().unwrap_or_default())
@@ -147,15 +149,27 @@ fn as_primary() -> Vec<Directive> {
             .help("Refuse writes with fewer replicas than this."),
         integer("min-replicas-max-lag min-slaves-max-lag", "10", 0..=INT_MAX)
             .sets(|config, value| config.replication.most_lag_seconds = value.number as u64)
-            .help("A replica counts if it has answered within this many seconds. 0 turns the rule off."),
+            .help(
+                "A replica counts if it has answered within this many seconds. 0 turns the rule \
+                 off.",
+            ),
         switch("lazyfree-lazy-expire", "no")
-            .sets(|config, value| config.replication.unlinks[Deletion::Expiry as usize] = value.is_on())
-            .help("Tell replicas of an expiry with UNLINK, not DEL. Ruddle itself frees large values in the background either way."),
+            .sets(|config, value| {
+                config.replication.unlinks[Deletion::Expiry as usize] = value.is_on()
+            })
+            .help(
+                "Tell replicas of an expiry with UNLINK, not DEL. Ruddle itself frees large \
+                 values in the background either way.",
+            ),
         switch("lazyfree-lazy-eviction", "no")
-            .sets(|config, value| config.replication.unlinks[Deletion::Eviction as usize] = value.is_on())
+            .sets(|config, value| {
+                config.replication.unlinks[Deletion::Eviction as usize] = value.is_on()
+            })
             .help("The same for an eviction."),
         switch("lazyfree-lazy-server-del", "no")
-            .sets(|config, value| config.replication.unlinks[Deletion::SideEffect as usize] = value.is_on())
+            .sets(|config, value| {
+                config.replication.unlinks[Deletion::SideEffect as usize] = value.is_on()
+            })
             .help("The same for a key that SPOP or RESTORE removes."),
     ]
 }

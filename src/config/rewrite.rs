@@ -69,7 +69,10 @@ pub(super) fn updated(config: &Config, users: &[Vec<u8>], old: &[u8]) -> io::Res
         new.extend(line_for(directive, config.get(directive)));
     }
     for user in users {
-        new.extend(Vec::from_iter(user.split(|&byte| byte == b' ').map(words::spell)).join(&b' '));
+        new.extend(
+            Vec::from_iter(user.split(|&byte| byte == b' ').map(words::quote_if_needed))
+                .join(&b' '),
+        );
         new.push(b'\n');
     }
     Ok(new)
@@ -80,6 +83,6 @@ pub(super) fn line_for(directive: &Directive, text: &[u8]) -> Vec<u8> {
     let separates_words = |byte: &u8| *byte == b' ' && matches!(directive.syntax, Syntax::Words(_));
     let needs_quotes =
         text.is_empty() || !text.iter().all(|byte| is_plain(byte) || separates_words(byte));
-    let value = if needs_quotes { words::quote(text).into() } else { text.to_vec() };
+    let value = if needs_quotes { words::quote_if_needed(text).into() } else { text.to_vec() };
     [directive.name().as_bytes(), b" ", &value, b"\n"].concat()
 }

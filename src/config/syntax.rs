@@ -37,40 +37,42 @@ pub enum Syntax {
 }
 
 /// A checked value.
-pub struct Value {
+pub struct Setting {
     pub text: Vec<u8>,
     /// The value of a numeric kind. For a switch, 1 or 0.
     pub number: i64,
 }
 
 impl Syntax {
-    pub fn parse(&self, text: &[u8], current: &[u8]) -> Result<Value, String> {
+    pub fn parse(&self, text: &[u8], current: &[u8]) -> Result<Setting, String> {
         let readable = String::from_utf8_lossy(text);
         match self {
             Self::Switch => match &*readable.to_ascii_lowercase() {
-                "yes" => Ok(Value { text: "yes".into(), number: 1 }),
-                "no" => Ok(Value::text("no")),
+                "yes" => Ok(Setting { text: "yes".into(), number: 1 }),
+                "no" => Ok(Setting::text("no")),
                 _ => Err("argument must be 'yes' or 'no'".into()),
             },
-            Self::Integer(range) => Value::within(
+            Self::Integer(range) => Setting::within(
                 range,
                 parse_integer(text).ok_or("argument couldn't be parsed into an integer")?,
             ),
-            Self::Memory(range) => Value::within(
+            Self::Memory(range) => Setting::within(
                 range,
                 parse_memory(&readable).ok_or("argument must be a memory value")?,
             ),
             Self::MemoryOrPercent => match text.strip_suffix(b"%").and_then(parse_integer) {
-                Some(percent @ 0..=100) => Ok(Value { text: text.into(), number: -percent }),
+                Some(percent @ 0..=100) => Ok(Setting { text: text.into(), number: -percent }),
                 Some(101..) => Err("percentage argument must be less or equal to 100".into()),
-                _ => Value::within(
+                _ => Setting::within(
                     &(0..=MAX),
                     parse_memory(&readable).ok_or("argument must be a memory or percent value")?,
                 ),
             },
-            Self::FileMode if text.is_empty() => Ok(Value::text("0")),
+            Self::FileMode if text.is_empty() => Ok(Setting::text("0")),
             Self::FileMode => match i64::from_str_radix(&readable, 8) {
-                Ok(number @ 0..=0o777) => Ok(Value { text: format!("{number:o}").into(), number }),
+                Ok(number @ 0..=0o777) => {
+                    Ok(Setting { text: format!("{number:o}").into(), number })
+                }
                 _ => Err("argument must be an octal number between 0 and 777".into()),
             },
             Self::Choice(choices) => {
@@ -82,36 +84,36 @@ impl Syntax {
                         choices.replace(' ', ", ")
                     )
                 };
-                choice.map(Value::text).ok_or_else(problem)
+                choice.map(Setting::text).ok_or_else(problem)
             }
-            Self::Text => Ok(Value::text(text)),
+            Self::Text => Ok(Setting::text(text)),
             Self::Directory if text == b"." => {
                 // The default must not fail, even in a directory that has been deleted.
-                Ok(Value::text(
+                Ok(Setting::text(
                     std::env::current_dir().unwrap_or_default().into_os_string().into_vec(),
                 ))
             }
             Self::Directory => match Path::new(OsStr::from_bytes(text)).join("").canonicalize() {
-                Ok(path) => Ok(Value::text(path.into_os_string().into_vec())),
+                Ok(path) => Ok(Setting::text(path.into_os_string().into_vec())),
                 Err(error) => Err(error.to_string()),
             },
             Self::FileName if text.iter().any(|byte| b"/\\".contains(byte)) => {
                 Err("it can't be a path, just a filename".into())
             }
-            Self::FileName => Ok(Value::text(text)),
+            Self::FileName => Ok(Setting::text(text)),
             Self::Events => {
                 let classes = EventClasses::parse(text)?;
-                Ok(Value { text: classes.letters().into(), number: classes.bits().into() })
+                Ok(Setting { text: classes.letters().into(), number: classes.bits().into() })
             }
             Self::Words(canonicalize) => {
                 let words: Vec<_> = readable.split_ascii_whitespace().collect();
-                canonicalize(&words, &String::from_utf8_lossy(current)).map(Value::text)
+                canonicalize(&words, &String::from_utf8_lossy(current)).map(Setting::text)
             }
         }
     }
 }
 
-impl Value {
+impl Setting {
     fn text(text: impl Into<Vec<u8>>) -> Self {
         Self { text: text.into(), number: 0 }
     }

@@ -36,8 +36,16 @@ fn assert_settings(config: &Config, expected: &[(&str, &str)]) {
 
 #[test]
 fn a_hand_edited_file_reads_like_a_clean_one() {
-    let text = "\u{feff}# cache for the shop\r\n\r\nrequirepass \"\"\r\n  save 600 1\r\nsave 120 50\r\nMaxMemory\t1GB\r\nmaxmemory 200M\r\n\
-        hash-max-ziplist-entries 256\r\nslave-read-only NO\r\ndbfilename \"shop #1.rdb\"\r\ntimeout 10";
+    let text = "\u{feff}# cache for the shop\r\n\
+                \r\n\
+                requirepass \"\"\r\n  save 600 1\r\n\
+                save 120 50\r\n\
+                MaxMemory\t1GB\r\n\
+                maxmemory 200M\r\n\
+                hash-max-ziplist-entries 256\r\n\
+                slave-read-only NO\r\n\
+                dbfilename \"shop #1.rdb\"\r\n\
+                timeout 10";
     assert_settings(
         &read(text).unwrap(),
         &[
@@ -65,7 +73,8 @@ fn an_error_names_the_file_the_line_and_the_cause() {
         ),
         (
             "port 1 # mine",
-            "redis.conf, line 1: 'port': wrong number of arguments; a comment needs a line of its own",
+            "redis.conf, line 1: 'port': wrong number of arguments; a comment needs a line of its \
+             own",
         ),
         ("requirepass \"open", "redis.conf, line 1: unbalanced quotes"),
         (

@@ -16,10 +16,10 @@ bitflags::bitflags! {
 #[derive(Default)]
 pub struct Effects {
     commands: Reply,
-    records: Vec<Record>,
+    records: Vec<EffectSpan>,
 }
 
-struct Record {
+struct EffectSpan {
     start: usize,
     end: usize,
     database: u16,
@@ -37,11 +37,11 @@ impl Effects {
         &mut self,
         database: u16,
         destinations: Destinations,
-        spell: impl FnOnce(Effect) -> Effect,
+        write: impl FnOnce(Effect) -> Effect,
     ) {
         let start = self.commands.len();
-        self.commands.counted(Reply::array, |out| spell(Effect { out, words: 0 }).words);
-        self.records.push(Record { start, end: self.commands.len(), database, destinations });
+        self.commands.counted(Reply::array, |out| write(Effect { out, words: 0 }).words);
+        self.records.push(EffectSpan { start, end: self.commands.len(), database, destinations });
     }
 
     pub(super) fn clear(&mut self) {
@@ -51,7 +51,7 @@ impl Effects {
 
     /// Gives `out` the effects for one destination, as one transaction. `selected` is the database
     /// that the destination's stream is in.
-    pub(super) fn spell_for(
+    pub(super) fn write_for(
         &self,
         destination: Destinations,
         selected: &mut Option<u16>,
@@ -66,7 +66,7 @@ impl Effects {
         for record in records {
             if selected.replace(record.database) != Some(record.database) {
                 let mut select = Vec::new();
-                spell_select(record.database, &mut select);
+                write_select(record.database, &mut select);
                 out(&select);
             }
             out(&self.commands.bytes()[record.start..record.end]);
@@ -77,13 +77,13 @@ impl Effects {
     }
 }
 
-pub fn spell_select(database: u16, out: &mut Vec<u8>) {
+pub fn write_select(database: u16, out: &mut Vec<u8>) {
     let number = database.to_string();
     let _ = write!(out, "*2\r\n$6\r\nSELECT\r\n${}\r\n{number}\r\n", number.len());
 }
 
 /// An annotation for an append-only file, which a replay skips.
-pub fn spell_timestamp(unix_seconds: i64, out: &mut Vec<u8>) {
+pub fn write_timestamp(unix_seconds: i64, out: &mut Vec<u8>) {
     let _ = write!(out, "#TS:{unix_seconds}\r\n");
 }
 

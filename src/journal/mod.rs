@@ -4,11 +4,11 @@
 //! recorded as SREM, and a command with a condition as the plain command that it came to.
 //!
 //! It has two streams, each recorded only while it is wanted: one waits here to be written to the
-//! append-only file, and the other is the [`History`] that replicas read.
+//! append-only file, and the other is the [`ReplicationLog`] that replicas read.
 
 mod backlog;
 mod effects;
-mod history;
+mod log;
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
@@ -16,8 +16,8 @@ use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-pub use effects::{Destinations, Effect, Effects, spell_select, spell_timestamp};
-pub use history::{History, Position, is_id, random_id};
+pub use effects::{Destinations, Effect, Effects, write_select, write_timestamp};
+pub use log::{LogPosition, ReplicationLog, is_id, random_id};
 
 #[derive(Default)]
 pub struct Journal {
@@ -31,7 +31,7 @@ pub struct Journal {
 #[derive(Default)]
 struct Streams {
     file: Option<FileStream>,
-    history: History,
+    log: ReplicationLog,
 }
 
 #[derive(Default)]
@@ -48,7 +48,7 @@ struct FileStream {
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Mark {
     pub file: u64,
-    pub history: u64,
+    pub replication: u64,
 }
 
 /// A piece of the file's stream.
@@ -69,27 +69,27 @@ impl Journal {
     /// Empties `effects` into the journal, and returns where they end. Call it before releasing the
     /// locks under which they were made. `second` is their Unix time, if the file is to note it.
     pub fn append(&self, effects: &mut Effects, second: Option<i64>) -> Mark {
-        let Streams { file, history } = &mut *self.streams.lock();
+        let Streams { file, log } = &mut *self.streams.lock();
         if let Some(FileStream { bytes, database, stamped_second, .. }) = file {
             let old_len = bytes.len();
             if let Some(second) = second.filter(|_| second > *stamped_second) {
                 *stamped_second = Some(second);
-                spell_timestamp(second, bytes);
+                write_timestamp(second, bytes);
             }
-            effects.spell_for(Destinations::FILE, database, |part| bytes.extend_from_slice(part));
+            effects.write_for(Destinations::FILE, database, |part| bytes.extend_from_slice(part));
             let offset = self.file_offset() + (bytes.len() - old_len) as u64;
             self.file_offset.store(offset, Ordering::Release);
             if old_len == 0 {
                 self.has_unwritten.notify_one();
             }
         }
-        history.append(effects);
+        log.append(effects);
         effects.clear();
-        self.mark_of(history)
+        self.mark_of(log)
     }
 
     pub fn end(&self) -> Mark {
-        self.mark_of(&self.streams.lock().history)
+        self.mark_of(&self.streams.lock().log)
     }
 
     #[inline]
@@ -99,15 +99,15 @@ impl Journal {
 
     /// The memory of what waits for the file, and of the replicas' backlog.
     pub fn heap_bytes(&self) -> usize {
-        let Streams { file, history } = &*self.streams.lock();
+        let Streams { file, log } = &*self.streams.lock();
         let sealed = file.iter().flat_map(|file| &file.sealed).map(|piece| &piece.bytes);
         let pieces = sealed.chain(file.iter().map(|file| &file.bytes));
-        pieces.map(Vec::capacity).sum::<usize>() + history.heap_bytes()
+        pieces.map(Vec::capacity).sum::<usize>() + log.heap_bytes()
     }
 
     /// Reads or changes the replicas' stream.
-    pub fn history<R>(&self, work: impl FnOnce(&mut History) -> R) -> R {
-        self.change(|streams| work(&mut streams.history))
+    pub fn replication_log<R>(&self, work: impl FnOnce(&mut ReplicationLog) -> R) -> R {
+        self.change(|streams| work(&mut streams.log))
     }
 
     /// Starts the file's stream. All locks must be held, so that no command is half recorded.
@@ -121,8 +121,8 @@ impl Journal {
 
     /// Marks the place at which a new file is to begin.
     pub fn seal(&self) {
-        let Streams { file: Some(file), history } = &mut *self.streams.lock() else { return };
-        let (bytes, end) = (std::mem::take(&mut file.bytes), self.mark_of(history));
+        let Streams { file: Some(file), log } = &mut *self.streams.lock() else { return };
+        let (bytes, end) = (std::mem::take(&mut file.bytes), self.mark_of(log));
         file.sealed.push_back(Unwritten { bytes, end, ends_file: true });
         (file.database, file.stamped_second) = (None, None);
         self.has_unwritten.notify_one();
@@ -130,8 +130,8 @@ impl Journal {
 
     /// Removes the oldest piece of the file's stream, which may be empty.
     pub fn take(&self) -> Unwritten {
-        let Streams { file, history } = &mut *self.streams.lock();
-        let open = |bytes| Unwritten { bytes, end: self.mark_of(history), ends_file: false };
+        let Streams { file, log } = &mut *self.streams.lock();
+        let open = |bytes| Unwritten { bytes, end: self.mark_of(log), ends_file: false };
         match file {
             None => open(Vec::new()),
             Some(file) => {
@@ -145,8 +145,8 @@ impl Journal {
         self.has_unwritten.notified().await;
     }
 
-    fn mark_of(&self, history: &History) -> Mark {
-        Mark { file: self.file_offset(), history: history.offset() }
+    fn mark_of(&self, log: &ReplicationLog) -> Mark {
+        Mark { file: self.file_offset(), replication: log.offset() }
     }
 
     fn change<R>(&self, work: impl FnOnce(&mut Streams) -> R) -> R {
@@ -154,7 +154,7 @@ impl Journal {
         let result = work(streams);
         let mut destinations = Destinations::empty();
         destinations.set(Destinations::FILE, streams.file.is_some());
-        destinations.set(Destinations::REPLICAS, streams.history.takes_effects());
+        destinations.set(Destinations::REPLICAS, streams.log.takes_effects());
         self.destinations.store(destinations.bits(), Ordering::Release);
         result
     }

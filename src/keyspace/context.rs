@@ -100,20 +100,20 @@ impl<'k> Context<'k> {
     }
 
     #[inline(always)]
-    pub fn record(&mut self, spell: impl FnOnce(Effect) -> Effect) {
-        self.record_for(self.destinations, spell);
+    pub fn record(&mut self, write: impl FnOnce(Effect) -> Effect) {
+        self.record_for(self.destinations, write);
     }
 
     /// For an expiry or an eviction, which no script can keep out of the journal.
-    pub fn record_own(&mut self, spell: impl FnOnce(Effect) -> Effect) {
-        self.record_for(Destinations::all(), spell);
+    pub fn record_own(&mut self, write: impl FnOnce(Effect) -> Effect) {
+        self.record_for(Destinations::all(), write);
     }
 
     #[inline(always)]
-    pub fn record_for(&mut self, only: Destinations, spell: impl FnOnce(Effect) -> Effect) {
+    pub fn record_for(&mut self, only: Destinations, write: impl FnOnce(Effect) -> Effect) {
         let destinations = self.keyspace.journal.destinations() & only;
         if !destinations.is_empty() && self.source != Source::File {
-            self.effects.record(self.database, destinations, spell);
+            self.effects.record(self.database, destinations, write);
         }
     }
 

@@ -12,13 +12,12 @@ use std::{ptr, slice};
 
 use super::usage::Usage;
 use crate::clock::UnixMillis;
+use crate::collections::prefetch::Lines;
+use crate::collections::record::RECORD_ALIGNMENT;
+use crate::collections::table::Item;
+use crate::collections::{Record, size_class};
 use crate::number::parse_integer;
-use crate::types::prefetch::Lines;
-use crate::types::record::RECORD_ALIGNMENT;
-use crate::types::table::Item;
-use crate::types::{
-    Bloom, Hash, List, RawString, Record, Set, SortedSet, Stream, Value, size_class,
-};
+use crate::values::{Bloom, Hash, List, RawString, Set, SortedSet, Stream, Value};
 
 /// A longer string gets an allocation of its own, so that RENAME and EXPIRE need not copy it.
 const LONGEST_INLINE_STRING: usize = 4000;

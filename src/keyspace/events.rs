@@ -1,7 +1,7 @@
 //! Keyspace notifications.
 
 use super::context::{Context, Outgoing};
-use super::{Db, Kind};
+use super::{Kind, Transaction};
 use crate::config::EventClasses;
 use crate::pubsub::Message;
 
@@ -53,7 +53,7 @@ impl Event {
     }
 }
 
-impl Db<'_> {
+impl Transaction<'_> {
     /// Announces an event apart from its change, for a command whose events come in another order
     /// than its writes.
     pub fn notify(&mut self, event: Event, key: &[u8]) {

@@ -10,7 +10,7 @@ use tokio::sync::watch;
 
 use super::context::Context;
 use super::shard::{Partition, SHARDS};
-use super::{Contended, Database, Db, Entry, Gate, KeyHash, Keyspace};
+use super::{Contended, Database, Entry, Gate, KeyHash, Keyspace, Transaction};
 use crate::clock::UnixMillis;
 use crate::config::{Config, Eviction, Victims};
 
@@ -43,12 +43,12 @@ impl Keyspace {
             loop {
                 let token = self.token().await;
                 let has_more = {
-                    let mut db = Db::new(self, settings.borrow().clone());
-                    db.grant(token);
-                    db.is_over_limit()
-                        && db.evict().is_ok_and(|could| could)
-                        && db.is_over_limit()
-                        && !self.pause.holds_writes(db.now())
+                    let mut txn = Transaction::new(self, settings.borrow().clone());
+                    txn.grant(token);
+                    txn.is_over_limit()
+                        && txn.evict().is_ok_and(|could| could)
+                        && txn.is_over_limit()
+                        && !self.pause.holds_writes(txn.now())
                 };
                 if !has_more {
                     break;
@@ -59,7 +59,7 @@ impl Keyspace {
     }
 }
 
-impl Db<'_> {
+impl Transaction<'_> {
     #[inline]
     pub fn is_over_limit(&self) -> bool {
         let Context { keyspace, config, unreported_growth, .. } = &self.context;
@@ -94,8 +94,8 @@ impl Db<'_> {
             self.confirm_locks(false)?;
             if !self.context.keyspace.pause.holds_writes(self.now()) {
                 self.context.database = database;
-                self.maintain(&key, |slot| {
-                    slot.evict_if(|entry| {
+                self.maintain(&key, |handle| {
+                    handle.evict_if(|entry| {
                         entry.deadline().is_some() || !policy.only_keys_with_deadline
                     })
                 });

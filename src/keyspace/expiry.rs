@@ -8,11 +8,11 @@ use tokio::sync::{Notify, watch};
 use super::context::Context;
 use super::shard::{Footprint, Partition, SHARDS};
 use super::wheel::Wheel;
-use super::{Contended, Db, Gate, KeyHash, Keyspace, Kind};
+use super::{Contended, Gate, KeyHash, Keyspace, Kind, Transaction};
 use crate::clock::UnixMillis;
+use crate::collections::table;
 use crate::config::Config;
 use crate::stats::Stat;
-use crate::types::table;
 
 /// How many timers are handled under one lock: some tens of microseconds' work.
 const STEP: usize = 128;
@@ -29,7 +29,7 @@ impl Keyspace {
     pub async fn expire_forever<'k>(
         &'k self,
         settings: watch::Receiver<Arc<Config>>,
-        serve_waiters: impl Fn(&mut Db<'k>),
+        serve_waiters: impl Fn(&mut Transaction<'k>),
     ) {
         loop {
             self.alarm.set_for.store(UnixMillis::MAX, Ordering::SeqCst);
@@ -73,21 +73,21 @@ impl Keyspace {
         &'k self,
         early_millis: i64,
         settings: &watch::Receiver<Arc<Config>>,
-        serve_waiters: impl Fn(&mut Db<'k>),
+        serve_waiters: impl Fn(&mut Transaction<'k>),
     ) {
         let now = self.clock.now();
-        while !self.keeps_overdue_keys(now) && self.next_expiry() <= now + early_millis {
+        while !self.keeps_expired_keys(now) && self.next_expiry() <= now + early_millis {
             // Waiters are served last: one that is woken early sets the same timer again.
             self.expire_some(early_millis, settings, &|_| ()).await;
         }
         // These locks also wait for the expiry task, which may be in the middle of the last step.
         let token = self.token().await;
-        let mut db = Db::exclusive(self, settings.borrow().clone(), token);
+        let mut txn = Transaction::exclusive(self, settings.borrow().clone(), token);
         if self.waiters().iter().any(|waiter| waiter.awaited.kind == Kind::Stream) {
-            db.ready_everything();
-            serve_waiters(&mut db);
+            txn.ready_everything();
+            serve_waiters(&mut txn);
         }
-        db.finish();
+        txn.finish();
     }
 
     pub fn set_active_expiry(&self, is_on: bool) {
@@ -104,7 +104,7 @@ impl Keyspace {
         &'k self,
         early_millis: i64,
         settings: &watch::Receiver<Arc<Config>>,
-        serve_waiters: &impl Fn(&mut Db<'k>),
+        serve_waiters: &impl Fn(&mut Transaction<'k>),
     ) {
         let now = self.clock.now() + early_millis;
         let mut handled = 0;
@@ -114,9 +114,9 @@ impl Keyspace {
             let mut token = None;
             loop {
                 let step = {
-                    let mut db = Db::new(self, settings.borrow().clone());
-                    token.into_iter().for_each(|token| db.grant(token));
-                    db.expire_step(shard, early_millis, serve_waiters)
+                    let mut txn = Transaction::new(self, settings.borrow().clone());
+                    token.into_iter().for_each(|token| txn.grant(token));
+                    txn.expire_step(shard, early_millis, serve_waiters)
                 };
                 match step {
                     Ok(timers) => break handled += timers + 1,
@@ -176,7 +176,7 @@ fn phase(shard: usize) -> u32 {
     (shard as u32).wrapping_mul(0x9e37_79b9)
 }
 
-impl Db<'_> {
+impl Transaction<'_> {
     /// Handles up to [`STEP`] of a shard's timers, and returns how many.
     fn expire_step(
         &mut self,
@@ -185,7 +185,7 @@ impl Db<'_> {
         serve_waiters: impl Fn(&mut Self),
     ) -> Result<usize, Contended> {
         self.lock_shard(shard)?;
-        if self.context.keyspace.keeps_overdue_keys(self.now()) {
+        if self.context.keyspace.keeps_expired_keys(self.now()) {
             return Ok(0);
         }
         self.context.now += early_millis;
@@ -221,10 +221,10 @@ impl Db<'_> {
     fn expire_key(&mut self, shard: usize, key: &[u8]) {
         let counters = self.counters();
         let (keys, fields) = (counters.get(Stat::ExpiredKeys), counters.get(Stat::ExpiredFields));
-        let due = self.maintain(key, |slot| {
-            slot.expire_fields(STEP);
-            slot.catch_up_stream();
-            Footprint::of(slot.entry()).due()
+        let due = self.maintain(key, |handle| {
+            handle.expire_fields(STEP);
+            handle.catch_up_stream();
+            Footprint::of(handle.entry()).due()
         });
         counters.add(Stat::ActivelyExpiredKeys, counters.get(Stat::ExpiredKeys) - keys);
         counters.add(Stat::ActivelyExpiredFields, counters.get(Stat::ExpiredFields) - fields);

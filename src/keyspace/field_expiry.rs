@@ -2,47 +2,47 @@
 
 use std::iter;
 
-use super::{Db, Event, Slot};
+use super::{Event, KeyHandle, Transaction};
 use crate::stats::Stat;
-use crate::types::Hash;
+use crate::values::Hash;
 
 const HEXPIRED: Event = Event::hash("hexpired");
 
-impl Db<'_> {
-    /// [`Slot::expire_named_fields`], for a command that only reads.
+impl Transaction<'_> {
+    /// [`KeyHandle::expire_named_fields`], for a command that only reads.
     #[cold]
     pub fn expire_named_fields<'a>(&mut self, key: &[u8], names: impl Iterator<Item = &'a [u8]>) {
-        if !self.context.keyspace.keeps_overdue_keys(self.now()) {
-            self.maintain(key, |slot| slot.expire_named_fields(names));
+        if !self.context.keyspace.keeps_expired_keys(self.now()) {
+            self.maintain(key, |handle| handle.expire_named_fields(names));
         }
     }
 
-    /// Deletes all of a hash's overdue fields, if the key holds one that has any.
+    /// Deletes all of a hash's expired fields, if the key holds one that has any.
     pub fn expire_all_fields(&mut self, key: &[u8]) {
         let hash = self.peek(key).and_then(|entry| entry.downcast::<Hash>());
-        if hash.is_some_and(|hash| hash.has_overdue_fields(self.now()))
-            && !self.context.keyspace.keeps_overdue_keys(self.now())
+        if hash.is_some_and(|hash| hash.has_expired_fields(self.now()))
+            && !self.context.keyspace.keeps_expired_keys(self.now())
         {
-            self.maintain(key, |slot| slot.expire_fields(usize::MAX));
+            self.maintain(key, |handle| handle.expire_fields(usize::MAX));
         }
     }
 }
 
-impl Slot<'_, '_> {
-    /// Deletes up to `most` of a hash's overdue fields, and the key with its last one.
+impl KeyHandle<'_, '_> {
+    /// Deletes up to `most` of a hash's expired fields, and the key with its last one.
     pub fn expire_fields(&mut self, most: usize) {
         let now = self.expiry_time();
-        if let Some(hash) = self.hash_with_overdue_fields() {
-            let expired = Vec::from_iter(iter::from_fn(|| hash.pop_overdue(now)).take(most));
+        if let Some(hash) = self.hash_with_expired_fields() {
+            let expired = Vec::from_iter(iter::from_fn(|| hash.pop_expired(now)).take(most));
             self.report_expired_fields(&expired);
         }
     }
 
-    /// Deletes those of the named fields that are overdue, and the key with its last one.
+    /// Deletes those of the named fields that are expired, and the key with its last one.
     #[inline]
     pub fn expire_named_fields<'a>(&mut self, names: impl Iterator<Item = &'a [u8]>) {
         let now = self.expiry_time();
-        let Some(hash) = self.hash_with_overdue_fields() else { return };
+        let Some(hash) = self.hash_with_expired_fields() else { return };
         let mut expired = Vec::new();
         for name in names {
             if hash.get(name).is_some_and(|field| !field.is_live(now)) {
@@ -59,9 +59,9 @@ impl Slot<'_, '_> {
     }
 
     #[inline]
-    fn hash_with_overdue_fields(&mut self) -> Option<&mut Hash> {
+    fn hash_with_expired_fields(&mut self) -> Option<&mut Hash> {
         let now = self.expiry_time();
-        self.get::<Hash>().ok()?.filter(|hash| hash.has_overdue_fields(now))
+        self.get::<Hash>().ok()?.filter(|hash| hash.has_expired_fields(now))
     }
 
     fn report_expired_fields(&mut self, names: &[impl AsRef<[u8]>]) {

@@ -64,9 +64,9 @@ impl Gates {
 }
 
 impl Keyspace {
-    /// Whether overdue keys stay for now, unseen. A replica's primary says when they go.
+    /// Whether expired keys stay for now, unseen. A replica's primary says when they go.
     #[inline]
-    pub(super) fn keeps_overdue_keys(&self, now: UnixMillis) -> bool {
+    pub(super) fn keeps_expired_keys(&self, now: UnixMillis) -> bool {
         self.pause.holds_writes(now) || self.gates.has_any(Gate::LOADING | Gate::REPLICA)
     }
 }

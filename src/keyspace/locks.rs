@@ -13,13 +13,13 @@ use super::shard::{Contents, LOCKS, Shard};
 use crate::clock::UnixMillis;
 
 #[repr(align(128))]
-pub struct Roaming {
+pub struct GlobalToken {
     token: tokio::sync::Mutex<()>,
     /// The time at which a command that takes shards as it goes is running, or the greatest time.
     pub time: AtomicI64,
 }
 
-impl Default for Roaming {
+impl Default for GlobalToken {
     fn default() -> Self {
         Self { token: tokio::sync::Mutex::new(()), time: AtomicI64::new(UnixMillis::MAX) }
     }
@@ -27,30 +27,33 @@ impl Default for Roaming {
 
 /// The roaming token.
 pub struct Token<'k> {
-    roaming: &'k Roaming,
+    global_token: &'k GlobalToken,
     _guard: tokio::sync::MutexGuard<'k, ()>,
 }
 
 impl Drop for Token<'_> {
     fn drop(&mut self) {
-        self.roaming.time.store(UnixMillis::MAX, Ordering::Release);
+        self.global_token.time.store(UnixMillis::MAX, Ordering::Release);
     }
 }
 
 impl Keyspace {
     /// Queues for the token.
     pub async fn token(&self) -> Token<'_> {
-        Token { _guard: self.roaming.token.lock().await, roaming: &self.roaming }
+        Token { _guard: self.global_token.token.lock().await, global_token: &self.global_token }
     }
 
     /// [`Self::token`], for a thread that may block.
     pub fn blocking_token(&self) -> Token<'_> {
-        Token { _guard: self.roaming.token.blocking_lock(), roaming: &self.roaming }
+        Token { _guard: self.global_token.token.blocking_lock(), global_token: &self.global_token }
     }
 
     /// The token, if nobody has it or is waiting for it.
     pub fn free_token(&self) -> Option<Token<'_>> {
-        Some(Token { _guard: self.roaming.token.try_lock().ok()?, roaming: &self.roaming })
+        Some(Token {
+            _guard: self.global_token.token.try_lock().ok()?,
+            global_token: &self.global_token,
+        })
     }
 }
 
@@ -89,7 +92,7 @@ impl<'k> Locks<'k> {
     pub fn get_mut(&mut self, shard: usize) -> &mut Contents {
         let shard = &self.shards[shard];
         if !self.holder.holds(shard) {
-            return self.roam_to(shard);
+            return self.take_on_demand(shard);
         }
         self.holder.get_mut(shard).expect("it is held")
     }
@@ -115,7 +118,7 @@ impl<'k> Locks<'k> {
     }
 
     #[cold]
-    fn roam_to(&mut self, shard: &'k Shard) -> &mut Contents {
+    fn take_on_demand(&mut self, shard: &'k Shard) -> &mut Contents {
         assert!(self.token.is_some(), "a command touched a key that its row does not declare");
         self.holder.take(shard)
     }

@@ -10,7 +10,7 @@ use super::Keyspace;
 use super::context::Context;
 use super::eviction::Pool;
 use crate::allocator;
-use crate::types::raw_string::Abandoned;
+use crate::values::raw_string::Abandoned;
 
 /// A thread reports growth in steps of about this size, so that writes do not all share a counter.
 const REPORTING_STEP: u64 = 8 * 1024;

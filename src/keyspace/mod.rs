@@ -1,10 +1,9 @@
 //! The keys of all databases, spread over shards, and the only way to read or change them.
 //!
-//! A command works through a [`Db`], which holds its [locks](locks). It reads through
-//! [`Db::read`] and its relatives, and makes every change through [`Db::write`] and a [`Slot`].
+//! A command works through a [`Transaction`], which holds its [locks](locks). It reads through
+//! [`Transaction::read`] and its relatives, and makes every change through [`Transaction::write`] and a [`KeyHandle`].
 
 mod context;
-mod db;
 mod entry;
 mod events;
 mod eviction;
@@ -20,20 +19,20 @@ mod read;
 mod reclaim;
 mod registry;
 mod shard;
-mod slot;
 mod snapshot;
 mod tracking;
+mod transaction;
 mod usage;
 mod waiters;
 mod watch;
 mod wheel;
 mod whole;
+mod write;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 pub use context::Source;
-pub use db::Db;
 pub use entry::{Entry, Kind, Stored, View};
 pub use events::Event;
 pub use gates::{Gate, Gates};
@@ -42,12 +41,13 @@ pub use memory::{ClientMemory, Memory};
 pub use pause::Pauser;
 pub use reclaim::pending_count as pending_frees;
 pub use shard::KeyHash;
-pub use slot::Slot;
 pub use snapshot::{Sink, Walk};
 pub use tracking::Tracker;
+pub use transaction::Transaction;
 pub use usage::{PastUse, Usage};
 pub use waiters::{Answer, Awaited, Waiter};
 pub use watch::Watches;
+pub use write::KeyHandle;
 
 use crate::clock::Clock;
 use crate::journal::Journal;
@@ -71,7 +71,7 @@ pub struct Keyspace {
     /// Whether keys expire when nobody asks for them. Only DEBUG turns it off.
     expires_actively: AtomicBool,
     shards: Box<[Shard; LOCKS]>,
-    roaming: locks::Roaming,
+    global_token: locks::GlobalToken,
     alarm: expiry::Alarm,
     blocked: waiters::Blocked,
     orphans: snapshot::Orphans,
@@ -91,7 +91,7 @@ impl Keyspace {
             tracking: tracking::Tracking::default(),
             expires_actively: AtomicBool::new(true),
             shards: Box::new(std::array::from_fn(|_| Shard::default())),
-            roaming: locks::Roaming::default(),
+            global_token: locks::GlobalToken::default(),
             alarm: expiry::Alarm::default(),
             blocked: waiters::Blocked::default(),
         }

@@ -1,14 +1,14 @@
 //! Prefetching for a group of requests, one step of every lookup at a time.
 
-use super::{Database, Db, Entry, KeyHash};
-use crate::types::prefetch::{Step, prefetch_for_writing, prefetch_lines};
-use crate::types::table::{Item, Position, Probe};
+use super::{Database, Entry, KeyHash, Transaction};
+use crate::collections::prefetch::{Step, prefetch_for_writing, prefetch_lines};
+use crate::collections::table::{Item, Position, Probe};
 
 /// How many lookups go together. Their shards are held meanwhile, for under a microsecond. More would
 /// hold up other threads, and a core cannot wait for more cache misses at once anyway.
 const BURST: usize = 16;
 
-impl Db<'_> {
+impl Transaction<'_> {
     /// Starts loading what lookups of these keys will need, and of members of some of them, which
     /// `members` names by their index. Each key gets a hint at its entry. No shard may be held, and one
     /// that is busy is skipped.

@@ -1,11 +1,11 @@
-//! Looking keys up. A lookup is also where an overdue key expires.
+//! Looking keys up. A lookup is also where an expired key expires.
 
 use bytes::Bytes;
 
-use super::{Db, Entry, Event, Stored};
+use super::{Entry, Event, Stored, Transaction};
 use crate::resp::{Error, Result};
 use crate::stats::Stat;
-use crate::types::RawString;
+use crate::values::RawString;
 
 /// The traces that a lookup leaves.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,7 +19,7 @@ enum Lookup {
     Quiet,
 }
 
-impl Db<'_> {
+impl Transaction<'_> {
     /// The value of a key, or WRONGTYPE if it is no `T`. For strings, see [`Self::read_string`].
     #[inline]
     pub fn read<T: Stored>(&mut self, key: &[u8]) -> Result<Option<&T>> {
@@ -98,12 +98,12 @@ impl Db<'_> {
         self.look_up(key, Lookup::Quiet)
     }
 
-    /// An entry that this command has already looked up, without borrowing the `Db` exclusively.
+    /// An entry that this command has already looked up, without borrowing the `Transaction` exclusively.
     pub fn peek(&self, key: &[u8]) -> Option<&Entry> {
-        self.peek_even_if_overdue(key).filter(|entry| !entry.has_expired(self.expiry_time()))
+        self.peek_even_if_expired(key).filter(|entry| !entry.has_expired(self.expiry_time()))
     }
 
-    pub fn peek_even_if_overdue(&self, key: &[u8]) -> Option<&Entry> {
+    pub fn peek_even_if_expired(&self, key: &[u8]) -> Option<&Entry> {
         let hash = self.hash_of(key);
         let table = &self.locks.get(hash.shard()).partition(self.context.database)?.table;
         table.find(hash.position(), key).map(|place| table.at(place))
@@ -117,9 +117,9 @@ impl Db<'_> {
         let found = partition.and_then(|partition| {
             hash.find_in(&partition.table, key).map(|place| partition.table.at_mut(place))
         });
-        let is_overdue =
+        let is_expired =
             found.as_ref().is_some_and(|entry| entry.has_expired(self.context.expiry_time()));
-        if let Some(entry) = found.filter(|_| !is_overdue) {
+        if let Some(entry) = found.filter(|_| !is_expired) {
             self.context.counters.add(Stat::Hits, (lookup != Lookup::Quiet).into());
             if lookup == Lookup::Use && self.context.touches {
                 entry.set_usage(entry.usage().renewed(now, &self.context.config.eviction, false));
@@ -128,13 +128,13 @@ impl Db<'_> {
             // hold that borrow against the path below too, where it has not been made.
             return Some(unsafe { &*std::ptr::from_ref(entry) });
         }
-        self.miss(key, lookup, is_overdue);
+        self.miss(key, lookup, is_expired);
         None
     }
 
-    /// Deletes an overdue key. During a pause, and on a replica, it stays, unseen.
+    /// Deletes an expired key. During a pause, and on a replica, it stays, unseen.
     pub(super) fn expire(&mut self, key: &[u8]) {
-        if !self.context.keyspace.keeps_overdue_keys(self.now()) {
+        if !self.context.keyspace.keeps_expired_keys(self.now()) {
             self.maintain(key, |_| ());
         }
     }

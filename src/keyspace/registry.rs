@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::Database;
-use crate::types::size_class;
+use crate::collections::size_class;
 
 /// Orders the parties to one key, and tells them apart.
 pub type Ticket = u64;

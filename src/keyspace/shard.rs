@@ -12,8 +12,8 @@ use super::wheel::Wheel;
 use super::{Database, Entry, Waiter};
 use crate::client::{Client, ClientId};
 use crate::clock::UnixMillis;
-use crate::types::Table;
-use crate::types::table::{self, Hint, Place, Position};
+use crate::collections::Table;
+use crate::collections::table::{self, Hint, Place, Position};
 
 /// Enough that threads seldom meet, and few enough that locking them all takes microseconds.
 pub const SHARDS: usize = 256;
@@ -68,7 +68,7 @@ pub struct Shard {
     pub readers: Registry<ClientId>,
     pub waiters: Registry<Arc<Waiter>>,
     /// How many of the waiters here also name a key in another shard.
-    pub wide_waiters: AtomicUsize,
+    pub multi_shard_waiters: AtomicUsize,
     /// No timer of this shard fires before this.
     pub next_timer: AtomicI64,
 }
@@ -89,7 +89,7 @@ impl Default for Shard {
             watchers: Registry::default(),
             readers: Registry::default(),
             waiters: Registry::default(),
-            wide_waiters: AtomicUsize::new(0),
+            multi_shard_waiters: AtomicUsize::new(0),
             next_timer: AtomicI64::new(UnixMillis::MAX),
         }
     }

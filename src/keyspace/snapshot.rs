@@ -14,8 +14,8 @@ use parking_lot::Mutex;
 
 use super::latch::Holder;
 use super::shard::{Partition, SHARDS};
-use super::{Database, Db, Entry, Keyspace, reclaim};
-use crate::types::table::Position;
+use super::{Database, Entry, Keyspace, Transaction, reclaim};
+use crate::collections::table::Position;
 
 /// Where writers leave the entries that they are about to change.
 pub trait Sink: Send + Sync {
@@ -41,7 +41,7 @@ impl Unsaved {
 #[derive(Default)]
 pub struct Orphans(pub(super) Mutex<Vec<Partition>>);
 
-impl Db<'_> {
+impl Transaction<'_> {
     /// Begins a snapshot. All locks must be held, and no other walk be under way.
     pub fn cut(&mut self, sink: &Arc<dyn Sink>) -> Walk {
         for shard in 0..SHARDS {

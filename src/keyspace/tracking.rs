@@ -9,7 +9,7 @@ use parking_lot::RwLock;
 use super::context::{Context, Outgoing};
 use super::registry::{self, PARTY_BYTES};
 use super::shard::{SHARDS, Shard};
-use super::{Db, KeyHash, Keyspace};
+use super::{KeyHash, Keyspace, Transaction};
 use crate::client::{Client, ClientId};
 use crate::resp::{Protocol, Reply};
 
@@ -184,7 +184,7 @@ impl Tracker {
     }
 }
 
-impl Db<'_> {
+impl Transaction<'_> {
     /// Remembers that a client has read a key. As in Redis, the database makes no difference.
     pub fn track(&mut self, key: &[u8], client: ClientId) {
         let Keyspace { shards, tracking, memory, .. } = self.context.keyspace;

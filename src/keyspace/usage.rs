@@ -3,7 +3,7 @@
 //! Under an LFU policy they are the minute of the last use and a logarithmic counter of 8 bits.
 //! Otherwise they are the second of the last use, or under an LRM policy of the last change.
 
-use super::{Db, Slot};
+use super::{KeyHandle, Transaction};
 use crate::clock::UnixMillis;
 use crate::config::{Eviction, Victims};
 
@@ -86,9 +86,13 @@ impl Usage {
     }
 }
 
-impl Db<'_> {
+impl Transaction<'_> {
     /// [`Self::write`], for putting down an entry whose usage is already what it should be.
-    pub fn write_without_use<R>(&mut self, key: &[u8], change: impl FnOnce(&mut Slot) -> R) -> R {
+    pub fn write_without_use<R>(
+        &mut self,
+        key: &[u8],
+        change: impl FnOnce(&mut KeyHandle) -> R,
+    ) -> R {
         self.maintain(key, change)
     }
 }

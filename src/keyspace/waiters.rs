@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::context::{Context, Outgoing, ReadyKey};
 use super::registry::{PARTY_BYTES, Ticket, key_bytes};
 use super::shard::Shard;
-use super::{Database, Db, Entry, KeyHash, Keyspace, Kind};
+use super::{Database, Entry, KeyHash, Keyspace, Kind, Transaction};
 use crate::acl::Account;
 use crate::client::{Client, ClientId};
 use crate::clock::UnixMillis;
@@ -41,7 +41,7 @@ pub struct Waiter {
     pub database: Database,
     ticket: Ticket,
     /// Whether the command needs more than one shard.
-    is_wide: bool,
+    is_multi_shard: bool,
     /// A waiter is claimed once: by a writer, by its time-out, or by its client's leaving. A writer
     /// holds this lock while it tries the command.
     is_claimed: Mutex<bool>,
@@ -99,7 +99,7 @@ impl Keyspace {
 
     /// If nobody has claimed the waiter and `attempt` answers it, dismisses it and returns the answer.
     fn claim(&self, waiter: &Waiter, attempt: impl FnOnce(&mut Reply) -> bool) -> Option<Vec<u8>> {
-        let Waiter { awaited, database, ticket, is_wide, .. } = waiter;
+        let Waiter { awaited, database, ticket, is_multi_shard, .. } = waiter;
         let mut reply = Reply::new(awaited.protocol);
         let mut is_claimed = waiter.is_claimed.lock();
         if *is_claimed || !attempt(&mut reply) {
@@ -109,7 +109,7 @@ impl Keyspace {
         for key in &awaited.keys {
             let shard = &self.shards[KeyHash::of(key).shard()];
             shard.waiters.leave(*database, key, *ticket);
-            shard.wide_waiters.fetch_sub(usize::from(*is_wide), Ordering::Relaxed);
+            shard.multi_shard_waiters.fetch_sub(usize::from(*is_multi_shard), Ordering::Relaxed);
         }
         self.blocked.by_client.lock().remove(&awaited.client.id);
         Some(if awaited.wants_reply { std::mem::take(reply.buffer()) } else { Vec::new() })
@@ -129,18 +129,23 @@ impl Context<'_> {
     }
 }
 
-impl Db<'_> {
+impl Transaction<'_> {
     /// Makes the current command a waiter. It will need the same shards when it runs again.
     pub fn block(&mut self, awaited: Awaited) -> Arc<Waiter> {
         let Context { keyspace, database, .. } = self.context;
         let ticket = keyspace.blocked.next_ticket.fetch_add(1, Ordering::Relaxed);
-        let is_wide = self.locks.held().len() > 1;
-        let waiter =
-            Arc::new(Waiter { awaited, database, ticket, is_wide, is_claimed: Mutex::new(false) });
+        let is_multi_shard = self.locks.held().len() > 1;
+        let waiter = Arc::new(Waiter {
+            awaited,
+            database,
+            ticket,
+            is_multi_shard,
+            is_claimed: Mutex::new(false),
+        });
         for key in &waiter.awaited.keys {
             let shard = &keyspace.shards[KeyHash::of(key).shard()];
             shard.waiters.join(database, key, ticket, waiter.clone());
-            shard.wide_waiters.fetch_add(usize::from(is_wide), Ordering::Relaxed);
+            shard.multi_shard_waiters.fetch_add(usize::from(is_multi_shard), Ordering::Relaxed);
         }
         keyspace.blocked.by_client.lock().insert(waiter.awaited.client.id, waiter.clone());
         waiter

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::registry::{PARTY_BYTES, key_bytes};
-use super::{Contended, Database, Db, Entry, KeyHash, Keyspace};
+use super::{Contended, Database, Entry, KeyHash, Keyspace, Transaction};
 use crate::client::Client;
 use crate::clock::UnixMillis;
 
@@ -27,19 +27,19 @@ impl Watches {
         self.heap_bytes
     }
 
-    pub fn add(&mut self, db: &mut Db, client: &Arc<Client>, key: &[u8]) {
-        // An overdue key must go now, or its going would count as a change.
-        let deadline = db.find(key).and_then(Entry::deadline);
+    pub fn add(&mut self, txn: &mut Transaction, client: &Arc<Client>, key: &[u8]) {
+        // An expired key must go now, or its going would count as a change.
+        let deadline = txn.find(key).and_then(Entry::deadline);
         let (database, shard) =
-            (db.context.database, &db.context.keyspace.shards[KeyHash::of(key).shard()]);
+            (txn.context.database, &txn.context.keyspace.shards[KeyHash::of(key).shard()]);
         if shard.watchers.join(database, key, client.id, client.clone()).is_new {
             self.keys.push((database, key.into(), deadline));
             self.heap_bytes += size_of::<Watch>() + key.len() + key_bytes(key) + PARTY_BYTES;
         }
     }
 
-    pub fn lock(&self, db: &mut Db) -> Result<(), Contended> {
-        self.keys.iter().try_for_each(|(_, key, _)| db.lock_key(KeyHash::of(key)))
+    pub fn lock(&self, txn: &mut Transaction) -> Result<(), Contended> {
+        self.keys.iter().try_for_each(|(_, key, _)| txn.lock_key(KeyHash::of(key)))
     }
 
     /// Whether any key has changed or expired. Their shards must be [locked](Self::lock).

@@ -10,7 +10,7 @@
 use std::collections::BTreeMap;
 
 use crate::clock::UnixMillis;
-use crate::types::table::Position;
+use crate::collections::table::Position;
 
 const BITS_PER_LEVEL: u32 = 6;
 

@@ -6,10 +6,10 @@ use std::sync::atomic::Ordering;
 
 use super::context::{Journaling, ReadyKey};
 use super::shard::{Partition, SHARDS};
-use super::{Database, Db, Entry, PastUse, Usage, reclaim};
+use super::{Database, Entry, PastUse, Transaction, Usage, reclaim};
 use crate::clock::UnixMillis;
+use crate::collections::table::{self, Position, Table};
 use crate::stats::Stat;
-use crate::types::table::{self, Position, Table};
 
 /// What INFO says of one database.
 #[derive(Default)]
@@ -20,8 +20,8 @@ pub struct Census {
     pub deadline_sum: i128,
 }
 
-impl Db<'_> {
-    /// The keys of this database, those included that are overdue but not yet deleted.
+impl Transaction<'_> {
+    /// The keys of this database, those included that are expired but not yet deleted.
     pub fn key_count(&self) -> usize {
         self.partitions().map(|partition| partition.table.len()).sum()
     }
@@ -48,7 +48,7 @@ impl Db<'_> {
         databases
     }
 
-    /// Every entry of every database, overdue or not.
+    /// Every entry of every database, expired or not.
     pub fn all_entries(&self) -> impl Iterator<Item = (Database, &Entry)> {
         let partitions = (0..SHARDS).flat_map(|shard| &self.locks.get(shard).partitions);
         partitions
@@ -170,7 +170,7 @@ impl Db<'_> {
         for shard in first_shard..SHARDS {
             let table =
                 self.locks.get_mut(shard).partition(database).map(|partition| &partition.table);
-            let mut overdue: Vec<Box<[u8]>> = Vec::new();
+            let mut expired: Vec<Box<[u8]>> = Vec::new();
             while let Some(position) = next {
                 let Some(table) = table.filter(|table| table.len() > 0) else {
                     next = None;
@@ -182,13 +182,13 @@ impl Db<'_> {
                 next = table.scan(position, |entry| {
                     seen += 1;
                     if entry.has_expired(now) {
-                        overdue.push(entry.key().into())
+                        expired.push(entry.key().into())
                     } else {
                         visit(entry)
                     }
                 });
             }
-            overdue.iter().for_each(|key| self.expire(key));
+            expired.iter().for_each(|key| self.expire(key));
             if !keeps_locks {
                 self.commit();
             }
@@ -219,7 +219,7 @@ impl Db<'_> {
                 }
                 // An expired key that stays could be drawn for ever. Like Redis, it is given only
                 // when there seems to be no other.
-                if self.context.keyspace.keeps_overdue_keys(self.now()) {
+                if self.context.keyspace.keeps_expired_keys(self.now()) {
                     expired.push(key);
                     break;
                 }

@@ -98,7 +98,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn spelled_as_by_redis() {
+    fn formatted_as_by_redis() {
         for text in [
             "0",
             "-0",

@@ -14,8 +14,8 @@ use parking_lot::Mutex;
 use rustix::process::{Pid, test_kill_process};
 use xxhash_rust::xxh3::Xxh3;
 
-use super::draft::{self, Draft};
 use super::files::{free_name, naming};
+use super::temp_file::{self, TempFile};
 
 /// Tells one snapshot from another, wherever it is copied: a hash of its size, of its start, which
 /// holds the time, and of its end, which holds the checksum.
@@ -42,15 +42,15 @@ impl OwnDumps {
     }
 
     /// Puts a new snapshot, which must have been synced, in place.
-    pub fn publish(&self, draft: Draft, path: &Path) -> io::Result<()> {
+    pub fn publish(&self, temp_file: TempFile, path: &Path) -> io::Result<()> {
         if self.is_foreign(path) {
             let aside = free_name(&path.with_added_extension("not-loaded"));
             fs::rename(path, &aside).map_err(|error| naming(path, error))?;
             let (path, aside) = (path.display(), aside.display());
             tracing::warn!("{path} was never loaded by this server, so it is kept as {aside}");
         }
-        let new = fingerprint(draft.file())?;
-        draft.publish(path)?;
+        let new = fingerprint(temp_file.file())?;
+        temp_file.publish(path)?;
         self.claim(path, new);
         Ok(())
     }
@@ -69,17 +69,17 @@ pub fn fingerprint(file: &File) -> io::Result<Fingerprint> {
 }
 
 /// Where SAVE writes first. Redis uses the same name.
-pub fn foreground_draft(directory: &Path) -> PathBuf {
+pub fn foreground_temp_path(directory: &Path) -> PathBuf {
     directory.join(format!("temp-{}.rdb", std::process::id()))
 }
 
-pub fn background_draft(directory: &Path) -> PathBuf {
+pub fn background_temp_path(directory: &Path) -> PathBuf {
     directory.join(format!("temp-bgsave-{}.rdb", std::process::id()))
 }
 
-/// Removes the drafts of servers that were killed while they saved. `dump` is spared, whatever its
+/// Removes the temporary files of servers that were killed while they saved. `dump` is spared, whatever its
 /// name.
-pub fn remove_abandoned_drafts(directory: &Path, dump: &Path) {
+pub fn remove_abandoned_temp_files(directory: &Path, dump: &Path) {
     let pid_in = |text: &str| Pid::from_raw(text.parse::<u32>().ok()?.try_into().ok()?);
     let is_gone = |pid: Pid| {
         pid == rustix::process::getpid() || test_kill_process(pid) == Err(rustix::io::Errno::SRCH)
@@ -88,13 +88,13 @@ pub fn remove_abandoned_drafts(directory: &Path, dump: &Path) {
         let name = file.file_name();
         let middle =
             name.to_str().and_then(|name| name.strip_prefix("temp-")?.strip_suffix(".rdb"));
-        let is_draft = middle.is_some_and(|middle| match middle.strip_prefix("bgsave-") {
+        let is_temp = middle.is_some_and(|middle| match middle.strip_prefix("bgsave-") {
             Some(pid) => pid_in(pid).is_some(),
-            // A Redis in the same directory does not lock its draft.
+            // A Redis in the same directory does not lock its temporary file.
             None => pid_in(middle).is_some_and(is_gone),
         });
-        if is_draft && file.path() != dump {
-            draft::remove_if_abandoned(&file.path());
+        if is_temp && file.path() != dump {
+            temp_file::remove_if_abandoned(&file.path());
         }
     }
 }

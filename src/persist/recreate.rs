@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use crate::keyspace::{Entry, View};
 use crate::number::DoubleText;
 use crate::resp::Reply;
-use crate::types::list::End;
-use crate::types::stream::{Group, History, Id, Pending, Position, Producers, Window};
-use crate::types::{Bloom, Hash, Stream};
+use crate::values::list::End;
+use crate::values::stream::{Group, GroupPosition, Id, Metadata, Pending, Producers, Window};
+use crate::values::{Bloom, Hash, Stream};
 
 /// A command ends after this many items, or once it is this long, so that replaying it is brief
 /// and it stays within the limits on requests.
@@ -91,13 +91,13 @@ impl Script<'_> {
             let fields = entry.fields.flat_map(|(name, value)| [name, value]);
             self.command("XADD", &Vec::from_iter([&*id].into_iter().chain(fields)));
         }
-        let History { last_id, last_deleted_id, entries_added } = *stream.log.history();
+        let Metadata { last_id, last_deleted_id, entries_added } = *stream.log.metadata();
         let (last, added, deleted) =
             (last_id.text(), digits(entries_added), last_deleted_id.text());
         self.command("XSETID", &[&last, b"ENTRIESADDED", &added, b"MAXDELETEDID", &deleted]);
         // These come last, since a group cannot have read more than was added.
         for (name, group) in stream.groups() {
-            let Position { last_delivered, entries_read } = group.position;
+            let GroupPosition { last_delivered, entries_read } = group.position;
             let (last, read) = (last_delivered.text(), entries_read.map_or(digits(-1), digits));
             self.out.bulks([
                 b"XGROUP",
@@ -168,7 +168,7 @@ impl Script<'_> {
         &mut self,
         name: &str,
         items: impl Iterator<Item = T>,
-        spell: impl Fn(&mut Reply, T) -> usize,
+        write: impl Fn(&mut Reply, T) -> usize,
     ) {
         let mut items = items.peekable();
         while items.peek().is_some() {
@@ -177,7 +177,7 @@ impl Script<'_> {
                 out.bulk(name);
                 out.bulk(self.key);
                 for item in items.by_ref().take(MOST_ITEMS) {
-                    words += spell(out, item);
+                    words += write(out, item);
                     if out.len() - start >= ENOUGH_BYTES {
                         break;
                     }

@@ -1,5 +1,5 @@
 //! Writing all the data to a file: at once under all locks, or in the background from a
-//! [cut](crate::keyspace::Db::cut).
+//! [cut](crate::keyspace::Transaction::cut).
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -12,8 +12,8 @@ use parking_lot::Mutex;
 use super::{rdb, recreate};
 use crate::clock::UnixMillis;
 use crate::config::Config;
-use crate::journal::{spell_select, spell_timestamp};
-use crate::keyspace::{Database, Db, Entry, Gate, Gates, Keyspace, Sink, Walk};
+use crate::journal::{write_select, write_timestamp};
+use crate::keyspace::{Database, Entry, Gate, Gates, Keyspace, Sink, Transaction, Walk};
 use crate::resp::Reply;
 
 /// Encoding this much holds a shard for some tens of microseconds.
@@ -35,36 +35,41 @@ pub struct Contents {
 
 impl Contents {
     /// All locks must be held.
-    pub fn rdb(db: &Db, config: &Config, fields: &[(&str, String)], libraries: &[Vec<u8>]) -> Self {
+    pub fn rdb(
+        txn: &Transaction,
+        config: &Config,
+        fields: &[(&str, String)],
+        libraries: &[Vec<u8>],
+    ) -> Self {
         let (encoder, mut preamble) = (rdb::Encoder::new(config), Vec::new());
         let common = [
             ("redis-ver", crate::REDIS_VERSION.to_string()),
             ("redis-bits", usize::BITS.to_string()),
-            ("ctime", (db.now() / 1000).to_string()),
+            ("ctime", (txn.now() / 1000).to_string()),
         ];
         for (name, value) in common.iter().chain(fields) {
             encoder.aux(name, value.as_bytes(), &mut preamble);
         }
         libraries.iter().for_each(|code| encoder.function(code, &mut preamble));
         let mut key_count = 0;
-        for (database, census) in db.census() {
+        for (database, census) in txn.census() {
             encoder.select(database.into(), &mut preamble);
             encoder.resize(census.keys, census.with_deadline as usize, &mut preamble);
             key_count += census.keys;
         }
-        Self { encoder: Some(encoder), now: db.now(), preamble, key_count }
+        Self { encoder: Some(encoder), now: txn.now(), preamble, key_count }
     }
 
-    pub fn commands(db: &Db, libraries: &[Vec<u8>]) -> Self {
+    pub fn commands(txn: &Transaction, libraries: &[Vec<u8>]) -> Self {
         let mut preamble = Reply::default();
-        if db.config().persistence.aof.has_timestamps {
-            spell_timestamp(db.now() / 1000, preamble.buffer());
+        if txn.config().persistence.aof.has_timestamps {
+            write_timestamp(txn.now() / 1000, preamble.buffer());
         }
         libraries.iter().for_each(|code| preamble.bulks([b"FUNCTION", &b"LOAD"[..], code]));
-        let key_count = db.census().values().map(|census| census.keys).sum();
+        let key_count = txn.census().values().map(|census| census.keys).sum();
         Self {
             encoder: None,
-            now: db.now(),
+            now: txn.now(),
             preamble: std::mem::take(preamble.buffer()),
             key_count,
         }
@@ -80,7 +85,7 @@ impl Contents {
         entries: impl Iterator<Item = (Database, &'a Entry)>,
         file: &File,
     ) -> io::Result<()> {
-        let (mut output, mut chunk) = (Output::begin(self, file)?, Chunk::default());
+        let (mut output, mut chunk) = (Destination::begin(self, file)?, Chunk::default());
         for (database, entry) in entries {
             self.select(database, &mut chunk);
             self.encode(entry, &mut chunk.bytes);
@@ -96,7 +101,7 @@ impl Contents {
         if chunk.database.replace(database) != Some(database) {
             match &self.encoder {
                 Some(encoder) => encoder.select(database.into(), &mut chunk.bytes),
-                None => spell_select(database, &mut chunk.bytes),
+                None => write_select(database, &mut chunk.bytes),
             }
         }
     }
@@ -116,12 +121,12 @@ struct Chunk {
     database: Option<Database>,
 }
 
-enum Output<'a> {
+enum Destination<'a> {
     Rdb(rdb::Writer<&'a File>, &'a rdb::Encoder),
     Commands(&'a File),
 }
 
-impl<'a> Output<'a> {
+impl<'a> Destination<'a> {
     fn begin(contents: &'a Contents, file: &'a File) -> io::Result<Self> {
         let mut output = match &contents.encoder {
             Some(encoder) => Self::Rdb(rdb::Writer::new(file)?, encoder),
@@ -206,7 +211,7 @@ pub struct Snapshot {
 
 impl Snapshot {
     /// All locks must be held. From now on the snapshot must be [ended](Self::end).
-    pub fn cut(keyspace: &Keyspace, db: &mut Db, contents: Contents) -> Self {
+    pub fn cut(keyspace: &Keyspace, txn: &mut Transaction, contents: Contents) -> Self {
         let spool = Arc::new(Spool {
             contents,
             copies: Mutex::default(),
@@ -214,14 +219,14 @@ impl Snapshot {
             is_cancelled: AtomicBool::new(false),
             saved_keys: AtomicUsize::new(0),
         });
-        let walk = db.cut(&(spool.clone() as Arc<dyn Sink>));
-        Self { spool, walk, delay_per_key: db.config().persistence.save_delay }
+        let walk = txn.cut(&(spool.clone() as Arc<dyn Sink>));
+        Self { spool, walk, delay_per_key: txn.config().persistence.save_delay }
     }
 
     /// Blocks until all is written. No lock is held while the file is.
     pub fn write(&mut self, keyspace: &Keyspace, file: &File) -> io::Result<()> {
         let (spool, contents) = (&*self.spool, &self.spool.contents);
-        let (mut output, mut chunk) = (Output::begin(contents, file)?, Chunk::default());
+        let (mut output, mut chunk) = (Destination::begin(contents, file)?, Chunk::default());
         let (mut has_more, mut owed_delay) = (true, Duration::ZERO);
         while has_more || !owed_delay.is_zero() {
             if owed_delay.is_zero() {

@@ -65,7 +65,7 @@ fn unescape(letter: u8) -> u8 {
 }
 
 /// One word as it is if it is plain, and otherwise [quoted](quote).
-pub fn spell(word: &[u8]) -> Vec<u8> {
+pub fn quote_if_needed(word: &[u8]) -> Vec<u8> {
     let is_plain = |byte: &u8| byte.is_ascii_graphic() && !b"\"'\\".contains(byte);
     if !word.is_empty() && word.iter().all(is_plain) { word.into() } else { quote(word).into() }
 }

@@ -4,8 +4,8 @@ use mlua::{Lua, Table};
 use sha1::{Digest, Sha1};
 
 use super::calling::{self, push_error};
-use super::host::Run;
-use super::stack::{self, Functions, Result, Stack, Value};
+use super::host::ScriptRun;
+use super::stack::{self, Functions, LuaValue, Result, Stack};
 use crate::journal::Destinations;
 use crate::resp::{self, Error, Protocol};
 
@@ -61,7 +61,7 @@ pub fn sha1_hex(text: &[u8]) -> [u8; 40] {
 const WRONG_ARGUMENTS: Error = Error::new("ERR wrong number or type of arguments");
 
 fn error_reply(stack: &mut Stack) -> Result {
-    let (1, Value::String(text)) = (stack.count(), stack.argument(1)) else {
+    let (1, LuaValue::String(text)) = (stack.count(), stack.argument(1)) else {
         return push_error(stack, &WRONG_ARGUMENTS);
     };
     let text = text.strip_prefix(b"-").unwrap_or(text);
@@ -72,7 +72,7 @@ fn error_reply(stack: &mut Stack) -> Result {
 
 fn status_reply(stack: &mut Stack) -> Result {
     match (stack.count(), stack.argument(1)) {
-        (1, Value::String(_)) => stack.push_wrapped("ok", |stack| stack.push_argument(1)),
+        (1, LuaValue::String(_)) => stack.push_wrapped("ok", |stack| stack.push_argument(1)),
         _ => push_error(stack, &WRONG_ARGUMENTS),
     }
 }
@@ -89,7 +89,7 @@ fn setresp(stack: &mut Stack) -> Result {
         Some(3.0) => Protocol::Resp3,
         _ => return Err(Error::new("ERR RESP version must be 2 or 3.").into()),
     };
-    Run::lend(|run| {
+    ScriptRun::lend(|run| {
         run.reply.protocol = protocol;
         Ok(())
     })
@@ -102,7 +102,7 @@ fn set_repl(stack: &mut Stack) -> Result {
     let destinations = destinations.ok_or(Error::new(
         "ERR Invalid replication flags. Use REPL_AOF, REPL_REPLICA, REPL_ALL or REPL_NONE.",
     ))?;
-    Run::lend(|run| {
+    ScriptRun::lend(|run| {
         run.host.set_destinations(destinations);
         Ok(())
     })
@@ -115,7 +115,7 @@ fn log(stack: &mut Stack) -> Result {
     let level = stack
         .number_if_any(1)
         .ok_or(Error::new("ERR First argument must be a number (log level)."))?;
-    let words = Vec::from_iter(stack.arguments().skip(1).filter_map(Value::text));
+    let words = Vec::from_iter(stack.arguments().skip(1).filter_map(LuaValue::text));
     let line = String::from_utf8_lossy(&words.join(&b' ')).replace(char::is_control, " ");
     match level as i64 {
         0 => tracing::trace!("{line}"),

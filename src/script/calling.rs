@@ -1,16 +1,16 @@
 //! `redis.call`: from Lua's values to a request, and from its reply to Lua's values.
 
-use super::host::Run;
-use super::stack::{Failure, Result, Stack, Value};
+use super::host::ScriptRun;
+use super::stack::{Failure, LuaValue, Result, Stack};
 use crate::number::{DoubleText, parse_double, parse_integer};
 use crate::resp::{Error, RequestBuilder};
 
 pub fn call(stack: &mut Stack) -> Result {
-    Run::lend(|run| {
-        if let Some(doom) = &run.doom {
-            return Err(doom.clone().into());
+    ScriptRun::lend(|run| {
+        if let Some(fatal_error) = &run.fatal_error {
+            return Err(fatal_error.clone().into());
         }
-        spell(stack, &mut run.request)?;
+        build_request(stack, &mut run.request)?;
         run.reply.truncate(0);
         run.host.call(run.request.request(), &mut run.reply);
         match run.reply.bytes() {
@@ -31,8 +31,8 @@ pub fn pcall(stack: &mut Stack) -> Result {
 }
 
 pub fn acl_check_cmd(stack: &mut Stack) -> Result {
-    Run::lend(|run| {
-        spell(stack, &mut run.request)?;
+    ScriptRun::lend(|run| {
+        build_request(stack, &mut run.request)?;
         stack.push_boolean(run.host.may_call(run.request.request())?)
     })
 }
@@ -47,7 +47,7 @@ fn push_text(stack: &mut Stack, name: &str, text: &[u8]) -> Result {
 }
 
 /// Numbers keep all their digits, which Lua's `tostring` would cut to 14.
-fn spell(stack: &Stack, request: &mut RequestBuilder) -> Result {
+fn build_request(stack: &Stack, request: &mut RequestBuilder) -> Result {
     const NO_COMMAND: Error =
         Error::new("ERR Please specify at least one argument for this redis lib call");
     const WRONG_TYPE: Error =
@@ -55,8 +55,8 @@ fn spell(stack: &Stack, request: &mut RequestBuilder) -> Result {
     request.clear();
     for argument in stack.arguments() {
         match argument {
-            Value::String(word) => request.push(word),
-            Value::Number(number) => request.push(&DoubleText::new(number + 0.0)),
+            LuaValue::String(word) => request.push(word),
+            LuaValue::Number(number) => request.push(&DoubleText::new(number + 0.0)),
             _ => return Err(WRONG_TYPE.into()),
         }
     }

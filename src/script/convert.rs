@@ -1,6 +1,6 @@
 //! Lua values as replies.
 
-use super::stack::{Result, Table, Value, truncate};
+use super::stack::{LuaValue, Result, Table, truncate};
 use crate::resp::{Error, Reply};
 
 /// A table that holds itself has no end, so a reply stops at this depth, with an error in its place.
@@ -16,19 +16,19 @@ pub struct ReplyWriter<'a> {
 }
 
 impl ReplyWriter<'_> {
-    pub fn write(&mut self, value: Value, depth: usize) -> Result {
+    pub fn write(&mut self, value: LuaValue, depth: usize) -> Result {
         if self.reply.len() > self.most_bytes {
             return Err("the reply is larger than lua-memory-limit".into());
         }
         match value {
-            Value::String(text) => self.reply.bulk(text),
-            Value::Number(number) => self.reply.integer(truncate(number)),
-            Value::Boolean(truth) if self.has_booleans => self.reply.boolean(truth),
-            Value::Boolean(true) => self.reply.integer(1),
-            Value::Table(_) if depth == DEEPEST_REPLY => {
+            LuaValue::String(text) => self.reply.bulk(text),
+            LuaValue::Number(number) => self.reply.integer(truncate(number)),
+            LuaValue::Boolean(truth) if self.has_booleans => self.reply.boolean(truth),
+            LuaValue::Boolean(true) => self.reply.integer(1),
+            LuaValue::Table(_) if depth == DEEPEST_REPLY => {
                 self.reply.error(&Error::new("ERR reached lua stack limit"))
             }
-            Value::Table(table) => return self.write_table(table, depth + 1),
+            LuaValue::Table(table) => return self.write_table(table, depth + 1),
             _ => self.reply.null(),
         }
         Ok(())
@@ -37,21 +37,21 @@ impl ReplyWriter<'_> {
     fn write_table(&mut self, table: Table, depth: usize) -> Result {
         if let Some(error) = error_in(table)? {
             self.reply.error(&error);
-        } else if let Value::String(status) = table.field("ok")?.value() {
+        } else if let LuaValue::String(status) = table.field("ok")?.value() {
             self.reply.line_of_text(b'+', status);
-        } else if let Value::Number(number) = table.field("double")?.value() {
+        } else if let LuaValue::Number(number) = table.field("double")?.value() {
             self.reply.double(number);
-        } else if let Value::String(digits) = table.field("big_number")?.value() {
+        } else if let LuaValue::String(digits) = table.field("big_number")?.value() {
             self.reply.big_number(digits);
-        } else if let Value::Table(verbatim) = table.field("verbatim_string")?.value()
-            && let Value::String(format) = verbatim.field("format")?.value()
-            && let Value::String(text) = verbatim.field("string")?.value()
+        } else if let LuaValue::Table(verbatim) = table.field("verbatim_string")?.value()
+            && let LuaValue::String(format) = verbatim.field("format")?.value()
+            && let LuaValue::String(text) = verbatim.field("string")?.value()
         {
             let format = std::array::from_fn(|index| format.get(index).copied().unwrap_or(b' '));
             self.reply.verbatim_in(format, text);
-        } else if let Value::Table(map) = table.field("map")?.value() {
+        } else if let LuaValue::Table(map) = table.field("map")?.value() {
             self.write_pairs(map, true, depth)?;
-        } else if let Value::Table(set) = table.field("set")?.value() {
+        } else if let LuaValue::Table(set) = table.field("set")?.value() {
             self.write_pairs(set, false, depth)?;
         } else {
             let length = table.items_before_nil()?;
@@ -80,7 +80,7 @@ impl ReplyWriter<'_> {
 /// The error that `{err = text}` stands for.
 pub fn error_in(table: Table) -> Result<Option<Error>> {
     let field = table.field("err")?;
-    Ok(if let Value::String(text) = field.value() {
+    Ok(if let LuaValue::String(text) = field.value() {
         Some(Error::quoting("", text, ""))
     } else {
         None

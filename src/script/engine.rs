@@ -3,9 +3,9 @@
 use mlua::{Function, RegistryKey};
 
 use super::convert::{self, ReplyWriter};
-use super::host::{Host, Run};
+use super::host::{Host, ScriptRun};
 use super::sandbox::Sandbox;
-use super::stack::{self, Stack, Value};
+use super::stack::{self, LuaValue, Stack};
 use super::{api, raw};
 use crate::resp::{Error, Reply, Result};
 
@@ -75,10 +75,10 @@ impl Engine {
     ) -> Result<Outcome> {
         let Invocation { keys, arguments, host, reply, memory_limit } = invocation;
         self.limit_memory(memory_limit)?;
-        let mut run = Run::new(host);
+        let mut run = ScriptRun::new(host);
         run.reply.limit_to(memory_limit);
         let ending = self.call(&mut run, callback, Some([keys, arguments]), |value, run| {
-            if let Value::Table(table) = value
+            if let LuaValue::Table(table) = value
                 && let Some(error) = convert::error_in(table)?
             {
                 return Ok(blame(error.clone(), &error, run));
@@ -102,10 +102,10 @@ impl Engine {
     /// The two lists are its keys and its arguments.
     pub(super) fn call<'w, R>(
         &self,
-        run: &mut Run,
+        run: &mut ScriptRun,
         callback: &RegistryKey,
         lists: Option<[impl ExactSizeIterator<Item = &'w [u8]>; 2]>,
-        conclude: impl FnOnce(Value, &Run) -> stack::Result<R>,
+        conclude: impl FnOnce(LuaValue, &ScriptRun) -> stack::Result<R>,
     ) -> Result<Result<R>> {
         let Sandbox { lua, globals, .. } = &self.sandbox;
         Stack::of(lua, |stack| {
@@ -118,9 +118,9 @@ impl Engine {
                 }
             }
             let is_ok = run.enter(|| stack.call());
-            if let Some(doom) = run.doom.take() {
-                raw::start_pulse(lua);
-                return Ok(Err(doom));
+            if let Some(fatal_error) = run.fatal_error.take() {
+                raw::start_hook(lua);
+                return Ok(Err(fatal_error));
             }
             Ok(if is_ok {
                 Ok(conclude(stack.last(), run)?)
@@ -171,13 +171,13 @@ fn push_list<'w>(
     })
 }
 
-fn error_from(problem: Value) -> Result<Error> {
+fn error_from(problem: LuaValue) -> Result<Error> {
     Ok(match problem {
-        Value::Table(table) => match table.field("err")?.value().text() {
+        LuaValue::Table(table) => match table.field("err")?.value().text() {
             Some(text) => Error::quoting("", &text, ""),
             None => Error::new("ERR unknown error"),
         },
-        Value::Boolean(truth) => format!("ERR {truth}").into(),
+        LuaValue::Boolean(truth) => format!("ERR {truth}").into(),
         _ => Error::quoting(
             "ERR ",
             &problem.text().unwrap_or(problem.type_name().as_bytes().into()),
@@ -186,13 +186,13 @@ fn error_from(problem: Value) -> Result<Error> {
     })
 }
 
-fn blame(error: Error, cause: &Error, run: &Run) -> Outcome {
+fn blame(error: Error, cause: &Error, run: &ScriptRun) -> Outcome {
     let is_last_reply =
         matches!(run.reply.bytes(), [b'-', text @ .., _, _] if text == cause.text());
     if is_last_reply { Outcome::FailedInCommand(error) } else { Outcome::Failed(error) }
 }
 
 fn locate(stack: &mut Stack, style: Style) -> stack::Result {
-    Run::with_current(|run| run.failed_line = stack.line_in(style.chunk_name()));
+    ScriptRun::with_current(|run| run.failed_line = stack.line_in(style.chunk_name()));
     stack.push_argument(1)
 }

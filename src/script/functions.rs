@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use mlua::{RegistryKey, Table};
 
 use super::engine::{Engine, Invocation, Outcome, Style};
-use super::host::{Host, Run};
-use super::stack::{self, Stack, Value};
+use super::host::{Host, ScriptRun};
+use super::stack::{self, LuaValue, Stack};
 use super::{ScriptFlags, api, sandbox, shebang};
 use crate::resp::{Error, Reply, Request, Result};
 
@@ -164,7 +164,7 @@ fn register(
     redirection.raw_set("__index", loading_globals)?;
     lua.set_app_data(Registered::default());
     let outcome = engine.call(
-        &mut Run::new(&mut Loading(Instant::now())),
+        &mut ScriptRun::new(&mut Loading(Instant::now())),
         &chunk,
         None::<[std::iter::Empty<_>; 2]>,
         |_, _| Ok(()),
@@ -190,7 +190,7 @@ impl Host for Loading {
 
     fn set_destinations(&mut self, _: crate::journal::Destinations) {}
 
-    fn pulse(&mut self) -> Result {
+    fn check_interrupt(&mut self) -> Result {
         if self.0.elapsed() > LONGEST_LOAD {
             Err(Error::new("ERR FUNCTION LOAD timeout"))
         } else {
@@ -203,17 +203,29 @@ fn register_function(stack: &mut Stack) -> stack::Result {
     let mut registered = stack.lua().app_data_mut::<Registered>().ok_or(Error::new(
         "ERR redis.register_function can only be called on FUNCTION LOAD command",
     ))?;
-    let function = match (stack.count(), stack.argument(1)) {
-        (1, Value::Table(named)) => from_named_arguments(named)?,
-        (1, _) => return Err(Error::new("ERR calling redis.register_function with a single argument is only applicable to Lua table (representing named arguments).").into()),
-        (2, name) => Function {
-            name: text(name, "ERR first argument to redis.register_function must be a string")?,
-            callback: function(stack.argument(2), "ERR second argument to redis.register_function must be a function")?,
-            description: None,
-            flags: ScriptFlags::empty(),
-        },
-        _ => return Err(Error::new("ERR wrong number of arguments to redis.register_function").into()),
-    };
+    let function =
+        match (stack.count(), stack.argument(1)) {
+            (1, LuaValue::Table(named)) => from_named_arguments(named)?,
+            (1, _) => return Err(Error::new(
+                "ERR calling redis.register_function with a single argument is only applicable to \
+                 Lua table (representing named arguments).",
+            )
+            .into()),
+            (2, name) => Function {
+                name: text(name, "ERR first argument to redis.register_function must be a string")?,
+                callback: function(
+                    stack.argument(2),
+                    "ERR second argument to redis.register_function must be a function",
+                )?,
+                description: None,
+                flags: ScriptFlags::empty(),
+            },
+            _ => {
+                return Err(
+                    Error::new("ERR wrong number of arguments to redis.register_function").into()
+                );
+            }
+        };
     shebang::check_name(&function.name)?;
     match registered.0.insert(function.name.to_ascii_lowercase(), function) {
         Some(_) => Err(Error::new("ERR Function already exists in the library").into()),
@@ -258,10 +270,11 @@ fn from_named_arguments(named: stack::Table) -> Result<Function> {
     Ok(Function { name, description, flags, callback })
 }
 
-fn flags_in(list: Value) -> Result<ScriptFlags> {
-    let Value::Table(list) = list else {
+fn flags_in(list: LuaValue) -> Result<ScriptFlags> {
+    let LuaValue::Table(list) = list else {
         return Err(Error::new(
-            "ERR flags argument to redis.register_function must be a table representing function flags",
+            "ERR flags argument to redis.register_function must be a table representing function \
+             flags",
         ));
     };
     let flag = |place| {
@@ -271,12 +284,12 @@ fn flags_in(list: Value) -> Result<ScriptFlags> {
     (1..=list.items_before_nil()?).map(flag).collect()
 }
 
-fn text(value: Value, error: &'static str) -> Result<Vec<u8>> {
+fn text(value: LuaValue, error: &'static str) -> Result<Vec<u8>> {
     Ok(value.text().ok_or(Error::new(error))?.into_owned())
 }
 
-fn function(value: Value, error: &'static str) -> Result<RegistryKey> {
-    if let Value::Function(function) = value {
+fn function(value: LuaValue, error: &'static str) -> Result<RegistryKey> {
+    if let LuaValue::Function(function) = value {
         Ok(function.keep()?)
     } else {
         Err(Error::new(error))

@@ -20,11 +20,11 @@ pub trait Host {
     fn set_destinations(&mut self, destinations: Destinations);
 
     /// Called every few microseconds of Lua. An error ends the script, and must come again if asked.
-    fn pulse(&mut self) -> Result;
+    fn check_interrupt(&mut self) -> Result;
 }
 
 /// One run of a script.
-pub(super) struct Run<'a> {
+pub(super) struct ScriptRun<'a> {
     pub host: &'a mut dyn Host,
     /// The arguments of the latest `redis.call`.
     pub request: RequestBuilder,
@@ -33,22 +33,22 @@ pub(super) struct Run<'a> {
     /// The line that raised the error which ends the script.
     pub failed_line: Option<usize>,
     /// Set once the script must end, whatever it catches.
-    pub doom: Option<Error>,
+    pub fatal_error: Option<Error>,
     panic: Option<Box<dyn Any + Send>>,
 }
 
 thread_local! {
-    static CURRENT: Cell<Option<NonNull<Run<'static>>>> = const { Cell::new(None) };
+    static CURRENT: Cell<Option<NonNull<ScriptRun<'static>>>> = const { Cell::new(None) };
 }
 
-impl<'a> Run<'a> {
+impl<'a> ScriptRun<'a> {
     pub fn new(host: &'a mut dyn Host) -> Self {
         Self {
             host,
             request: RequestBuilder::with_room(),
             reply: Reply::default(),
             failed_line: None,
-            doom: None,
+            fatal_error: None,
             panic: None,
         }
     }
@@ -70,7 +70,7 @@ impl<'a> Run<'a> {
 
     /// Lends the run to a function that Lua has called. A panic in it ends the script and is raised
     /// again outside Lua, so that `pcall` cannot hide it.
-    pub fn with_current<R>(work: impl FnOnce(&mut Run) -> R) -> Option<R> {
+    pub fn with_current<R>(work: impl FnOnce(&mut ScriptRun) -> R) -> Option<R> {
         let mut pointer = CURRENT.take()?;
         // SAFETY: `enter` holds the run exclusively while the pointer is set, and taking the pointer
         // keeps a nested call from making a second reference. `work` cannot name its lifetime.
@@ -79,21 +79,21 @@ impl<'a> Run<'a> {
         CURRENT.set(Some(pointer));
         result
             .map_err(|panic| {
-                (run.panic, run.doom) = (Some(panic), Some(Error::new("ERR internal error")))
+                (run.panic, run.fatal_error) = (Some(panic), Some(Error::new("ERR internal error")))
             })
             .ok()
     }
 
     /// [`Self::with_current`], for a function that a script has called.
     #[inline]
-    pub fn lend<R>(work: impl FnOnce(&mut Run) -> stack::Result<R>) -> stack::Result<R> {
+    pub fn lend<R>(work: impl FnOnce(&mut ScriptRun) -> stack::Result<R>) -> stack::Result<R> {
         Self::with_current(work).unwrap_or_else(|| Err("the script cannot go on".into()))
     }
 
-    pub fn is_doomed(&mut self) -> bool {
-        if self.doom.is_none() {
-            self.doom = self.host.pulse().err();
+    pub fn must_abort(&mut self) -> bool {
+        if self.fatal_error.is_none() {
+            self.fatal_error = self.host.check_interrupt().err();
         }
-        self.doom.is_some()
+        self.fatal_error.is_some()
     }
 }

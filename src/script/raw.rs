@@ -8,31 +8,31 @@ use std::ffi::{CStr, c_int};
 use mlua::ffi::{self, lua_CFunction, lua_Debug, lua_State};
 use mlua::{Function, Lua, Table};
 
-use super::host::Run;
+use super::host::ScriptRun;
 
 /// How many instructions run between two pulses.
-const PULSE: c_int = 10_000;
+const HOOK_INTERVAL: c_int = 10_000;
 /// Lua 5.1 matches patterns by recursion, a level for each item, with no limit of its own.
 const LONGEST_PATTERN: usize = 16 * 1024;
 /// In the registry: from each sealed table to the table that holds its contents.
 const SEALED: &CStr = c"sealed";
 
 /// Starts the pulse, in the main thread and so in every coroutine made from it.
-pub fn start_pulse(lua: &Lua) {
+pub fn start_hook(lua: &Lua) {
     // SAFETY: setting a hook cannot fail, and leaves the stack alone.
     lua.exec_raw_lua(|locked| unsafe {
-        ffi::lua_sethook(locked.state(), Some(pulse), ffi::LUA_MASKCOUNT, PULSE);
+        ffi::lua_sethook(locked.state(), Some(count_hook), ffi::LUA_MASKCOUNT, HOOK_INTERVAL);
     })
 }
 
-unsafe extern "C-unwind" fn pulse(state: *mut lua_State, _: *mut lua_Debug) {
-    if Run::with_current(|run| run.is_doomed()) == Some(false) {
+unsafe extern "C-unwind" fn count_hook(state: *mut lua_State, _: *mut lua_Debug) {
+    if ScriptRun::with_current(|run| run.must_abort()) == Some(false) {
         return;
     }
     // SAFETY: a count hook may raise an error. From now on every instruction does, so that the
     // first one outside a `pcall` ends the script.
     unsafe {
-        ffi::lua_sethook(state, Some(pulse), ffi::LUA_MASKCOUNT, 1);
+        ffi::lua_sethook(state, Some(count_hook), ffi::LUA_MASKCOUNT, 1);
         ffi::lua_pushnil(state);
         ffi::lua_error(state);
     }

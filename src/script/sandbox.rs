@@ -15,7 +15,7 @@
 
 use mlua::{Function, Lua, LuaOptions, LuaString, RegistryKey, StdLib, Table, Value};
 
-use super::host::Run;
+use super::host::ScriptRun;
 use super::libraries;
 use super::raw::{self, Guard};
 use super::stack::{self, Stack};
@@ -60,11 +60,12 @@ impl Sandbox {
         )?;
         stack::reserve_error_texts(&lua)?;
         let stock = lua.globals();
-        let is_doomed = |stack: &mut Stack| Run::lend(|run| stack.push_boolean(run.is_doomed()));
+        let must_abort =
+            |stack: &mut Stack| ScriptRun::lend(|run| stack.push_boolean(run.must_abort()));
         let prelude = lua.load(include_str!("sandbox.lua")).set_name("=sandbox");
         let (seal, seal_strictly, globals): (Function, Function, Table) = prelude.call((
             raw::sealed_tables(&lua)?,
-            stack::function(&lua, is_doomed)?,
+            stack::function(&lua, must_abort)?,
             stack::function(&lua, loadstring)?,
         ))?;
         let sandbox = Self { lua, globals, seal, seal_strictly };
@@ -73,7 +74,7 @@ impl Sandbox {
         let sealed_globals = sandbox.seal_strictly(&sandbox.globals)?;
         sandbox.globals.raw_set("_G", &sealed_globals)?;
         sandbox.lua.set_globals(sealed_globals)?;
-        raw::start_pulse(&sandbox.lua);
+        raw::start_hook(&sandbox.lua);
         Ok(sandbox)
     }
 

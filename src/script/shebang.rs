@@ -79,7 +79,8 @@ pub fn check_name(name: &[u8]) -> Result {
     let is_valid =
         !name.is_empty() && name.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
     let error = Error::new(
-        "ERR Library names can only contain letters, numbers, or underscores(_) and must be at least one character long",
+        "ERR Library names can only contain letters, numbers, or underscores(_) and must be at \
+         least one character long",
     );
     if is_valid { Ok(()) } else { Err(error) }
 }

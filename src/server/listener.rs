@@ -15,7 +15,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, UnixListener};
 use tokio::task::AbortHandle;
 
-use super::connection::{Connection, Stream};
+use super::connection::{Connection, Transport};
 use crate::client::Endpoint;
 use crate::commands::Instance;
 use crate::config::Config;
@@ -23,9 +23,12 @@ use crate::descriptors::EXTRA_SOCKETS;
 use crate::stats::Stat;
 use crate::tls;
 
-const PROTECTED_MODE: &str = "-DENIED Redis is running in protected mode because protected mode is enabled and no password is set for the default user. \
-    In this mode only clients on the same machine may connect. To let others in, start the server with '--requirepass PASSWORD', \
-    or, if no stranger can reach it, with '--protected-mode no'. CONFIG SET changes either from the same machine.\r\n";
+const PROTECTED_MODE: &str = "-DENIED Redis is running in protected mode because protected mode \
+                              is enabled and no password is set for the default user. In this \
+                              mode only clients on the same machine may connect. To let others \
+                              in, start the server with '--requirepass PASSWORD', or, if no \
+                              stranger can reach it, with '--protected-mode no'. CONFIG SET \
+                              changes either from the same machine.\r\n";
 const TOO_MANY_CLIENTS: &str = "-ERR max number of clients reached\r\n";
 
 const LONGEST_HANDSHAKE: Duration = Duration::from_secs(10);
@@ -156,7 +159,7 @@ impl Listener {
 
     async fn greet<Peer>(
         &self,
-        accepted: io::Result<(impl Stream + AsFd + 'static, Peer)>,
+        accepted: io::Result<(impl Transport + AsFd + 'static, Peer)>,
         instance: &Arc<Instance>,
     ) {
         match accepted.map(|(stream, _)| self.admit(stream, instance)) {
@@ -171,7 +174,7 @@ impl Listener {
 
     fn admit(
         &self,
-        stream: impl Stream + AsFd + 'static,
+        stream: impl Transport + AsFd + 'static,
         instance: &Arc<Instance>,
     ) -> io::Result<()> {
         let (socket, instance) = (SockRef::from(&stream), instance.clone());
@@ -204,13 +207,13 @@ impl Listener {
 
     fn endpoint(&self, socket: &Socket) -> io::Result<Endpoint> {
         let (peer, local) = (socket.peer_addr()?.as_socket(), socket.local_addr()?.as_socket());
-        let spell = |address: Option<SocketAddr>| match &self.path {
+        let format = |address: Option<SocketAddr>| match &self.path {
             Some(path) => format!("{}:0", path.display()),
             None => address.map(|address| address.to_string()).unwrap_or_default(),
         };
         Ok(Endpoint {
-            address: spell(peer),
-            local_address: spell(local),
+            address: format(peer),
+            local_address: format(local),
             descriptor: socket.as_raw_fd(),
             is_unix: self.path.is_some(),
             is_local: self.path.is_some() || peer.is_some_and(|peer| peer.ip().is_loopback()),
@@ -244,7 +247,7 @@ impl Drop for Place {
 }
 
 async fn serve_over_tls(
-    socket: impl Stream + 'static,
+    socket: impl Transport + 'static,
     acceptor: tls::Acceptor,
     endpoint: Endpoint,
     instance: Arc<Instance>,
@@ -263,7 +266,7 @@ async fn serve_over_tls(
 
 /// `certified_names` are the user names in the client's TLS certificate.
 async fn serve(
-    mut stream: Box<dyn Stream>,
+    mut stream: Box<dyn Transport>,
     endpoint: Endpoint,
     certified_names: &[String],
     instance: Arc<Instance>,

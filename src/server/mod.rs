@@ -170,7 +170,7 @@ async fn expire_forever(instance: Arc<Instance>) {
     let settings = instance.settings.subscribe();
     instance
         .keyspace
-        .expire_forever(settings, |db| crate::commands::serve_waiters(&instance, db))
+        .expire_forever(settings, |txn| crate::commands::serve_waiters(&instance, txn))
         .await;
 }
 

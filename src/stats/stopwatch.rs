@@ -5,12 +5,12 @@ use std::time::Instant;
 const SCALE_BITS: u32 = 32;
 
 pub struct Stopwatch {
-    source: Source,
+    source: TickSource,
     /// The nanoseconds in 2^[`SCALE_BITS`] ticks.
     scale: u64,
 }
 
-enum Source {
+enum TickSource {
     /// The processor's own counter, which is far cheaper to read than the system's clock.
     Counter(quanta::Clock),
     System(Instant),
@@ -20,18 +20,21 @@ impl Stopwatch {
     /// The first in a process calibrates the counter, which on a busy machine can take 200 ms.
     pub fn cheap_to_read() -> Self {
         let counter = quanta::Clock::new();
-        Self { scale: counter.delta_as_nanos(0, 1 << SCALE_BITS), source: Source::Counter(counter) }
+        Self {
+            scale: counter.delta_as_nanos(0, 1 << SCALE_BITS),
+            source: TickSource::Counter(counter),
+        }
     }
 
     pub fn quick_to_start() -> Self {
-        Self { source: Source::System(Instant::now()), scale: 1 << SCALE_BITS }
+        Self { source: TickSource::System(Instant::now()), scale: 1 << SCALE_BITS }
     }
 
     #[inline]
     pub fn ticks(&self) -> u64 {
         match &self.source {
-            Source::Counter(counter) => counter.raw(),
-            Source::System(started) => started.elapsed().as_nanos() as u64,
+            TickSource::Counter(counter) => counter.raw(),
+            TickSource::System(started) => started.elapsed().as_nanos() as u64,
         }
     }
 

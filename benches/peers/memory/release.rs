@@ -8,8 +8,9 @@ use crate::servers;
 use crate::settings::Settings;
 use crate::system::{Cores, resident_bytes};
 
-const CAPTION: &str = "Growth of the resident set: over that of the empty server, ten rounds' time \
-    after the last key has gone; or over 20 rounds' time of full load, after 5 to warm up.";
+const CAPTION: &str = "Growth of the resident set: over that of the empty server, ten rounds' \
+                       time after the last key has gone; or over 20 rounds' time of full load, \
+                       after 5 to warm up.";
 
 pub fn run(settings: &Settings) {
     let mut table = Table::new(settings, SECTION, CAPTION, COMPARISON);

@@ -18,8 +18,8 @@ use crate::{servers, support};
 
 const NAME: &str = "Two threads";
 const CAPTION: &str = "Ruddle alone, fed in-process with batches of 64 commands on 1M keys. One \
-    thread is the mean of the two cores. The last column is the machine's limit: the ratio when \
-    each thread has a server of its own.";
+                       thread is the mean of the two cores. The last column is the machine's \
+                       limit: the ratio when each thread has a server of its own.";
 const COLUMNS: &[&str] = &["What", "One thread", "Two threads", "Ratio", "Sharing nothing"];
 
 pub fn run(settings: &Settings) {

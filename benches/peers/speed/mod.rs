@@ -14,9 +14,10 @@ use chart::Bar;
 use workloads::Workload;
 
 const SECTION: &str = "Speed";
-const CAPTION: &str = "One core for the server, one for 50 connections. Three figures in a cell are \
-    Ruddle's, Redis's and Valkey's. The ratio is the median of each round's, to the faster peer. \
-    Latency runs from sending a batch to its last reply.";
+const CAPTION: &str = "One core for the server, one for 50 connections. Three figures in a cell \
+                       are Ruddle's, Redis's and Valkey's. The ratio is the median of each \
+                       round's, to the faster peer. Latency runs from sending a batch to its last \
+                       reply.";
 const COLUMNS: &[&str] = &[
     "Workload",
     "Depth",

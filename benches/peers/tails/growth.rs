@@ -13,10 +13,11 @@ use crate::settings::Settings;
 use crate::support::process::Process;
 use crate::system::ThreadClock;
 
-const CAPTION: &str = "One connection inserts in batches of 100 into a new server, three times. The \
-    figures are the CPU of the thread that serves it over the costliest batch, which bounds that of \
-    the slowest insert: the median of the three runs, and the worst. The PING row shows how much of \
-    that is the machine's own stalling.";
+const CAPTION: &str = "One connection inserts in batches of 100 into a new server, three times. \
+                       The figures are the CPU of the thread that serves it over the costliest \
+                       batch, which bounds that of the slowest insert: the median of the three \
+                       runs, and the worst. The PING row shows how much of that is the machine's \
+                       own stalling.";
 const BATCH: usize = 100;
 const RUNS: usize = 3;
 

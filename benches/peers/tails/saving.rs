@@ -14,9 +14,10 @@ use crate::support::process::Process;
 use crate::support::wire::Client;
 use crate::system::{Cores, forked_private_bytes, resident_bytes};
 
-const CAPTION: &str = "Memory is the peak of the resident set plus a forked child's private pages, \
-    under random overwrites at full load. A time is one round trip, with both cores open to the \
-    server, so that a command does not queue behind the saving thread or child.";
+const CAPTION: &str = "Memory is the peak of the resident set plus a forked child's private \
+                       pages, under random overwrites at full load. A time is one round trip, \
+                       with both cores open to the server, so that a command does not queue \
+                       behind the saving thread or child.";
 const PAUSE: &str = "BGSAVE of 3M 200-byte values: time the server is stopped";
 const GROWTH: &str = "BGSAVE of 3M 200-byte values: memory growth";
 const FIRST_WRITE: &str = "BGSAVE of a 5M-member set: the first SADD to it";

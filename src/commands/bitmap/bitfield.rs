@@ -5,21 +5,33 @@ use smallvec::SmallVec;
 use super::{BAD_OFFSET, SETBIT, checked_offset};
 use crate::commands::prelude::*;
 use crate::number::parse_integer;
-use crate::types::bitmap::{self, IntegerType, Overflow};
+use crate::values::bitmap::{self, IntegerType, Overflow};
 
 pub fn commands() -> Vec<Command> {
     vec![
-        Command::new("bitfield", -2, WRITE | DENYOOM, bitfield).key(1, RW | ACCESS | UPDATE | VARIABLE_FLAGS).narrowed_by(key_flags).docs("3.2.0", "key [(GET (encoding offset:int)|[OVERFLOW (WRAP|SAT|FAIL)] (SET (encoding offset:int value:int)|INCRBY (encoding offset:int increment:int)))...]", "Reads and changes integers of any width within a string."),
-        Command::new("bitfield_ro", -2, READONLY | FAST, bitfield).key(1, RO | ACCESS).docs("6.0.0", "key [(GET encoding offset:int)...]", "Reads integers of any width within a string."),
+        Command::new("bitfield", -2, WRITE | DENYOOM, bitfield)
+            .key(1, RW | ACCESS | UPDATE | VARIABLE_FLAGS)
+            .narrowed_by(key_flags)
+            .since("3.2.0")
+            .syntax(
+                "key [(GET (encoding offset:int)|[OVERFLOW (WRAP|SAT|FAIL)] (SET (encoding \
+                 offset:int value:int)|INCRBY (encoding offset:int increment:int)))...]",
+            )
+            .summary("Reads and changes integers of any width within a string."),
+        Command::new("bitfield_ro", -2, READONLY | FAST, bitfield)
+            .key(1, RO | ACCESS)
+            .since("6.0.0")
+            .syntax("key [(GET encoding offset:int)...]")
+            .summary("Reads integers of any width within a string."),
     ]
 }
 
 fn bitfield(call: &mut Call) -> Result {
     let key = call.args.key()?;
-    let steps = parse_steps(&mut call.args, call.db.longest_string())?;
+    let steps = parse_steps(&mut call.args, call.txn.longest_string())?;
     call.reply.array(steps.len());
-    let Some(end) = steps.iter().filter(|step| step.writes()).map(Step::end).max() else {
-        let bytes = call.db.read_string(key)?.unwrap_or_default();
+    let Some(end) = steps.iter().filter(|step| step.writes()).map(Subcommand::end).max() else {
+        let bytes = call.txn.read_string(key)?.unwrap_or_default();
         steps.iter().for_each(|step| call.reply.integer(step.read(bytes)));
         return Ok(());
     };
@@ -27,8 +39,8 @@ fn bitfield(call: &mut Call) -> Result {
         return Err(Error::new("ERR BITFIELD_RO only supports the GET subcommand"));
     }
 
-    call.db.write(key, |slot| {
-        let bytes = slot.editable_string()?;
+    call.txn.write(key, |handle| {
+        let bytes = handle.editable_string()?;
         let (has_grown, mut changes) = (bitmap::grow(bytes, end), 0);
         for step in &steps {
             let old = step.read(bytes);
@@ -42,10 +54,10 @@ fn bitfield(call: &mut Call) -> Result {
                 changes += 1;
             }
         }
-        slot.changed_items(SETBIT, changes);
+        handle.changed_items(SETBIT, changes);
         // The string grows even if every write fails.
         if has_grown {
-            slot.changed_quietly();
+            handle.changed_quietly();
         }
         Ok(())
     })
@@ -66,7 +78,7 @@ fn key_flags(mut args: Args) -> KeyFlags {
     RO | ACCESS
 }
 
-struct Step {
+struct Subcommand {
     action: Action,
     integer: IntegerType,
     offset: usize,
@@ -80,7 +92,7 @@ enum Action {
     Add(i64),
 }
 
-impl Step {
+impl Subcommand {
     fn writes(&self) -> bool {
         !matches!(self.action, Action::Get)
     }
@@ -106,7 +118,7 @@ impl Step {
     }
 }
 
-fn parse_steps(args: &mut Args, longest_string: usize) -> Result<SmallVec<[Step; 4]>> {
+fn parse_steps(args: &mut Args, longest_string: usize) -> Result<SmallVec<[Subcommand; 4]>> {
     let (mut steps, mut overflow) = (SmallVec::new(), Overflow::Wrap);
     while let Some(option) = args.option() {
         let write: Option<fn(i64) -> Action> = match (&*option, args.len()) {
@@ -122,7 +134,7 @@ fn parse_steps(args: &mut Args, longest_string: usize) -> Result<SmallVec<[Step;
         let integer = parse_type(args.bytes()?)?;
         let offset = checked_offset(parse_offset(args.bytes()?, integer), longest_string)?;
         let action = write.map_or(Ok(Action::Get), |write| args.integer().map(write))?;
-        let step = Step { action, integer, offset, overflow };
+        let step = Subcommand { action, integer, offset, overflow };
         if step.writes() && step.end().div_ceil(8) > longest_string {
             return Err(BAD_OFFSET);
         }
@@ -147,7 +159,8 @@ fn parse_type(text: &[u8]) -> Result<IntegerType> {
         _ => None,
     };
     integer.ok_or(Error::new(
-        "ERR Invalid bitfield type. Use something like i16 u8. Note that u64 is not supported but i64 is.",
+        "ERR Invalid bitfield type. Use something like i16 u8. Note that u64 is not supported but \
+         i64 is.",
     ))
 }
 

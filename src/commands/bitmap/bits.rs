@@ -7,8 +7,8 @@ use crate::commands::prelude::*;
 use crate::commands::range;
 use crate::keyspace::Entry;
 use crate::number::parse_integer;
-use crate::types::RawString;
-use crate::types::bitmap::{self, Operator};
+use crate::values::RawString;
+use crate::values::bitmap::{self, Operator};
 
 const OPERATORS: [(&str, Operator); 8] = [
     ("AND", Operator::And),
@@ -23,40 +23,38 @@ const OPERATORS: [(&str, Operator); 8] = [
 
 pub fn commands() -> Vec<Command> {
     vec![
-        Command::new("getbit", 3, READONLY | FAST, getbit).key(1, RO | ACCESS).docs(
-            "2.2.0",
-            "key offset:int",
-            "Returns one bit of a string.",
-        ),
-        Command::new("setbit", 4, WRITE | DENYOOM, setbit).key(1, RW | ACCESS | UPDATE).docs(
-            "2.2.0",
-            "key offset:int value:int",
-            "Sets or clears one bit of a string, and returns what it was.",
-        ),
-        Command::new("bitcount", -2, READONLY, bitcount).key(1, RO | ACCESS).docs(
-            "2.6.0",
-            "key [start:int end:int [BYTE|BIT]]",
-            "Counts the bits that are set in a string, or in a part of it.",
-        ),
-        Command::new("bitpos", -3, READONLY, bitpos).key(1, RO | ACCESS).docs(
-            "2.8.7",
-            "key bit:int [start:int [end:int [BYTE|BIT]]]",
-            "Finds the first bit that is set, or the first that is clear.",
-        ),
+        Command::new("getbit", 3, READONLY | FAST, getbit)
+            .key(1, RO | ACCESS)
+            .since("2.2.0")
+            .syntax("key offset:int")
+            .summary("Returns one bit of a string."),
+        Command::new("setbit", 4, WRITE | DENYOOM, setbit)
+            .key(1, RW | ACCESS | UPDATE)
+            .since("2.2.0")
+            .syntax("key offset:int value:int")
+            .summary("Sets or clears one bit of a string, and returns what it was."),
+        Command::new("bitcount", -2, READONLY, bitcount)
+            .key(1, RO | ACCESS)
+            .since("2.6.0")
+            .syntax("key [start:int end:int [BYTE|BIT]]")
+            .summary("Counts the bits that are set in a string, or in a part of it."),
+        Command::new("bitpos", -3, READONLY, bitpos)
+            .key(1, RO | ACCESS)
+            .since("2.8.7")
+            .syntax("key bit:int [start:int [end:int [BYTE|BIT]]]")
+            .summary("Finds the first bit that is set, or the first that is clear."),
         Command::new("bitop", -4, WRITE | DENYOOM, bitop)
             .key(2, OW | UPDATE)
             .keys(3, -1, 1, RO | ACCESS)
-            .docs(
-                "2.6.0",
-                "(AND|OR|XOR|NOT|DIFF|DIFF1|ANDOR|ONE) destkey:key key...",
-                "Combines strings bit by bit, and stores the result.",
-            ),
+            .since("2.6.0")
+            .syntax("(AND|OR|XOR|NOT|DIFF|DIFF1|ANDOR|ONE) destkey:key key...")
+            .summary("Combines strings bit by bit, and stores the result."),
     ]
 }
 
 fn getbit(call: &mut Call) -> Result {
     let (key, offset) = (call.args.key()?, offset(call)?);
-    call.reply.integer(bitmap::get(call.db.read_string(key)?.unwrap_or_default(), offset));
+    call.reply.integer(bitmap::get(call.txn.read_string(key)?.unwrap_or_default(), offset));
     Ok(())
 }
 
@@ -67,14 +65,14 @@ fn setbit(call: &mut Call) -> Result {
         b"1" => true,
         _ => return Err(Error::new("ERR bit is not an integer or out of range")),
     };
-    call.db.write(key, |slot| {
-        let bytes = slot.editable_string()?;
+    call.txn.write(key, |handle| {
+        let bytes = handle.editable_string()?;
         let (has_grown, old) = (bitmap::grow(bytes, offset + 1), bitmap::get(bytes, offset));
         if old != bit {
             bitmap::flip(bytes, offset);
         }
         if old != bit || has_grown {
-            slot.changed(SETBIT);
+            handle.changed(SETBIT);
         }
         call.reply.integer(old);
         Ok(())
@@ -82,7 +80,7 @@ fn setbit(call: &mut Call) -> Result {
 }
 
 fn offset(call: &mut Call) -> Result<usize> {
-    checked_offset(parse_integer(call.args.bytes()?), call.db.longest_string())
+    checked_offset(parse_integer(call.args.bytes()?), call.txn.longest_string())
 }
 
 fn bitcount(call: &mut Call) -> Result {
@@ -93,7 +91,7 @@ fn bitcount(call: &mut Call) -> Result {
         _ => return Err(Error::SYNTAX),
     };
     let unit = Unit::parse(&mut call.args)?;
-    let bytes = call.db.read_string(key)?.unwrap_or_default();
+    let bytes = call.txn.read_string(key)?.unwrap_or_default();
     let bits = unit.to_bits(range::of_string(start, end, unit.count_in(bytes)));
     call.reply.count(bitmap::count(bytes, bits));
     Ok(())
@@ -111,7 +109,7 @@ fn bitpos(call: &mut Call) -> Result {
     let start = if call.args.is_empty() { 0 } else { call.args.integer()? };
     let (end, unit) = (call.args.split_off(1), Unit::parse(&mut call.args)?);
     let end = end.map(|mut end| end.integer()).transpose()?;
-    let Some(bytes) = call.db.read_string(key)? else {
+    let Some(bytes) = call.txn.read_string(key)? else {
         call.reply.integer(if wanted { -1 } else { 0 });
         return Ok(());
     };
@@ -140,22 +138,22 @@ fn bitop(call: &mut Call) -> Result {
         }
         _ => {}
     }
-    let sources = call.db.read_strings(sources)?.into_iter().map(Option::unwrap_or_default);
+    let sources = call.txn.read_strings(sources)?.into_iter().map(Option::unwrap_or_default);
     let result = operator.apply(&Vec::from_iter(sources));
     call.reply.count(result.len());
     let is_known_to_valkey =
         matches!(operator, Operator::And | Operator::Or | Operator::Xor | Operator::Not);
-    call.db.write(destination, |slot| {
+    call.txn.write(destination, |handle| {
         if result.is_empty() {
-            if slot.delete() && !is_known_to_valkey {
-                slot.journal(|effect| effect.word("DEL").word(destination));
+            if handle.delete() && !is_known_to_valkey {
+                handle.journal(|effect| effect.word("DEL").word(destination));
             }
         } else {
             if !is_known_to_valkey {
-                slot.journal(|effect| effect.word("SET").word(destination).word(&result));
+                handle.journal(|effect| effect.word("SET").word(destination).word(&result));
             }
-            slot.put(Entry::holding(destination, RawString::from(result), None));
-            slot.changed(Event::string("set"));
+            handle.put(Entry::holding(destination, RawString::from(result), None));
+            handle.changed(Event::string("set"));
         }
     });
     Ok(())

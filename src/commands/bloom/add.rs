@@ -6,20 +6,35 @@ use smallvec::SmallVec;
 
 use super::{NO_MEMORY, NOT_FOUND};
 use crate::commands::prelude::*;
-use crate::keyspace::Slot;
+use crate::keyspace::KeyHandle;
 use crate::number::{DoubleText, parse_double, parse_integer};
-use crate::types::Bloom;
-use crate::types::bloom::{Parameters, Refusal};
+use crate::values::Bloom;
+use crate::values::bloom::{Parameters, Refusal};
 
 pub fn commands() -> Vec<Command> {
     let row = |name, arity, handler| {
         Command::new(name, arity, WRITE | DENYOOM, handler).key(1, RW | ACCESS | INSERT)
     };
     vec![
-        row("bf.reserve", -4, reserve).docs("1.0.0", "key error_rate:float capacity:int [EXPANSION expansion:int] [NONSCALING]", "Makes an empty bloom filter."),
-        row("bf.add", 3, add).docs("1.0.0", "key item", "Adds an item to a bloom filter, and tells whether it is new."),
-        row("bf.madd", -3, madd).docs("1.0.0", "key item...", "Adds items to a bloom filter, and tells which are new."),
-        row("bf.insert", -4, insert).docs("1.0.0", "key [CAPACITY capacity:int] [ERROR error:float] [EXPANSION expansion:int] [NOCREATE] [NONSCALING] ITEMS item...", "Adds items to a bloom filter, and says how to make it if it is missing."),
+        row("bf.reserve", -4, reserve)
+            .since("1.0.0")
+            .syntax("key error_rate:float capacity:int [EXPANSION expansion:int] [NONSCALING]")
+            .summary("Makes an empty bloom filter."),
+        row("bf.add", 3, add)
+            .since("1.0.0")
+            .syntax("key item")
+            .summary("Adds an item to a bloom filter, and tells whether it is new."),
+        row("bf.madd", -3, madd)
+            .since("1.0.0")
+            .syntax("key item...")
+            .summary("Adds items to a bloom filter, and tells which are new."),
+        row("bf.insert", -4, insert)
+            .since("1.0.0")
+            .syntax(
+                "key [CAPACITY capacity:int] [ERROR error:float] [EXPANSION expansion:int] \
+                 [NOCREATE] [NONSCALING] ITEMS item...",
+            )
+            .summary("Adds items to a bloom filter, and says how to make it if it is missing."),
     ]
 }
 
@@ -28,11 +43,11 @@ fn reserve(call: &mut Call) -> Result {
         return Err(call.wrong_arity());
     }
     let key = call.args.key()?;
-    let parameters = parse_reserve(&mut call.args, call.db.config().bloom_defaults)?;
+    let parameters = parse_reserve(&mut call.args, call.txn.config().bloom_defaults)?;
     call.reply.ok();
-    call.db.write(key, |slot| match slot.get::<Bloom>()? {
+    call.txn.write(key, |handle| match handle.get::<Bloom>()? {
         Some(_) => Err(Error::new("ERR item exists")),
-        None => create(slot, parameters),
+        None => create(handle, parameters),
     })
 }
 
@@ -57,20 +72,21 @@ fn parse_reserve(args: &mut Args, defaults: Parameters) -> Result<Parameters> {
 }
 
 fn add(call: &mut Call) -> Result {
-    let (key, defaults) = (call.args.key()?, call.db.config().bloom_defaults);
-    let outcomes = call.db.write(key, |slot| add_items(slot, call.args.rest(), Some(defaults)))?;
+    let (key, defaults) = (call.args.key()?, call.txn.config().bloom_defaults);
+    let outcomes =
+        call.txn.write(key, |handle| add_items(handle, call.args.rest(), Some(defaults)))?;
     call.reply.boolean(outcomes[0].map_err(refused_item)?);
     Ok(())
 }
 
 fn madd(call: &mut Call) -> Result {
     let key = call.args.key()?;
-    add_remaining(call, key, Some(call.db.config().bloom_defaults))
+    add_remaining(call, key, Some(call.txn.config().bloom_defaults))
 }
 
 fn insert(call: &mut Call) -> Result {
     let (key, mut parameters, mut creates) =
-        (call.args.key()?, call.db.config().bloom_defaults, true);
+        (call.args.key()?, call.txn.config().bloom_defaults, true);
     let command = call.command;
     loop {
         let option = call.args.option().ok_or_else(|| command.wrong_arity())?;
@@ -100,7 +116,7 @@ fn insert(call: &mut Call) -> Result {
 }
 
 fn add_remaining(call: &mut Call, key: &[u8], if_missing: Option<Parameters>) -> Result {
-    let outcomes = call.db.write(key, |slot| add_items(slot, call.args.rest(), if_missing))?;
+    let outcomes = call.txn.write(key, |handle| add_items(handle, call.args.rest(), if_missing))?;
     call.reply.array(outcomes.len());
     for outcome in outcomes {
         match outcome {
@@ -114,11 +130,15 @@ fn add_remaining(call: &mut Call, key: &[u8], if_missing: Option<Parameters>) ->
 /// For each item that was tried, whether it was new.
 type Outcomes = SmallVec<[std::result::Result<bool, Refusal>; 16]>;
 
-fn add_items(slot: &mut Slot, items: Args, if_missing: Option<Parameters>) -> Result<Outcomes> {
-    if let Some(parameters) = if_missing.filter(|_| slot.entry().is_none()) {
-        create(slot, parameters)?;
+fn add_items(
+    handle: &mut KeyHandle,
+    items: Args,
+    if_missing: Option<Parameters>,
+) -> Result<Outcomes> {
+    if let Some(parameters) = if_missing.filter(|_| handle.entry().is_none()) {
+        create(handle, parameters)?;
     }
-    let (key, filter) = (slot.key(), slot.get::<Bloom>()?.ok_or(NOT_FOUND)?);
+    let (key, filter) = (handle.key(), handle.get::<Bloom>()?.ok_or(NOT_FOUND)?);
     let mut outcomes = Outcomes::new();
     for outcome in items.clone().map(|item| filter.add(item)) {
         outcomes.push(outcome);
@@ -130,22 +150,23 @@ fn add_items(slot: &mut Slot, items: Args, if_missing: Option<Parameters>) -> Re
         let added = items
             .zip(&outcomes)
             .filter_map(|(item, &outcome)| (outcome == Ok(true)).then_some(item));
-        slot.changed_quietly();
-        slot.journal(|effect| effect.word("BF.MADD").word(key).words(added));
+        handle.changed_quietly();
+        handle.journal(|effect| effect.word("BF.MADD").word(key).words(added));
     }
     Ok(outcomes)
 }
 
 /// The journal spells the parameters out, since whoever replays it may have other defaults.
-fn create(slot: &mut Slot, parameters: Parameters) -> Result {
+fn create(handle: &mut KeyHandle, parameters: Parameters) -> Result {
     let filter = Bloom::new(parameters).map_err(|refusal| match refusal {
         Refusal::TooLarge => NO_MEMORY,
         _ => Error::new("ERR could not create filter"),
     })?;
-    let (key, Parameters { error_rate, capacity, expansion, is_fixed }) = (slot.key(), parameters);
-    slot.get_or_create_with(|| filter)?;
-    slot.changed_quietly();
-    slot.journal(|effect| {
+    let (key, Parameters { error_rate, capacity, expansion, is_fixed }) =
+        (handle.key(), parameters);
+    handle.get_or_create_with(|| filter)?;
+    handle.changed_quietly();
+    handle.journal(|effect| {
         let head = effect
             .word("BF.RESERVE")
             .word(key)

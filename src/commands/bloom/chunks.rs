@@ -5,8 +5,8 @@
 
 use super::{NO_MEMORY, NOT_FOUND};
 use crate::commands::prelude::*;
-use crate::types::Bloom;
-use crate::types::bloom::BadChunk;
+use crate::values::Bloom;
+use crate::values::bloom::BadChunk;
 
 impl From<BadChunk> for Error {
     fn from(problem: BadChunk) -> Self {
@@ -21,21 +21,21 @@ impl From<BadChunk> for Error {
 
 pub fn commands() -> Vec<Command> {
     vec![
-        Command::new("bf.scandump", 3, READONLY | FAST, scandump).key(1, RO | ACCESS).docs(
-            "1.0.0",
-            "key iterator:int",
-            "Returns the next piece of a bloom filter.",
-        ),
-        Command::new("bf.loadchunk", 4, WRITE | DENYOOM, loadchunk).key(1, RW | UPDATE).docs(
-            "1.0.0",
-            "key iterator:int data",
-            "Restores a piece that BF.SCANDUMP returned.",
-        ),
+        Command::new("bf.scandump", 3, READONLY | FAST, scandump)
+            .key(1, RO | ACCESS)
+            .since("1.0.0")
+            .syntax("key iterator:int")
+            .summary("Returns the next piece of a bloom filter."),
+        Command::new("bf.loadchunk", 4, WRITE | DENYOOM, loadchunk)
+            .key(1, RW | UPDATE)
+            .since("1.0.0")
+            .syntax("key iterator:int data")
+            .summary("Restores a piece that BF.SCANDUMP returned."),
     ]
 }
 
 fn scandump(call: &mut Call) -> Result {
-    let filter = call.db.read::<Bloom>(call.args.key()?)?.ok_or(NOT_FOUND)?;
+    let filter = call.txn.read::<Bloom>(call.args.key()?)?.ok_or(NOT_FOUND)?;
     let cursor = call.args.integer_or(Error::new("Second argument must be numeric"))?;
     let (next, chunk) = match usize::try_from(cursor) {
         Ok(0) => (1, &*filter.header()),
@@ -53,16 +53,16 @@ fn loadchunk(call: &mut Call) -> Result {
     let cursor = call.args.integer_or(Error::new("ERR Second argument must be numeric"))?;
     let chunk = call.args.bytes()?;
     call.reply.ok();
-    call.db.write(key, |slot| {
-        match slot.get::<Bloom>()? {
+    call.txn.write(key, |handle| {
+        match handle.get::<Bloom>()? {
             Some(filter) => filter.load_chunk(offset_of(chunk, cursor)?, chunk)?,
             None if cursor == 1 => {
                 let filter = Bloom::from_header(chunk)?;
-                slot.get_or_create_with(|| filter)?;
+                handle.get_or_create_with(|| filter)?;
             }
             None => return Err(NOT_FOUND),
         }
-        slot.changed_quietly();
+        handle.changed_quietly();
         Ok(())
     })
 }

@@ -4,8 +4,8 @@ use super::NOT_FOUND;
 use crate::commands::prelude::*;
 use crate::keyspace::Entry;
 use crate::number::with_digits;
-use crate::types::Bloom;
-use crate::types::bloom::Layer;
+use crate::values::Bloom;
+use crate::values::bloom::Layer;
 
 /// What BF.INFO tells: the selector, the name in the reply, and the figure.
 type Figure = (&'static str, &'static str, fn(&Bloom) -> Option<u64>);
@@ -23,33 +23,32 @@ pub fn commands() -> Vec<Command> {
         Command::new(name, arity, READONLY | FAST, handler).key(1, RO | ACCESS)
     };
     vec![
-        row("bf.exists", 3, exists).docs(
-            "1.0.0",
-            "key item",
-            "Tells whether an item may be in a bloom filter.",
-        ),
-        row("bf.mexists", -3, mexists).docs(
-            "1.0.0",
-            "key item...",
-            "Tells which items may be in a bloom filter.",
-        ),
-        row("bf.card", 2, card).docs(
-            "2.4.4",
-            "key",
-            "Returns how many items a bloom filter has taken as new.",
-        ),
-        row("bf.info", -2, info).docs(
-            "1.0.0",
-            "key [CAPACITY|SIZE|FILTERS|ITEMS|EXPANSION]",
-            "Describes a bloom filter.",
-        ),
-        row("bf.debug", 2, debug).docs("1.0.0", "key", "Describes each layer of a bloom filter."),
+        row("bf.exists", 3, exists)
+            .since("1.0.0")
+            .syntax("key item")
+            .summary("Tells whether an item may be in a bloom filter."),
+        row("bf.mexists", -3, mexists)
+            .since("1.0.0")
+            .syntax("key item...")
+            .summary("Tells which items may be in a bloom filter."),
+        row("bf.card", 2, card)
+            .since("2.4.4")
+            .syntax("key")
+            .summary("Returns how many items a bloom filter has taken as new."),
+        row("bf.info", -2, info)
+            .since("1.0.0")
+            .syntax("key [CAPACITY|SIZE|FILTERS|ITEMS|EXPANSION]")
+            .summary("Describes a bloom filter."),
+        row("bf.debug", 2, debug)
+            .since("1.0.0")
+            .syntax("key")
+            .summary("Describes each layer of a bloom filter."),
     ]
 }
 
 /// To this command, a key of another type is an empty filter.
 fn exists(call: &mut Call) -> Result {
-    let filter = call.db.read_entry(call.args.key()?).and_then(Entry::downcast::<Bloom>);
+    let filter = call.txn.read_entry(call.args.key()?).and_then(Entry::downcast::<Bloom>);
     for item in call.args.rest() {
         call.reply.boolean(filter.is_some_and(|filter| filter.contains(item)));
     }
@@ -63,7 +62,7 @@ fn mexists(call: &mut Call) -> Result {
 
 fn card(call: &mut Call) -> Result {
     let key = call.args.key()?;
-    write_figure(call.reply, Some(call.db.read(key)?.map_or(0, Bloom::items)));
+    write_figure(call.reply, Some(call.txn.read(key)?.map_or(0, Bloom::items)));
     Ok(())
 }
 
@@ -71,7 +70,7 @@ fn info(call: &mut Call) -> Result {
     if call.args.len() > 2 {
         return Err(call.wrong_arity());
     }
-    let filter = call.db.read::<Bloom>(call.args.key()?)?.ok_or(NOT_FOUND)?;
+    let filter = call.txn.read::<Bloom>(call.args.key()?)?.ok_or(NOT_FOUND)?;
     let chosen = match call.args.option() {
         None => &FIGURES,
         Some(word) => {
@@ -103,7 +102,7 @@ fn write_figure(reply: &mut Reply, figure: Option<u64>) {
 }
 
 fn debug(call: &mut Call) -> Result {
-    let filter = call.db.read::<Bloom>(call.args.key()?)?.ok_or(NOT_FOUND)?;
+    let filter = call.txn.read::<Bloom>(call.args.key()?)?.ok_or(NOT_FOUND)?;
     call.reply.array(1 + filter.layers().len());
     call.reply.bulk(format!("size:{}", filter.items()));
     for Layer { shape, items, .. } in filter.layers() {

@@ -38,54 +38,64 @@ pub fn commands() -> Vec<Command> {
     let mut subcommands = vec![
         Command::new("cluster|info", 2, at_any_time, in_cluster!(topology::info))
             .tips(varies)
-            .docs("3.0.0", "", "Returns the state of the cluster."),
-        Command::new("cluster|myid", 2, at_any_time, in_cluster!(topology::id)).docs(
-            "3.0.0",
-            "",
-            "Returns this node's id.",
-        ),
+            .since("3.0.0")
+            .summary("Returns the state of the cluster."),
+        Command::new("cluster|myid", 2, at_any_time, in_cluster!(topology::id))
+            .since("3.0.0")
+            .summary("Returns this node's id."),
         Command::new("cluster|myshardid", 2, at_any_time, in_cluster!(topology::id))
             .tips(varies)
-            .docs("7.2.0", "", "Returns this shard's id."),
+            .since("7.2.0")
+            .summary("Returns this shard's id."),
         Command::new("cluster|nodes", 2, at_any_time, in_cluster!(topology::nodes))
             .tips(varies)
-            .docs("3.0.0", "", "Describes each node in a line."),
+            .since("3.0.0")
+            .summary("Describes each node in a line."),
         Command::new("cluster|slots", 2, at_any_time, in_cluster!(topology::slots))
             .tips(varies)
-            .docs("3.0.0", "", "Says which node has which slots."),
+            .since("3.0.0")
+            .summary("Says which node has which slots."),
         Command::new("cluster|shards", 2, at_any_time, in_cluster!(topology::shards))
             .tips(varies)
-            .docs("7.0.0", "", "Lists each shard's slots and nodes."),
-        Command::new("cluster|links", 2, at_any_time, in_cluster!(links)).tips(varies).docs(
-            "7.0.0",
-            "",
-            "Lists the links to other nodes: none.",
-        ),
+            .since("7.0.0")
+            .summary("Lists each shard's slots and nodes."),
+        Command::new("cluster|links", 2, at_any_time, in_cluster!(links))
+            .tips(varies)
+            .since("7.0.0")
+            .summary("Lists the links to other nodes: none."),
         Command::new("cluster|replicas", 3, ADMIN | at_any_time, in_cluster!(replicas))
             .tips(varies)
-            .docs("5.0.0", "node-id", "Lists a node's replicas: none."),
+            .since("5.0.0")
+            .syntax("node-id")
+            .summary("Lists a node's replicas: none."),
         Command::new("cluster|slaves", 3, ADMIN | at_any_time, in_cluster!(replicas))
             .tips(varies)
-            .docs("3.0.0", "node-id", "The same as REPLICAS."),
-        Command::new("cluster|keyslot", 3, at_any_time, in_cluster!(keyslot)).docs(
-            "3.0.0",
-            "name",
-            "Returns the slot of a key.",
-        ),
-        Command::new("cluster|countkeysinslot", 3, STALE, in_cluster!(countkeysinslot)).docs(
-            "3.0.0",
-            "slot:int",
-            "Counts the keys in a slot, by looking at all keys.",
-        ),
+            .since("3.0.0")
+            .syntax("node-id")
+            .summary("The same as REPLICAS."),
+        Command::new("cluster|keyslot", 3, at_any_time, in_cluster!(keyslot))
+            .since("3.0.0")
+            .syntax("name")
+            .summary("Returns the slot of a key."),
+        Command::new("cluster|countkeysinslot", 3, STALE, in_cluster!(countkeysinslot))
+            .since("3.0.0")
+            .syntax("slot:int")
+            .summary("Counts the keys in a slot, by looking at all keys."),
         Command::new("cluster|getkeysinslot", 4, STALE, in_cluster!(getkeysinslot))
             .tips(varies)
-            .docs("3.0.0", "slot:int count:int", "Lists keys in a slot, by looking at all keys."),
+            .since("3.0.0")
+            .syntax("slot:int count:int")
+            .summary("Lists keys in a slot, by looking at all keys."),
         Command::new("cluster|reset", -2, ADMIN | NOSCRIPT | STALE, in_cluster!(refuse_reshaping))
-            .docs("3.0.0", "[HARD|SOFT]", FIXED_SHAPE),
+            .since("3.0.0")
+            .syntax("[HARD|SOFT]")
+            .summary(FIXED_SHAPE),
     ];
     subcommands.extend(RESHAPING.map(|(name, arity, since, syntax)| {
         Command::new(name, arity, ADMIN | STALE | NO_ASYNC_LOADING, in_cluster!(refuse_reshaping))
-            .docs(since, syntax, FIXED_SHAPE)
+            .since(since)
+            .syntax(syntax)
+            .summary(FIXED_SHAPE)
     }));
     subcommands.push(Command {
         handler: in_cluster!(super::table::help),
@@ -94,22 +104,16 @@ pub fn commands() -> Vec<Command> {
 
     let about_connection = FAST | ACL_CONNECTION;
     vec![
-        Command::container("cluster", subcommands).docs("3.0.0", "", "Tells of the cluster."),
-        Command::new("readonly", 1, about_connection | at_any_time, in_cluster!(agree)).docs(
-            "3.0.0",
-            "",
-            "Allows reads from a cluster's replica.",
-        ),
-        Command::new("readwrite", 1, about_connection | at_any_time, in_cluster!(agree)).docs(
-            "3.0.0",
-            "",
-            "Undoes READONLY.",
-        ),
-        Command::new("asking", 1, about_connection, in_cluster!(agree)).docs(
-            "3.0.0",
-            "",
-            "Says that the next command follows a redirection.",
-        ),
+        Command::container("cluster", subcommands).since("3.0.0").summary("Tells of the cluster."),
+        Command::new("readonly", 1, about_connection | at_any_time, in_cluster!(agree))
+            .since("3.0.0")
+            .summary("Allows reads from a cluster's replica."),
+        Command::new("readwrite", 1, about_connection | at_any_time, in_cluster!(agree))
+            .since("3.0.0")
+            .summary("Undoes READONLY."),
+        Command::new("asking", 1, about_connection, in_cluster!(agree))
+            .since("3.0.0")
+            .summary("Says that the next command follows a redirection."),
     ]
 }
 
@@ -120,7 +124,7 @@ pub fn mode(config: &Config) -> &'static str {
 
 /// Refuses a command that needs a second database.
 pub fn forbid(call: &Call) -> Result {
-    if call.db.config().extras.cluster.is_enabled {
+    if call.txn.config().extras.cluster.is_enabled {
         let name = call.command.name.to_uppercase();
         return Err(format!("ERR {name} is not allowed in cluster mode").into());
     }
@@ -135,13 +139,13 @@ pub fn forbid_following(call: &Call) -> Result {
         }
         _ => "ERR REPLICAOF not allowed in cluster mode.",
     };
-    if call.db.config().extras.cluster.is_enabled { Err(Error::new(refusal)) } else { Ok(()) }
+    if call.txn.config().extras.cluster.is_enabled { Err(Error::new(refusal)) } else { Ok(()) }
 }
 
 /// Refuses a pattern of SORT that could lead out of the sorted key's slot.
 pub fn check_sort_pattern(call: &Call, option: &str, pattern: &[u8]) -> Result {
     let sorted_slot = || call.args.request().get(1).map(slot_of);
-    if call.db.config().extras.cluster.is_enabled
+    if call.txn.config().extras.cluster.is_enabled
         && pattern != b"#"
         && slot_of_pattern(pattern) != sorted_slot()
     {
@@ -155,7 +159,7 @@ pub fn check_sort_pattern(call: &Call, option: &str, pattern: &[u8]) -> Result {
 
 fn require_cluster(call: &Call) -> Result {
     const DISABLED: Error = Error::new("ERR This instance has cluster support disabled");
-    call.db.config().extras.cluster.is_enabled.then_some(()).ok_or(DISABLED)
+    call.txn.config().extras.cluster.is_enabled.then_some(()).ok_or(DISABLED)
 }
 
 /// With no replica and no redirection, there is nothing to remember.

@@ -33,9 +33,9 @@ pub fn slot_of_pattern(pattern: &[u8]) -> Option<u16> {
 #[inline(never)]
 pub fn check_request(session: &Session, command: &Command, request: Request) -> Result {
     let mut slot = OneSlot::default();
-    let is_in_one_slot = match &session.transaction {
-        Some(transaction) if command.flags.contains(RUNS_QUEUE) => {
-            transaction.queue.iter().all(|(queued, request)| slot.admits(queued, request.borrow()))
+    let is_in_one_slot = match &session.multi {
+        Some(multi) if command.flags.contains(RUNS_QUEUE) => {
+            multi.queue.iter().all(|(queued, request)| slot.admits(queued, request.borrow()))
         }
         _ => command.name == "sunsubscribe" || slot.admits(command, request),
     };

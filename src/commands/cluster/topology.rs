@@ -89,7 +89,7 @@ pub fn shards(call: &mut Call) -> Result {
     }
     text_field(reply, "role", "master");
     reply.bulk("replication-offset");
-    reply.integer(call.instance.keyspace.journal.history(|history| history.offset()) as i64);
+    reply.integer(call.instance.keyspace.journal.replication_log(|log| log.offset()) as i64);
     text_field(reply, "health", "online");
     Ok(())
 }
@@ -114,7 +114,7 @@ struct Node {
 
 impl Node {
     fn seen_by(call: &Call) -> Self {
-        let (config, endpoint) = (call.db.config(), &call.session.client.endpoint);
+        let (config, endpoint) = (call.txn.config(), &call.session.client.endpoint);
         let announced = &config.extras.cluster;
         let or = |announced, actual| if announced == 0 { actual } else { announced };
         let plain_port = or(announced.port, config.port);

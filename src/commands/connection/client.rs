@@ -11,26 +11,81 @@ pub fn command() -> Command {
     let (admin, on_all_nodes) =
         (own | ADMIN, "request_policy:all_nodes response_policy:all_succeeded");
     let subcommands = vec![
-        Command::new("client|id", 2, own, id).docs("5.0.0", "", "Returns this connection's number."),
-        Command::new("client|getname", 2, own, getname).docs("2.6.9", "", "Returns this connection's name."),
-        Command::new("client|setname", 3, own, setname).tips(on_all_nodes).docs("2.6.9", "connection-name", "Names this connection."),
-        Command::new("client|setinfo", 4, own, setinfo).tips(on_all_nodes).docs("7.2.0", "(LIB-NAME libname|LIB-VER libver)", "Says which client library this connection uses."),
-        Command::new("client|reply", 3, own, reply).docs("3.2.0", "(ON|OFF|SKIP)", "Turns replies on or off, or skips the next."),
-        Command::new("client|no-touch", 3, own, no_touch).docs("7.2.0", "(ON|OFF)", "Keeps this connection's commands from counting as use of a key."),
-        Command::new("client|no-evict", 3, admin, no_evict).docs("7.0.0", "(ON|OFF)", "Keeps this connection from being closed to save memory."),
-        Command::new("client|info", 2, own, info).tips("nondeterministic_output").docs("6.2.0", "", "Describes this connection."),
-        Command::new("client|list", -2, admin, list).tips("nondeterministic_output").docs("2.4.0", "[TYPE (NORMAL|MASTER|REPLICA|PUBSUB)] [ID client-id:int...]", "Describes the connections."),
-        Command::new("client|kill", -3, admin, kill).docs("2.4.0", "(address|(ID client-id:int|TYPE (NORMAL|MASTER|SLAVE|REPLICA|PUBSUB)|USER username|ADDR address|LADDR address|SKIPME (YES|NO)|MAXAGE maxage:int)...)", "Closes connections."),
-        Command::new("client|unblock", -3, admin, unblock).docs("5.0.0", "client-id:int [TIMEOUT|ERROR]", "Ends another connection's wait."),
-        Command::new("client|pause", -3, admin | ALL_SHARDS, pause).docs("3.0.0", "timeout:int [WRITE|ALL]", "Holds all commands, or all writes, for some milliseconds."),
-        Command::new("client|unpause", 2, admin, unpause).docs("6.2.0", "", "Ends a pause."),
-        Command::new("client|tracking", -3, own, tracking).docs("6.0.0", "(ON|OFF) [REDIRECT client-id:int] [(PREFIX prefix)...] [BCAST] [OPTIN] [OPTOUT] [NOLOOP]", "Asks to be told when keys in the client's cache change."),
-        Command::new("client|caching", 3, own, caching).docs("6.0.0", "(YES|NO)", "Says whether the next command's keys will be cached."),
-        Command::new("client|getredir", 2, own, getredir).docs("6.0.0", "", "Returns the connection that gets this one's invalidations."),
-        Command::new("client|trackinginfo", 2, own, trackinginfo).docs("6.2.0", "", "Describes this connection's tracking."),
+        Command::new("client|id", 2, own, id)
+            .since("5.0.0")
+            .summary("Returns this connection's number."),
+        Command::new("client|getname", 2, own, getname)
+            .since("2.6.9")
+            .summary("Returns this connection's name."),
+        Command::new("client|setname", 3, own, setname)
+            .tips(on_all_nodes)
+            .since("2.6.9")
+            .syntax("connection-name")
+            .summary("Names this connection."),
+        Command::new("client|setinfo", 4, own, setinfo)
+            .tips(on_all_nodes)
+            .since("7.2.0")
+            .syntax("(LIB-NAME libname|LIB-VER libver)")
+            .summary("Says which client library this connection uses."),
+        Command::new("client|reply", 3, own, reply)
+            .since("3.2.0")
+            .syntax("(ON|OFF|SKIP)")
+            .summary("Turns replies on or off, or skips the next."),
+        Command::new("client|no-touch", 3, own, no_touch)
+            .since("7.2.0")
+            .syntax("(ON|OFF)")
+            .summary("Keeps this connection's commands from counting as use of a key."),
+        Command::new("client|no-evict", 3, admin, no_evict)
+            .since("7.0.0")
+            .syntax("(ON|OFF)")
+            .summary("Keeps this connection from being closed to save memory."),
+        Command::new("client|info", 2, own, info)
+            .tips("nondeterministic_output")
+            .since("6.2.0")
+            .summary("Describes this connection."),
+        Command::new("client|list", -2, admin, list)
+            .tips("nondeterministic_output")
+            .since("2.4.0")
+            .syntax("[TYPE (NORMAL|MASTER|REPLICA|PUBSUB)] [ID client-id:int...]")
+            .summary("Describes the connections."),
+        Command::new("client|kill", -3, admin, kill)
+            .since("2.4.0")
+            .syntax(
+                "(address|(ID client-id:int|TYPE (NORMAL|MASTER|SLAVE|REPLICA|PUBSUB)|USER \
+                 username|ADDR address|LADDR address|SKIPME (YES|NO)|MAXAGE maxage:int)...)",
+            )
+            .summary("Closes connections."),
+        Command::new("client|unblock", -3, admin, unblock)
+            .since("5.0.0")
+            .syntax("client-id:int [TIMEOUT|ERROR]")
+            .summary("Ends another connection's wait."),
+        Command::new("client|pause", -3, admin | ALL_SHARDS, pause)
+            .since("3.0.0")
+            .syntax("timeout:int [WRITE|ALL]")
+            .summary("Holds all commands, or all writes, for some milliseconds."),
+        Command::new("client|unpause", 2, admin, unpause).since("6.2.0").summary("Ends a pause."),
+        Command::new("client|tracking", -3, own, tracking)
+            .since("6.0.0")
+            .syntax(
+                "(ON|OFF) [REDIRECT client-id:int] [(PREFIX prefix)...] [BCAST] [OPTIN] [OPTOUT] \
+                 [NOLOOP]",
+            )
+            .summary("Asks to be told when keys in the client's cache change."),
+        Command::new("client|caching", 3, own, caching)
+            .since("6.0.0")
+            .syntax("(YES|NO)")
+            .summary("Says whether the next command's keys will be cached."),
+        Command::new("client|getredir", 2, own, getredir)
+            .since("6.0.0")
+            .summary("Returns the connection that gets this one's invalidations."),
+        Command::new("client|trackinginfo", 2, own, trackinginfo)
+            .since("6.2.0")
+            .summary("Describes this connection's tracking."),
         Command::help("client|help", "5.0.0"),
     ];
-    Command::container("client", subcommands).docs("2.4.0", "", "Inspects and changes connections.")
+    Command::container("client", subcommands)
+        .since("2.4.0")
+        .summary("Inspects and changes connections.")
 }
 
 fn id(call: &mut Call) -> Result {

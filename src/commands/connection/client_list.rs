@@ -44,7 +44,7 @@ pub fn kill(call: &mut Call) -> Result {
         false => Filter::parse(&mut call.args, call.session.client.id, call.instance)?,
     };
     let mut victims = call.instance.clients.all();
-    victims.retain(|client| filter.admits(client, call.db.now()));
+    victims.retain(|client| filter.admits(client, call.txn.now()));
     victims.iter().for_each(|victim| call.close(victim));
     match (is_by_address_alone, victims.len()) {
         (true, 0) => return Err(Error::new("ERR No such client")),
@@ -86,7 +86,7 @@ pub fn pause(call: &mut Call) -> Result {
         Some(b"WRITE") => false,
         Some(_) => return Err(Error::new("ERR CLIENT PAUSE mode must be WRITE or ALL")),
     };
-    let until = millis_from_now(&mut millis, call.db.now())?;
+    let until = millis_from_now(&mut millis, call.txn.now())?;
     call.instance.keyspace.pause.extend(Pauser::Client, until, holds_all);
     call.reply.ok();
     Ok(())

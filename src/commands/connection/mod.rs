@@ -21,29 +21,29 @@ pub fn commands() -> Vec<Command> {
     vec![
         Command::new("ping", -1, FAST | WHILE_SUBSCRIBED, ping)
             .tips("request_policy:all_shards response_policy:all_succeeded")
-            .docs("1.0.0", "[message]", "Answers PONG, or with the message."),
-        Command::new("echo", 2, LOADING | STALE | FAST, echo).docs(
-            "1.0.0",
-            "message",
-            "Answers with the message.",
-        ),
-        Command::new("select", 2, LOADING | STALE | FAST, select).docs(
-            "1.0.0",
-            "index:int",
-            "Chooses the database for this connection.",
-        ),
-        Command::new("auth", -2, handshake, auth).docs("1.0.0", "[username] password", "Logs in."),
-        Command::new("hello", -1, handshake, hello).docs(
-            "6.0.0",
-            "[protover:int [AUTH (username password)] [SETNAME clientname]]",
-            "Chooses RESP2 or RESP3, and describes the server.",
-        ),
-        Command::new("reset", 1, exit | CHANNELS, reset).docs(
-            "6.2.0",
-            "",
-            "Makes the connection as it was when new.",
-        ),
-        Command::new("quit", -1, exit, quit).docs("1.0.0", "", "Closes the connection."),
+            .since("1.0.0")
+            .syntax("[message]")
+            .summary("Answers PONG, or with the message."),
+        Command::new("echo", 2, LOADING | STALE | FAST, echo)
+            .since("1.0.0")
+            .syntax("message")
+            .summary("Answers with the message."),
+        Command::new("select", 2, LOADING | STALE | FAST, select)
+            .since("1.0.0")
+            .syntax("index:int")
+            .summary("Chooses the database for this connection."),
+        Command::new("auth", -2, handshake, auth)
+            .since("1.0.0")
+            .syntax("[username] password")
+            .summary("Logs in."),
+        Command::new("hello", -1, handshake, hello)
+            .since("6.0.0")
+            .syntax("[protover:int [AUTH (username password)] [SETNAME clientname]]")
+            .summary("Chooses RESP2 or RESP3, and describes the server."),
+        Command::new("reset", 1, exit | CHANNELS, reset)
+            .since("6.2.0")
+            .summary("Makes the connection as it was when new."),
+        Command::new("quit", -1, exit, quit).since("1.0.0").summary("Closes the connection."),
         client::command(),
     ]
 }
@@ -85,7 +85,8 @@ fn auth(call: &mut Call) -> Result {
         Some(password) => authenticate(call, first, password)?,
         None if call.instance.acl.default.user().takes_any_password => {
             return Err(Error::new(
-                "ERR AUTH <password> called without any password configured for the default user. Are you sure your configuration is correct?",
+                "ERR AUTH <password> called without any password configured for the default user. \
+                 Are you sure your configuration is correct?",
             ));
         }
         None => authenticate(call, DEFAULT_USER, first)?,
@@ -139,7 +140,9 @@ fn hello(call: &mut Call) -> Result {
     }
     if call.session.must_authenticate(call.instance) {
         return Err(Error::new(
-            "NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO <proto> AUTH <user> <pass> option can be used to authenticate the client and select the RESP protocol version at the same time",
+            "NOAUTH HELLO must be called with the client already authenticated, otherwise the \
+             HELLO <proto> AUTH <user> <pass> option can be used to authenticate the client and \
+             select the RESP protocol version at the same time",
         ));
     }
     if let Some(name) = name {
@@ -151,7 +154,7 @@ fn hello(call: &mut Call) -> Result {
 }
 
 fn describe_server(call: &mut Call) {
-    let (reply, mode) = (&mut *call.reply, cluster::mode(call.db.config()));
+    let (reply, mode) = (&mut *call.reply, cluster::mode(call.txn.config()));
     let role = if call.instance.replication.is_primary() { "master" } else { "replica" };
     reply.map(7);
     ["server", "redis", "version", REDIS_VERSION, "proto"].iter().for_each(|word| reply.bulk(word));

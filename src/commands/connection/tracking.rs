@@ -68,13 +68,15 @@ fn choose_mode(
     let problem = if has_prefixes && !broadcasts {
         "ERR PREFIX option requires BCAST mode to be enabled"
     } else if old != Caching::Off && broadcasts != (old == Caching::Broadcast) {
-        "ERR You can't switch BCAST mode on/off before disabling tracking for this client, and then re-enabling it with a different mode."
+        "ERR You can't switch BCAST mode on/off before disabling tracking for this client, and \
+         then re-enabling it with a different mode."
     } else if broadcasts && (opts_in || opts_out) {
         "ERR OPTIN and OPTOUT are not compatible with BCAST"
     } else if opts_in && opts_out {
         "ERR You can't specify both OPTIN mode and OPTOUT mode"
     } else if (opts_in && old == Caching::OptOut) || (opts_out && old == Caching::OptIn) {
-        "ERR You can't switch OPTIN/OPTOUT mode before disabling tracking for this client, and then re-enabling it with a different mode."
+        "ERR You can't switch OPTIN/OPTOUT mode before disabling tracking for this client, and \
+         then re-enabling it with a different mode."
     } else {
         let modes = [
             (broadcasts, Caching::Broadcast),
@@ -123,7 +125,8 @@ pub fn caching(call: &mut Call) -> Result {
     match (&*call.args.keyword()?, call.session.caching) {
         (_, Caching::Off) => {
             return Err(Error::new(
-                "ERR CLIENT CACHING can be called only when the client is in tracking mode with OPTIN or OPTOUT mode enabled",
+                "ERR CLIENT CACHING can be called only when the client is in tracking mode with \
+                 OPTIN or OPTOUT mode enabled",
             ));
         }
         (b"YES", Caching::OptIn) | (b"NO", Caching::OptOut) => {

@@ -7,58 +7,52 @@ use crate::commands::lifetime::Condition::{self, HadNone, HadOne, Hastens, Postp
 use crate::commands::lifetime::TimeForm::{self, Millis, Seconds, UnixSeconds};
 use crate::commands::lifetime::invalid_expire_time;
 use crate::commands::prelude::*;
-use crate::keyspace::Slot;
+use crate::keyspace::KeyHandle;
 
 pub fn commands() -> Vec<Command> {
     let setter = |name, handler| Command::new(name, -3, WRITE | FAST, handler).key(1, RW | UPDATE);
     let getter =
         |name, handler| Command::new(name, 2, READONLY | FAST, handler).key(1, RO | ACCESS);
     vec![
-        setter("expire", |call| expire(call, Seconds)).docs(
-            "1.0.0",
-            "key seconds:int [NX|XX|GT|LT]",
-            "Makes a key expire after some seconds.",
-        ),
-        setter("pexpire", |call| expire(call, Millis)).docs(
-            "2.6.0",
-            "key milliseconds:int [NX|XX|GT|LT]",
-            "Makes a key expire after some milliseconds.",
-        ),
-        setter("expireat", |call| expire(call, UnixSeconds)).docs(
-            "1.2.0",
-            "key unix-time-seconds:time [NX|XX|GT|LT]",
-            "Makes a key expire at a Unix time in seconds.",
-        ),
-        setter("pexpireat", |call| expire(call, TimeForm::UnixMillis)).docs(
-            "2.6.0",
-            "key unix-time-milliseconds:time [NX|XX|GT|LT]",
-            "Makes a key expire at a Unix time in milliseconds.",
-        ),
-        getter("ttl", |call| ttl(call, Seconds)).tips("nondeterministic_output").docs(
-            "1.0.0",
-            "key",
-            "Returns the seconds that a key has left.",
-        ),
-        getter("pttl", |call| ttl(call, Millis)).tips("nondeterministic_output").docs(
-            "2.6.0",
-            "key",
-            "Returns the milliseconds that a key has left.",
-        ),
-        getter("expiretime", |call| ttl(call, UnixSeconds)).docs(
-            "7.0.0",
-            "key",
-            "Returns when a key expires, as a Unix time in seconds.",
-        ),
-        getter("pexpiretime", |call| ttl(call, TimeForm::UnixMillis)).docs(
-            "7.0.0",
-            "key",
-            "Returns when a key expires, as a Unix time in milliseconds.",
-        ),
-        Command::new("persist", 2, WRITE | FAST, persist).key(1, RW | UPDATE).docs(
-            "2.2.0",
-            "key",
-            "Makes a key last for ever.",
-        ),
+        setter("expire", |call| expire(call, Seconds))
+            .since("1.0.0")
+            .syntax("key seconds:int [NX|XX|GT|LT]")
+            .summary("Makes a key expire after some seconds."),
+        setter("pexpire", |call| expire(call, Millis))
+            .since("2.6.0")
+            .syntax("key milliseconds:int [NX|XX|GT|LT]")
+            .summary("Makes a key expire after some milliseconds."),
+        setter("expireat", |call| expire(call, UnixSeconds))
+            .since("1.2.0")
+            .syntax("key unix-time-seconds:time [NX|XX|GT|LT]")
+            .summary("Makes a key expire at a Unix time in seconds."),
+        setter("pexpireat", |call| expire(call, TimeForm::UnixMillis))
+            .since("2.6.0")
+            .syntax("key unix-time-milliseconds:time [NX|XX|GT|LT]")
+            .summary("Makes a key expire at a Unix time in milliseconds."),
+        getter("ttl", |call| ttl(call, Seconds))
+            .tips("nondeterministic_output")
+            .since("1.0.0")
+            .syntax("key")
+            .summary("Returns the seconds that a key has left."),
+        getter("pttl", |call| ttl(call, Millis))
+            .tips("nondeterministic_output")
+            .since("2.6.0")
+            .syntax("key")
+            .summary("Returns the milliseconds that a key has left."),
+        getter("expiretime", |call| ttl(call, UnixSeconds))
+            .since("7.0.0")
+            .syntax("key")
+            .summary("Returns when a key expires, as a Unix time in seconds."),
+        getter("pexpiretime", |call| ttl(call, TimeForm::UnixMillis))
+            .since("7.0.0")
+            .syntax("key")
+            .summary("Returns when a key expires, as a Unix time in milliseconds."),
+        Command::new("persist", 2, WRITE | FAST, persist)
+            .key(1, RW | UPDATE)
+            .since("2.2.0")
+            .syntax("key")
+            .summary("Makes a key last for ever."),
     ]
 }
 
@@ -67,13 +61,13 @@ fn expire(call: &mut Call, form: TimeForm) -> Result {
     let mut amount = call.args.split_off(1).ok_or(Error::SYNTAX)?;
     let conditions = parse_conditions(&mut call.args)?;
     let deadline = form
-        .deadline(amount.integer()?, call.db.now())
+        .deadline(amount.integer()?, call.txn.now())
         .ok_or_else(|| invalid_expire_time(call.command))?;
-    call.db.write(key, |slot| {
-        let is_admitted = slot.entry().is_some()
-            && conditions.iter().all(|condition| condition.admits(slot.deadline(), deadline));
+    call.txn.write(key, |handle| {
+        let is_admitted = handle.entry().is_some()
+            && conditions.iter().all(|condition| condition.admits(handle.deadline(), deadline));
         if is_admitted {
-            expire_at(slot, deadline);
+            expire_at(handle, deadline);
         }
         call.reply.integer(is_admitted);
         Ok(())
@@ -81,8 +75,8 @@ fn expire(call: &mut Call, form: TimeForm) -> Result {
 }
 
 fn ttl(call: &mut Call, form: TimeForm) -> Result {
-    let (key, now) = (call.args.key()?, call.db.now());
-    call.reply.integer(match call.db.inspect(key).map(|entry| entry.deadline()) {
+    let (key, now) = (call.args.key()?, call.txn.now());
+    call.reply.integer(match call.txn.inspect(key).map(|entry| entry.deadline()) {
         None => -2,
         Some(None) => -1,
         Some(Some(deadline)) => form.express(deadline, now),
@@ -92,29 +86,29 @@ fn ttl(call: &mut Call, form: TimeForm) -> Result {
 
 fn persist(call: &mut Call) -> Result {
     let key = call.args.key()?;
-    call.reply.integer(call.db.write(key, persist_key));
+    call.reply.integer(call.txn.write(key, persist_key));
     Ok(())
 }
 
 /// Gives a key a deadline, if it exists. One that has come already deletes it.
-pub fn expire_at(slot: &mut Slot, deadline: UnixMillis) {
-    let key = slot.key();
-    if deadline <= slot.expiry_time() {
-        slot.expire_early();
-    } else if slot.entry().is_some() {
-        slot.set_deadline(Some(deadline));
-        slot.changed(Event::EXPIRE);
-        slot.journal(|effect| effect.word("PEXPIREAT").word(key).number(deadline));
+pub fn expire_at(handle: &mut KeyHandle, deadline: UnixMillis) {
+    let key = handle.key();
+    if deadline <= handle.expiry_time() {
+        handle.expire_early();
+    } else if handle.entry().is_some() {
+        handle.set_deadline(Some(deadline));
+        handle.changed(Event::EXPIRE);
+        handle.journal(|effect| effect.word("PEXPIREAT").word(key).number(deadline));
     }
 }
 
 /// Takes away a key's deadline, and says whether it had one.
-pub fn persist_key(slot: &mut Slot) -> bool {
-    let (key, had_deadline) = (slot.key(), slot.deadline().is_some());
+pub fn persist_key(handle: &mut KeyHandle) -> bool {
+    let (key, had_deadline) = (handle.key(), handle.deadline().is_some());
     if had_deadline {
-        slot.set_deadline(None);
-        slot.changed(Event::PERSIST);
-        slot.journal(|effect| effect.word("PERSIST").word(key));
+        handle.set_deadline(None);
+        handle.changed(Event::PERSIST);
+        handle.journal(|effect| effect.word("PERSIST").word(key));
     }
     had_deadline
 }

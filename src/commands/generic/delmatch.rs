@@ -6,12 +6,14 @@ use crate::commands::call::Origin;
 use crate::commands::prelude::*;
 use crate::commands::sweep::Sweep;
 use crate::glob;
-use crate::keyspace::{Db, Entry, Kind};
+use crate::keyspace::{Entry, Kind, Transaction};
 
 pub fn command() -> Command {
     Command::new("delmatch", -2, WRITE | NOSCRIPT | NO_MULTI | ACL_DANGEROUS, delmatch)
         .tips("request_policy:all_shards response_policy:agg_sum")
-        .docs("8.8.0", "pattern:pattern [TYPE type]", "Deletes the keys that match, in steps.")
+        .since("8.8.0")
+        .syntax("pattern:pattern [TYPE type]")
+        .summary("Deletes the keys that match, in steps.")
 }
 
 fn delmatch(call: &mut Call) -> Result {
@@ -36,13 +38,13 @@ fn delmatch(call: &mut Call) -> Result {
                 Attempt { command_id, proviso, first_argument, keys, ..Attempt::default() };
             account.user().check(&attempt).is_ok()
         };
-        let is_doomed = |entry: &Entry| {
+        let is_to_go = |entry: &Entry| {
             kind.is_none_or(|kind| kind == entry.kind())
                 && (pattern == b"*" || glob::matches(&pattern, entry.key()))
                 && (account.is_unrestricted() || may_delete(entry.key()))
         };
         let mut count = 0;
-        while let Some(keys) = sweep.step(&is_doomed, delete).await? {
+        while let Some(keys) = sweep.step(&is_to_go, delete).await? {
             count += keys.len();
         }
         reply.count(count);
@@ -50,12 +52,12 @@ fn delmatch(call: &mut Call) -> Result {
     })
 }
 
-fn delete(db: &mut Db, keys: &[Box<[u8]>]) {
+fn delete(txn: &mut Transaction, keys: &[Box<[u8]>]) {
     for key in keys {
-        db.write(key, |slot| slot.delete());
+        txn.write(key, |handle| handle.delete());
     }
     if !keys.is_empty() {
-        db.journal(|effect| effect.word("DEL").words(keys));
+        txn.journal(|effect| effect.word("DEL").words(keys));
     }
 }
 

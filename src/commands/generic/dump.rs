@@ -10,42 +10,45 @@ use crate::persist::rdb::payload::{self, Payload};
 pub const BAD_PAYLOAD: Error = Error::new("ERR DUMP payload version or checksum are wrong");
 
 pub fn commands() -> Vec<Command> {
-    let syntax = "key ttl:int serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds:int] [FREQ frequency:int]";
+    let syntax = "key ttl:int serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds:int] [FREQ \
+                  frequency:int]";
     let restores = WRITE | DENYOOM | ACL_DANGEROUS;
     vec![
         Command::new("dump", 2, READONLY, dump)
             .key(1, RO | ACCESS)
             .tips("nondeterministic_output")
-            .docs("2.6.0", "key", "Returns a key's value in the form that RESTORE takes."),
-        Command::new("restore", -4, restores, restore).key(1, OW | UPDATE).docs(
-            "2.6.0",
-            syntax,
-            "Makes a key of a value from DUMP.",
-        ),
-        Command::new("restore-asking", -4, restores | ASKING, restore).key(1, OW | UPDATE).docs(
-            "3.0.0",
-            syntax,
-            "RESTORE, as the nodes of a cluster send it.",
-        ),
+            .since("2.6.0")
+            .syntax("key")
+            .summary("Returns a key's value in the form that RESTORE takes."),
+        Command::new("restore", -4, restores, restore)
+            .key(1, OW | UPDATE)
+            .since("2.6.0")
+            .syntax(syntax)
+            .summary("Makes a key of a value from DUMP."),
+        Command::new("restore-asking", -4, restores | ASKING, restore)
+            .key(1, OW | UPDATE)
+            .since("3.0.0")
+            .syntax(syntax)
+            .summary("RESTORE, as the nodes of a cluster send it."),
     ]
 }
 
 fn dump(call: &mut Call) -> Result {
     let key = call.args.key()?;
-    call.db.read_entry(key);
+    call.txn.read_entry(key);
     call.reply
-        .bulk_or_null(call.db.peek(key).map(|entry| payload::of_value(entry, call.db.config())));
+        .bulk_or_null(call.txn.peek(key).map(|entry| payload::of_value(entry, call.txn.config())));
     Ok(())
 }
 
 #[derive(Default)]
-struct Options {
+struct RestoreOptions {
     replaces: bool,
     is_absolute: bool,
     past_use: PastUse,
 }
 
-impl Options {
+impl RestoreOptions {
     fn parse(args: &mut Args) -> Result<Self> {
         let mut options = Self::default();
         while let Some(option) = args.option() {
@@ -70,11 +73,11 @@ impl Options {
 
 fn restore(call: &mut Call) -> Result {
     let (key, mut lifetime) = (call.args.key()?, call.args.split_off(1).ok_or(Error::SYNTAX)?);
-    let (bytes, options) = (call.args.bytes()?, Options::parse(&mut call.args)?);
-    if !options.replaces && call.db.find(key).is_some() {
+    let (bytes, options) = (call.args.bytes()?, RestoreOptions::parse(&mut call.args)?);
+    if !options.replaces && call.txn.find(key).is_some() {
         return Err(Error::new("BUSYKEY Target key name already exists."));
     }
-    let (now, config) = (call.db.now(), call.db.config());
+    let (now, config) = (call.txn.now(), call.txn.config());
     let deadline = match lifetime.integer()? {
         ..0 => return Err(Error::new("ERR Invalid TTL value, must be >= 0")),
         0 => None,
@@ -89,8 +92,8 @@ fn restore(call: &mut Call) -> Result {
     let entry = entry.with_usage(Usage::restored(options.past_use, now, &config.eviction));
 
     call.reply.ok();
-    if deadline.is_some_and(|deadline| deadline <= call.db.expiry_time()) {
-        call.db.write(key, |slot| slot.expire_early_as(Deletion::SideEffect));
+    if deadline.is_some_and(|deadline| deadline <= call.txn.expiry_time()) {
+        call.txn.write(key, |handle| handle.expire_early_as(Deletion::SideEffect));
     } else if !call.instance.keyspace.journal.destinations().is_empty() && !payload.is_portable() {
         let portable = payload::of_value(&entry, config);
         store(call, key, entry, &portable);
@@ -102,9 +105,9 @@ fn restore(call: &mut Call) -> Result {
 
 fn store(call: &mut Call, key: &[u8], entry: Entry, payload: &[u8]) {
     let deadline = entry.deadline().unwrap_or(0);
-    let overwritten = call.db.write_without_use(key, |slot| {
-        let kinds = put_as_new(slot, entry);
-        slot.journal(|effect| {
+    let overwritten = call.txn.write_without_use(key, |handle| {
+        let kinds = put_as_new(handle, entry);
+        handle.journal(|effect| {
             effect
                 .word("RESTORE")
                 .word(key)
@@ -114,5 +117,5 @@ fn store(call: &mut Call, key: &[u8], entry: Entry, payload: &[u8]) {
         });
         kinds
     });
-    announce_arrival(call.db, key, Event::generic("restore"), overwritten);
+    announce_arrival(call.txn, key, Event::generic("restore"), overwritten);
 }

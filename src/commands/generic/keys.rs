@@ -8,82 +8,81 @@ use crate::glob;
 pub fn commands() -> Vec<Command> {
     let summed = "request_policy:multi_shard response_policy:agg_sum";
     vec![
-        Command::new("del", -2, WRITE, del).keys(1, -1, 1, RM | DELETE).tips(summed).docs(
-            "1.0.0",
-            "key...",
-            "Deletes keys, and counts those that existed.",
-        ),
+        Command::new("del", -2, WRITE, del)
+            .keys(1, -1, 1, RM | DELETE)
+            .tips(summed)
+            .since("1.0.0")
+            .syntax("key...")
+            .summary("Deletes keys, and counts those that existed."),
         Command::new("unlink", -2, WRITE | FAST, del)
             .keys(1, -1, 1, RM | DELETE)
             .tips(summed)
-            .docs(
-                "4.0.0",
-                "key...",
-                "The same as DEL, which also frees large values in the background.",
-            ),
-        Command::new("exists", -2, READONLY | FAST, exists).keys(1, -1, 1, RO).tips(summed).docs(
-            "1.0.0",
-            "key...",
-            "Counts the keys that exist.",
-        ),
-        Command::new("touch", -2, READONLY | FAST, touch).keys(1, -1, 1, RO).tips(summed).docs(
-            "3.2.1",
-            "key...",
-            "Marks keys as just used, and counts those that exist.",
-        ),
-        Command::new("type", 2, READONLY | FAST, type_of).key(1, RO).docs(
-            "1.0.0",
-            "key",
-            "Names the type of a key's value.",
-        ),
+            .since("4.0.0")
+            .syntax("key...")
+            .summary("The same as DEL, which also frees large values in the background."),
+        Command::new("exists", -2, READONLY | FAST, exists)
+            .keys(1, -1, 1, RO)
+            .tips(summed)
+            .since("1.0.0")
+            .syntax("key...")
+            .summary("Counts the keys that exist."),
+        Command::new("touch", -2, READONLY | FAST, touch)
+            .keys(1, -1, 1, RO)
+            .tips(summed)
+            .since("3.2.1")
+            .syntax("key...")
+            .summary("Marks keys as just used, and counts those that exist."),
+        Command::new("type", 2, READONLY | FAST, type_of)
+            .key(1, RO)
+            .since("1.0.0")
+            .syntax("key")
+            .summary("Names the type of a key's value."),
         Command::new("keys", 2, READONLY | ALL_SHARDS | ACL_DANGEROUS, keys)
             .tips("request_policy:all_shards nondeterministic_output_order")
-            .docs(
-                "1.0.0",
-                "pattern:pattern",
-                "Lists the keys that match, while every other client waits.",
-            ),
-        Command::new("scan", -2, READONLY | ROAMS, scan)
+            .since("1.0.0")
+            .syntax("pattern:pattern")
+            .summary("Lists the keys that match, while every other client waits."),
+        Command::new("scan", -2, READONLY | LOCKS_ON_DEMAND, scan)
             .tips("nondeterministic_output request_policy:special response_policy:special")
-            .docs(
-                "2.8.0",
-                "cursor:int [MATCH pattern:pattern] [COUNT count:int] [TYPE type]",
-                "Lists the keys, a page at a time.",
-            ),
-        Command::new("randomkey", 1, READONLY | ROAMS, randomkey)
+            .since("2.8.0")
+            .syntax("cursor:int [MATCH pattern:pattern] [COUNT count:int] [TYPE type]")
+            .summary("Lists the keys, a page at a time."),
+        Command::new("randomkey", 1, READONLY | LOCKS_ON_DEMAND, randomkey)
             .tips("request_policy:all_shards response_policy:special nondeterministic_output")
-            .docs("1.0.0", "", "Returns any key."),
+            .since("1.0.0")
+            .summary("Returns any key."),
     ]
 }
 
 fn del(call: &mut Call) -> Result {
-    call.reply
-        .count(call.args.rest().filter(|key| call.db.write(key, |slot| slot.delete())).count());
+    call.reply.count(
+        call.args.rest().filter(|key| call.txn.write(key, |handle| handle.delete())).count(),
+    );
     Ok(())
 }
 
 fn exists(call: &mut Call) -> Result {
-    call.reply.count(call.args.rest().filter(|key| call.db.inspect(key).is_some()).count());
+    call.reply.count(call.args.rest().filter(|key| call.txn.inspect(key).is_some()).count());
     Ok(())
 }
 
 fn touch(call: &mut Call) -> Result {
     // TOUCH touches even under CLIENT NO-TOUCH.
-    call.db.begin_command(call.session.client.id, call.session.database, true);
-    call.reply.count(call.args.rest().filter(|key| call.db.read_entry(key).is_some()).count());
+    call.txn.begin_command(call.session.client.id, call.session.database, true);
+    call.reply.count(call.args.rest().filter(|key| call.txn.read_entry(key).is_some()).count());
     Ok(())
 }
 
 fn type_of(call: &mut Call) -> Result {
     let key = call.args.key()?;
-    call.reply.simple(call.db.inspect(key).map_or("none", |entry| entry.kind().name()));
+    call.reply.simple(call.txn.inspect(key).map_or("none", |entry| entry.kind().name()));
     Ok(())
 }
 
 fn keys(call: &mut Call) -> Result {
     let pattern = call.args.bytes()?;
     let keys = call
-        .db
+        .txn
         .entries()
         .map(|entry| entry.key())
         .filter(|key| pattern == b"*" || glob::matches(pattern, key));
@@ -97,7 +96,7 @@ fn scan(call: &mut Call) -> Result {
     scan::reply_with_page(call.reply, |page| {
         let mut found = 0;
         let next =
-            call.db.scan(cursor, options.count, call.origin != Origin::Connection, |entry| {
+            call.txn.scan(cursor, options.count, call.origin != Origin::Connection, |entry| {
                 let is_of_type = options
                     .type_name
                     .is_none_or(|name| name.eq_ignore_ascii_case(entry.kind().name().as_bytes()));
@@ -112,6 +111,6 @@ fn scan(call: &mut Call) -> Result {
 }
 
 fn randomkey(call: &mut Call) -> Result {
-    call.reply.bulk_or_null(call.db.random_key(call.origin != Origin::Connection));
+    call.reply.bulk_or_null(call.txn.random_key(call.origin != Origin::Connection));
     Ok(())
 }

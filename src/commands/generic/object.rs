@@ -9,45 +9,42 @@ pub fn commands() -> Vec<Command> {
         Command::new(name, 3, READONLY, handler).key(2, RO).tips("nondeterministic_output")
     };
     let subcommands = vec![
-        row("object|encoding", encoding).docs(
-            "2.2.3",
-            "key",
-            "Names the form in which a value is kept, in Redis's words.",
-        ),
-        row("object|idletime", idletime).docs(
-            "2.2.3",
-            "key",
-            "Returns the seconds since a key was last used.",
-        ),
-        row("object|freq", freq).docs(
-            "4.0.0",
-            "key",
-            "Returns how often a key is used, under an LFU policy.",
-        ),
-        row("object|refcount", refcount).docs(
-            "2.2.3",
-            "key",
-            "Returns 1: keys never share a value.",
-        ),
+        row("object|encoding", encoding)
+            .since("2.2.3")
+            .syntax("key")
+            .summary("Names the form in which a value is kept, in Redis's words."),
+        row("object|idletime", idletime)
+            .since("2.2.3")
+            .syntax("key")
+            .summary("Returns the seconds since a key was last used."),
+        row("object|freq", freq)
+            .since("4.0.0")
+            .syntax("key")
+            .summary("Returns how often a key is used, under an LFU policy."),
+        row("object|refcount", refcount)
+            .since("2.2.3")
+            .syntax("key")
+            .summary("Returns 1: keys never share a value."),
         Command::help("object|help", "6.2.0"),
     ];
-    vec![Command::container("object", subcommands).docs(
-        "2.2.3",
-        "",
-        "Tells how a key's value is kept.",
-    )]
+    vec![
+        Command::container("object", subcommands)
+            .since("2.2.3")
+            .summary("Tells how a key's value is kept."),
+    ]
 }
 
 fn encoding(call: &mut Call) -> Result {
     let key = call.args.key()?;
-    call.reply.bulk_or_null(call.db.introspect(key).map(Entry::encoding));
+    call.reply.bulk_or_null(call.txn.introspect(key).map(Entry::encoding));
     Ok(())
 }
 
-const SWITCHING: &str = "Please note that when switching between policies at runtime LRU and LFU data will take some time to adjust.";
+const SWITCHING: &str = "Please note that when switching between policies at runtime LRU and LFU \
+                         data will take some time to adjust.";
 
 fn idletime(call: &mut Call) -> Result {
-    let (now, victims) = (call.db.now(), call.db.config().eviction.victims);
+    let (now, victims) = (call.txn.now(), call.txn.config().eviction.victims);
     reply_with_number(call, |entry| match victims {
         Some(Victims::LeastFrequentlyUsed) => Err(format!(
             "ERR An LFU maxmemory policy is selected, idle time not tracked. {SWITCHING}"
@@ -58,7 +55,7 @@ fn idletime(call: &mut Call) -> Result {
 }
 
 fn freq(call: &mut Call) -> Result {
-    let (now, policy) = (call.db.now(), call.db.config().eviction);
+    let (now, policy) = (call.txn.now(), call.txn.config().eviction);
     reply_with_number(call, |entry| match policy.victims {
         Some(Victims::LeastFrequentlyUsed) => Ok(entry.usage().frequency(now, &policy).into()),
         _ => Err(format!(
@@ -74,7 +71,7 @@ fn refcount(call: &mut Call) -> Result {
 
 fn reply_with_number(call: &mut Call, number: impl FnOnce(&Entry) -> Result<u32>) -> Result {
     let key = call.args.key()?;
-    match call.db.introspect(key) {
+    match call.txn.introspect(key) {
         Some(entry) => call.reply.integer(number(entry)?),
         None => call.reply.null(),
     }

@@ -5,31 +5,31 @@ use smallvec::SmallVec;
 use super::{Unit, parse_point, reply_with_distance, reply_with_point};
 use crate::commands::prelude::*;
 use crate::commands::sorted_set::add::{Options, add_members};
-use crate::types::SortedSet;
-use crate::types::geo::Point;
+use crate::values::SortedSet;
+use crate::values::geo::Point;
 
 pub fn commands() -> Vec<Command> {
     vec![
-        Command::new("geoadd", -5, WRITE | DENYOOM, geoadd).key(1, RW | UPDATE).docs(
-            "3.2.0",
-            "key [NX|XX] [CH] (longitude:float latitude:float member)...",
-            "Adds places to a sorted set, or moves them.",
-        ),
-        Command::new("geopos", -2, READONLY, geopos).key(1, RO | ACCESS).docs(
-            "3.2.0",
-            "key [member...]",
-            "Returns the longitude and latitude of each member.",
-        ),
-        Command::new("geohash", -2, READONLY, geohash).key(1, RO | ACCESS).docs(
-            "3.2.0",
-            "key [member...]",
-            "Returns the standard geohash of each member.",
-        ),
-        Command::new("geodist", -4, READONLY, geodist).key(1, RO | ACCESS).docs(
-            "3.2.0",
-            "key member1 member2 [M|KM|FT|MI]",
-            "Returns the distance between two members.",
-        ),
+        Command::new("geoadd", -5, WRITE | DENYOOM, geoadd)
+            .key(1, RW | UPDATE)
+            .since("3.2.0")
+            .syntax("key [NX|XX] [CH] (longitude:float latitude:float member)...")
+            .summary("Adds places to a sorted set, or moves them."),
+        Command::new("geopos", -2, READONLY, geopos)
+            .key(1, RO | ACCESS)
+            .since("3.2.0")
+            .syntax("key [member...]")
+            .summary("Returns the longitude and latitude of each member."),
+        Command::new("geohash", -2, READONLY, geohash)
+            .key(1, RO | ACCESS)
+            .since("3.2.0")
+            .syntax("key [member...]")
+            .summary("Returns the standard geohash of each member."),
+        Command::new("geodist", -4, READONLY, geodist)
+            .key(1, RO | ACCESS)
+            .since("3.2.0")
+            .syntax("key member1 member2 [M|KM|FT|MI]")
+            .summary("Returns the distance between two members."),
     ]
 }
 
@@ -60,7 +60,7 @@ fn geohash(call: &mut Call) -> Result {
 }
 
 fn describe_each(call: &mut Call, describe: fn(&mut Reply, Option<Point>)) -> Result {
-    let set = call.db.read::<SortedSet>(call.args.key()?)?;
+    let set = call.txn.read::<SortedSet>(call.args.key()?)?;
     call.reply.array(call.args.len());
     call.args.rest().for_each(|member| describe(call.reply, locate(set, member)));
     Ok(())
@@ -70,7 +70,7 @@ fn geodist(call: &mut Call) -> Result {
     let (key, from, to) = (call.args.key()?, call.args.bytes()?, call.args.bytes()?);
     let unit = if call.args.len() == 1 { Unit::parse(&mut call.args)? } else { Unit::METER };
     call.args.end()?;
-    let set = call.db.read::<SortedSet>(key)?;
+    let set = call.txn.read::<SortedSet>(key)?;
     match locate(set, from).zip(locate(set, to)) {
         Some((from, to)) => reply_with_distance(call.reply, unit.measure(from.meters_to(to))),
         None => call.reply.null(),

@@ -7,7 +7,7 @@ mod search;
 use smallvec::SmallVec;
 
 use super::prelude::*;
-use crate::types::geo::Point;
+use crate::values::geo::Point;
 
 pub fn commands() -> Vec<Command> {
     [members::commands(), search::commands()].into_iter().flatten().collect()

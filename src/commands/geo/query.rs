@@ -2,13 +2,13 @@
 
 use super::{Unit, parse_point};
 use crate::commands::prelude::*;
-use crate::types::SortedSet;
-use crate::types::geo::{Area, Point, Shape};
-use crate::types::sorted_set::Order;
+use crate::values::SortedSet;
+use crate::values::geo::{Area, Point, SearchShape};
+use crate::values::sorted_set::Order;
 
 /// Which command's grammar applies.
 #[derive(Clone, Copy)]
-pub enum Form<'a> {
+pub enum Grammar<'a> {
     /// The center and the radius come first, without keywords.
     Radius {
         by_member: bool,
@@ -36,11 +36,11 @@ enum CenterKind {
 }
 
 #[derive(Default)]
-pub struct Query<'a> {
+pub struct GeoQuery<'a> {
     center_kind: Option<CenterKind>,
     /// A member's is unknown if there is no set.
     center: Option<Point>,
-    extent: Option<(Shape, Unit)>,
+    extent: Option<(SearchShape, Unit)>,
     /// By distance.
     pub order: Option<Order>,
     pub count: Option<usize>,
@@ -52,15 +52,15 @@ pub struct Query<'a> {
     pub stores_distances: bool,
 }
 
-impl<'a> Query<'a> {
+impl<'a> GeoQuery<'a> {
     /// A center that is a member is looked up as it is read, so that errors come in Redis's order.
-    pub fn parse(args: &mut Args<'a>, form: Form<'a>, set: Option<&SortedSet>) -> Result<Self> {
+    pub fn parse(args: &mut Args<'a>, form: Grammar<'a>, set: Option<&SortedSet>) -> Result<Self> {
         let mut query = Self::default();
         match form {
-            Form::Search { destination } => query.destination = destination,
+            Grammar::Search { destination } => query.destination = destination,
             // With no set, Redis does not look at the member or the radius.
-            Form::Radius { by_member: true, .. } if set.is_none() => drop(args.split_off(3)),
-            Form::Radius { by_member, .. } => {
+            Grammar::Radius { by_member: true, .. } if set.is_none() => drop(args.split_off(3)),
+            Grammar::Radius { by_member, .. } => {
                 let kind = if by_member { CenterKind::Member } else { CenterKind::Coordinates };
                 query.parse_center(args, kind, set)?;
                 query.extent = Some(parse_circle(args)?);
@@ -83,7 +83,7 @@ impl<'a> Query<'a> {
         &mut self,
         option: &[u8],
         args: &mut Args<'a>,
-        form: Form,
+        form: Grammar,
         set: Option<&SortedSet>,
     ) -> Result {
         let shape = self.extent.map(|(shape, _)| shape);
@@ -98,25 +98,25 @@ impl<'a> Query<'a> {
                 ..1 => return Err(Error::new("ERR COUNT must be > 0")),
                 count => self.count = Some(count as usize),
             },
-            (b"STORE" | b"STOREDIST", 1.., Form::Radius { may_store: true, .. }) => {
+            (b"STORE" | b"STOREDIST", 1.., Grammar::Radius { may_store: true, .. }) => {
                 (self.destination, self.stores_distances) = (args.next(), option == b"STOREDIST");
             }
-            (b"STOREDIST", _, Form::Search { destination: Some(_) }) => {
+            (b"STOREDIST", _, Grammar::Search { destination: Some(_) }) => {
                 self.stores_distances = true
             }
-            (b"FROMMEMBER", 1.., Form::Search { .. }) => {
+            (b"FROMMEMBER", 1.., Grammar::Search { .. }) => {
                 self.parse_center(args, CenterKind::Member, set)?
             }
-            (b"FROMLONLAT", 2.., Form::Search { .. }) => {
+            (b"FROMLONLAT", 2.., Grammar::Search { .. }) => {
                 self.parse_center(args, CenterKind::Coordinates, set)?
             }
-            (b"BYRADIUS", 2.., Form::Search { .. })
-                if !matches!(shape, Some(Shape::Box { .. })) =>
+            (b"BYRADIUS", 2.., Grammar::Search { .. })
+                if !matches!(shape, Some(SearchShape::Box { .. })) =>
             {
                 self.extent = Some(parse_circle(args)?);
             }
-            (b"BYBOX", 3.., Form::Search { .. })
-                if !matches!(shape, Some(Shape::Circle { .. })) =>
+            (b"BYBOX", 3.., Grammar::Search { .. })
+                if !matches!(shape, Some(SearchShape::Circle { .. })) =>
             {
                 self.extent = Some(parse_box(args)?);
             }
@@ -146,8 +146,8 @@ impl<'a> Query<'a> {
         Ok(())
     }
 
-    fn check(&self, form: Form, command: &[u8]) -> Result {
-        let is_search = matches!(form, Form::Search { .. });
+    fn check(&self, form: Grammar, command: &[u8]) -> Result {
+        let is_search = matches!(form, Grammar::Search { .. });
         let lacks = |choice: &str| {
             Error::quoting(
                 &format!("ERR exactly one of {choice} can be specified for "),
@@ -173,21 +173,21 @@ impl<'a> Query<'a> {
     }
 }
 
-fn parse_circle(args: &mut Args) -> Result<(Shape, Unit)> {
+fn parse_circle(args: &mut Args) -> Result<(SearchShape, Unit)> {
     let radius = args.double_or(Error::new("ERR need numeric radius"))?;
     if radius < 0.0 {
         return Err(Error::new("ERR radius cannot be negative"));
     }
     let unit = Unit::parse(args)?;
-    Ok((Shape::Circle { radius: unit.to_meters(radius) }, unit))
+    Ok((SearchShape::Circle { radius: unit.to_meters(radius) }, unit))
 }
 
-fn parse_box(args: &mut Args) -> Result<(Shape, Unit)> {
+fn parse_box(args: &mut Args) -> Result<(SearchShape, Unit)> {
     let width = args.double_or(Error::new("ERR need numeric width"))?;
     let height = args.double_or(Error::new("ERR need numeric height"))?;
     if width < 0.0 || height < 0.0 {
         return Err(Error::new("ERR height or width cannot be negative"));
     }
     let unit = Unit::parse(args)?;
-    Ok((Shape::Box { width: unit.to_meters(width), height: unit.to_meters(height) }, unit))
+    Ok((SearchShape::Box { width: unit.to_meters(width), height: unit.to_meters(height) }, unit))
 }

@@ -1,80 +1,83 @@
 //! Searching an area: GEOSEARCH, GEOSEARCHSTORE, and the GEORADIUS commands that came before them.
 
-use super::query::{Details, Form, Query};
+use super::query::{Details, GeoQuery, Grammar};
 use super::{Unit, reply_with_distance, reply_with_point};
+use crate::collections::PackLimits;
 use crate::commands::prelude::*;
 use crate::commands::table::Extent;
 use crate::resp::Request;
-use crate::types::geo::{Area, Found};
-use crate::types::sorted_set::{self, Order};
-use crate::types::{PackLimits, SortedSet};
+use crate::values::SortedSet;
+use crate::values::geo::{Area, Candidate};
+use crate::values::sorted_set::{self, Order};
 
 pub fn commands() -> Vec<Command> {
     vec![
         Command::new("geosearch", -7, READONLY, |call| {
-            search(call, Form::Search { destination: None })
+            search(call, Grammar::Search { destination: None })
         })
         .key(1, RO | ACCESS)
-        .docs(
-            "6.2.0",
-            "key (FROMMEMBER member|FROMLONLAT (longitude:float latitude:float)) \
-                 (BYRADIUS radius:float (M|KM|FT|MI)|BYBOX width:float height:float (M|KM|FT|MI)) \
-                 [ASC|DESC] [COUNT count:int [ANY]] [WITHCOORD] [WITHDIST] [WITHHASH]",
-            "Returns the members within a circle or a box.",
-        ),
+        .since("6.2.0")
+        .syntax(
+            "key (FROMMEMBER member|FROMLONLAT (longitude:float latitude:float)) (BYRADIUS \
+             radius:float (M|KM|FT|MI)|BYBOX width:float height:float (M|KM|FT|MI)) [ASC|DESC] \
+             [COUNT count:int [ANY]] [WITHCOORD] [WITHDIST] [WITHHASH]",
+        )
+        .summary("Returns the members within a circle or a box."),
         Command::new("geosearchstore", -8, WRITE | DENYOOM, geosearchstore)
             .key(1, OW | UPDATE)
             .key(2, RO | ACCESS)
-            .docs(
-                "6.2.0",
+            .since("6.2.0")
+            .syntax(
                 "destination:key source:key \
                  (FROMMEMBER member|FROMLONLAT (longitude:float latitude:float)) \
                  (BYRADIUS radius:float (M|KM|FT|MI)|BYBOX width:float height:float (M|KM|FT|MI)) \
                  [ASC|DESC] [COUNT count:int [ANY]] [STOREDIST]",
-                "Stores the members within a circle or a box.",
-            ),
+            )
+            .summary("Stores the members within a circle or a box."),
         Command::new("georadius", -6, WRITE | DENYOOM, |call| {
-            search(call, Form::Radius { by_member: false, may_store: true })
+            search(call, Grammar::Radius { by_member: false, may_store: true })
         })
         .key(1, RO | ACCESS)
         .storing::<6>()
-        .docs(
-            "3.2.0",
+        .since("3.2.0")
+        .syntax(
             "key longitude:float latitude:float radius:float (M|KM|FT|MI) [WITHCOORD] [WITHDIST] \
              [WITHHASH] [COUNT count:int [ANY]] [ASC|DESC] [STORE key|STOREDIST key]",
-            "Returns or stores the members within a distance of a point.",
-        ),
+        )
+        .summary("Returns or stores the members within a distance of a point."),
         Command::new("georadius_ro", -6, READONLY, |call| {
-            search(call, Form::Radius { by_member: false, may_store: false })
+            search(call, Grammar::Radius { by_member: false, may_store: false })
         })
         .key(1, RO | ACCESS)
-        .docs(
-            "3.2.10",
+        .since("3.2.10")
+        .syntax(
             "key longitude:float latitude:float radius:float (M|KM|FT|MI) [WITHCOORD] [WITHDIST] \
              [WITHHASH] [COUNT count:int [ANY]] [ASC|DESC]",
-            "As GEORADIUS, but never stores.",
-        ),
+        )
+        .summary("As GEORADIUS, but never stores."),
         Command::new("georadiusbymember", -5, WRITE | DENYOOM, |call| {
-            search(call, Form::Radius { by_member: true, may_store: true })
+            search(call, Grammar::Radius { by_member: true, may_store: true })
         })
         .key(1, RO | ACCESS)
         .storing::<5>()
-        .docs(
-            "3.2.0",
+        .prefetches_member(2)
+        .since("3.2.0")
+        .syntax(
             "key member radius:float (M|KM|FT|MI) [WITHCOORD] [WITHDIST] [WITHHASH] \
              [COUNT count:int [ANY]] [ASC|DESC] [STORE key|STOREDIST key]",
-            "Returns or stores the members within a distance of one of them.",
-        ),
+        )
+        .summary("Returns or stores the members within a distance of one of them."),
         Command::new("georadiusbymember_ro", -5, READONLY, |call| {
-            search(call, Form::Radius { by_member: true, may_store: false })
+            search(call, Grammar::Radius { by_member: true, may_store: false })
         })
         .key(1, RO | ACCESS)
-        .docs(
-            "3.2.10",
+        .prefetches_member(2)
+        .since("3.2.10")
+        .syntax(
             "key member radius:float (M|KM|FT|MI) [WITHCOORD] [WITHDIST] [WITHHASH] \
              [COUNT count:int [ANY]] [ASC|DESC]",
-            "As GEORADIUSBYMEMBER, but never stores.",
-        ),
+        )
+        .summary("As GEORADIUSBYMEMBER, but never stores."),
     ]
 }
 
@@ -112,13 +115,13 @@ fn key_after(keyword: &[u8], from: usize, request: Request) -> Option<usize> {
 
 fn geosearchstore(call: &mut Call) -> Result {
     let destination = Some(call.args.key()?);
-    search(call, Form::Search { destination })
+    search(call, Grammar::Search { destination })
 }
 
-fn search<'a>(call: &mut Call<'a, '_>, form: Form<'a>) -> Result {
-    let limits = call.db.config().sorted_set_packing;
-    let set = call.db.read::<SortedSet>(call.args.key()?)?;
-    let query = Query::parse(&mut call.args, form, set)?;
+fn search<'a>(call: &mut Call<'a, '_>, form: Grammar<'a>) -> Result {
+    let limits = call.txn.config().sorted_set_packing;
+    let set = call.txn.read::<SortedSet>(call.args.key()?)?;
+    let query = GeoQuery::parse(&mut call.args, form, set)?;
     let (found, unit) = match set.zip(query.area()) {
         Some((set, (area, unit))) => (select(set, area, &query), unit),
         None => (Vec::new(), Unit::METER),
@@ -131,13 +134,13 @@ fn search<'a>(call: &mut Call<'a, '_>, form: Form<'a>) -> Result {
     let result = collect(&found, query.stores_distances.then_some(unit), limits);
     call.reply.count(result.len());
     let event =
-        if matches!(form, Form::Search { .. }) { "geosearchstore" } else { "georadiusstore" };
-    call.db.store(destination, result, Event::sorted_set(event));
+        if matches!(form, Grammar::Search { .. }) { "geosearchstore" } else { "georadiusstore" };
+    call.txn.store(destination, result, Event::sorted_set(event));
     Ok(())
 }
 
 /// A COUNT without ANY asks for the nearest, unless it says otherwise.
-fn select<'s>(set: &'s SortedSet, area: Area, query: &Query) -> Vec<Found<'s>> {
+fn select<'s>(set: &'s SortedSet, area: Area, query: &GeoQuery) -> Vec<Candidate<'s>> {
     let count = query.count.unwrap_or(usize::MAX);
     let mut found =
         Vec::from_iter(area.search(set).take(if query.takes_any { count } else { usize::MAX }));
@@ -152,7 +155,7 @@ fn select<'s>(set: &'s SortedSet, area: Area, query: &Query) -> Vec<Found<'s>> {
     found
 }
 
-fn describe(reply: &mut Reply, found: &Found, details: Details, unit: Unit) {
+fn describe(reply: &mut Reply, found: &Candidate, details: Details, unit: Unit) {
     if !details.is_empty() {
         reply.array(1 + details.iter().count());
     }
@@ -169,8 +172,8 @@ fn describe(reply: &mut Reply, found: &Found, details: Details, unit: Unit) {
 }
 
 /// With a unit, the scores are the distances in it.
-fn collect(found: &[Found], unit: Option<Unit>, limits: PackLimits) -> SortedSet {
-    let score = |found: &Found| unit.map_or(found.score, |unit| unit.measure(found.meters));
+fn collect(found: &[Candidate], unit: Option<Unit>, limits: PackLimits) -> SortedSet {
+    let score = |found: &Candidate| unit.map_or(found.score, |unit| unit.measure(found.meters));
     let mut members = Vec::from_iter(found.iter().map(|found| (found.member, score(found))));
     sorted_set::sort(&mut members);
     SortedSet::from_sorted(members, limits)

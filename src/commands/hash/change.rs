@@ -4,9 +4,9 @@ use smallvec::SmallVec;
 
 use crate::clock::UnixMillis;
 use crate::commands::prelude::*;
-use crate::keyspace::Slot;
-use crate::types::Hash;
-use crate::types::hash::Field;
+use crate::keyspace::KeyHandle;
+use crate::values::Hash;
+use crate::values::hash::Field;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Change {
@@ -26,12 +26,12 @@ impl Change {
     /// it lets through. Returns how many changed.
     pub fn apply<'a>(
         self,
-        slot: &mut Slot,
+        handle: &mut KeyHandle,
         names: impl Iterator<Item = &'a [u8]>,
         mut admits: impl FnMut(Option<Field>) -> bool,
     ) -> Result<usize> {
         let mut missing = Hash::default();
-        let hash = slot.get::<Hash>()?.unwrap_or(&mut missing);
+        let hash = handle.get::<Hash>()?.unwrap_or(&mut missing);
         let mut changed = SmallVec::<[&[u8]; 8]>::new();
         for name in names {
             let field = hash.get(name);
@@ -45,7 +45,7 @@ impl Change {
             }
         }
         if !changed.is_empty() {
-            self.report(slot, &changed);
+            self.report(handle, &changed);
         }
         Ok(changed.len())
     }
@@ -54,15 +54,15 @@ impl Change {
         self != Self::Persist || field.deadline.is_some()
     }
 
-    fn report(self, slot: &mut Slot, names: &[&[u8]]) {
-        let (key, count) = (slot.key(), names.len());
+    fn report(self, handle: &mut KeyHandle, names: &[&[u8]]) {
+        let (key, count) = (handle.key(), names.len());
         let event = match self {
             Self::Delete | Self::ExpireNow => "hdel",
             Self::ExpireAt(_) => "hexpire",
             Self::Persist => "hpersist",
         };
-        slot.changed_fields(Event::hash(event), names.iter());
-        slot.journal(|effect| {
+        handle.changed_fields(Event::hash(event), names.iter());
+        handle.journal(|effect| {
             let head = match self {
                 Self::Delete | Self::ExpireNow => {
                     return effect.word("HDEL").word(key).words(names);
@@ -73,13 +73,13 @@ impl Change {
             head.word("FIELDS").number(count).words(names)
         });
         if self == Self::ExpireNow {
-            slot.count_fields_as_expired(count);
+            handle.count_fields_as_expired(count);
         }
     }
 }
 
 /// Readies the hash, if there is one, for a command that is about deadlines.
-pub fn allow_deadlines(slot: &mut Slot) -> Result {
-    slot.get()?.into_iter().for_each(Hash::allow_deadlines);
+pub fn allow_deadlines(handle: &mut KeyHandle) -> Result {
+    handle.get()?.into_iter().for_each(Hash::allow_deadlines);
     Ok(())
 }

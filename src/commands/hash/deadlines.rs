@@ -1,11 +1,11 @@
 //! Commands that set, read or clear the deadlines of fields.
 
 use super::change::{Change, allow_deadlines};
-use super::options::{self, Dialect, Options};
+use super::options::{self, FieldOptions, Grammar};
 use crate::clock::UnixMillis;
 use crate::commands::lifetime::TimeForm;
 use crate::commands::prelude::*;
-use crate::types::Hash;
+use crate::values::Hash;
 
 // What these commands answer for each field.
 const NO_SUCH_FIELD: i64 = -2;
@@ -21,62 +21,60 @@ pub fn commands() -> Vec<Command> {
     let reader =
         |name, handler| Command::new(name, -5, READONLY | FAST, handler).key(1, RO | ACCESS);
     vec![
-        writer("hexpire", -6, |call| hexpire(call, TimeForm::Seconds)).docs(
-            "7.4.0",
-            "key seconds:int [NX|XX|GT|LT] FIELDS (numfields:int field...)",
-            "Makes fields expire after some seconds.",
-        ),
-        writer("hpexpire", -6, |call| hexpire(call, TimeForm::Millis)).docs(
-            "7.4.0",
-            "key milliseconds:int [NX|XX|GT|LT] FIELDS (numfields:int field...)",
-            "Makes fields expire after some milliseconds.",
-        ),
-        writer("hexpireat", -6, |call| hexpire(call, TimeForm::UnixSeconds)).docs(
-            "7.4.0",
-            "key unix-time-seconds:time [NX|XX|GT|LT] FIELDS (numfields:int field...)",
-            "Makes fields expire at a Unix time in seconds.",
-        ),
-        writer("hpexpireat", -6, |call| hexpire(call, TimeForm::UnixMillis)).docs(
-            "7.4.0",
-            "key unix-time-milliseconds:time [NX|XX|GT|LT] FIELDS (numfields:int field...)",
-            "Makes fields expire at a Unix time in milliseconds.",
-        ),
-        writer("hpersist", -5, hpersist).docs("7.4.0", FIELDS, "Clears the deadlines of fields."),
-        reader("httl", |call| httl(call, TimeForm::Seconds)).tips("nondeterministic_output").docs(
-            "7.4.0",
-            FIELDS,
-            "Returns the seconds that fields have left.",
-        ),
-        reader("hpttl", |call| httl(call, TimeForm::Millis)).tips("nondeterministic_output").docs(
-            "7.4.0",
-            FIELDS,
-            "Returns the milliseconds that fields have left.",
-        ),
-        reader("hexpiretime", |call| httl(call, TimeForm::UnixSeconds)).docs(
-            "7.4.0",
-            FIELDS,
-            "Returns the deadlines of fields as Unix times in seconds.",
-        ),
-        reader("hpexpiretime", |call| httl(call, TimeForm::UnixMillis)).docs(
-            "7.4.0",
-            FIELDS,
-            "Returns the deadlines of fields as Unix times in milliseconds.",
-        ),
+        writer("hexpire", -6, |call| hexpire(call, TimeForm::Seconds))
+            .since("7.4.0")
+            .syntax("key seconds:int [NX|XX|GT|LT] FIELDS (numfields:int field...)")
+            .summary("Makes fields expire after some seconds."),
+        writer("hpexpire", -6, |call| hexpire(call, TimeForm::Millis))
+            .since("7.4.0")
+            .syntax("key milliseconds:int [NX|XX|GT|LT] FIELDS (numfields:int field...)")
+            .summary("Makes fields expire after some milliseconds."),
+        writer("hexpireat", -6, |call| hexpire(call, TimeForm::UnixSeconds))
+            .since("7.4.0")
+            .syntax("key unix-time-seconds:time [NX|XX|GT|LT] FIELDS (numfields:int field...)")
+            .summary("Makes fields expire at a Unix time in seconds."),
+        writer("hpexpireat", -6, |call| hexpire(call, TimeForm::UnixMillis))
+            .since("7.4.0")
+            .syntax("key unix-time-milliseconds:time [NX|XX|GT|LT] FIELDS (numfields:int field...)")
+            .summary("Makes fields expire at a Unix time in milliseconds."),
+        writer("hpersist", -5, hpersist)
+            .since("7.4.0")
+            .syntax(FIELDS)
+            .summary("Clears the deadlines of fields."),
+        reader("httl", |call| httl(call, TimeForm::Seconds))
+            .tips("nondeterministic_output")
+            .since("7.4.0")
+            .syntax(FIELDS)
+            .summary("Returns the seconds that fields have left."),
+        reader("hpttl", |call| httl(call, TimeForm::Millis))
+            .tips("nondeterministic_output")
+            .since("7.4.0")
+            .syntax(FIELDS)
+            .summary("Returns the milliseconds that fields have left."),
+        reader("hexpiretime", |call| httl(call, TimeForm::UnixSeconds))
+            .since("7.4.0")
+            .syntax(FIELDS)
+            .summary("Returns the deadlines of fields as Unix times in seconds."),
+        reader("hpexpiretime", |call| httl(call, TimeForm::UnixMillis))
+            .since("7.4.0")
+            .syntax(FIELDS)
+            .summary("Returns the deadlines of fields as Unix times in milliseconds."),
     ]
 }
 
 fn hexpire(call: &mut Call, form: TimeForm) -> Result {
     let key = call.args.key()?;
-    call.db.write(key, |slot| {
-        slot.get::<Hash>()?;
-        let deadline = options::deadline(&mut call.args, form, call.command, slot.now())?;
-        let options = Options::parse(&mut call.args, Dialect::Hexpire, call.command, slot.now())?;
-        let change = Change::to_deadline(deadline, slot.expiry_time());
+    call.txn.write(key, |handle| {
+        handle.get::<Hash>()?;
+        let deadline = options::deadline(&mut call.args, form, call.command, handle.now())?;
+        let options =
+            FieldOptions::parse(&mut call.args, Grammar::Hexpire, call.command, handle.now())?;
+        let change = Change::to_deadline(deadline, handle.expiry_time());
         let success = if change == Change::ExpireNow { DELETED } else { CHANGED };
 
-        allow_deadlines(slot)?;
+        allow_deadlines(handle)?;
         call.reply.array(options.fields.len());
-        change.apply(slot, options.fields, |field| {
+        change.apply(handle, options.fields, |field| {
             let admits = |old| options.condition.is_none_or(|it| it.admits(old, deadline));
             let outcome = match field {
                 None => NO_SUCH_FIELD,
@@ -91,12 +89,12 @@ fn hexpire(call: &mut Call, form: TimeForm) -> Result {
 }
 
 fn hpersist(call: &mut Call) -> Result {
-    let (key, now) = (call.args.key()?, call.db.expiry_time());
-    call.db.write(key, |slot| {
-        slot.get::<Hash>()?;
+    let (key, now) = (call.args.key()?, call.txn.expiry_time());
+    call.txn.write(key, |handle| {
+        handle.get::<Hash>()?;
         let names = options::only_fields(&mut call.args)?;
         call.reply.array(names.len());
-        Change::Persist.apply(slot, names, |field| {
+        Change::Persist.apply(handle, names, |field| {
             let outcome = match field.filter(|field| field.is_live(now)) {
                 None => NO_SUCH_FIELD,
                 Some(field) => field.deadline.map_or(NO_DEADLINE, |_| CHANGED),
@@ -109,8 +107,8 @@ fn hpersist(call: &mut Call) -> Result {
 }
 
 fn httl(call: &mut Call, form: TimeForm) -> Result {
-    let (key, now) = (call.args.key()?, call.db.now());
-    let hash = call.db.read::<Hash>(key)?;
+    let (key, now) = (call.args.key()?, call.txn.now());
+    let hash = call.txn.read::<Hash>(key)?;
     let names = options::only_fields(&mut call.args)?;
     call.reply.array(names.len());
     for name in names {

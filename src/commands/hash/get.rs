@@ -3,20 +3,51 @@
 use std::iter;
 
 use super::change::{Change, allow_deadlines};
-use super::options::{self, Dialect, Expiry, Options};
+use super::options::{self, Expiry, FieldOptions, Grammar};
 use crate::commands::prelude::*;
-use crate::keyspace::Slot;
-use crate::types::Hash;
+use crate::keyspace::KeyHandle;
+use crate::values::Hash;
 
 pub fn commands() -> Vec<Command> {
     let reader = |name, arity, handler| Command::new(name, arity, READONLY | FAST, handler);
     vec![
-        reader("hget", 3, hget).key(1, RO | ACCESS).docs("2.0.0", "key field", "Returns a field's value."),
-        reader("hmget", -3, hmget).key(1, RO | ACCESS).docs("2.0.0", "key field...", "Returns the values of several fields."),
-        reader("hexists", 3, hexists).key(1, RO).docs("2.0.0", "key field", "Tells whether a hash has a field."),
-        reader("hstrlen", 3, hstrlen).key(1, RO).docs("3.2.0", "key field", "Returns the length of a field's value in bytes."),
-        Command::new("hgetdel", -5, WRITE | FAST, hgetdel).key(1, RW | ACCESS | DELETE).docs("8.0.0", "key FIELDS (numfields:int field...)", "Returns the values of fields, and deletes those fields."),
-        Command::new("hgetex", -5, WRITE | FAST, hgetex).key(1, RW | ACCESS | UPDATE).docs("8.0.0", "key [EX seconds:int|PX milliseconds:int|EXAT unix-time-seconds:time|PXAT unix-time-milliseconds:time|PERSIST] FIELDS (numfields:int field...)", "Returns the values of fields, and changes when they expire."),
+        reader("hget", 3, hget)
+            .key(1, RO | ACCESS)
+            .prefetches_member(2)
+            .since("2.0.0")
+            .syntax("key field")
+            .summary("Returns a field's value."),
+        reader("hmget", -3, hmget)
+            .key(1, RO | ACCESS)
+            .prefetches_member(2)
+            .since("2.0.0")
+            .syntax("key field...")
+            .summary("Returns the values of several fields."),
+        reader("hexists", 3, hexists)
+            .key(1, RO)
+            .prefetches_member(2)
+            .since("2.0.0")
+            .syntax("key field")
+            .summary("Tells whether a hash has a field."),
+        reader("hstrlen", 3, hstrlen)
+            .key(1, RO)
+            .prefetches_member(2)
+            .since("3.2.0")
+            .syntax("key field")
+            .summary("Returns the length of a field's value in bytes."),
+        Command::new("hgetdel", -5, WRITE | FAST, hgetdel)
+            .key(1, RW | ACCESS | DELETE)
+            .since("8.0.0")
+            .syntax("key FIELDS (numfields:int field...)")
+            .summary("Returns the values of fields, and deletes those fields."),
+        Command::new("hgetex", -5, WRITE | FAST, hgetex)
+            .key(1, RW | ACCESS | UPDATE)
+            .since("8.0.0")
+            .syntax(
+                "key [EX seconds:int|PX milliseconds:int|EXAT unix-time-seconds:time|PXAT \
+                 unix-time-milliseconds:time|PERSIST] FIELDS (numfields:int field...)",
+            )
+            .summary("Returns the values of fields, and changes when they expire."),
     ]
 }
 
@@ -44,7 +75,7 @@ fn read_field(call: &mut Call, answer: impl Fn(&mut Reply, Option<&[u8]>)) -> Re
     read_fields(call, key, iter::once(name), answer)
 }
 
-/// Answers for each name. A field that is overdue counts as missing, and expires.
+/// Answers for each name. A field that is expired counts as missing, and expires.
 #[inline]
 fn read_fields<'a>(
     call: &mut Call,
@@ -52,53 +83,54 @@ fn read_fields<'a>(
     names: impl Iterator<Item = &'a [u8]> + Clone,
     answer: impl Fn(&mut Reply, Option<&[u8]>),
 ) -> Result {
-    let (now, hash) = (call.db.now(), call.db.read::<Hash>(key)?);
-    let mut has_met_overdue = false;
+    let (now, hash) = (call.txn.now(), call.txn.read::<Hash>(key)?);
+    let mut has_met_expired = false;
     for name in names.clone() {
         let mut field = hash.and_then(|hash| hash.get(name));
-        has_met_overdue |= field.take_if(|field| !field.is_live(now)).is_some();
+        has_met_expired |= field.take_if(|field| !field.is_live(now)).is_some();
         answer(call.reply, field.map(|field| field.value));
     }
-    if has_met_overdue {
-        call.db.expire_named_fields(key, names);
+    if has_met_expired {
+        call.txn.expire_named_fields(key, names);
     }
     Ok(())
 }
 
 fn hgetdel(call: &mut Call) -> Result {
     let key = call.args.key()?;
-    call.db.write(key, |slot| {
-        slot.get::<Hash>()?;
+    call.txn.write(key, |handle| {
+        handle.get::<Hash>()?;
         let names = options::only_fields(&mut call.args)?;
-        read_and_change(slot, names, Some(Change::Delete), call.reply)
+        read_and_change(handle, names, Some(Change::Delete), call.reply)
     })
 }
 
 fn hgetex(call: &mut Call) -> Result {
     let key = call.args.key()?;
-    call.db.write(key, |slot| {
-        slot.get::<Hash>()?;
-        let options = Options::parse(&mut call.args, Dialect::Hgetex, call.command, slot.now())?;
+    call.txn.write(key, |handle| {
+        handle.get::<Hash>()?;
+        let options =
+            FieldOptions::parse(&mut call.args, Grammar::Hgetex, call.command, handle.now())?;
         let change = options.expiry.map(|expiry| match expiry {
-            Expiry::Set(deadline) => Change::to_deadline(deadline, slot.expiry_time()),
+            Expiry::Set(deadline) => Change::to_deadline(deadline, handle.expiry_time()),
             Expiry::Keyword => Change::Persist,
         });
         if change.is_some() {
-            allow_deadlines(slot)?;
+            allow_deadlines(handle)?;
         }
-        read_and_change(slot, options.fields, change, call.reply)
+        read_and_change(handle, options.fields, change, call.reply)
     })
 }
 
 fn read_and_change(
-    slot: &mut Slot,
+    handle: &mut KeyHandle,
     names: Args,
     change: Option<Change>,
     reply: &mut Reply,
 ) -> Result {
-    slot.expire_named_fields(names.clone());
+    handle.expire_named_fields(names.clone());
     reply.array(names.len());
-    change.unwrap_or(Change::Persist).apply(slot, names, |field| {
+    change.unwrap_or(Change::Persist).apply(handle, names, |field| {
         reply.bulk_or_null(field.map(|field| field.value));
         change.is_some()
     })?;

@@ -5,50 +5,50 @@ use std::borrow::Cow;
 use crate::commands::prelude::*;
 use crate::commands::sampling::{Population, Sample};
 use crate::commands::scan::{self, ScanOptions};
-use crate::types::Hash;
-use crate::types::hash::Field;
+use crate::values::Hash;
+use crate::values::hash::Field;
 
 pub fn commands() -> Vec<Command> {
     let row =
         |name, arity, handler| Command::new(name, arity, READONLY, handler).key(1, RO | ACCESS);
     let (in_any_order, varies) = ("nondeterministic_output_order", "nondeterministic_output");
     vec![
-        Command::new("hlen", 2, READONLY | FAST, hlen).key(1, RO).docs(
-            "2.0.0",
-            "key",
-            "Returns the number of fields in a hash.",
-        ),
-        row("hgetall", 2, hgetall).tips(in_any_order).docs(
-            "2.0.0",
-            "key",
-            "Returns every field of a hash with its value.",
-        ),
-        row("hkeys", 2, hkeys).tips(in_any_order).docs(
-            "2.0.0",
-            "key",
-            "Returns the name of every field of a hash.",
-        ),
-        row("hvals", 2, hvals).tips(in_any_order).docs(
-            "2.0.0",
-            "key",
-            "Returns every value in a hash.",
-        ),
-        row("hscan", -3, hscan).tips(varies).docs(
-            "2.8.0",
-            "key cursor:int [MATCH pattern:pattern] [COUNT count:int] [NOVALUES]",
-            "Goes through a hash, a page at a time.",
-        ),
-        row("hrandfield", -2, hrandfield).tips(varies).docs(
-            "6.2.0",
-            "key [count:int [WITHVALUES]]",
-            "Returns fields drawn at random.",
-        ),
+        Command::new("hlen", 2, READONLY | FAST, hlen)
+            .key(1, RO)
+            .since("2.0.0")
+            .syntax("key")
+            .summary("Returns the number of fields in a hash."),
+        row("hgetall", 2, hgetall)
+            .tips(in_any_order)
+            .since("2.0.0")
+            .syntax("key")
+            .summary("Returns every field of a hash with its value."),
+        row("hkeys", 2, hkeys)
+            .tips(in_any_order)
+            .since("2.0.0")
+            .syntax("key")
+            .summary("Returns the name of every field of a hash."),
+        row("hvals", 2, hvals)
+            .tips(in_any_order)
+            .since("2.0.0")
+            .syntax("key")
+            .summary("Returns every value in a hash."),
+        row("hscan", -3, hscan)
+            .tips(varies)
+            .since("2.8.0")
+            .syntax("key cursor:int [MATCH pattern:pattern] [COUNT count:int] [NOVALUES]")
+            .summary("Goes through a hash, a page at a time."),
+        row("hrandfield", -2, hrandfield)
+            .tips(varies)
+            .since("6.2.0")
+            .syntax("key [count:int [WITHVALUES]]")
+            .summary("Returns fields drawn at random."),
     ]
 }
 
 fn hlen(call: &mut Call) -> Result {
     let key = call.args.key()?;
-    call.reply.count(call.db.read(key)?.map_or(0, Hash::len));
+    call.reply.count(call.txn.read(key)?.map_or(0, Hash::len));
     Ok(())
 }
 
@@ -69,17 +69,17 @@ fn list(
     header: fn(&mut Reply, usize),
     write: impl Fn(&mut Reply, Field),
 ) -> Result {
-    let (key, now, missing) = (call.args.key()?, call.db.now(), Hash::default());
-    let hash = call.db.read(key)?.unwrap_or(&missing);
+    let (key, now, missing) = (call.args.key()?, call.txn.now(), Hash::default());
+    let hash = call.txn.read(key)?.unwrap_or(&missing);
     let live = || hash.iter().filter(|field| field.is_live(now));
-    header(call.reply, if hash.has_overdue_fields(now) { live().count() } else { hash.len() });
+    header(call.reply, if hash.has_expired_fields(now) { live().count() } else { hash.len() });
     live().for_each(|field| write(call.reply, field));
     Ok(())
 }
 
 fn hscan(call: &mut Call) -> Result {
-    let (key, cursor, now) = (call.args.key()?, scan::cursor(&mut call.args)?, call.db.now());
-    let Some(hash) = call.db.read::<Hash>(key)? else {
+    let (key, cursor, now) = (call.args.key()?, scan::cursor(&mut call.args)?, call.txn.now());
+    let Some(hash) = call.txn.read::<Hash>(key)? else {
         scan::reply_with_page(call.reply, |_| (0, 0));
         return Ok(());
     };
@@ -102,12 +102,12 @@ fn hrandfield(call: &mut Call) -> Result {
     let sample = (!call.args.is_empty()).then(|| Sample::parse(&mut call.args)).transpose()?;
     let with_values =
         sample.map_or(Ok(false), |sample| sample.parse_doubling(&mut call.args, "WITHVALUES"))?;
-    // Drawing around overdue fields would be slow on every call; deleting them is slow only once.
-    call.db.expire_all_fields(key);
-    let (now, missing) = (call.db.now(), Hash::default());
-    let mut hash = Cow::Borrowed(call.db.read(key)?.unwrap_or(&missing));
+    // Drawing around expired fields would be slow on every call; deleting them is slow only once.
+    call.txn.expire_all_fields(key);
+    let (now, missing) = (call.txn.now(), Hash::default());
+    let mut hash = Cow::Borrowed(call.txn.read(key)?.unwrap_or(&missing));
     // A replica may not delete them, so it draws from a copy.
-    while hash.has_overdue_fields(now) && hash.to_mut().pop_overdue(now).is_some() {}
+    while hash.has_expired_fields(now) && hash.to_mut().pop_expired(now).is_some() {}
     let hash = &*hash;
     let Some(sample) = sample else {
         call.reply.bulk_or_null(hash.random().map(|field| field.name));
@@ -116,7 +116,7 @@ fn hrandfield(call: &mut Call) -> Result {
 
     let (size, in_pairs) = (sample.size(hash.len()), with_values && call.reply.is_resp3());
     call.reply.array(if with_values && !in_pairs { 2 * size } else { size });
-    sample.draw(Fields { hash, with_values }, |field| {
+    sample.draw(LiveFields { hash, with_values }, |field| {
         if in_pairs {
             call.reply.array(2);
         }
@@ -131,12 +131,12 @@ fn write_field(reply: &mut Reply, field: Field, with_value: bool) {
     }
 }
 
-struct Fields<'a> {
+struct LiveFields<'a> {
     hash: &'a Hash,
     with_values: bool,
 }
 
-impl<'a> Population for Fields<'a> {
+impl<'a> Population for LiveFields<'a> {
     type Item = Field<'a>;
 
     fn len(&self) -> usize {

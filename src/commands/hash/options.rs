@@ -3,7 +3,7 @@
 use crate::clock::UnixMillis;
 use crate::commands::lifetime::{Condition, TimeForm, invalid_expire_time};
 use crate::commands::prelude::*;
-use crate::types::hash::LATEST_DEADLINE;
+use crate::values::hash::LATEST_DEADLINE;
 
 /// Reads the clause of a command that has no options.
 pub fn only_fields<'a>(args: &mut Args<'a>) -> Result<Args<'a>> {
@@ -36,7 +36,7 @@ pub fn deadline(
 
 /// Which options a command knows, and how it words its errors.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Dialect {
+pub enum Grammar {
     Hexpire,
     Hgetex,
     Hsetex,
@@ -49,7 +49,7 @@ pub enum Expiry {
     Keyword,
 }
 
-pub struct Options<'a> {
+pub struct FieldOptions<'a> {
     /// The names. For HSETEX, each is followed by its value.
     pub fields: Args<'a>,
     pub expiry: Option<Expiry>,
@@ -58,11 +58,11 @@ pub struct Options<'a> {
     pub must_exist: Option<bool>,
 }
 
-impl<'a> Options<'a> {
+impl<'a> FieldOptions<'a> {
     /// The options may come before the clause or after it.
     pub fn parse(
         args: &mut Args<'a>,
-        dialect: Dialect,
+        dialect: Grammar,
         command: &Command,
         now: UnixMillis,
     ) -> Result<Self> {
@@ -74,20 +74,20 @@ impl<'a> Options<'a> {
                     return Err(Error::new("ERR FIELDS keyword specified multiple times"));
                 }
                 (b"FIELDS", _) => fields = Some(dialect.fields(args, command)?),
-                (word, Dialect::Hexpire) if let Some(new) = Condition::of_option(word) => {
+                (word, Grammar::Hexpire) if let Some(new) = Condition::of_option(word) => {
                     has_conflict |= condition.replace(new).is_some_and(|old| old != new);
                 }
-                (b"FNX" | b"FXX", Dialect::Hsetex) => {
+                (b"FNX" | b"FXX", Grammar::Hsetex) => {
                     if must_exist.replace(&*option == b"FXX").is_some() {
                         return Err(Error::new(
                             "ERR Only one of FXX or FNX arguments can be specified",
                         ));
                     }
                 }
-                (b"PERSIST", Dialect::Hgetex) | (b"KEEPTTL", Dialect::Hsetex) => {
+                (b"PERSIST", Grammar::Hgetex) | (b"KEEPTTL", Grammar::Hsetex) => {
                     dialect.refuse_second(expiry.replace(Expiry::Keyword))?;
                 }
-                (word, Dialect::Hgetex | Dialect::Hsetex)
+                (word, Grammar::Hgetex | Grammar::Hsetex)
                     if let Some(form) = TimeForm::of_option(word) =>
                 {
                     dialect.refuse_second(expiry)?;
@@ -107,7 +107,7 @@ impl<'a> Options<'a> {
     }
 }
 
-impl Dialect {
+impl Grammar {
     /// Reads the clause, after its keyword.
     fn fields<'a>(self, args: &mut Args<'a>, command: &Command) -> Result<Args<'a>> {
         let invalid_count = match self {

@@ -7,7 +7,7 @@ mod push;
 mod read;
 
 use super::prelude::*;
-use crate::types::list::{BlockLimit, End};
+use crate::values::list::{BlockLimit, End};
 
 pub fn commands() -> Vec<Command> {
     [push::commands(), pop::commands(), moving::commands(), read::commands(), edit::commands()]
@@ -18,7 +18,7 @@ pub fn commands() -> Vec<Command> {
 
 #[inline]
 fn block_limit(call: &Call) -> BlockLimit {
-    BlockLimit::new(call.db.config().list_block_size)
+    BlockLimit::new(call.txn.config().list_block_size)
 }
 
 fn parse_end(args: &mut Args) -> Result<End> {

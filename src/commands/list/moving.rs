@@ -7,8 +7,8 @@ use crate::commands::call::Wait;
 use crate::commands::popping::wait_for;
 use crate::commands::prelude::*;
 use crate::stats::Stat;
-use crate::types::List;
-use crate::types::list::End;
+use crate::values::List;
+use crate::values::list::End;
 
 pub fn commands() -> Vec<Command> {
     let row = |name, arity, flags, handler| {
@@ -17,26 +17,22 @@ pub fn commands() -> Vec<Command> {
             .key(2, RW | INSERT)
     };
     vec![
-        row("lmove", 5, Flags::empty(), lmove).docs(
-            "6.2.0",
-            "source:key destination:key (LEFT|RIGHT) (LEFT|RIGHT)",
-            "Moves an item from an end of one list to an end of another.",
-        ),
-        row("rpoplpush", 3, Flags::empty(), rpoplpush).docs(
-            "1.2.0",
-            "source:key destination:key",
-            "The old form of LMOVE with RIGHT LEFT.",
-        ),
-        row("blmove", 6, BLOCKING, blmove).docs(
-            "6.2.0",
-            "source:key destination:key (LEFT|RIGHT) (LEFT|RIGHT) timeout:float",
-            "As LMOVE, but waits for an item.",
-        ),
-        row("brpoplpush", 4, BLOCKING, brpoplpush).docs(
-            "2.2.0",
-            "source:key destination:key timeout:float",
-            "The old form of BLMOVE with RIGHT LEFT.",
-        ),
+        row("lmove", 5, Flags::empty(), lmove)
+            .since("6.2.0")
+            .syntax("source:key destination:key (LEFT|RIGHT) (LEFT|RIGHT)")
+            .summary("Moves an item from an end of one list to an end of another."),
+        row("rpoplpush", 3, Flags::empty(), rpoplpush)
+            .since("1.2.0")
+            .syntax("source:key destination:key")
+            .summary("The old form of LMOVE with RIGHT LEFT."),
+        row("blmove", 6, BLOCKING, blmove)
+            .since("6.2.0")
+            .syntax("source:key destination:key (LEFT|RIGHT) (LEFT|RIGHT) timeout:float")
+            .summary("As LMOVE, but waits for an item."),
+        row("brpoplpush", 4, BLOCKING, brpoplpush)
+            .since("2.2.0")
+            .syntax("source:key destination:key timeout:float")
+            .summary("The old form of BLMOVE with RIGHT LEFT."),
     ]
 }
 
@@ -86,7 +82,7 @@ impl<'a> Move<'a> {
         let mut arguments = Call::arguments(call.command, call.args.request());
         if self.attempt(call)? {
             let count = arguments.len() - 1;
-            call.db.journal(|effect| effect.word(plain_command).words(arguments.take(count)));
+            call.txn.journal(|effect| effect.word(plain_command).words(arguments.take(count)));
             return Ok(());
         }
         let source = arguments.split_off(1).ok_or(Error::SYNTAX)?;
@@ -95,7 +91,7 @@ impl<'a> Move<'a> {
 
     /// Says whether there was an item to move.
     fn attempt(&self, call: &mut Call) -> Result<bool> {
-        let Some(entry) = call.db.find(self.source) else { return Ok(false) };
+        let Some(entry) = call.txn.find(self.source) else { return Ok(false) };
         let source = entry.downcast::<List>().ok_or(Error::WRONG_TYPE)?;
         let item = SmallVec::<[u8; 128]>::from_slice(source.peek(self.from).unwrap_or_default());
         if self.source == self.destination {
@@ -110,12 +106,12 @@ impl<'a> Move<'a> {
     /// In one write, so that a list of one item is not deleted in between.
     fn rotate(&self, call: &mut Call, item: &[u8]) -> Result {
         let limit = block_limit(call);
-        call.db.write(self.source, |slot| {
-            let list = slot.get_or_create::<List>()?;
+        call.txn.write(self.source, |handle| {
+            let list = handle.get_or_create::<List>()?;
             list.discard(self.from, 1, limit);
             list.push(self.to, item, limit);
-            slot.changed(push::event(self.to));
-            slot.changed(pop::event(self.from));
+            handle.changed(push::event(self.to));
+            handle.changed(pop::event(self.from));
             Ok(())
         })
     }
@@ -123,13 +119,13 @@ impl<'a> Move<'a> {
     /// The push comes first, since it may be refused.
     fn transfer(&self, call: &mut Call, item: &[u8]) -> Result {
         let limit = block_limit(call);
-        call.db.write(self.destination, |slot| -> Result {
-            slot.get_or_create::<List>()?.push(self.to, item, limit);
-            slot.changed(push::event(self.to));
+        call.txn.write(self.destination, |handle| -> Result {
+            handle.get_or_create::<List>()?.push(self.to, item, limit);
+            handle.changed(push::event(self.to));
             Ok(())
         })?;
         // Redis counts the push and the pop as one change towards the next save.
-        call.db.counters().add(Stat::Changes, -1);
-        call.db.write(self.source, |slot| pop::discard(slot, self.from, 1, limit))
+        call.txn.counters().add(Stat::Changes, -1);
+        call.txn.write(self.source, |handle| pop::discard(handle, self.from, 1, limit))
     }
 }

@@ -3,46 +3,42 @@
 use super::block_limit;
 use crate::commands::popping::{self, PopEnd, blocking_multi_pop, blocking_pop, multi_pop};
 use crate::commands::prelude::*;
-use crate::keyspace::Slot;
-use crate::types::List;
-use crate::types::list::{BlockLimit, End};
+use crate::keyspace::KeyHandle;
+use crate::values::List;
+use crate::values::list::{BlockLimit, End};
 
 pub fn commands() -> Vec<Command> {
     vec![
         Command::new("lpop", -2, WRITE | FAST, |call| pop(call, End::Left))
             .key(1, RW | ACCESS | DELETE)
-            .docs("1.0.0", "key [count:int]", "Takes items from the head of a list."),
+            .since("1.0.0")
+            .syntax("key [count:int]")
+            .summary("Takes items from the head of a list."),
         Command::new("rpop", -2, WRITE | FAST, |call| pop(call, End::Right))
             .key(1, RW | ACCESS | DELETE)
-            .docs("1.0.0", "key [count:int]", "Takes items from the tail of a list."),
+            .since("1.0.0")
+            .syntax("key [count:int]")
+            .summary("Takes items from the tail of a list."),
         Command::new("blpop", -3, WRITE | BLOCKING, |call| blocking_pop(call, End::Left))
             .keys(1, -2, 1, RW | ACCESS | DELETE)
-            .docs(
-                "2.0.0",
-                "key... timeout:float",
-                "Takes the head of the first list that has one, or waits for it.",
-            ),
+            .since("2.0.0")
+            .syntax("key... timeout:float")
+            .summary("Takes the head of the first list that has one, or waits for it."),
         Command::new("brpop", -3, WRITE | BLOCKING, |call| blocking_pop(call, End::Right))
             .keys(1, -2, 1, RW | ACCESS | DELETE)
-            .docs(
-                "2.0.0",
-                "key... timeout:float",
-                "Takes the tail of the first list that has one, or waits for it.",
-            ),
+            .since("2.0.0")
+            .syntax("key... timeout:float")
+            .summary("Takes the tail of the first list that has one, or waits for it."),
         Command::new("lmpop", -4, WRITE, multi_pop::<End>)
             .counted_keys(1, 1, RW | ACCESS | DELETE)
-            .docs(
-                "7.0.0",
-                "numkeys:int key... (LEFT|RIGHT) [COUNT count:int]",
-                "Takes items from the first list that has any.",
-            ),
+            .since("7.0.0")
+            .syntax("numkeys:int key... (LEFT|RIGHT) [COUNT count:int]")
+            .summary("Takes items from the first list that has any."),
         Command::new("blmpop", -5, WRITE | BLOCKING, blocking_multi_pop::<End>)
             .counted_keys(2, 1, RW | ACCESS | DELETE)
-            .docs(
-                "7.0.0",
-                "timeout:float numkeys:int key... (LEFT|RIGHT) [COUNT count:int]",
-                "As LMPOP, but waits for items.",
-            ),
+            .since("7.0.0")
+            .syntax("timeout:float numkeys:int key... (LEFT|RIGHT) [COUNT count:int]")
+            .summary("As LMPOP, but waits for items."),
     ]
 }
 
@@ -86,34 +82,34 @@ impl PopEnd for End {
 #[inline]
 fn take_one(call: &mut Call, key: &[u8], end: End) -> Result {
     let limit = block_limit(call);
-    call.db.write(key, |slot| {
-        call.reply.bulk_or_null(slot.get::<List>()?.and_then(|list| list.peek(end)));
-        discard(slot, end, 1, limit)
+    call.txn.write(key, |handle| {
+        call.reply.bulk_or_null(handle.get::<List>()?.and_then(|list| list.peek(end)));
+        discard(handle, end, 1, limit)
     })
 }
 
 /// Replies with an array of the items, and returns their number.
 fn take_many(call: &mut Call, key: &[u8], end: End, most: usize) -> Result<usize> {
     let limit = block_limit(call);
-    call.db.write(key, |slot| {
-        let Some(list) = slot.get::<List>()? else {
+    call.txn.write(key, |handle| {
+        let Some(list) = handle.get::<List>()? else {
             call.reply.null_array();
             return Ok(0);
         };
         let count = most.min(list.len());
         call.reply.array(count);
         list.items(end).take(count).for_each(|item| call.reply.bulk(item));
-        discard(slot, end, count, limit)?;
+        discard(handle, end, count, limit)?;
         Ok(count)
     })
 }
 
 /// Drops items that have been read, and reports the pop.
 #[inline]
-pub fn discard(slot: &mut Slot, end: End, count: usize, limit: BlockLimit) -> Result {
-    if let Some(list) = slot.get::<List>()? {
+pub fn discard(handle: &mut KeyHandle, end: End, count: usize, limit: BlockLimit) -> Result {
+    if let Some(list) = handle.get::<List>()? {
         list.discard(end, count, limit);
-        slot.changed_items(event(end), count);
+        handle.changed_items(event(end), count);
     }
     Ok(())
 }

@@ -2,8 +2,8 @@
 
 use super::block_limit;
 use crate::commands::prelude::*;
-use crate::types::List;
-use crate::types::list::End;
+use crate::values::List;
+use crate::values::list::End;
 
 pub fn commands() -> Vec<Command> {
     vec![
@@ -11,22 +11,30 @@ pub fn commands() -> Vec<Command> {
             push(call, End::Left, IfMissing::Create)
         })
         .key(1, RW | INSERT)
-        .docs("1.0.0", "key element...", "Adds items to the head of a list, one by one."),
+        .since("1.0.0")
+        .syntax("key element...")
+        .summary("Adds items to the head of a list, one by one."),
         Command::new("rpush", -3, WRITE | DENYOOM | FAST, |call| {
             push(call, End::Right, IfMissing::Create)
         })
         .key(1, RW | INSERT)
-        .docs("1.0.0", "key element...", "Adds items to the tail of a list."),
+        .since("1.0.0")
+        .syntax("key element...")
+        .summary("Adds items to the tail of a list."),
         Command::new("lpushx", -3, WRITE | DENYOOM | FAST, |call| {
             push(call, End::Left, IfMissing::Skip)
         })
         .key(1, RW | INSERT)
-        .docs("2.2.0", "key element...", "As LPUSH, but never makes a new list."),
+        .since("2.2.0")
+        .syntax("key element...")
+        .summary("As LPUSH, but never makes a new list."),
         Command::new("rpushx", -3, WRITE | DENYOOM | FAST, |call| {
             push(call, End::Right, IfMissing::Skip)
         })
         .key(1, RW | INSERT)
-        .docs("2.2.0", "key element...", "As RPUSH, but never makes a new list."),
+        .since("2.2.0")
+        .syntax("key element...")
+        .summary("As RPUSH, but never makes a new list."),
     ]
 }
 
@@ -39,15 +47,15 @@ enum IfMissing {
 #[inline]
 fn push(call: &mut Call, end: End, if_missing: IfMissing) -> Result {
     let (key, items, limit) = (call.args.key()?, call.args.rest(), block_limit(call));
-    call.db.write(key, |slot| {
-        if if_missing == IfMissing::Skip && slot.entry().is_none() {
+    call.txn.write(key, |handle| {
+        if if_missing == IfMissing::Skip && handle.entry().is_none() {
             call.reply.count(0);
             return Ok(());
         }
-        let (list, count) = (slot.get_or_create::<List>()?, items.len());
+        let (list, count) = (handle.get_or_create::<List>()?, items.len());
         items.for_each(|item| list.push(end, item, limit));
         call.reply.count(list.len());
-        slot.changed_items(event(end), count);
+        handle.changed_items(event(end), count);
         Ok(())
     })
 }

@@ -3,43 +3,43 @@
 use super::parse_directed_count;
 use crate::commands::prelude::*;
 use crate::commands::range;
-use crate::types::List;
-use crate::types::list::End;
+use crate::values::List;
+use crate::values::list::End;
 
 pub fn commands() -> Vec<Command> {
     vec![
-        Command::new("llen", 2, READONLY | FAST, llen).key(1, RO).docs(
-            "1.0.0",
-            "key",
-            "Returns the number of items in a list.",
-        ),
-        Command::new("lindex", 3, READONLY, lindex).key(1, RO | ACCESS).docs(
-            "1.0.0",
-            "key index:int",
-            "Returns the item at an index.",
-        ),
-        Command::new("lrange", 4, READONLY, lrange).key(1, RO | ACCESS).docs(
-            "1.0.0",
-            "key start:int stop:int",
-            "Returns the items from one index through another.",
-        ),
-        Command::new("lpos", -3, READONLY, lpos).key(1, RO | ACCESS).docs(
-            "6.0.6",
-            "key element [RANK rank:int] [COUNT num-matches:int] [MAXLEN len:int]",
-            "Returns where an item occurs in a list.",
-        ),
+        Command::new("llen", 2, READONLY | FAST, llen)
+            .key(1, RO)
+            .since("1.0.0")
+            .syntax("key")
+            .summary("Returns the number of items in a list."),
+        Command::new("lindex", 3, READONLY, lindex)
+            .key(1, RO | ACCESS)
+            .since("1.0.0")
+            .syntax("key index:int")
+            .summary("Returns the item at an index."),
+        Command::new("lrange", 4, READONLY, lrange)
+            .key(1, RO | ACCESS)
+            .since("1.0.0")
+            .syntax("key start:int stop:int")
+            .summary("Returns the items from one index through another."),
+        Command::new("lpos", -3, READONLY, lpos)
+            .key(1, RO | ACCESS)
+            .since("6.0.6")
+            .syntax("key element [RANK rank:int] [COUNT num-matches:int] [MAXLEN len:int]")
+            .summary("Returns where an item occurs in a list."),
     ]
 }
 
 fn llen(call: &mut Call) -> Result {
     let key = call.args.key()?;
-    call.reply.count(call.db.read::<List>(key)?.map_or(0, List::len));
+    call.reply.count(call.txn.read::<List>(key)?.map_or(0, List::len));
     Ok(())
 }
 
 fn lindex(call: &mut Call) -> Result {
     let key = call.args.key()?;
-    let Some(list) = call.db.read::<List>(key)? else {
+    let Some(list) = call.txn.read::<List>(key)? else {
         call.reply.null();
         return Ok(());
     };
@@ -50,7 +50,7 @@ fn lindex(call: &mut Call) -> Result {
 
 fn lrange(call: &mut Call) -> Result {
     let (key, start, stop) = (call.args.key()?, call.args.integer()?, call.args.integer()?);
-    let Some(list) = call.db.read::<List>(key)? else {
+    let Some(list) = call.txn.read::<List>(key)? else {
         call.reply.array(0);
         return Ok(());
     };
@@ -63,7 +63,7 @@ fn lrange(call: &mut Call) -> Result {
 fn lpos(call: &mut Call) -> Result {
     let (key, wanted) = (call.args.key()?, call.args.bytes()?);
     let search = Search::parse(&mut call.args)?;
-    let list = call.db.read::<List>(key)?;
+    let list = call.txn.read::<List>(key)?;
     let mut indexes = list.into_iter().flat_map(|list| search.indexes(list, wanted));
     match search.most_matches {
         Some(most) => call.reply.counted(Reply::array, |reply| {
@@ -89,7 +89,8 @@ struct Search {
 impl Search {
     fn parse(args: &mut Args) -> Result<Self> {
         const ZERO_RANK: Error = Error::new(
-            "ERR RANK can't be zero: use 1 to start from the first match, 2 from the second ... or use negative to start from the end of the list",
+            "ERR RANK can't be zero: use 1 to start from the first match, 2 from the second ... \
+             or use negative to start from the end of the list",
         );
         let mut search = Self {
             from: End::Left,

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::{Loader, Overdue, Purpose, dump_path, job, saves_by_itself};
+use super::{ExpiredKeys, Loader, Purpose, dump_path, job, saves_by_itself};
 use crate::commands::Instance;
 use crate::commands::call::Origin;
 use crate::commands::prelude::*;
@@ -16,39 +16,35 @@ const NO_FILES: Error = Error::new("ERR An embedded server uses no files");
 pub fn commands() -> Vec<Command> {
     let saves = ADMIN | NOSCRIPT | NO_ASYNC_LOADING | ALL_SHARDS;
     vec![
-        Command::new("save", 1, saves | NO_MULTI, save).docs(
-            "1.0.0",
-            "",
-            "Writes a snapshot, while all clients wait.",
-        ),
-        Command::new("bgsave", -1, saves, bgsave).docs(
-            "1.0.0",
-            "[SCHEDULE]",
-            "Writes a snapshot of this moment in the background.",
-        ),
-        Command::new("bgrewriteaof", 1, saves, bgrewriteaof).docs(
-            "1.0.0",
-            "",
-            "Compacts the append-only file in the background.",
-        ),
+        Command::new("save", 1, saves | NO_MULTI, save)
+            .since("1.0.0")
+            .summary("Writes a snapshot, while all clients wait."),
+        Command::new("bgsave", -1, saves, bgsave)
+            .since("1.0.0")
+            .syntax("[SCHEDULE]")
+            .summary("Writes a snapshot of this moment in the background."),
+        Command::new("bgrewriteaof", 1, saves, bgrewriteaof)
+            .since("1.0.0")
+            .summary("Compacts the append-only file in the background."),
         Command::new("lastsave", 1, LOADING | STALE | FAST | ACL_ADMIN, lastsave)
             .tips("nondeterministic_output")
-            .docs("1.0.0", "", "Returns the Unix time of the last snapshot that was written."),
+            .since("1.0.0")
+            .summary("Returns the Unix time of the last snapshot that was written."),
     ]
 }
 
 /// FLUSHALL empties the snapshot file too, if there are save points.
 pub fn after_flushall(call: &mut Call) {
     let persistence = &call.instance.persistence;
-    if call.db.source() == Source::File {
+    if call.txn.source() == Source::File {
         return;
     }
     persistence.cancel(&[Purpose::Save]);
-    if !saves_by_itself(call.db.config()) {
+    if !saves_by_itself(call.txn.config()) {
         return;
     }
     if call.origin == Origin::Connection {
-        let _ = call.instance.save_now(call.db);
+        let _ = call.instance.save_now(call.txn);
     } else {
         // Now it would hold half a transaction.
         persistence.schedule(Purpose::Save);
@@ -56,11 +52,11 @@ pub fn after_flushall(call: &mut Call) {
 }
 
 fn save(call: &mut Call) -> Result {
-    require_files(call.db.config())?;
+    require_files(call.txn.config())?;
     if call.instance.persistence.running() == Some(Purpose::Save) {
         return Err(SAVING);
     }
-    call.instance.save_now(call.db).map_err(failure)?;
+    call.instance.save_now(call.txn).map_err(failure)?;
     call.reply.ok();
     Ok(())
 }
@@ -72,7 +68,8 @@ fn bgsave(call: &mut Call) -> Result {
         Some(Purpose::Save) => Err(SAVING),
         Some(Purpose::Sync) if !may_wait => Err(SAVING),
         Some(Purpose::Rewrite) if !may_wait => Err(Error::new(
-            "ERR Another child process is active (AOF?): can't BGSAVE right now. Use BGSAVE SCHEDULE in order to schedule a BGSAVE whenever possible.",
+            "ERR Another child process is active (AOF?): can't BGSAVE right now. Use BGSAVE \
+             SCHEDULE in order to schedule a BGSAVE whenever possible.",
         )),
         _ => start_or_schedule(call, Purpose::Save, "Background saving"),
     }
@@ -87,9 +84,9 @@ fn bgrewriteaof(call: &mut Call) -> Result {
 
 /// A snapshot that was cut inside a transaction would hold half of it.
 fn start_or_schedule(call: &mut Call, purpose: Purpose, name: &str) -> Result {
-    require_files(call.db.config())?;
+    require_files(call.txn.config())?;
     if call.origin == Origin::Connection && call.instance.persistence.running().is_none() {
-        job::start(call.instance, call.db, purpose).map_err(failure)?;
+        job::start(call.instance, call.txn, purpose).map_err(failure)?;
         call.reply.simple(&format!("{name} started"));
     } else {
         call.instance.persistence.schedule(purpose);
@@ -118,30 +115,30 @@ pub fn reload(call: &mut Call) -> Result {
             }
         }
     }
-    require_files(call.db.config())?;
+    require_files(call.txn.config())?;
     if saves {
-        call.instance.save_now(call.db).map_err(failure)?;
+        call.instance.save_now(call.txn).map_err(failure)?;
     }
-    let path = dump_path(call.db.config());
-    let mut loader = Loader::keeping_locks(call.instance, call.db);
+    let path = dump_path(call.txn.config());
+    let mut loader = Loader::keeping_locks(call.instance, call.txn);
     loader.merges = merges;
     if flushes {
         loader.discard_everything();
     }
     loader
-        .load_dump(&path, Overdue::Skip)
+        .load_dump(&path, ExpiredKeys::Skip)
         .map_err(|error| format!("ERR Error trying to load the RDB dump: {error}"))?;
     Ok(())
 }
 
 /// DEBUG LOADAOF.
 pub fn reload_aof(call: &mut Call) -> Result {
-    require_files(call.db.config())?;
+    require_files(call.txn.config())?;
     let Instance { persistence, keyspace, .. } = call.instance;
     persistence.aof.write(keyspace).map_err(failure)?;
     let _not_publishing = persistence.publishing.lock();
-    let folder = Folder::open(call.db.config()).map_err(failure)?;
-    let mut loader = Loader::keeping_locks(call.instance, call.db);
+    let folder = Folder::open(call.txn.config()).map_err(failure)?;
+    let mut loader = Loader::keeping_locks(call.instance, call.txn);
     loader.discard_everything();
     loader
         .load_aof(&folder.parts())

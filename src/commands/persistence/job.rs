@@ -9,15 +9,15 @@ use super::dump_path;
 use crate::commands::Instance;
 use crate::commands::replication::FullSync;
 use crate::config::Config;
-use crate::journal::Position;
-use crate::keyspace::{Db, Gate};
+use crate::journal::LogPosition;
+use crate::keyspace::{Gate, Transaction};
 use crate::persist::aof::Folder;
-use crate::persist::draft::Draft;
 use crate::persist::dump_file;
 use crate::persist::snapshot::{Contents, Snapshot, Spool};
+use crate::persist::temp_file::TempFile;
 use crate::stats::Stat;
 
-const BASE_DRAFT: &str = "rewrite";
+const REWRITE_TEMP: &str = "rewrite";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
@@ -33,25 +33,25 @@ pub struct Job {
     pub started: Instant,
     pub spool: Arc<Spool>,
     /// The file that it writes first.
-    draft_path: Option<PathBuf>,
+    temp_path: Option<PathBuf>,
 }
 
 impl Job {
-    /// Removes the draft here, since the process may end before the job's thread does.
+    /// Removes the temporary file here, since the process may end before the job's thread does.
     pub fn cancel(&self) {
         self.spool.cancel();
-        self.draft_path.iter().for_each(|path| drop(std::fs::remove_file(path)));
+        self.temp_path.iter().for_each(|path| drop(std::fs::remove_file(path)));
     }
 }
 
 enum Target {
-    Dump { path: PathBuf, draft_path: PathBuf, changes: i64 },
+    Dump { path: PathBuf, temp_path: PathBuf, changes: i64 },
     Base { folder: Folder, is_rdb: bool, is_followed: bool },
     Replicas { sync: FullSync, directory: PathBuf },
 }
 
 /// All locks must be held, between two transactions, and no job be running.
-pub fn start(instance: &Instance, db: &mut Db, purpose: Purpose) -> io::Result<()> {
+pub fn start(instance: &Instance, txn: &mut Transaction, purpose: Purpose) -> io::Result<()> {
     let started = Instant::now();
     if let Some(attempts) = instance.persistence.state.lock().attempts(purpose) {
         (attempts.is_scheduled, attempts.count) = (false, attempts.count + 1);
@@ -65,17 +65,17 @@ pub fn start(instance: &Instance, db: &mut Db, purpose: Purpose) -> io::Result<(
             .for_each(|(snapshot, target)| run(&shared, snapshot, target, purpose, started))
     });
     let (contents, target) = thread
-        .and_then(|_| prepare(instance, db, purpose))
+        .and_then(|_| prepare(instance, txn, purpose))
         .inspect_err(|error| finish(instance, purpose, started, Err(error)))?;
-    let snapshot = Snapshot::cut(&instance.keyspace, db, contents);
+    let snapshot = Snapshot::cut(&instance.keyspace, txn, contents);
 
     let mut state = instance.persistence.state.lock();
-    let draft_path = match &target {
-        Target::Dump { draft_path, .. } => Some(draft_path.clone()),
-        Target::Base { folder, .. } => Some(folder.draft_path(BASE_DRAFT)),
+    let temp_path = match &target {
+        Target::Dump { temp_path, .. } => Some(temp_path.clone()),
+        Target::Base { folder, .. } => Some(folder.temp_path(REWRITE_TEMP)),
         Target::Replicas { .. } => None,
     };
-    state.job = Some(Job { purpose, started, spool: snapshot.spool.clone(), draft_path });
+    state.job = Some(Job { purpose, started, spool: snapshot.spool.clone(), temp_path });
     sender.send((snapshot, target)).map_err(|_| io::ErrorKind::BrokenPipe.into())
 }
 
@@ -84,36 +84,40 @@ pub fn libraries(instance: &Instance) -> Vec<Vec<u8>> {
     instance.scripting.functions.lock().sources().map(<[u8]>::to_vec).collect()
 }
 
-pub fn dump_contents(instance: &Instance, db: &Db) -> Contents {
+pub fn dump_contents(instance: &Instance, txn: &Transaction) -> Contents {
     // With its place in the stream, a server that starts from the file need not take a full copy.
     // In the middle of a command or a transaction, the data is ahead of that place.
-    let position = instance.keyspace.journal.history(|history| {
-        history.kept_offsets().filter(|_| !db.has_uncommitted_writes()).map(|_| history.position())
+    let position = instance.keyspace.journal.replication_log(|log| {
+        log.kept_offsets().filter(|_| !txn.has_uncommitted_writes()).map(|_| log.position())
     });
-    let fields = Vec::from_iter(position.iter().flat_map(Position::fields));
-    Contents::rdb(db, db.config(), &fields, &libraries(instance))
+    let fields = Vec::from_iter(position.iter().flat_map(LogPosition::fields));
+    Contents::rdb(txn, txn.config(), &fields, &libraries(instance))
 }
 
-pub fn base_contents(instance: &Instance, db: &Db) -> Contents {
-    match db.config().persistence.aof.has_rdb_base {
-        true => Contents::rdb(db, db.config(), &[("aof-base", "1".into())], &libraries(instance)),
-        false => Contents::commands(db, &libraries(instance)),
+pub fn base_contents(instance: &Instance, txn: &Transaction) -> Contents {
+    match txn.config().persistence.aof.has_rdb_base {
+        true => Contents::rdb(txn, txn.config(), &[("aof-base", "1".into())], &libraries(instance)),
+        false => Contents::commands(txn, &libraries(instance)),
     }
 }
 
-fn prepare(instance: &Instance, db: &Db, purpose: Purpose) -> io::Result<(Contents, Target)> {
-    let (config, keyspace, aof) = (db.config(), &instance.keyspace, &instance.persistence.aof);
+fn prepare(
+    instance: &Instance,
+    txn: &Transaction,
+    purpose: Purpose,
+) -> io::Result<(Contents, Target)> {
+    let (config, keyspace, aof) = (txn.config(), &instance.keyspace, &instance.persistence.aof);
     Ok(match purpose {
         Purpose::Save => {
-            let draft_path = dump_file::background_draft(&config.dir);
+            let temp_path = dump_file::background_temp_path(&config.dir);
             let changes = keyspace.stats.total(Stat::Changes);
             (
-                dump_contents(instance, db),
-                Target::Dump { path: dump_path(config), draft_path, changes },
+                dump_contents(instance, txn),
+                Target::Dump { path: dump_path(config), temp_path, changes },
             )
         }
         Purpose::Rewrite => {
-            let (folder, contents) = (instance.claim_aof(config)?, base_contents(instance, db));
+            let (folder, contents) = (instance.claim_aof(config)?, base_contents(instance, txn));
             if config.persistence.aof.is_on && !aof.is_on() {
                 aof.begin(keyspace, folder.clone());
             }
@@ -126,7 +130,7 @@ fn prepare(instance: &Instance, db: &Db, purpose: Purpose) -> io::Result<(Conten
             let (sync, mut config) = (FullSync::begin(instance), Config::clone(config));
             config.persistence.dialect = sync.dialect;
             let contents =
-                Contents::rdb(db, &config, &sync.position.fields(), &libraries(instance));
+                Contents::rdb(txn, &config, &sync.position.fields(), &libraries(instance));
             (contents, Target::Replicas { sync, directory: config.dir })
         }
     })
@@ -147,26 +151,26 @@ fn run(
 
 fn write(instance: &Instance, snapshot: &mut Snapshot, target: Target) -> io::Result<()> {
     let Instance { keyspace, persistence, .. } = instance;
-    let mut fill = |draft: Draft| {
-        snapshot.write(keyspace, draft.file())?;
-        draft.file().sync_all()?;
+    let mut fill = |temp_file: TempFile| {
+        snapshot.write(keyspace, temp_file.file())?;
+        temp_file.file().sync_all()?;
         let publishing = persistence.publishing.lock();
         if snapshot.spool.is_cancelled() {
             Err(io::Error::from(io::ErrorKind::Interrupted))
         } else {
-            Ok((draft, publishing))
+            Ok((temp_file, publishing))
         }
     };
     match target {
-        Target::Dump { path, draft_path, changes } => {
-            let (draft, _publishing) = fill(Draft::create(&draft_path)?)?;
-            instance.publish_dump(draft, &path)?;
+        Target::Dump { path, temp_path, changes } => {
+            let (temp_file, _publishing) = fill(TempFile::create(&temp_path)?)?;
+            instance.publish_dump(temp_file, &path)?;
             instance.note_saved(changes);
             Ok(())
         }
         Target::Base { mut folder, is_rdb, is_followed } => {
-            let (draft, _publishing) = fill(folder.draft(BASE_DRAFT)?)?;
-            let rebase = instance.rebase_with(draft, is_rdb);
+            let (temp_file, _publishing) = fill(folder.temp_file(REWRITE_TEMP)?)?;
+            let rebase = instance.rebase_with(temp_file, is_rdb);
             if !is_followed {
                 return folder.rebase(rebase, None);
             }

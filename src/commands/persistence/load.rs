@@ -10,12 +10,12 @@ use crate::client::{Client, Endpoint};
 use crate::clock::UnixMillis;
 use crate::commands::replay::Replayer;
 use crate::commands::{Instance, table};
-use crate::journal::Position;
-use crate::keyspace::{Database, Db, Entry, KeyHash, Source};
+use crate::journal::LogPosition;
+use crate::keyspace::{Database, Entry, KeyHash, Source, Transaction};
 use crate::persist::aof::tail;
 use crate::persist::dump_file;
 use crate::persist::files::naming;
-use crate::persist::rdb::{self, Record};
+use crate::persist::rdb::{self, RdbRecord};
 use crate::resp::Error;
 use crate::script::Functions;
 
@@ -42,7 +42,7 @@ pub struct Tally {
 
 /// What to do with a snapshot's keys that are past their deadlines.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Overdue {
+pub enum ExpiredKeys {
     Skip,
     /// The commands that follow the snapshot may still need them.
     Keep,
@@ -51,7 +51,7 @@ pub enum Overdue {
 pub struct Loader<'a, 'k> {
     instance: &'k Instance,
     /// It holds the token.
-    pub(super) db: &'a mut Db<'k>,
+    pub(super) txn: &'a mut Transaction<'k>,
     shares_locks: bool,
     /// Whether a key or a library may replace one of the same name.
     pub merges: bool,
@@ -67,11 +67,11 @@ pub struct Loader<'a, 'k> {
 
 impl<'a, 'k> Loader<'a, 'k> {
     /// For a command that holds all locks.
-    pub fn keeping_locks(instance: &'k Instance, db: &'a mut Db<'k>) -> Self {
+    pub fn keeping_locks(instance: &'k Instance, txn: &'a mut Transaction<'k>) -> Self {
         let (tally, last_logged) = (Tally::default(), Instant::now());
         Self {
             instance,
-            db,
+            txn,
             shares_locks: false,
             merges: false,
             tally,
@@ -83,18 +83,18 @@ impl<'a, 'k> Loader<'a, 'k> {
     }
 
     /// For a thread that has raised the LOADING gate. It holds all locks again when a load returns.
-    pub fn sharing_locks(instance: &'k Instance, db: &'a mut Db<'k>) -> Self {
-        Self { shares_locks: true, ..Self::keeping_locks(instance, db) }
+    pub fn sharing_locks(instance: &'k Instance, txn: &'a mut Transaction<'k>) -> Self {
+        Self { shares_locks: true, ..Self::keeping_locks(instance, txn) }
     }
 
     pub fn discard_everything(&mut self) {
-        self.db.discard(None);
+        self.txn.discard(None);
         self.instance.scripting.change_functions(|functions| *functions = Functions::default());
     }
 
-    pub fn load_dump(&mut self, path: &Path, overdue: Overdue) -> io::Result<Position> {
+    pub fn load_dump(&mut self, path: &Path, expired: ExpiredKeys) -> io::Result<LogPosition> {
         let loaded = File::open(path).and_then(|file| {
-            let position = self.load_snapshot(&file, overdue)?;
+            let position = self.load_snapshot(&file, expired)?;
             self.instance.persistence.own_dumps.claim(path, dump_file::fingerprint(&file)?);
             Ok(position)
         });
@@ -102,9 +102,9 @@ impl<'a, 'k> Loader<'a, 'k> {
     }
 
     /// Returns what the file says of its place in the replication stream.
-    pub fn load_snapshot(&mut self, file: &File, overdue: Overdue) -> io::Result<Position> {
+    pub fn load_snapshot(&mut self, file: &File, expired: ExpiredKeys) -> io::Result<LogPosition> {
         self.showing_progress(file.metadata()?.len(), |loader| {
-            loader.read_rdb(&mut BufReader::with_capacity(READ_BYTES, file), overdue)
+            loader.read_rdb(&mut BufReader::with_capacity(READ_BYTES, file), expired)
         })
     }
 
@@ -132,38 +132,43 @@ impl<'a, 'k> Loader<'a, 'k> {
         self.reservable_keys = total_bytes / SHORT_KEY_BYTES;
         persistence.show_progress(0);
         persistence.state.lock().loading =
-            Some(Progress { started, started_at: self.db.now(), total_bytes });
+            Some(Progress { started, started_at: self.txn.now(), total_bytes });
         let result = load(self);
-        self.db.widen();
+        self.txn.lock_all_with_token();
         let mut state = persistence.state.lock();
         (state.loading, state.last_load) = (None, self.tally);
         if result.is_ok() {
             let (Tally { loaded, expired }, seconds) =
                 (self.tally, started.elapsed().as_secs_f64());
             tracing::info!(
-                "DB loaded from disk: {seconds:.3} seconds, keys loaded: {loaded}, keys expired: {expired}"
+                "DB loaded from disk: {seconds:.3} seconds, keys loaded: {loaded}, keys expired: \
+                 {expired}"
             );
         }
         result
     }
 
-    fn read_rdb(&mut self, input: &mut impl BufRead, overdue: Overdue) -> io::Result<Position> {
-        let (config, now) = (self.instance.config(), self.db.now());
+    fn read_rdb(
+        &mut self,
+        input: &mut impl BufRead,
+        expired: ExpiredKeys,
+    ) -> io::Result<LogPosition> {
+        let (config, now) = (self.instance.config(), self.txn.now());
         let mut reader = rdb::Reader::new(input, &config, now).map_err(io::Error::other)?;
         let (mut group, mut group_database, mut groups) = (Vec::with_capacity(GROUP), 0, 0);
-        let (mut position, delay) = (Position::default(), config.persistence.load_delay);
+        let (mut position, delay) = (LogPosition::default(), config.persistence.load_delay);
         loop {
             let offset = reader.offset();
             match reader.next().map_err(io::Error::other)? {
-                Some(Record::Key { database, entry })
-                    if overdue == Overdue::Skip && entry.has_expired(now) =>
+                Some(RdbRecord::Key { database, entry })
+                    if expired == ExpiredKeys::Skip && entry.has_expired(now) =>
                 {
                     self.tally.expired += 1;
                     if position.is_known() {
                         self.skipped_keys.push((database as Database, entry.key().into()));
                     }
                 }
-                Some(Record::Key { database, entry }) => {
+                Some(RdbRecord::Key { database, entry }) => {
                     let database = database as Database;
                     if group.len() == GROUP || database != group_database || !delay.is_zero() {
                         let delay = delay * group.len() as u32;
@@ -175,12 +180,12 @@ impl<'a, 'k> Loader<'a, 'k> {
                     }
                     group.push((entry, offset));
                 }
-                Some(Record::Size { database, keys }) => {
+                Some(RdbRecord::Size { database, keys }) => {
                     let keys = keys.min(self.reservable_keys);
                     self.reservable_keys -= keys;
-                    self.db.reserve(database as Database, keys as usize);
+                    self.txn.reserve(database as Database, keys as usize);
                 }
-                Some(Record::Function(code)) => {
+                Some(RdbRecord::Function(code)) => {
                     let (scripting, limit) = (&self.instance.scripting, config.lua_memory_limit);
                     let loaded = scripting
                         .change_functions(|functions| functions.load(&code, self.merges, limit));
@@ -188,17 +193,18 @@ impl<'a, 'k> Loader<'a, 'k> {
                         io::Error::other(format!("offset {offset}: {}", refused_library(error)))
                     })?;
                 }
-                Some(Record::Aux { name, value }) => position.read_field(&name, &value),
+                Some(RdbRecord::Aux { name, value }) => position.read_field(&name, &value),
                 None => return self.install(group_database, &mut group).map(|()| position),
             }
         }
     }
 
     fn install(&mut self, database: Database, group: &mut Vec<(Entry, u64)>) -> io::Result<()> {
-        self.db.prefetch_held(database, group.iter().map(|(entry, _)| KeyHash::of(entry.key())));
+        self.txn.prefetch_held(database, group.iter().map(|(entry, _)| KeyHash::of(entry.key())));
         for (entry, offset) in group.drain(..) {
             self.tally.loaded += 1;
-            if !self.db.on_behalf_of(Source::File, |db| db.install(database, entry)) && !self.merges
+            if !self.txn.on_behalf_of(Source::File, |txn| txn.install(database, entry))
+                && !self.merges
             {
                 return Err(io::Error::other(format!("offset {offset}: a key comes twice")));
             }
@@ -212,17 +218,17 @@ impl<'a, 'k> Loader<'a, 'k> {
             .iter()
             .any(|magic| input.fill_buf().is_ok_and(|start| start.starts_with(magic)))
         {
-            self.read_rdb(&mut input, Overdue::Keep)?;
+            self.read_rdb(&mut input, ExpiredKeys::Keep)?;
         }
         let (instance, start) = (self.instance, input.stream_position()?);
-        let client = Arc::new(Client::new(0, Endpoint::default(), self.db.now()));
+        let client = Arc::new(Client::new(0, Endpoint::default(), self.txn.now()));
         let (mut replayer, mut end) = (Replayer::new(instance, client, 0), start);
         while let bytes @ [_, ..] = input.fill_buf()? {
             let length = bytes.len();
             replayer.requests.input().extend_from_slice(bytes);
             input.consume(length);
             end += length as u64;
-            match self.db.on_behalf_of(Source::File, |db| replayer.apply(instance, db)) {
+            match self.txn.on_behalf_of(Source::File, |txn| replayer.apply(instance, txn)) {
                 Ok(()) => self.take_turns(end, Duration::ZERO),
                 Err(mut fault) => {
                     fault.offset += start;
@@ -251,7 +257,7 @@ impl<'a, 'k> Loader<'a, 'k> {
             );
             return self.cut_damage(path, whole, &problem);
         }
-        if !self.db.config().persistence.aof.loads_truncated {
+        if !self.txn.config().persistence.aof.loads_truncated {
             return Err(io::Error::other(format!("{problem}, and 'aof-load-truncated' is off")));
         }
         cut_off(path, whole, &problem)
@@ -260,7 +266,7 @@ impl<'a, 'k> Loader<'a, 'k> {
     /// Damage stops the load, unless the settings give up all that follows `whole`.
     fn cut_damage(&self, path: &Path, whole: u64, problem: &str) -> io::Result<()> {
         let rest = fs::metadata(path)?.len() - whole;
-        if rest > self.db.config().persistence.aof.longest_damaged_end {
+        if rest > self.txn.config().persistence.aof.longest_damaged_end {
             return Err(io::Error::other(format!(
                 "{problem}. Mend the file, or give up its last {rest} bytes with \
                  'aof-load-corrupt-tail-max-size {rest}'"
@@ -277,11 +283,11 @@ impl<'a, 'k> Loader<'a, 'k> {
             tracing::info!("Loading: {} MB read so far", (self.earlier_bytes + offset) >> 20);
         }
         if self.shares_locks {
-            self.db.report_growth();
-            self.db.lap();
-            self.db.finish();
+            self.txn.report_growth();
+            self.txn.lap();
+            self.txn.finish();
             std::thread::sleep(pause);
-            self.db.grant(keyspace.blocking_token());
+            self.txn.grant(keyspace.blocking_token());
         }
     }
 }
@@ -293,7 +299,7 @@ pub fn check_snapshot(instance: &Instance, file: &File) -> io::Result<()> {
         .map_err(io::Error::other)?;
     let mut functions = Functions::default();
     while let Some(record) = reader.next().map_err(io::Error::other)? {
-        if let Record::Function(code) = record {
+        if let RdbRecord::Function(code) = record {
             functions.load(&code, false, config.lua_memory_limit).map_err(refused_library)?;
         }
     }

@@ -17,7 +17,7 @@ use tokio::sync::Notify;
 
 pub use handlers::{after_flushall, commands, reload, reload_aof};
 pub use job::{Purpose, libraries};
-pub use load::{Loader, Overdue, check_snapshot};
+pub use load::{ExpiredKeys, Loader, check_snapshot};
 pub use report::report;
 pub use tasks::{schedule_forever, sync_forever, write_forever};
 
@@ -25,11 +25,11 @@ use super::Instance;
 use super::call::{Call, Origin};
 use crate::clock::UnixMillis;
 use crate::config::Config;
-use crate::keyspace::{Db, Gate};
+use crate::keyspace::{Gate, Transaction};
 use crate::persist::aof::{Aof, Folder, Rebase};
-use crate::persist::draft::Draft;
 use crate::persist::dump_file::{self, OwnDumps};
 use crate::persist::scratch::Scratch;
+use crate::persist::temp_file::TempFile;
 use crate::stats::Stat;
 use job::Job;
 
@@ -119,14 +119,15 @@ impl Persistence {
 
 impl Instance {
     /// Writes the snapshot file from under all locks.
-    pub(super) fn save_now(&self, db: &Db) -> io::Result<()> {
+    pub(super) fn save_now(&self, txn: &Transaction) -> io::Result<()> {
         self.persistence.cancel(&[Purpose::Save]);
-        let config = db.config();
-        let saved = Draft::create(&dump_file::foreground_draft(&config.dir)).and_then(|draft| {
-            job::dump_contents(self, db).write(db.all_entries(), draft.file())?;
-            draft.file().sync_all()?;
-            self.publish_dump(draft, &dump_path(config))
-        });
+        let config = txn.config();
+        let saved =
+            TempFile::create(&dump_file::foreground_temp_path(&config.dir)).and_then(|temp_file| {
+                job::dump_contents(self, txn).write(txn.all_entries(), temp_file.file())?;
+                temp_file.file().sync_all()?;
+                self.publish_dump(temp_file, &dump_path(config))
+            });
         match &saved {
             Ok(()) => {
                 self.persistence.state.lock().saves.count += 1;
@@ -139,17 +140,17 @@ impl Instance {
     }
 
     /// Stops the append-only file, and replaces all its parts from under all locks.
-    pub(super) fn write_base_now(&self, db: &Db) -> io::Result<Folder> {
+    pub(super) fn write_base_now(&self, txn: &Transaction) -> io::Result<Folder> {
         self.stop_aof();
-        let (mut folder, contents) = (self.claim_aof(db.config())?, job::base_contents(self, db));
-        let base = folder.draft("base")?;
-        contents.write(db.all_entries(), base.file())?;
+        let (mut folder, contents) = (self.claim_aof(txn.config())?, job::base_contents(self, txn));
+        let base = folder.temp_file("base")?;
+        contents.write(txn.all_entries(), base.file())?;
         base.file().sync_all()?;
         folder.rebase(self.rebase_with(base, contents.is_rdb()), None)?;
         Ok(folder)
     }
 
-    fn rebase_with(&self, base: Draft, is_rdb: bool) -> Rebase {
+    fn rebase_with(&self, base: TempFile, is_rdb: bool) -> Rebase {
         Rebase { base, is_rdb, keeps_replaced: self.config().persistence.aof.keeps_replaced_parts }
     }
 
@@ -164,8 +165,8 @@ impl Instance {
         Ok(folder)
     }
 
-    fn publish_dump(&self, draft: Draft, path: &Path) -> io::Result<()> {
-        self.persistence.own_dumps.publish(draft, path)?;
+    fn publish_dump(&self, temp_file: TempFile, path: &Path) -> io::Result<()> {
+        self.persistence.own_dumps.publish(temp_file, path)?;
         self.record_own_dump();
         Ok(())
     }
@@ -201,7 +202,7 @@ impl Instance {
 
     /// Switches the append-only file off if the settings say so. Switching it on takes a snapshot.
     pub(super) fn follow_aof_setting(&self, call: &mut Call) {
-        let (is_wanted, persistence) = (call.db.config().persistence.aof.is_on, &self.persistence);
+        let (is_wanted, persistence) = (call.txn.config().persistence.aof.is_on, &self.persistence);
         if self.is_loading() || is_wanted == persistence.aof.is_on() {
             return;
         }
@@ -211,8 +212,8 @@ impl Instance {
             && persistence.running().is_none()
             && self.has_whole_data()
         {
-            call.db.widen();
-            let _ = job::start(self, call.db, Purpose::Rewrite);
+            call.txn.lock_all_with_token();
+            let _ = job::start(self, call.txn, Purpose::Rewrite);
         }
         persistence.wake();
     }
@@ -223,9 +224,9 @@ impl Instance {
     }
 
     /// Starts a snapshot for the replicas that wait for one, now if none is running.
-    pub(super) fn start_sync(&self, db: &mut Db) {
+    pub(super) fn start_sync(&self, txn: &mut Transaction) {
         if self.persistence.running().is_none() {
-            let _ = job::start(self, db, Purpose::Sync);
+            let _ = job::start(self, txn, Purpose::Sync);
         }
     }
 }

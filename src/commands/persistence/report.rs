@@ -11,7 +11,7 @@ use crate::stats::Stat;
 
 pub fn report(call: &Call, report: &mut Report) {
     let (persistence, keyspace) = (&call.instance.persistence, &call.instance.keyspace);
-    let (is_aof_wanted, aof) = (call.db.config().persistence.aof.is_on, persistence.aof.status());
+    let (is_aof_wanted, aof) = (call.txn.config().persistence.aof.is_on, persistence.aof.status());
     let state = persistence.state.lock();
     let running_for = |is_rewrite: bool| {
         let job = state.job.as_ref().filter(|job| (job.purpose == Purpose::Rewrite) == is_rewrite);
@@ -67,7 +67,7 @@ pub fn report(call: &Call, report: &mut Report) {
         report.field("aof_base_size", aof.base_bytes);
         report.flag("aof_pending_rewrite", state.rewrites.is_scheduled);
         report.field("aof_buffer_length", keyspace.journal.file_offset() - aof.written.file);
-        let syncs = call.db.config().persistence.aof.fsync != Fsync::Never;
+        let syncs = call.txn.config().persistence.aof.fsync != Fsync::Never;
         report.flag("aof_pending_bio_fsync", syncs && aof.synced.file < aof.written.file);
         // Redis counts the writes that it held back for an fsync that was still running.
         report.field("aof_delayed_fsync", 0);

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::{Loader, Overdue, dump_path};
+use super::{ExpiredKeys, Loader, dump_path};
 use crate::commands::Instance;
 use crate::config::{Config, Deletion};
 use crate::journal::{Destinations, Effects};
@@ -16,8 +16,8 @@ impl Instance {
     /// Loads what the settings name, and lowers the LOADING gate. It blocks.
     pub fn load_files(&self) -> io::Result<()> {
         let Self { keyspace, persistence, .. } = self;
-        let mut db = self.exclusive(keyspace.blocking_token());
-        let (mut loader, config) = (Loader::sharing_locks(self, &mut db), self.config());
+        let mut txn = self.exclusive(keyspace.blocking_token());
+        let (mut loader, config) = (Loader::sharing_locks(self, &mut txn), self.config());
         if config.persistence.aof.is_on {
             let folder = self.start_from_aof(&mut loader, &config)?;
             persistence.aof.resume(keyspace, folder)?;
@@ -25,13 +25,13 @@ impl Instance {
         } else {
             self.start_from_dump(&mut loader, &config)?;
             if let Ok(folder) = Folder::open(&config) {
-                folder.remove_abandoned_drafts();
+                folder.remove_abandoned_temp_files();
                 if !folder.parts().is_empty() {
                     log_unloaded(folder.path(), "'appendonly' is no");
                 }
             }
         }
-        dump_file::remove_abandoned_drafts(&config.dir, &dump_path(&config));
+        dump_file::remove_abandoned_temp_files(&config.dir, &dump_path(&config));
         self.note_saved(keyspace.stats.total(Stat::Changes));
         self.finish_loading();
         Ok(())
@@ -78,7 +78,7 @@ impl Instance {
             }
             return Ok(folder);
         }
-        let folder = self.write_base_now(loader.db)?;
+        let folder = self.write_base_now(loader.txn)?;
         if single.is_file() {
             fs::remove_file(single)?;
         }
@@ -94,16 +94,16 @@ impl Instance {
         }
         tracing::info!("Loading {}", path.display());
         let is_replica = self.keyspace.gates.has_any(Gate::REPLICA);
-        let overdue = if is_replica { Overdue::Keep } else { Overdue::Skip };
-        let position = loader.load_dump(&path, overdue)?;
+        let expired = if is_replica { ExpiredKeys::Keep } else { ExpiredKeys::Skip };
+        let position = loader.load_dump(&path, expired)?;
         if !position.is_known() {
             return Ok(());
         }
-        journal.history(|history| {
-            history.kept_bytes = config.replication.backlog_bytes;
-            history.restart(position.id, position.offset, position.database);
+        journal.replication_log(|log| {
+            log.kept_bytes = config.replication.backlog_bytes;
+            log.restart(position.id, position.offset, position.database);
             if !is_replica {
-                history.lead();
+                log.lead();
             }
         });
         // The replicas still have the keys that expired while this server was away.

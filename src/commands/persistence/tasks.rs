@@ -22,9 +22,9 @@ pub async fn schedule_forever(instance: Arc<Instance>) {
     loop {
         let _ = timeout(SECOND, instance.persistence.has_news.notified()).await;
         if due(&instance).is_some() {
-            let mut db = instance.exclusive(instance.keyspace.token().await);
+            let mut txn = instance.exclusive(instance.keyspace.token().await);
             if let Some(purpose) = due(&instance) {
-                let _ = job::start(&instance, &mut db, purpose);
+                let _ = job::start(&instance, &mut txn, purpose);
             }
         }
     }

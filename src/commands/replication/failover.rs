@@ -13,14 +13,13 @@ use crate::commands::Instance;
 use crate::commands::cluster;
 use crate::commands::prelude::*;
 use crate::config::Address;
-use crate::keyspace::{Db, Pauser};
+use crate::keyspace::{Pauser, Transaction};
 
 pub fn command() -> Command {
-    Command::new("failover", -1, ADMIN | NOSCRIPT | STALE | ALL_SHARDS, failover).docs(
-        "6.2.0",
-        "[TO host port:int] [FORCE] [ABORT] [TIMEOUT milliseconds:int]",
-        "Swaps roles with a replica, losing no write.",
-    )
+    Command::new("failover", -1, ADMIN | NOSCRIPT | STALE | ALL_SHARDS, failover)
+        .since("6.2.0")
+        .syntax("[TO host port:int] [FORCE] [ABORT] [TIMEOUT milliseconds:int]")
+        .summary("Swaps roles with a replica, losing no write.")
 }
 
 pub enum Failover {
@@ -42,7 +41,7 @@ fn failover(call: &mut Call) -> Result {
         if instance.replication.state.lock().failover.is_none() {
             return Err(Error::new("ERR No failover in progress."));
         }
-        instance.abort_failover(call.db, "Failover manually aborted");
+        instance.abort_failover(call.txn, "Failover manually aborted");
         call.reply.ok();
         return Ok(());
     }
@@ -97,7 +96,7 @@ impl Plan {
         let Instance { keyspace, replication, .. } = &*instance;
         // The transaction that FAILOVER was part of has to end first.
         drop(keyspace.token().await);
-        let end = keyspace.journal.end().history;
+        let end = keyspace.journal.end().replication;
         replication.ask_for_acks(keyspace, end);
         let is_ready = |replica: &&Arc<Replica>| {
             self.target.as_ref().is_none_or(|target| *target == replica.address)
@@ -120,7 +119,7 @@ impl Plan {
             }
         };
 
-        let mut db = instance.exclusive(instance.keyspace.token().await);
+        let mut txn = instance.exclusive(instance.keyspace.token().await);
         let mut state = replication.state.lock();
         match (&mut state.failover, successor) {
             (Some(failover), Some(successor)) => {
@@ -130,7 +129,7 @@ impl Plan {
             }
             _ => {
                 drop(state);
-                instance.abort_failover(&mut db, "Replica never caught up before timeout");
+                instance.abort_failover(&mut txn, "Replica never caught up before timeout");
             }
         }
     }
@@ -145,11 +144,11 @@ pub fn take_over(call: &mut Call, id: &[u8]) -> Result {
         .instance
         .keyspace
         .journal
-        .history(|history| history.id().as_bytes().eq_ignore_ascii_case(id))
+        .replication_log(|log| log.id().as_bytes().eq_ignore_ascii_case(id))
     {
         return Err(Error::new("ERR PSYNC FAILOVER replid must match my replid."));
     }
-    call.instance.lead(call.db);
+    call.instance.lead(call.txn);
     Ok(())
 }
 
@@ -170,11 +169,11 @@ impl Instance {
         }
     }
 
-    /// `db` must hold all locks.
-    pub fn abort_failover(&self, db: &mut Db, reason: &str) {
+    /// `txn` must hold all locks.
+    pub fn abort_failover(&self, txn: &mut Transaction, reason: &str) {
         tracing::warn!("FAILOVER aborted: {reason}");
         if self.is_handing_over() {
-            self.lead(db);
+            self.lead(txn);
         }
         self.end_failover();
     }

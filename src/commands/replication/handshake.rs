@@ -13,7 +13,7 @@ use crate::commands::prelude::*;
 use crate::commands::session::ReplyMode;
 use crate::commands::{Instance, persistence};
 use crate::config::{Address, Dialect};
-use crate::journal::Position;
+use crate::journal::LogPosition;
 use crate::keyspace::Gate;
 use crate::persist::snapshot::Contents;
 use crate::resp::words;
@@ -22,18 +22,16 @@ use crate::stats::Stat;
 pub fn commands() -> Vec<Command> {
     let syncs = ADMIN | NOSCRIPT | NO_ASYNC_LOADING | NO_MULTI | ALL_SHARDS;
     vec![
-        Command::new("psync", -3, syncs, psync).docs(
-            "2.8.0",
-            "replicationid offset:int",
-            "Starts or resumes a replica's stream.",
-        ),
-        Command::new("sync", 1, syncs, sync).docs(
-            "1.0.0",
-            "",
-            "Sends a snapshot, and then every change.",
-        ),
+        Command::new("psync", -3, syncs, psync)
+            .since("2.8.0")
+            .syntax("replicationid offset:int")
+            .summary("Starts or resumes a replica's stream."),
+        Command::new("sync", 1, syncs, sync)
+            .since("1.0.0")
+            .summary("Sends a snapshot, and then every change."),
         Command::new("replconf", -1, ADMIN | NOSCRIPT | LOADING | STALE | ALLOW_BUSY, replconf)
-            .docs("3.0.0", "", "Tells a primary about a replica."),
+            .since("3.0.0")
+            .summary("Tells a primary about a replica."),
     ]
 }
 
@@ -143,18 +141,18 @@ fn psync(call: &mut Call) -> Result {
     }
     let Some(replica) = enlist(call, true)? else { return Ok(()) };
     let is_valkey = replica.introduction.valkey_release().is_some();
-    let resumed = call.instance.keyspace.journal.history(|history| {
+    let resumed = call.instance.keyspace.journal.replication_log(|log| {
         let offset = u64::try_from(next_offset.saturating_sub(1))
             .ok()
-            .filter(|&offset| history.can_resume(id, offset))
-            .filter(|&offset| !is_valkey || offset >= history.valkey_resumes_from())?;
-        history.add_reader(replica.client.clone(), offset);
-        Some(history.id().to_owned())
+            .filter(|&offset| log.can_resume(id, offset))
+            .filter(|&offset| !is_valkey || offset >= log.valkey_resumes_from())?;
+        log.add_reader(replica.client.clone(), offset);
+        Some(log.id().to_owned())
     });
     match resumed {
         Some(id) => {
             tracing::info!("Partial resynchronization request from {} accepted.", replica.address);
-            call.db.counters().add(Stat::PartialSyncs, 1);
+            call.txn.counters().add(Stat::PartialSyncs, 1);
             let line = if replica.introduction.knows_psync2 {
                 format!("+CONTINUE {id}\r\n")
             } else {
@@ -164,7 +162,7 @@ fn psync(call: &mut Call) -> Result {
             (status.phase, status.preface) = (Phase::Online, line.into());
         }
         None => {
-            call.db.counters().add(Stat::RefusedPartialSyncs, (id != b"?").into());
+            call.txn.counters().add(Stat::RefusedPartialSyncs, (id != b"?").into());
             ask_for_snapshot(call, &replica);
         }
     }
@@ -178,7 +176,7 @@ fn sync(call: &mut Call) -> Result {
 
 /// `None` if the connection is a replica already.
 fn enlist(call: &mut Call, uses_psync: bool) -> Result<Option<Arc<Replica>>> {
-    let Call { session, instance, db, .. } = call;
+    let Call { session, instance, txn, .. } = call;
     if session.replica.is_some() || session.is_monitor {
         return Ok(None);
     }
@@ -212,16 +210,16 @@ fn enlist(call: &mut Call, uses_psync: bool) -> Result<Option<Arc<Replica>>> {
     instance
         .keyspace
         .journal
-        .history(|history| history.kept_bytes = db.config().replication.backlog_bytes);
+        .replication_log(|log| log.kept_bytes = txn.config().replication.backlog_bytes);
     (session.replica, session.reply_mode) = (Some(replica.clone()), ReplyMode::Off);
     Ok(Some(replica))
 }
 
 fn ask_for_snapshot(call: &mut Call, replica: &Arc<Replica>) {
     tracing::info!("Full resync requested by replica {}", replica.address);
-    call.db.counters().add(Stat::FullSyncs, 1);
+    call.txn.counters().add(Stat::FullSyncs, 1);
     match replica.introduction.filter {
-        None => call.instance.start_sync(call.db),
+        None => call.instance.start_sync(call.txn),
         Some(filter) => {
             if let Err(error) = send_without_keys(call, replica, filter) {
                 tracing::warn!("The snapshot for replica {} failed: {error}", replica.address);
@@ -237,9 +235,9 @@ fn send_without_keys(call: &Call, replica: &Arc<Replica>, filter: Filter) -> io:
         Filter::Nothing => Vec::new(),
         Filter::Functions => persistence::libraries(call.instance),
     };
-    let config = call.db.config();
+    let config = call.txn.config();
     let file = call.instance.persistence.scratch.create(&config.dir)?;
-    Contents::rdb(call.db, config, &[], &libraries).write(std::iter::empty(), &file)?;
+    Contents::rdb(call.txn, config, &[], &libraries).write(std::iter::empty(), &file)?;
     sync.deliver(file)
 }
 
@@ -249,7 +247,7 @@ pub struct FullSync {
     replicas: Vec<Arc<Replica>>,
     pub dialect: Dialect,
     /// Where the stream goes on after the snapshot.
-    pub position: Position,
+    pub position: LogPosition,
 }
 
 impl FullSync {
@@ -265,20 +263,20 @@ impl FullSync {
     fn of(instance: &Instance, replicas: Vec<Arc<Replica>>) -> Self {
         let dialect =
             replicas.first().map(|first| first.introduction.dialect()).unwrap_or_default();
-        let position = instance.keyspace.journal.history(|history| {
-            history.prepare_for_snapshot();
+        let position = instance.keyspace.journal.replication_log(|log| {
+            log.prepare_for_snapshot();
             for replica in &replicas {
                 if !replica.introduction.wants_only_snapshot && !replica.client.is_killed() {
-                    history.add_reader(replica.client.clone(), history.offset());
+                    log.add_reader(replica.client.clone(), log.offset());
                 }
             }
-            history.position()
+            log.position()
         });
         for replica in &replicas {
             let mut status = replica.status.lock();
             status.phase = Phase::Saving;
             if replica.uses_psync {
-                let Position { id, offset, .. } = &position;
+                let LogPosition { id, offset, .. } = &position;
                 status.preface.extend(format!("+FULLRESYNC {id} {offset}\r\n").as_bytes());
             }
             replica.client.wake();

@@ -1,5 +1,5 @@
 //! Replication by Redis's PSYNC. The stream itself is the journal's
-//! [`History`](crate::journal::History), and a replica's end of the link is a task of the server.
+//! [`ReplicationLog`](crate::journal::ReplicationLog), and a replica's end of the link is a task of the server.
 
 mod failover;
 mod handshake;
@@ -85,9 +85,9 @@ impl Replication {
     pub fn ask_for_acks(&self, keyspace: &Keyspace, offset: u64) {
         let mut state = self.state.lock();
         if !state.replicas.is_empty() && state.asked_up_to < Some(offset) {
-            keyspace.journal.history(|history| {
-                state.asked_up_to = Some(history.offset());
-                history.announce(GETACK);
+            keyspace.journal.replication_log(|log| {
+                state.asked_up_to = Some(log.offset());
+                log.announce(GETACK);
             });
         }
     }
@@ -120,7 +120,7 @@ impl Instance {
 
     pub(super) fn remove_replica(&self, replica: &Replica) {
         self.replication.state.lock().replicas.retain(|other| other.client.id != replica.client.id);
-        self.keyspace.journal.history(|history| history.remove_reader(replica.client.id));
+        self.keyspace.journal.replication_log(|log| log.remove_reader(replica.client.id));
         self.replication.progress.notify_waiters();
     }
 }
@@ -144,21 +144,21 @@ pub async fn tend_forever(instance: Arc<Instance>) {
             && !keyspace.pause.holds_writes(keyspace.clock.now())
         {
             last_ping = Instant::now();
-            keyspace.journal.history(|history| history.announce(PING));
+            keyspace.journal.replication_log(|log| log.announce(PING));
         }
 
         let state = replication.state.lock();
         if !state.replicas.is_empty() || state.link.is_some() {
             last_company = Instant::now();
         }
-        keyspace.journal.history(|history| {
+        keyspace.journal.replication_log(|log| {
             let is_forsaken =
                 settings.backlog_lifetime.is_some_and(|time| last_company.elapsed() > time);
-            if is_forsaken && history.kept_offsets().is_some() {
+            if is_forsaken && log.kept_offsets().is_some() {
                 tracing::info!(
                     "Replication backlog freed, after 'repl-backlog-ttl' without a replica."
                 );
-                history.forget();
+                log.forget();
             }
         });
         replication.progress.notify_waiters();

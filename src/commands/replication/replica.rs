@@ -73,13 +73,13 @@ impl Replica {
             return Ok(false);
         }
         let start = out.len();
-        let has_more = journal.history(|history| history.read(self.client.id, out, FEED_BYTES));
+        let has_more = journal.replication_log(|log| log.read(self.client.id, out, FEED_BYTES));
         if let Some(name) = status.valkey.as_mut().and_then(|guard| guard.inspect(&out[start..])) {
             tracing::warn!(
                 "Dropping replica {}: Valkey does not know this {name}, so it needs a full copy.",
                 self.address
             );
-            journal.history(|history| history.bar_valkey_before(self.client.id));
+            journal.replication_log(|log| log.bar_valkey_before(self.client.id));
             out.truncate(start);
             return Err(io::Error::other("Valkey cannot follow the stream"));
         }

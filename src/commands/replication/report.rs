@@ -9,13 +9,13 @@ use crate::commands::prelude::*;
 use crate::commands::server::Report;
 
 pub fn report(call: &Call, report: &mut Report) {
-    let (replication, config) = (&call.instance.replication, call.db.config());
+    let (replication, config) = (&call.instance.replication, call.txn.config());
     let (journal, good_replicas) =
         (&call.instance.keyspace.journal, replication.good_replicas(config));
     let (settings, state) = (&config.replication, replication.state.lock());
     report.field("role", if state.link.is_some() { "slave" } else { "master" });
     if let Some(link) = &state.link {
-        report_link(link, journal.end().history, report);
+        report_link(link, journal.end().replication, report);
         // Sentinel never promotes a replica whose priority is 0.
         report.field("slave_priority", if link.problem.is_some() { 0 } else { settings.priority });
         report.flag("slave_read_only", settings.is_read_only);
@@ -48,11 +48,11 @@ pub fn report(call: &Call, report: &mut Report) {
             Some(Failover::InProgress) => "failover-in-progress",
         },
     );
-    journal.history(|history| {
-        let (former, kept) = (history.former(), history.kept_offsets());
-        report.field("master_replid", history.id());
+    journal.replication_log(|log| {
+        let (former, kept) = (log.former(), log.kept_offsets());
+        report.field("master_replid", log.id());
         report.field("master_replid2", format_args!("{:0>40}", former.map_or("", |(id, _)| id)));
-        report.field("master_repl_offset", history.offset());
+        report.field("master_repl_offset", log.offset());
         report.field("second_repl_offset", former.map_or(-1, |(_, end)| end as i64 + 1));
         report.flag("repl_backlog_active", kept.is_some());
         report.field("repl_backlog_size", settings.backlog_bytes);

@@ -9,20 +9,21 @@ use crate::commands::Instance;
 use crate::commands::cluster;
 use crate::commands::prelude::*;
 use crate::config::{Address, Config, Directive};
-use crate::keyspace::{Db, Gate};
+use crate::keyspace::{Gate, Transaction};
 
 pub fn commands() -> Vec<Command> {
     let flags = ADMIN | NOSCRIPT | STALE | NO_ASYNC_LOADING | ALL_SHARDS;
     let (syntax, summary) =
         ("host port:int", "Makes this server a replica of another, or with NO ONE a primary.");
     vec![
-        Command::new("replicaof", 3, flags, replicaof).docs("5.0.0", syntax, summary),
-        Command::new("slaveof", 3, flags, replicaof).docs("1.0.0", syntax, summary),
-        Command::new("role", 1, NOSCRIPT | LOADING | STALE | FAST | ACL_ADMIN, role).docs(
-            "2.8.12",
-            "",
-            "Tells whether this is a primary or a replica, and of whom.",
-        ),
+        Command::new("replicaof", 3, flags, replicaof)
+            .since("5.0.0")
+            .syntax(syntax)
+            .summary(summary),
+        Command::new("slaveof", 3, flags, replicaof).since("1.0.0").syntax(syntax).summary(summary),
+        Command::new("role", 1, NOSCRIPT | LOADING | STALE | FAST | ACL_ADMIN, role)
+            .since("2.8.12")
+            .summary("Tells whether this is a primary or a replica, and of whom."),
     ]
 }
 
@@ -53,13 +54,13 @@ pub enum LinkPhase {
 
 fn replicaof(call: &mut Call) -> Result {
     cluster::forbid_following(call)?;
-    let Call { args, db, instance, reply, .. } = call;
+    let Call { args, txn, instance, reply, .. } = call;
     if instance.replication.state.lock().failover.is_some() {
         return Err(Error::new("ERR REPLICAOF not allowed while failing over."));
     }
     let (name, mut port) = (args.bytes()?, args.rest());
     if name.eq_ignore_ascii_case(b"NO") && port.eat("ONE") {
-        instance.lead(db);
+        instance.lead(txn);
         reply.ok();
         return Ok(());
     }
@@ -74,7 +75,7 @@ fn replicaof(call: &mut Call) -> Result {
         reply.simple("OK Already connected to specified master");
     } else {
         instance.follow(address);
-        db.set_config(instance.config());
+        txn.set_config(instance.config());
         reply.ok();
     }
     Ok(())
@@ -85,7 +86,7 @@ impl Instance {
     pub fn follow(&self, address: Address) {
         tracing::info!("Connecting to MASTER {address}");
         let Self { keyspace, replication, .. } = self;
-        keyspace.journal.history(|history| history.follow());
+        keyspace.journal.replication_log(|log| log.follow());
         self.record_primary(&format!("{} {}", address.host, address.port));
         let link = Link {
             address,
@@ -101,17 +102,17 @@ impl Instance {
         keyspace.gates.set(Gate::REPLICA | Gate::STALE, true);
     }
 
-    /// `db` must hold all locks.
-    pub fn lead(&self, db: &mut Db) {
+    /// `txn` must hold all locks.
+    pub fn lead(&self, txn: &mut Transaction) {
         let Self { keyspace, replication, .. } = self;
         if replication.relink(None).is_none() {
             return;
         }
         tracing::info!("MASTER MODE enabled");
-        keyspace.journal.history(|history| history.lead());
+        keyspace.journal.replication_log(|log| log.lead());
         self.drop_replicas();
         self.record_primary("");
-        db.set_config(self.config());
+        txn.set_config(self.config());
         if keyspace.gates.has_any(Gate::TORN) {
             tracing::warn!("The data holds only a part of the old primary's last transaction.");
             self.rewrite_aof_soon();
@@ -156,7 +157,8 @@ impl Instance {
     /// A blocked pop would change a replica's data, and WAIT could be answered by the wrong history.
     fn unblock_everyone(&self) {
         let error = Error::new(
-            "UNBLOCKED force unblock from blocking operation, instance state changed (master -> replica?)",
+            "UNBLOCKED force unblock from blocking operation, instance state changed (master -> \
+             replica?)",
         );
         for waiter in self.keyspace.waiters() {
             if waiter.awaited.on_timeout.is_some() {
@@ -168,7 +170,8 @@ impl Instance {
 }
 
 fn role(call: &mut Call) -> Result {
-    let (reply, offset) = (&mut *call.reply, call.instance.keyspace.journal.end().history as i64);
+    let (reply, offset) =
+        (&mut *call.reply, call.instance.keyspace.journal.end().replication as i64);
     let state = call.instance.replication.state.lock();
     if let Some(link) = &state.link {
         reply.array(5);

@@ -11,16 +11,18 @@ pub fn commands() -> Vec<Command> {
     let (flags, tips) =
         (BLOCKING | ACL_CONNECTION, "request_policy:all_shards response_policy:agg_min");
     vec![
-        Command::new("wait", 3, flags, wait).tips(tips).docs(
-            "3.0.0",
-            "numreplicas:int timeout:int",
-            "Waits until replicas have applied this connection's writes.",
-        ),
-        Command::new("waitaof", 4, flags, waitaof).tips(tips).docs(
-            "7.2.0",
-            "numlocal:int numreplicas:int timeout:int",
-            "Waits until this connection's writes are synced to disk, here and on replicas.",
-        ),
+        Command::new("wait", 3, flags, wait)
+            .tips(tips)
+            .since("3.0.0")
+            .syntax("numreplicas:int timeout:int")
+            .summary("Waits until replicas have applied this connection's writes."),
+        Command::new("waitaof", 4, flags, waitaof)
+            .tips(tips)
+            .since("7.2.0")
+            .syntax("numlocal:int numreplicas:int timeout:int")
+            .summary(
+                "Waits until this connection's writes are synced to disk, here and on replicas.",
+            ),
     ]
 }
 
@@ -36,7 +38,7 @@ impl Goal {
     /// Whether this server's disk has the writes, and how many replicas do.
     fn progress(self, instance: &Instance) -> (bool, usize) {
         let Instance { persistence, keyspace, replication, .. } = instance;
-        let offset = self.mark.history;
+        let offset = self.mark.replication;
         if self.needs_own_disk.is_none() {
             return (false, replication.count(|replica| replica.has_applied(offset)));
         }
@@ -68,11 +70,13 @@ const NO_AOF: Error =
 fn wait(call: &mut Call) -> Result {
     if !call.instance.replication.is_primary() {
         return Err(Error::new(
-            "ERR WAIT cannot be used with replica instances. Please also note that since Redis 4.0 if a replica is configured to be writable (which is not the default) writes to replicas are just local and are not propagated.",
+            "ERR WAIT cannot be used with replica instances. Please also note that since Redis \
+             4.0 if a replica is configured to be writable (which is not the default) writes to \
+             replicas are just local and are not propagated.",
         ));
     }
     let (replicas, deadline) =
-        (call.args.integer()?, timeout_in_millis(&mut call.args, call.db.now())?);
+        (call.args.integer()?, timeout_in_millis(&mut call.args, call.txn.now())?);
     pursue(call, replicas, None, deadline)
 }
 
@@ -80,14 +84,15 @@ fn waitaof(call: &mut Call) -> Result {
     let needs_own_disk = call.args.integer_in(0..=1)? == 1;
     let (replicas, deadline) = (
         call.args.count_or(0, Error::NOT_POSITIVE)?,
-        timeout_in_millis(&mut call.args, call.db.now())?,
+        timeout_in_millis(&mut call.args, call.txn.now())?,
     );
     if !call.instance.replication.is_primary() {
         return Err(Error::new(
-            "ERR WAITAOF cannot be used with replica instances. Please also note that writes to replicas are just local and are not propagated.",
+            "ERR WAITAOF cannot be used with replica instances. Please also note that writes to \
+             replicas are just local and are not propagated.",
         ));
     }
-    if needs_own_disk && !call.db.config().persistence.aof.is_on {
+    if needs_own_disk && !call.txn.config().persistence.aof.is_on {
         return Err(NO_AOF);
     }
     pursue(call, replicas as i64, Some(needs_own_disk), deadline)
@@ -99,7 +104,7 @@ fn pursue(
     needs_own_disk: Option<bool>,
     deadline: Option<UnixMillis>,
 ) -> Result {
-    let mark = call.db.appended().unwrap_or(call.session.last_write);
+    let mark = call.txn.appended().unwrap_or(call.session.last_write);
     let (goal, instance) = (Goal { mark, replicas, needs_own_disk }, call.instance.shared());
     if goal.is_met(&instance) || call.origin != Origin::Connection {
         goal.answer(&instance, call.reply);
@@ -111,7 +116,7 @@ fn pursue(
     });
     let waiter = call.suspend(call.awaited(call.args.request(), deadline, Some(on_timeout)));
     if replicas > 0 {
-        instance.replication.ask_for_acks(&instance.keyspace, mark.history);
+        instance.replication.ask_for_acks(&instance.keyspace, mark.replication);
     }
     tokio::spawn(async move {
         let Instance { keyspace, replication, persistence, .. } = &*instance;

@@ -9,41 +9,50 @@ pub fn commands() -> Vec<Command> {
     let (by_source, by_sha) =
         ("script numkeys:int [key...] [arg...]", "sha1 numkeys:int [key...] [arg...]");
     let (manages, on_all_nodes) =
-        (NOSCRIPT | ROAMS, "request_policy:all_nodes response_policy:all_succeeded");
+        (NOSCRIPT | LOCKS_ON_DEMAND, "request_policy:all_nodes response_policy:all_succeeded");
     let subcommands = vec![
-        Command::new("script|load", 3, manages | STALE, load).tips(on_all_nodes).docs(
-            "2.6.0",
-            "script",
-            "Compiles a script for EVALSHA, and returns its SHA-1.",
-        ),
+        Command::new("script|load", 3, manages | STALE, load)
+            .tips(on_all_nodes)
+            .since("2.6.0")
+            .syntax("script")
+            .summary("Compiles a script for EVALSHA, and returns its SHA-1."),
         Command::new("script|exists", -3, manages, exists)
             .tips("request_policy:all_shards response_policy:agg_logical_and")
-            .docs("2.6.0", "sha1...", "Says which scripts are known."),
-        Command::new("script|flush", -2, manages, flush).tips(on_all_nodes).docs(
-            "2.6.0",
-            "[ASYNC|SYNC]",
-            "Forgets every script.",
-        ),
+            .since("2.6.0")
+            .syntax("sha1...")
+            .summary("Says which scripts are known."),
+        Command::new("script|flush", -2, manages, flush)
+            .tips(on_all_nodes)
+            .since("2.6.0")
+            .syntax("[ASYNC|SYNC]")
+            .summary("Forgets every script."),
         Command::new("script|kill", 2, manages | ALLOW_BUSY | INTERRUPTS, running::kill)
             .tips("request_policy:all_shards response_policy:one_succeeded")
-            .docs("2.6.0", "", "Ends a busy script that has not written."),
-        Command::new("script|debug", 3, NOSCRIPT, debug).docs(
-            "3.2.0",
-            "(YES|SYNC|NO)",
-            "Accepts only NO: Ruddle has no Lua debugger.",
-        ),
+            .since("2.6.0")
+            .summary("Ends a busy script that has not written."),
+        Command::new("script|debug", 3, NOSCRIPT, debug)
+            .since("3.2.0")
+            .syntax("(YES|SYNC|NO)")
+            .summary("Accepts only NO: Ruddle has no Lua debugger."),
         Command::help("script|help", "5.0.0"),
     ];
     vec![
-        runner("eval", eval).docs("2.6.0", by_source, "Runs a Lua script as one command."),
-        runner("eval_ro", eval).docs("7.0.0", by_source, "Runs a Lua script that may only read."),
-        runner("evalsha", evalsha).docs("2.6.0", by_sha, "Runs a known script."),
-        runner("evalsha_ro", evalsha).docs(
-            "7.0.0",
-            by_sha,
-            "Runs a known script that may only read.",
-        ),
-        Command::container("script", subcommands).docs("2.6.0", "", "Manages the known scripts."),
+        runner("eval", eval)
+            .since("2.6.0")
+            .syntax(by_source)
+            .summary("Runs a Lua script as one command."),
+        runner("eval_ro", eval)
+            .since("7.0.0")
+            .syntax(by_source)
+            .summary("Runs a Lua script that may only read."),
+        runner("evalsha", evalsha).since("2.6.0").syntax(by_sha).summary("Runs a known script."),
+        runner("evalsha_ro", evalsha)
+            .since("7.0.0")
+            .syntax(by_sha)
+            .summary("Runs a known script that may only read."),
+        Command::container("script", subcommands)
+            .since("2.6.0")
+            .summary("Manages the known scripts."),
     ]
 }
 
@@ -68,7 +77,8 @@ fn evalsha(call: &mut Call) -> Result {
 fn run<'a>(call: &mut Call<'a, '_>, scripts: &mut Scripts, sha: &[u8], keys: Args<'a>) -> Result {
     if call.session.wants_debugger {
         return Err(Error::new(
-            "ERR Ruddle has no Lua debugger, so the script was not run. Send SCRIPT DEBUG NO to run scripts for real",
+            "ERR Ruddle has no Lua debugger, so the script was not run. Send SCRIPT DEBUG NO to \
+             run scripts for real",
         ));
     }
     let (sha, flags) = scripts.find(sha)?;
@@ -76,8 +86,8 @@ fn run<'a>(call: &mut Call<'a, '_>, scripts: &mut Scripts, sha: &[u8], keys: Arg
 }
 
 fn add(call: &Call, scripts: &mut Scripts, source: &[u8], is_kept: bool) -> Result<Sha> {
-    let (sha, has_evicted) = scripts.add(source, is_kept, call.db.config().lua_memory_limit)?;
-    call.db.counters().add(Stat::EvictedScripts, has_evicted.into());
+    let (sha, has_evicted) = scripts.add(source, is_kept, call.txn.config().lua_memory_limit)?;
+    call.txn.counters().add(Stat::EvictedScripts, has_evicted.into());
     Ok(sha)
 }
 

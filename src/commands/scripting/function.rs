@@ -10,55 +10,59 @@ use crate::script::{Functions, Library};
 pub fn commands() -> Vec<Command> {
     let syntax = "function numkeys:int [key...] [arg...]";
     let (reads, on_all_shards) =
-        (NOSCRIPT | ROAMS, "request_policy:all_shards response_policy:all_succeeded");
+        (NOSCRIPT | LOCKS_ON_DEMAND, "request_policy:all_shards response_policy:all_succeeded");
     let (changes, interrupts) = (reads | WRITE, reads | ALLOW_BUSY | INTERRUPTS);
     let subcommands = vec![
-        Command::new("function|load", -3, changes | DENYOOM, load).tips(on_all_shards).docs(
-            "7.0.0",
-            "[REPLACE] function-code",
-            "Loads a library of Lua functions.",
-        ),
-        Command::new("function|delete", 3, changes, delete).tips(on_all_shards).docs(
-            "7.0.0",
-            "library-name",
-            "Removes a library.",
-        ),
-        Command::new("function|flush", -2, changes, flush).tips(on_all_shards).docs(
-            "7.0.0",
-            "[ASYNC|SYNC]",
-            "Removes every library.",
-        ),
-        Command::new("function|dump", 2, reads, dump).docs(
-            "7.0.0",
-            "",
-            "Returns all libraries in the form that FUNCTION RESTORE takes.",
-        ),
-        Command::new("function|restore", -3, changes | DENYOOM, restore).tips(on_all_shards).docs(
-            "7.0.0",
-            "serialized-value [FLUSH|APPEND|REPLACE]",
-            "Loads the libraries from FUNCTION DUMP.",
-        ),
-        Command::new("function|list", -2, reads, list).tips("nondeterministic_output_order").docs(
-            "7.0.0",
-            "[LIBRARYNAME library-name-pattern] [WITHCODE]",
-            "Describes the libraries.",
-        ),
+        Command::new("function|load", -3, changes | DENYOOM, load)
+            .tips(on_all_shards)
+            .since("7.0.0")
+            .syntax("[REPLACE] function-code")
+            .summary("Loads a library of Lua functions."),
+        Command::new("function|delete", 3, changes, delete)
+            .tips(on_all_shards)
+            .since("7.0.0")
+            .syntax("library-name")
+            .summary("Removes a library."),
+        Command::new("function|flush", -2, changes, flush)
+            .tips(on_all_shards)
+            .since("7.0.0")
+            .syntax("[ASYNC|SYNC]")
+            .summary("Removes every library."),
+        Command::new("function|dump", 2, reads, dump)
+            .since("7.0.0")
+            .summary("Returns all libraries in the form that FUNCTION RESTORE takes."),
+        Command::new("function|restore", -3, changes | DENYOOM, restore)
+            .tips(on_all_shards)
+            .since("7.0.0")
+            .syntax("serialized-value [FLUSH|APPEND|REPLACE]")
+            .summary("Loads the libraries from FUNCTION DUMP."),
+        Command::new("function|list", -2, reads, list)
+            .tips("nondeterministic_output_order")
+            .since("7.0.0")
+            .syntax("[LIBRARYNAME library-name-pattern] [WITHCODE]")
+            .summary("Describes the libraries."),
         Command::new("function|stats", 2, interrupts, stats)
             .tips("nondeterministic_output request_policy:all_shards response_policy:special")
-            .docs("7.0.0", "", "Describes the busy function, and counts the libraries."),
+            .since("7.0.0")
+            .summary("Describes the busy function, and counts the libraries."),
         Command::new("function|kill", 2, interrupts, running::kill)
             .tips("request_policy:all_shards response_policy:one_succeeded")
-            .docs("7.0.0", "", "Ends a busy function that has not written."),
+            .since("7.0.0")
+            .summary("Ends a busy function that has not written."),
         Command::help("function|help", "7.0.0"),
     ];
     vec![
-        runner("fcall", fcall).docs("7.0.0", syntax, "Runs a library's function as one command."),
-        runner("fcall_ro", fcall).docs("7.0.0", syntax, "Runs a function that may only read."),
-        Command::container("function", subcommands).docs(
-            "7.0.0",
-            "",
-            "Manages libraries of Lua functions.",
-        ),
+        runner("fcall", fcall)
+            .since("7.0.0")
+            .syntax(syntax)
+            .summary("Runs a library's function as one command."),
+        runner("fcall_ro", fcall)
+            .since("7.0.0")
+            .syntax(syntax)
+            .summary("Runs a function that may only read."),
+        Command::container("function", subcommands)
+            .since("7.0.0")
+            .summary("Manages libraries of Lua functions."),
     ]
 }
 
@@ -79,7 +83,7 @@ fn load(call: &mut Call) -> Result {
         }
         replaces = true;
     }
-    let (source, memory_limit) = (call.args.bytes()?, call.db.config().lua_memory_limit);
+    let (source, memory_limit) = (call.args.bytes()?, call.txn.config().lua_memory_limit);
     let name = change(call, |functions| functions.load(source, replaces, memory_limit))?;
     call.reply.bulk(name);
     Ok(())
@@ -106,7 +110,7 @@ fn flush(call: &mut Call) -> Result {
 
 fn dump(call: &mut Call) -> Result {
     let functions = call.instance.scripting.functions.lock();
-    call.reply.bulk(payload::of_functions(functions.sources(), call.db.config()));
+    call.reply.bulk(payload::of_functions(functions.sources(), call.txn.config()));
     Ok(())
 }
 
@@ -114,7 +118,7 @@ fn restore(call: &mut Call) -> Result {
     if call.args.len() > 2 {
         return Err(call.unknown_subcommand());
     }
-    let (bytes, config) = (call.args.bytes()?, call.db.config());
+    let (bytes, config) = (call.args.bytes()?, call.txn.config());
     let (flushes, replaces) = match call.args.option().as_deref() {
         None | Some(b"APPEND") => (false, false),
         Some(b"REPLACE") => (false, true),
@@ -142,7 +146,7 @@ fn restore(call: &mut Call) -> Result {
 /// Libraries are data: a change to them is journaled.
 fn change<R>(call: &mut Call, work: impl FnOnce(&mut Functions) -> Result<R>) -> Result<R> {
     let (result, request) = (call.instance.scripting.change_functions(work)?, call.args.request());
-    call.db.journal(|effect| effect.word("FUNCTION").words(request.iter().skip(1)));
+    call.txn.journal(|effect| effect.word("FUNCTION").words(request.iter().skip(1)));
     Ok(result)
 }
 

@@ -13,7 +13,7 @@ use crate::commands::cluster::ScriptSlots;
 use crate::commands::prelude::*;
 use crate::commands::{Instance, Session, access, dispatch};
 use crate::journal::Destinations;
-use crate::keyspace::{Db, Source};
+use crate::keyspace::{Source, Transaction};
 use crate::resp::Request;
 use crate::script::{Host, Invocation, Outcome, ScriptFlags};
 use crate::stats::CommandStat;
@@ -31,25 +31,26 @@ pub fn run<'a>(
     keys: Args<'a>,
     script: impl FnOnce(Invocation<Args<'a>>) -> Result<Outcome>,
 ) -> Result {
-    let Call { args, db, reply, session, instance, command, .. } = call;
-    let is_in_cluster = db.config().extras.cluster.is_enabled;
+    let Call { args, txn, reply, session, instance, command, .. } = call;
+    let is_in_cluster = txn.config().extras.cluster.is_enabled;
     let slots = is_in_cluster.then(|| ScriptSlots::new(flags, keys.clone())).transpose()?;
     let is_read_only = command.flags.contains(READONLY)
         || flags.is_some_and(|flags| flags.contains(ScriptFlags::NO_WRITES));
     let gates = instance.keyspace.gates.raised();
-    if admission::is_stale(db.config(), gates)
+    if admission::is_stale(txn.config(), gates)
         && !flags.is_some_and(|flags| flags.contains(ScriptFlags::ALLOW_STALE))
     {
         return Err(match flags {
             None => admission::PRIMARY_DOWN,
             Some(_) => Error::new(
-                "MASTERDOWN Link with MASTER is down, replica-serve-stale-data is set to 'no' and 'allow-stale' flag is not set on the script.",
+                "MASTERDOWN Link with MASTER is down, replica-serve-stale-data is set to 'no' and \
+                 'allow-stale' flag is not set on the script.",
             ),
         });
     }
     if let Some(flags) = flags.filter(|flags| !flags.contains(ScriptFlags::NO_WRITES)) {
         let is_writable =
-            check_writable(instance, db).map_err(|error| match error == admission::READ_ONLY {
+            check_writable(instance, txn).map_err(|error| match error == admission::READ_ONLY {
                 true => {
                     Error::new("READONLY Can not run script with write flag on readonly replica")
                 }
@@ -66,13 +67,13 @@ pub fn run<'a>(
         }
     }
 
-    let (database, memory_limit) = (session.database, db.config().lua_memory_limit);
+    let (database, memory_limit) = (session.database, txn.config().lua_memory_limit);
     let refuses_growth = flags.is_none() && session.is_out_of_memory;
     let is_function = command.name.starts_with("fcall");
     instance.scripting.running.begin();
-    db.fix_time();
+    txn.fix_time();
     let mut host = ScriptHost {
-        db,
+        txn,
         session,
         instance,
         request: args.request(),
@@ -93,7 +94,7 @@ pub fn run<'a>(
         // That error is in the statistics already.
         Outcome::FailedInCommand(error) => {
             reply.error(&error);
-            db.counters().of_command(command.id).add(CommandStat::Failed, 1);
+            txn.counters().of_command(command.id).add(CommandStat::Failed, 1);
         }
     }
     Ok(())
@@ -101,17 +102,17 @@ pub fn run<'a>(
 
 /// Old journals hold scripts, not their effects, and a replay is never refused.
 #[inline]
-fn check_writable(instance: &Instance, db: &Db) -> Result {
-    match db.source() {
+fn check_writable(instance: &Instance, txn: &Transaction) -> Result {
+    match txn.source() {
         Source::Clients => {
-            admission::check_writable(instance, db.config(), instance.keyspace.gates.raised())
+            admission::check_writable(instance, txn.config(), instance.keyspace.gates.raised())
         }
         Source::Primary | Source::File => Ok(()),
     }
 }
 
 struct ScriptHost<'a, 'k> {
-    db: &'a mut Db<'k>,
+    txn: &'a mut Transaction<'k>,
     session: &'a mut Session,
     instance: &'k Instance,
     request: Request<'a>,
@@ -130,7 +131,7 @@ impl ScriptHost<'_, '_> {
         let flags = command.flags;
         let may_debug = || {
             self.instance.lets_scripts_debug.load(Ordering::Relaxed)
-                && self.db.config().debug_command.admits(self.session.client.endpoint.is_local)
+                && self.txn.config().debug_command.admits(self.session.client.endpoint.is_local)
         };
         if flags.contains(NOSCRIPT) && !(flags.contains(FOR_DEBUGGING) && may_debug()) {
             return Err(Error::new("ERR This Redis command is not allowed from script"));
@@ -139,7 +140,7 @@ impl ScriptHost<'_, '_> {
             |refusal| Error::quoting("ERR ACL failure in script: ", &refusal.brief(), ""),
         )?;
         if !flags.contains(STALE)
-            && admission::is_stale(self.db.config(), self.instance.keyspace.gates.raised())
+            && admission::is_stale(self.txn.config(), self.instance.keyspace.gates.raised())
         {
             return Err(Error::new("ERR Can not execute the command on a stale replica"));
         }
@@ -152,7 +153,7 @@ impl ScriptHost<'_, '_> {
         if flags.contains(WRITE) {
             // One that has begun to write must be able to finish.
             if !self.instance.scripting.running.has_written() {
-                check_writable(self.instance, self.db)?;
+                check_writable(self.instance, self.txn)?;
             }
             if self.refuses_growth && flags.contains(DENYOOM) {
                 return Err(OUT_OF_MEMORY);
@@ -178,10 +179,10 @@ impl Host for ScriptHost<'_, '_> {
         };
         match admitted {
             Ok(command) => {
-                let Self { db, session, .. } = self;
-                dispatch::lock_with_token(db, command, request);
-                db.lap();
-                Call::new(instance, db, session, reply, command, request, Origin::Script).run();
+                let Self { txn, session, .. } = self;
+                dispatch::lock_with_token(txn, command, request);
+                txn.lap();
+                Call::new(instance, txn, session, reply, command, request, Origin::Script).run();
             }
             Err(error) => {
                 dispatch::refuse(instance, instance.commands.resolve(request), &error, reply)
@@ -202,10 +203,10 @@ impl Host for ScriptHost<'_, '_> {
     }
 
     fn set_destinations(&mut self, destinations: Destinations) {
-        self.db.set_destinations(destinations);
+        self.txn.set_destinations(destinations);
     }
 
-    fn pulse(&mut self) -> Result {
+    fn check_interrupt(&mut self) -> Result {
         let (running, now) = (&self.instance.scripting.running, Instant::now());
         let (started, handed_over) = self.timing.get_or_insert((now, now));
         // Lua 5.1 cannot yield here, so another thread must serve this worker's connections.
@@ -213,7 +214,7 @@ impl Host for ScriptHost<'_, '_> {
             *handed_over = now;
             tokio::task::block_in_place(|| std::thread::sleep(HANDOVER_PAUSE));
         }
-        let threshold = Duration::from_millis(self.db.config().busy_after_millis);
+        let threshold = Duration::from_millis(self.txn.config().busy_after_millis);
         if !threshold.is_zero() && now - *started >= threshold && !running.is_busy() {
             tracing::warn!(
                 "Slow script detected: still in execution after {} milliseconds.",
@@ -231,7 +232,7 @@ impl Host for ScriptHost<'_, '_> {
 
 impl Drop for ScriptHost<'_, '_> {
     fn drop(&mut self) {
-        self.db.set_destinations(Destinations::all());
+        self.txn.set_destinations(Destinations::all());
         if self.timing.is_some() {
             self.instance.scripting.running.declare(None);
         }

@@ -83,7 +83,7 @@ pub fn commands() -> Vec<Command> {
 
 /// The row of a command that runs a script, whose name ends in `_ro` if the script may only read.
 fn runner(name: &'static str, handler: fn(&mut Call) -> Result) -> Command {
-    let flags = NOSCRIPT | STALE | SKIP_MONITOR | NO_MANDATORY_KEYS | ROAMS | RUNS_SCRIPT;
+    let flags = NOSCRIPT | STALE | SKIP_MONITOR | NO_MANDATORY_KEYS | LOCKS_ON_DEMAND | RUNS_SCRIPT;
     match name.ends_with("_ro") {
         true => Command::new(name, -3, flags | READONLY, handler).counted_keys(2, 1, RO | ACCESS),
         false => Command::new(name, -3, flags, handler).counted_keys(2, 1, RW | ACCESS | UPDATE),

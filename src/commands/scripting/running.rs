@@ -107,7 +107,9 @@ pub fn kill(call: &mut Call) -> Result {
     let is_right_command = busy.is_function == call.command.name.starts_with("function");
     if running.has_written() || (is_right_command && !running.settle(KILLED)) {
         return Err(Error::new(
-            "UNKILLABLE Sorry the script already executed write commands against the dataset. You can either wait the script termination or kill the server in a hard way using the SHUTDOWN NOSAVE command.",
+            "UNKILLABLE Sorry the script already executed write commands against the dataset. You \
+             can either wait the script termination or kill the server in a hard way using the \
+             SHUTDOWN NOSAVE command.",
         ));
     }
     if !is_right_command {

@@ -12,65 +12,57 @@ pub fn command() -> Command {
     // With every lock, no command is between its check and its end when the rules change.
     let (admin, changes) = (open | ADMIN, open | ADMIN | ALL_SHARDS);
     let subcommands = vec![
-        Command::new("acl|whoami", 2, open, whoami).docs(
-            "6.0.0",
-            "",
-            "Names this connection's user.",
-        ),
-        Command::new("acl|cat", -2, open, cat).docs(
-            "6.0.0",
-            "[category]",
-            "Lists the categories, or the commands in one.",
-        ),
-        Command::new("acl|genpass", -2, open, genpass).docs(
-            "6.0.0",
-            "[bits:int]",
-            "Makes up a password.",
-        ),
-        Command::new("acl|users", 2, admin, users).docs("6.0.0", "", "Lists the users' names."),
-        Command::new("acl|list", 2, admin, list).docs(
-            "6.0.0",
-            "",
-            "Lists the users, as lines of an ACL file.",
-        ),
-        Command::new("acl|getuser", 3, admin, getuser).docs(
-            "6.0.0",
-            "username",
-            "Describes a user.",
-        ),
-        Command::new("acl|setuser", -3, changes, setuser).tips(on_all_nodes).docs(
-            "6.0.0",
-            "username [rule...]",
-            "Makes or changes a user.",
-        ),
-        Command::new("acl|deluser", -3, changes, deluser).tips(on_all_nodes).docs(
-            "6.0.0",
-            "username...",
-            "Removes users, and closes their connections.",
-        ),
-        Command::new("acl|dryrun", -4, admin, dryrun).docs(
-            "7.0.0",
-            "username command [arg...]",
-            "Says whether a user may run a command.",
-        ),
-        Command::new("acl|log", -2, admin, log).docs(
-            "6.0.0",
-            "[count:int|RESET]",
-            "Lists the latest refusals, or forgets them.",
-        ),
-        Command::new("acl|load", 2, changes, load).docs(
-            "6.0.0",
-            "",
-            "Replaces the users by those of the ACL file.",
-        ),
-        Command::new("acl|save", 2, admin | ROAMS, save).tips(on_all_nodes).docs(
-            "6.0.0",
-            "",
-            "Writes the users to the ACL file.",
-        ),
+        Command::new("acl|whoami", 2, open, whoami)
+            .since("6.0.0")
+            .summary("Names this connection's user."),
+        Command::new("acl|cat", -2, open, cat)
+            .since("6.0.0")
+            .syntax("[category]")
+            .summary("Lists the categories, or the commands in one."),
+        Command::new("acl|genpass", -2, open, genpass)
+            .since("6.0.0")
+            .syntax("[bits:int]")
+            .summary("Makes up a password."),
+        Command::new("acl|users", 2, admin, users)
+            .since("6.0.0")
+            .summary("Lists the users' names."),
+        Command::new("acl|list", 2, admin, list)
+            .since("6.0.0")
+            .summary("Lists the users, as lines of an ACL file."),
+        Command::new("acl|getuser", 3, admin, getuser)
+            .since("6.0.0")
+            .syntax("username")
+            .summary("Describes a user."),
+        Command::new("acl|setuser", -3, changes, setuser)
+            .tips(on_all_nodes)
+            .since("6.0.0")
+            .syntax("username [rule...]")
+            .summary("Makes or changes a user."),
+        Command::new("acl|deluser", -3, changes, deluser)
+            .tips(on_all_nodes)
+            .since("6.0.0")
+            .syntax("username...")
+            .summary("Removes users, and closes their connections."),
+        Command::new("acl|dryrun", -4, admin, dryrun)
+            .since("7.0.0")
+            .syntax("username command [arg...]")
+            .summary("Says whether a user may run a command."),
+        Command::new("acl|log", -2, admin, log)
+            .since("6.0.0")
+            .syntax("[count:int|RESET]")
+            .summary("Lists the latest refusals, or forgets them."),
+        Command::new("acl|load", 2, changes, load)
+            .since("6.0.0")
+            .summary("Replaces the users by those of the ACL file."),
+        Command::new("acl|save", 2, admin | LOCKS_ON_DEMAND, save)
+            .tips(on_all_nodes)
+            .since("6.0.0")
+            .summary("Writes the users to the ACL file."),
         Command::help("acl|help", "6.0.0"),
     ];
-    Command::container("acl", subcommands).docs("6.0.0", "", "Manages users and what they may do.")
+    Command::container("acl", subcommands)
+        .since("6.0.0")
+        .summary("Manages users and what they may do.")
 }
 
 fn whoami(call: &mut Call) -> Result {
@@ -98,7 +90,8 @@ fn genpass(call: &mut Call) -> Result {
     call.args.end().map_err(|_| call.unknown_subcommand())?;
     if !(1..=4096).contains(&bits) {
         return Err(Error::new(
-            "ERR ACL GENPASS argument must be the number of bits for the output password, a positive number up to 4096",
+            "ERR ACL GENPASS argument must be the number of bits for the output password, a \
+             positive number up to 4096",
         ));
     }
     let mut digits = vec![0; (bits as usize).div_ceil(4)];
@@ -151,7 +144,7 @@ fn setuser(call: &mut Call) -> Result {
     let (name, rules) = (call.args.bytes()?, Vec::from_iter(call.args.rest()));
     call.instance
         .acl
-        .set_user(name, &rules, &call.db.config().acl)
+        .set_user(name, &rules, &call.txn.config().acl)
         .map_err(|problem| format!("ERR {problem}"))?;
     access::enforce_changes(call);
     call.reply.ok();
@@ -212,7 +205,7 @@ fn log(call: &mut Call) -> Result {
         [&incident.object[..], b"username", &incident.user, b"age-seconds"]
             .iter()
             .for_each(|word| reply.bulk(word));
-        reply.double((call.db.now() - entry.updated) as f64 / 1000.0);
+        reply.double((call.txn.now() - entry.updated) as f64 / 1000.0);
         ["client-info", entry.client.trim_end()].iter().for_each(|word| reply.bulk(word));
         for (name, number) in [
             ("entry-id", entry.id as i64),
@@ -231,7 +224,7 @@ fn load(call: &mut Call) -> Result {
         "WARNING: ACL errors detected, no change to the previously active ACL rules was performed";
     call.instance
         .acl
-        .load(&file(call)?, call.db.config())
+        .load(&file(call)?, call.txn.config())
         .map_err(|problem| format!("ERR {problem}. {advice}"))?;
     access::enforce_changes(call);
     call.reply.ok();
@@ -248,8 +241,10 @@ fn save(call: &mut Call) -> Result {
 }
 
 fn file(call: &Call) -> Result<PathBuf> {
-    let config = call.db.config();
+    let config = call.txn.config();
     config.acl.file.as_ref().map(|file| config.dir.join(file)).ok_or(Error::new(
-        "ERR This Redis instance is not configured to use an ACL file. You may want to specify users via the ACL SETUSER command and then issue a CONFIG REWRITE (assuming you have a Redis configuration file set) in order to store users in the Redis configuration.",
+        "ERR This Redis instance is not configured to use an ACL file. You may want to specify \
+         users via the ACL SETUSER command and then issue a CONFIG REWRITE (assuming you have a \
+         Redis configuration file set) in order to store users in the Redis configuration.",
     ))
 }

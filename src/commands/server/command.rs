@@ -11,39 +11,35 @@ pub fn command() -> Command {
         Command::new(name, arity, flags, handler).tips("nondeterministic_output_order")
     };
     let subcommands = vec![
-        Command::new("command|count", 2, flags, count).docs("2.8.13", "", "Counts the commands."),
-        listing("command|list", -2, list).docs(
-            "7.0.0",
-            "[FILTERBY (MODULE module-name|ACLCAT category|PATTERN pattern:pattern)]",
-            "Lists the names of commands.",
-        ),
-        listing("command|info", -2, info).docs(
-            "2.8.13",
-            "[command-name...]",
-            "Returns the arity, flags and key positions of commands.",
-        ),
-        listing("command|docs", -2, docs).docs(
-            "7.0.0",
-            "[command-name...]",
-            "Returns the summaries and arguments of commands.",
-        ),
-        Command::new("command|getkeys", -3, flags, |call| getkeys(call, false)).docs(
-            "2.8.13",
-            "command [arg...]",
-            "Picks the keys out of a request.",
-        ),
-        Command::new("command|getkeysandflags", -3, flags, |call| getkeys(call, true)).docs(
-            "7.0.0",
-            "command [arg...]",
-            "Picks the keys out of a request, with what it does to each.",
-        ),
+        Command::new("command|count", 2, flags, count)
+            .since("2.8.13")
+            .summary("Counts the commands."),
+        listing("command|list", -2, list)
+            .since("7.0.0")
+            .syntax("[FILTERBY (MODULE module-name|ACLCAT category|PATTERN pattern:pattern)]")
+            .summary("Lists the names of commands."),
+        listing("command|info", -2, info)
+            .since("2.8.13")
+            .syntax("[command-name...]")
+            .summary("Returns the arity, flags and key positions of commands."),
+        listing("command|docs", -2, docs)
+            .since("7.0.0")
+            .syntax("[command-name...]")
+            .summary("Returns the summaries and arguments of commands."),
+        Command::new("command|getkeys", -3, flags, |call| getkeys(call, false))
+            .since("2.8.13")
+            .syntax("command [arg...]")
+            .summary("Picks the keys out of a request."),
+        Command::new("command|getkeysandflags", -3, flags, |call| getkeys(call, true))
+            .since("7.0.0")
+            .syntax("command [arg...]")
+            .summary("Picks the keys out of a request, with what it does to each."),
         Command::help("command|help", "5.0.0").also(ACL_CONNECTION),
     ];
-    listing("command", -1, info).subcommands(subcommands).docs(
-        "2.8.13",
-        "",
-        "Describes the commands.",
-    )
+    listing("command", -1, info)
+        .subcommands(subcommands)
+        .since("2.8.13")
+        .summary("Describes the commands.")
 }
 
 fn count(call: &mut Call) -> Result {

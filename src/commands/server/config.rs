@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::commands::instance::History;
+use crate::commands::instance::Samples;
 use crate::commands::prelude::*;
 use crate::config::{self, Config, Directive, Mutability};
 use crate::{descriptors, glob};
@@ -15,29 +15,26 @@ pub fn command() -> Command {
     );
     // The token keeps two changes, or two rewrites, from undoing one another.
     let subcommands = vec![
-        Command::new("config|get", -3, admin, get).docs(
-            "2.0.0",
-            "parameter...",
-            "Returns the settings whose names match.",
-        ),
-        Command::new("config|set", -4, admin | ROAMS, set).tips(on_all_nodes).docs(
-            "2.0.0",
-            "(parameter value)...",
-            "Changes settings: all of them, or none.",
-        ),
-        Command::new("config|rewrite", 2, admin | ROAMS, rewrite).tips(on_all_nodes).docs(
-            "2.8.0",
-            "",
-            "Writes the current settings to the configuration file.",
-        ),
-        Command::new("config|resetstat", 2, admin, resetstat).tips(on_all_nodes).docs(
-            "2.0.0",
-            "",
-            "Sets the counters of INFO to zero.",
-        ),
+        Command::new("config|get", -3, admin, get)
+            .since("2.0.0")
+            .syntax("parameter...")
+            .summary("Returns the settings whose names match."),
+        Command::new("config|set", -4, admin | LOCKS_ON_DEMAND, set)
+            .tips(on_all_nodes)
+            .since("2.0.0")
+            .syntax("(parameter value)...")
+            .summary("Changes settings: all of them, or none."),
+        Command::new("config|rewrite", 2, admin | LOCKS_ON_DEMAND, rewrite)
+            .tips(on_all_nodes)
+            .since("2.8.0")
+            .summary("Writes the current settings to the configuration file."),
+        Command::new("config|resetstat", 2, admin, resetstat)
+            .tips(on_all_nodes)
+            .since("2.0.0")
+            .summary("Sets the counters of INFO to zero."),
         Command::help("config|help", "5.0.0"),
     ];
-    Command::container("config", subcommands).docs("2.0.0", "", "Reads and changes settings.")
+    Command::container("config", subcommands).since("2.0.0").summary("Reads and changes settings.")
 }
 
 fn get(call: &mut Call) -> Result {
@@ -110,7 +107,7 @@ fn set(call: &mut Call) -> Result {
     }
     if let Some((_, name, _)) = is_changed("dir")
         && call.instance.persistence.aof.is_on()
-        && config.dir != call.db.config().dir
+        && config.dir != call.txn.config().dir
     {
         return Err(failure(
             name,
@@ -160,11 +157,11 @@ fn set(call: &mut Call) -> Result {
     config.log_inert(changes.iter().map(|&(directive, ..)| directive));
     let config = Arc::new(config);
     call.instance.settings.send_replace(config.clone());
-    call.db.set_config(config);
-    call.db.trim_tracking();
+    call.txn.set_config(config);
+    call.txn.trim_tracking();
     call.instance.follow_aof_setting(call);
-    let backlog_bytes = call.db.config().replication.backlog_bytes;
-    call.instance.keyspace.journal.history(|history| history.kept_bytes = backlog_bytes);
+    let backlog_bytes = call.txn.config().replication.backlog_bytes;
+    call.instance.keyspace.journal.replication_log(|log| log.kept_bytes = backlog_bytes);
     call.instance.clients.all().iter().for_each(|client| client.wake());
     call.reply.ok();
     Ok(())
@@ -191,7 +188,7 @@ fn rewrite(call: &mut Call) -> Result {
 fn resetstat(call: &mut Call) -> Result {
     call.instance.keyspace.stats.reset();
     call.instance.acl.log.lock().totals = Default::default();
-    *call.instance.history.lock() = History::default();
+    *call.instance.samples.lock() = Samples::default();
     call.reply.ok();
     Ok(())
 }

@@ -48,7 +48,8 @@ pub fn command() -> Command {
         ADMIN | NOSCRIPT | LOADING | STALE | ALL_SHARDS | FOR_DEBUGGING,
         debug,
     )
-    .docs("1.0.0", "", "Tools for testing. DEBUG HELP lists them.")
+    .since("1.0.0")
+    .summary("Tools for testing. DEBUG HELP lists them.")
 }
 
 fn debug(call: &mut Call) -> Result {
@@ -59,13 +60,13 @@ fn debug(call: &mut Call) -> Result {
             return Ok(());
         }
         (b"DIGEST", 0) => {
-            call.reply.simple(&Digest::of_dataset(call.db.all_entries()).to_string());
+            call.reply.simple(&Digest::of_dataset(call.txn.all_entries()).to_string());
             return Ok(());
         }
         (b"DIGEST-VALUE", count) => {
             call.reply.array(count);
             for key in call.args.rest() {
-                let digest = call.db.peek_even_if_overdue(key).map(Digest::of_value);
+                let digest = call.txn.peek_even_if_expired(key).map(Digest::of_value);
                 call.reply.simple(&digest.unwrap_or_default().to_string());
             }
             return Ok(());
@@ -78,7 +79,7 @@ fn debug(call: &mut Call) -> Result {
         (b"LOADAOF", 0) if call.origin != Origin::Script => persistence::reload_aof(call)?,
         (b"CHANGE-REPL-ID", 0) => {
             call.instance.drop_replicas();
-            call.instance.keyspace.journal.history(|history| history.forget());
+            call.instance.keyspace.journal.replication_log(|log| log.forget());
         }
         (b"POPULATE", 1..=3) => populate(call)?,
         (b"SET-ACTIVE-EXPIRE", 1) => {
@@ -100,11 +101,11 @@ fn debug(call: &mut Call) -> Result {
 fn object(call: &mut Call) -> Result {
     /// DUMP puts a type before the value, and a version and a checksum after it.
     const FRAME_BYTES: usize = 1 + 2 + 8;
-    let (key, now) = (call.args.key()?, call.db.now());
-    let entry = call.db.peek_even_if_overdue(key).ok_or(Error::NO_SUCH_KEY)?;
+    let (key, now) = (call.args.key()?, call.txn.now());
+    let entry = call.txn.peek_even_if_expired(key).ok_or(Error::NO_SUCH_KEY)?;
     let (encoding, accessed, idle) =
         (entry.encoding(), entry.usage().bits(), entry.usage().idle_seconds(now));
-    let length = payload::of_value(entry, call.db.config()).len() - FRAME_BYTES;
+    let length = payload::of_value(entry, call.txn.config()).len() - FRAME_BYTES;
     call.reply.simple(&format!(
         "Value at:{:p} refcount:1 encoding:{encoding} serializedlength:{length} \
          lru:{accessed} lru_seconds_idle:{idle}",
@@ -116,7 +117,7 @@ fn object(call: &mut Call) -> Result {
 fn populate(call: &mut Call) -> Result {
     let count = call.args.count_or(0, Error::NOT_POSITIVE)?;
     let prefix = call.args.next().unwrap_or(b"key");
-    let longest = call.db.config().longest_bulk as i64;
+    let longest = call.txn.config().longest_bulk as i64;
     let size = if call.args.is_empty() { 0 } else { call.args.integer_in(0..=longest)? as usize };
     for number in 0..count {
         let (key, mut value) = (
@@ -126,11 +127,11 @@ fn populate(call: &mut Call) -> Result {
         if size > 0 {
             value.resize(size, 0);
         }
-        call.db.write(&key, |slot| {
-            if slot.entry().is_none() {
-                slot.set_string(&value, None);
-                slot.changed_quietly();
-                slot.journal(|effect| effect.word("SET").word(&key).word(&value));
+        call.txn.write(&key, |handle| {
+            if handle.entry().is_none() {
+                handle.set_string(&value, None);
+                handle.changed_quietly();
+                handle.journal(|effect| effect.word("SET").word(&key).word(&value));
             }
         });
     }
@@ -178,7 +179,8 @@ fn protocol(name: &[u8], reply: &mut Reply) -> Result {
         b"PUSH" => return Err(Error::new("ERR RESP2 is not supported by this command")),
         _ => {
             return Err(Error::new(
-                "ERR Wrong protocol type name. Please use one of the following: string|integer|double|bignum|null|array|set|map|attrib|push|verbatim|true|false",
+                "ERR Wrong protocol type name. Please use one of the following: \
+                 string|integer|double|bignum|null|array|set|map|attrib|push|verbatim|true|false",
             ));
         }
     }

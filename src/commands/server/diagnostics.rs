@@ -12,60 +12,63 @@ pub fn commands() -> Vec<Command> {
             .tips("nondeterministic_output request_policy:all_nodes response_policy:special")
     };
     vec![
-        Command::new("monitor", 1, latency, monitor).docs(
-            "1.0.0",
-            "",
-            "Shows every command as it runs.",
-        ),
+        Command::new("monitor", 1, latency, monitor)
+            .since("1.0.0")
+            .summary("Shows every command as it runs."),
         Command::container(
             "slowlog",
             vec![
                 Command::new("slowlog|get", -2, slowlog, slowlog_get)
                     .tips("request_policy:all_nodes nondeterministic_output")
-                    .docs("2.2.12", "[count:int]", "Returns the latest slow commands."),
+                    .since("2.2.12")
+                    .syntax("[count:int]")
+                    .summary("Returns the latest slow commands."),
                 Command::new("slowlog|len", 2, slowlog, slowlog_len)
                     .tips(
                         "request_policy:all_nodes response_policy:agg_sum nondeterministic_output",
                     )
-                    .docs("2.2.12", "", "Counts them."),
+                    .since("2.2.12")
+                    .summary("Counts them."),
                 Command::new("slowlog|reset", 2, slowlog, slowlog_reset)
                     .tips("request_policy:all_nodes response_policy:all_succeeded")
-                    .docs("2.2.12", "", "Forgets them."),
+                    .since("2.2.12")
+                    .summary("Forgets them."),
                 Command::help("slowlog|help", "6.2.0"),
             ],
         )
-        .docs("2.2.12", "", "Tells which commands were slow."),
+        .since("2.2.12")
+        .summary("Tells which commands were slow."),
         Command::container(
             "latency",
             vec![
-                report("latency|latest", 2, latest).docs(
-                    "2.8.13",
-                    "",
-                    "Returns the latest and the worst spike of each event.",
-                ),
-                report("latency|history", 3, history).docs(
-                    "2.8.13",
-                    "event",
-                    "Returns an event's recent spikes.",
-                ),
-                report("latency|graph", 3, graph).docs("2.8.13", "event", "Draws them."),
-                report("latency|doctor", 2, doctor).docs(
-                    "2.8.13",
-                    "",
-                    "Sums the spikes up in words.",
-                ),
-                report("latency|histogram", -2, histogram).docs(
-                    "7.0.0",
-                    "[command...]",
-                    "Returns how long each command's calls took.",
-                ),
+                report("latency|latest", 2, latest)
+                    .since("2.8.13")
+                    .summary("Returns the latest and the worst spike of each event."),
+                report("latency|history", 3, samples)
+                    .since("2.8.13")
+                    .syntax("event")
+                    .summary("Returns an event's recent spikes."),
+                report("latency|graph", 3, graph)
+                    .since("2.8.13")
+                    .syntax("event")
+                    .summary("Draws them."),
+                report("latency|doctor", 2, doctor)
+                    .since("2.8.13")
+                    .summary("Sums the spikes up in words."),
+                report("latency|histogram", -2, histogram)
+                    .since("7.0.0")
+                    .syntax("[command...]")
+                    .summary("Returns how long each command's calls took."),
                 Command::new("latency|reset", -2, latency, reset)
                     .tips("request_policy:all_nodes response_policy:agg_sum")
-                    .docs("2.8.13", "[event...]", "Forgets the spikes of these events, or of all."),
+                    .since("2.8.13")
+                    .syntax("[event...]")
+                    .summary("Forgets the spikes of these events, or of all."),
                 Command::help("latency|help", "2.8.13"),
             ],
         )
-        .docs("2.8.13", "", "Tells where time has gone."),
+        .since("2.8.13")
+        .summary("Tells where time has gone."),
     ]
 }
 
@@ -134,7 +137,7 @@ fn named_spikes(call: &mut Call) -> Result<(String, Spikes)> {
     Ok((event, spikes))
 }
 
-fn history(call: &mut Call) -> Result {
+fn samples(call: &mut Call) -> Result {
     let (_, Spikes { recent, .. }) = named_spikes(call)?;
     call.reply.array(recent.len());
     for (second, millis) in recent {
@@ -153,7 +156,7 @@ fn graph(call: &mut Call) -> Result {
         .max()
         .zip(durations.min())
         .ok_or_else(|| format!("ERR No samples available for event '{event}'"))?;
-    let now = call.db.now() / 1000;
+    let now = call.txn.now() / 1000;
     let bars = recent.iter().map(|(second, millis)| {
         format!(
             "{:>6}s ago {millis:>6} ms {}\n",
@@ -177,10 +180,12 @@ fn doctor(call: &mut Call) -> Result {
             spikes.worst_millis
         )
     });
-    call.reply.verbatim(match call.db.config().diagnostics.spike_millis {
+    call.reply.verbatim(match call.txn.config().diagnostics.spike_millis {
         _ if !events.is_empty() => findings.collect(),
         Some(threshold) => format!("No command has taken {threshold} ms or more.\n"),
-        None => "Spikes are not being recorded. Use CONFIG SET latency-monitor-threshold <milliseconds>.\n".into(),
+        None => "Spikes are not being recorded. Use CONFIG SET latency-monitor-threshold \
+                 <milliseconds>.\n"
+            .into(),
     });
     Ok(())
 }

@@ -12,8 +12,8 @@ use sha1::{Digest as _, Sha1};
 
 use crate::keyspace::{Database, Entry, Kind, View};
 use crate::number::{Decimal, DoubleText, decimal};
-use crate::types::list::End;
-use crate::types::stream::Id;
+use crate::values::list::End;
+use crate::values::stream::Id;
 
 /// Twenty bytes, which begin as zeros.
 #[derive(Clone, Copy, Default)]

@@ -10,32 +10,27 @@ pub fn command() -> Command {
             .tips("nondeterministic_output request_policy:all_shards response_policy:special")
     };
     let subcommands = vec![
-        Command::new("memory|usage", -3, READONLY, usage).key(2, RO).docs(
-            "4.0.0",
-            "key [SAMPLES count:int]",
-            "Returns the bytes that a key and its value take.",
-        ),
-        report("memory|stats", stats).docs(
-            "4.0.0",
-            "",
-            "Returns the memory in use, by what it is for.",
-        ),
-        report("memory|doctor", doctor).docs(
-            "4.0.0",
-            "",
-            "Compares the memory in use with what the process holds.",
-        ),
-        report("memory|malloc-stats", malloc_stats).docs(
-            "4.0.0",
-            "",
-            "Says that the allocator's own statistics are not available.",
-        ),
+        Command::new("memory|usage", -3, READONLY, usage)
+            .key(2, RO)
+            .since("4.0.0")
+            .syntax("key [SAMPLES count:int]")
+            .summary("Returns the bytes that a key and its value take."),
+        report("memory|stats", stats)
+            .since("4.0.0")
+            .summary("Returns the memory in use, by what it is for."),
+        report("memory|doctor", doctor)
+            .since("4.0.0")
+            .summary("Compares the memory in use with what the process holds."),
+        report("memory|malloc-stats", malloc_stats)
+            .since("4.0.0")
+            .summary("Says that the allocator's own statistics are not available."),
         Command::new("memory|purge", 2, Flags::empty(), purge)
             .tips("request_policy:all_shards response_policy:all_succeeded")
-            .docs("4.0.0", "", "Returns this thread's free pages to the system."),
+            .since("4.0.0")
+            .summary("Returns this thread's free pages to the system."),
         Command::help("memory|help", "4.0.0"),
     ];
-    Command::container("memory", subcommands).docs("4.0.0", "", "Tells how memory is used.")
+    Command::container("memory", subcommands).since("4.0.0").summary("Tells how memory is used.")
 }
 
 /// The size is kept as the value changes, so it is exact, and SAMPLES makes no difference.
@@ -47,7 +42,7 @@ fn usage(call: &mut Call) -> Result {
         }
     }
     call.args.end()?;
-    match call.db.find(key) {
+    match call.txn.find(key) {
         Some(entry) => call.reply.count(size_of_val(entry) + entry.heap_bytes()),
         None => call.reply.null(),
     }
@@ -55,9 +50,9 @@ fn usage(call: &mut Call) -> Result {
 }
 
 fn stats(call: &mut Call) -> Result {
-    call.db.report_growth();
+    call.txn.report_growth();
     let (memory, keys) =
-        (Breakdown::of(call.instance), call.db.census().values().map(|census| census.keys).sum());
+        (Breakdown::of(call.instance), call.txn.census().values().map(|census| census.keys).sum());
     let counts = [
         ("peak.allocated", memory.peak),
         ("total.allocated", memory.used),
@@ -157,7 +152,7 @@ impl Breakdown {
             data: memory.data(),
             normal_clients: memory.clients().saturating_sub(replicas),
             replicas,
-            backlog: journal.history(|history| history.heap_bytes()),
+            backlog: journal.replication_log(|log| log.heap_bytes()),
             aof_buffer: written.map_or(0, |written| journal.file_offset() - written) as usize,
             resident: memory_stats::memory_stats().map(|process| process.physical_mem),
         }

@@ -23,40 +23,42 @@ pub fn commands() -> Vec<Command> {
     vec![
         Command::new("dbsize", 1, READONLY | FAST | ALL_SHARDS | ACL_KEYSPACE, dbsize)
             .tips("request_policy:all_shards response_policy:agg_sum")
-            .docs("1.0.0", "", "Counts the keys of this database."),
+            .since("1.0.0")
+            .summary("Counts the keys of this database."),
         Command::new("flushdb", -1, wipes, |call| flush(call, Some(call.session.database)))
             .tips(on_all_shards)
-            .docs("1.0.0", "[ASYNC|SYNC]", "Deletes every key of this database."),
-        Command::new("flushall", -1, wipes, |call| flush(call, None)).tips(on_all_shards).docs(
-            "1.0.0",
-            "[ASYNC|SYNC]",
-            "Deletes every key of every database.",
-        ),
-        Command::new("swapdb", 3, wipes | FAST, swapdb).docs(
-            "4.0.0",
-            "index1:int index2:int",
-            "Exchanges the contents of two databases.",
-        ),
-        Command::new("time", 1, LOADING | STALE | FAST, time).tips("nondeterministic_output").docs(
-            "2.6.0",
-            "",
-            "Returns the Unix time, in seconds and microseconds.",
-        ),
-        Command::new("lolwut", -1, READONLY | FAST, lolwut).docs(
-            "5.0.0",
-            "[VERSION version:int]",
-            "Draws a maze, and gives the version.",
-        ),
+            .since("1.0.0")
+            .syntax("[ASYNC|SYNC]")
+            .summary("Deletes every key of this database."),
+        Command::new("flushall", -1, wipes, |call| flush(call, None))
+            .tips(on_all_shards)
+            .since("1.0.0")
+            .syntax("[ASYNC|SYNC]")
+            .summary("Deletes every key of every database."),
+        Command::new("swapdb", 3, wipes | FAST, swapdb)
+            .since("4.0.0")
+            .syntax("index1:int index2:int")
+            .summary("Exchanges the contents of two databases."),
+        Command::new("time", 1, LOADING | STALE | FAST, time)
+            .tips("nondeterministic_output")
+            .since("2.6.0")
+            .summary("Returns the Unix time, in seconds and microseconds."),
+        Command::new("lolwut", -1, READONLY | FAST, lolwut)
+            .since("5.0.0")
+            .syntax("[VERSION version:int]")
+            .summary("Draws a maze, and gives the version."),
         Command::container(
             "module",
             vec![
                 Command::new("module|list", 2, ADMIN | NOSCRIPT, module_list)
                     .tips("nondeterministic_output_order")
-                    .docs("4.0.0", "", "Lists no modules: Ruddle loads none."),
+                    .since("4.0.0")
+                    .summary("Lists no modules: Ruddle loads none."),
                 Command::help("module|help", "5.0.0"),
             ],
         )
-        .docs("4.0.0", "", "Tells of modules."),
+        .since("4.0.0")
+        .summary("Tells of modules."),
         acl::command(),
         memory::command(),
         command::command(),
@@ -70,7 +72,7 @@ pub fn commands() -> Vec<Command> {
 }
 
 fn dbsize(call: &mut Call) -> Result {
-    call.reply.count(call.db.key_count());
+    call.reply.count(call.txn.key_count());
     Ok(())
 }
 
@@ -78,7 +80,7 @@ fn dbsize(call: &mut Call) -> Result {
 fn flush(call: &mut Call, only: Option<crate::keyspace::Database>) -> Result {
     let _ = call.args.eat("ASYNC") || call.args.eat("SYNC");
     call.args.end()?;
-    call.db.flush(only);
+    call.txn.flush(only);
     if only.is_none() {
         super::persistence::after_flushall(call);
     }
@@ -93,7 +95,7 @@ fn swapdb(call: &mut Call) -> Result {
     };
     let (first, second) =
         (index("ERR invalid first DB index")?, index("ERR invalid second DB index")?);
-    call.db.swap(call.database_numbered(first)?, call.database_numbered(second)?);
+    call.txn.swap(call.database_numbered(first)?, call.database_numbered(second)?);
     call.reply.ok();
     Ok(())
 }
@@ -101,7 +103,7 @@ fn swapdb(call: &mut Call) -> Result {
 fn time(call: &mut Call) -> Result {
     let is_standing_still = call.origin != Origin::Connection;
     let micros = if is_standing_still {
-        call.db.now() * 1000
+        call.txn.now() * 1000
     } else {
         call.instance.keyspace.clock.now_micros()
     };

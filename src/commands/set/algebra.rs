@@ -3,8 +3,8 @@
 use super::{limits, reply_with_members};
 use crate::commands::prelude::*;
 use crate::commands::range;
-use crate::types::Set;
-use crate::types::set::SetLimits;
+use crate::values::Set;
+use crate::values::set::SetLimits;
 
 pub fn commands() -> Vec<Command> {
     let replying = |name, handler| {
@@ -21,41 +21,35 @@ pub fn commands() -> Vec<Command> {
         )
     };
     vec![
-        replying("sinter", sinter).docs(
-            "1.0.0",
-            "key...",
-            "Returns the members that all the sets have.",
-        ),
-        replying("sunion", |call| reply_with(call, union)).docs(
-            "1.0.0",
-            "key...",
-            "Returns the members that any of the sets has.",
-        ),
-        replying("sdiff", |call| reply_with(call, difference)).docs(
-            "1.0.0",
-            "key...",
-            "Returns the members that only the first set has.",
-        ),
-        storing("sinterstore", |call| store(call, intersection)).docs(
-            "1.0.0",
-            "destination:key key...",
-            "Stores what SINTER would return.",
-        ),
-        storing("sunionstore", |call| store(call, union)).docs(
-            "1.0.0",
-            "destination:key key...",
-            "Stores what SUNION would return.",
-        ),
-        storing("sdiffstore", |call| store(call, difference)).docs(
-            "1.0.0",
-            "destination:key key...",
-            "Stores what SDIFF would return.",
-        ),
-        Command::new("sintercard", -3, READONLY, sintercard).counted_keys(1, 1, RO | ACCESS).docs(
-            "7.0.0",
-            "numkeys:int key... [LIMIT limit:int]",
-            "Counts the members that all the sets have.",
-        ),
+        replying("sinter", sinter)
+            .since("1.0.0")
+            .syntax("key...")
+            .summary("Returns the members that all the sets have."),
+        replying("sunion", |call| reply_with(call, union))
+            .since("1.0.0")
+            .syntax("key...")
+            .summary("Returns the members that any of the sets has."),
+        replying("sdiff", |call| reply_with(call, difference))
+            .since("1.0.0")
+            .syntax("key...")
+            .summary("Returns the members that only the first set has."),
+        storing("sinterstore", |call| store(call, intersection))
+            .since("1.0.0")
+            .syntax("destination:key key...")
+            .summary("Stores what SINTER would return."),
+        storing("sunionstore", |call| store(call, union))
+            .since("1.0.0")
+            .syntax("destination:key key...")
+            .summary("Stores what SUNION would return."),
+        storing("sdiffstore", |call| store(call, difference))
+            .since("1.0.0")
+            .syntax("destination:key key...")
+            .summary("Stores what SDIFF would return."),
+        Command::new("sintercard", -3, READONLY, sintercard)
+            .counted_keys(1, 1, RO | ACCESS)
+            .since("7.0.0")
+            .syntax("numkeys:int key... [LIMIT limit:int]")
+            .summary("Counts the members that all the sets have."),
     ]
 }
 
@@ -82,7 +76,7 @@ fn all_or_none(operands: Operands<'_>) -> Vec<&Set> {
 
 fn combine(call: &mut Call, operation: Operation) -> Result<Set> {
     let limits = limits(call);
-    Ok(operation(call.db.read_all(call.args.rest())?, limits))
+    Ok(operation(call.txn.read_all(call.args.rest())?, limits))
 }
 
 fn reply_with(call: &mut Call, operation: Operation) -> Result {
@@ -94,13 +88,13 @@ fn reply_with(call: &mut Call, operation: Operation) -> Result {
 fn store(call: &mut Call, operation: Operation) -> Result {
     let (destination, result) = (call.args.key()?, combine(call, operation)?);
     call.reply.count(result.len());
-    call.db.store(destination, result, Event::set(call.command.name));
+    call.txn.store(destination, result, Event::set(call.command.name));
     Ok(())
 }
 
 /// An intersection has no repeats to weed out, so it needs no set of its own.
 fn sinter(call: &mut Call) -> Result {
-    let members = Set::common_members(all_or_none(call.db.read_all(call.args.rest())?));
+    let members = Set::common_members(all_or_none(call.txn.read_all(call.args.rest())?));
     call.reply.counted(Reply::set, |reply| members.inspect(|member| reply.bulk(member)).count());
     Ok(())
 }
@@ -112,7 +106,7 @@ fn sintercard(call: &mut Call) -> Result {
         .split_off(key_count)
         .ok_or(Error::new("ERR Number of keys can't be greater than number of args"))?;
     let limit = range::parse_final_limit(&mut call.args)?;
-    let members = Set::common_members(all_or_none(call.db.read_all(keys)?));
+    let members = Set::common_members(all_or_none(call.txn.read_all(keys)?));
     call.reply.count(members.take(limit).count());
     Ok(())
 }

@@ -4,8 +4,8 @@ use super::{limits, reply_with_members};
 use crate::commands::popping::optional_count;
 use crate::commands::prelude::*;
 use crate::config::Deletion;
-use crate::keyspace::{Kind, Slot};
-use crate::types::Set;
+use crate::keyspace::{KeyHandle, Kind};
+use crate::values::Set;
 
 const ADDED: Event = Event::set("sadd");
 const REMOVED: Event = Event::set("srem");
@@ -15,38 +15,41 @@ const MEMBERS_PER_EFFECT: usize = 1024;
 
 pub fn commands() -> Vec<Command> {
     vec![
-        Command::new("sadd", -3, WRITE | DENYOOM | FAST, sadd).key(1, RW | INSERT).docs(
-            "1.0.0",
-            "key member...",
-            "Adds members to a set, and returns how many were new.",
-        ),
-        Command::new("srem", -3, WRITE | FAST, srem).key(1, RW | DELETE).docs(
-            "1.0.0",
-            "key member...",
-            "Removes members, and returns how many were there.",
-        ),
+        Command::new("sadd", -3, WRITE | DENYOOM | FAST, sadd)
+            .key(1, RW | INSERT)
+            .prefetches_member(2)
+            .since("1.0.0")
+            .syntax("key member...")
+            .summary("Adds members to a set, and returns how many were new."),
+        Command::new("srem", -3, WRITE | FAST, srem)
+            .key(1, RW | DELETE)
+            .prefetches_member(2)
+            .since("1.0.0")
+            .syntax("key member...")
+            .summary("Removes members, and returns how many were there."),
         Command::new("smove", 4, WRITE | FAST, smove)
             .key(1, RW | ACCESS | DELETE)
             .key(2, RW | INSERT)
-            .docs(
-                "1.0.0",
-                "source:key destination:key member",
-                "Takes a member out of one set and puts it in another.",
-            ),
+            .prefetches_member(3)
+            .since("1.0.0")
+            .syntax("source:key destination:key member")
+            .summary("Takes a member out of one set and puts it in another."),
         Command::new("spop", -2, WRITE | FAST, spop)
             .key(1, RW | ACCESS | DELETE)
             .tips("nondeterministic_output")
-            .docs("1.0.0", "key [count:int]", "Takes members out of a set at random."),
+            .since("1.0.0")
+            .syntax("key [count:int]")
+            .summary("Takes members out of a set at random."),
     ]
 }
 
 fn sadd(call: &mut Call) -> Result {
     let (key, members, limits) = (call.args.key()?, call.args.rest(), limits(call));
-    call.db.write(key, |slot| {
-        let set = slot.get_or_create::<Set>()?;
+    call.txn.write(key, |handle| {
+        let set = handle.get_or_create::<Set>()?;
         set.prepare_for(members.clone().bytes()?, members.len(), limits);
         let added = members.filter(|member| set.insert(member, limits)).count();
-        slot.changed_items(ADDED, added);
+        handle.changed_items(ADDED, added);
         call.reply.count(added);
         Ok(())
     })
@@ -54,34 +57,34 @@ fn sadd(call: &mut Call) -> Result {
 
 fn srem(call: &mut Call) -> Result {
     let (key, members) = (call.args.key()?, call.args.rest());
-    let removed = call.db.write(key, |slot| remove(slot, members))?;
+    let removed = call.txn.write(key, |handle| remove(handle, members))?;
     call.reply.count(removed);
     Ok(())
 }
 
-fn remove<'a>(slot: &mut Slot, members: impl Iterator<Item = &'a [u8]>) -> Result<usize> {
+fn remove<'a>(handle: &mut KeyHandle, members: impl Iterator<Item = &'a [u8]>) -> Result<usize> {
     let removed =
-        slot.get::<Set>()?.map_or(0, |set| members.filter(|member| set.remove(member)).count());
-    slot.changed_items(REMOVED, removed);
+        handle.get::<Set>()?.map_or(0, |set| members.filter(|member| set.remove(member)).count());
+    handle.changed_items(REMOVED, removed);
     Ok(removed)
 }
 
 fn smove(call: &mut Call) -> Result {
     let (source, destination, member) = (call.args.key()?, call.args.key()?, call.args.bytes()?);
     let limits = limits(call);
-    let is_refused = call.db.find(destination).is_some_and(|entry| entry.kind() != Kind::Set);
-    let is_member = match call.db.find(source).map(|entry| entry.downcast::<Set>()) {
+    let is_refused = call.txn.find(destination).is_some_and(|entry| entry.kind() != Kind::Set);
+    let is_member = match call.txn.find(source).map(|entry| entry.downcast::<Set>()) {
         None => false,
         Some(Some(set)) if !is_refused => set.contains(member),
         Some(_) => return Err(Error::WRONG_TYPE),
     };
     if is_member && source != destination {
-        call.db.write(source, |slot| remove(slot, std::iter::once(member)))?;
-        call.db.write(destination, |slot| -> Result {
-            let set = slot.get_or_create::<Set>()?;
+        call.txn.write(source, |handle| remove(handle, std::iter::once(member)))?;
+        call.txn.write(destination, |handle| -> Result {
+            let set = handle.get_or_create::<Set>()?;
             set.prepare_for(member, 1, limits);
             if set.insert(member, limits) {
-                slot.changed(ADDED);
+                handle.changed(ADDED);
             }
             Ok(())
         })?;
@@ -92,16 +95,16 @@ fn smove(call: &mut Call) -> Result {
 
 fn spop(call: &mut Call) -> Result {
     let (key, count) = (call.args.key()?, optional_count(&mut call.args)?);
-    call.db.write(key, |slot| {
-        match (slot.get::<Set>()?, count) {
+    call.txn.write(key, |handle| {
+        match (handle.get::<Set>()?, count) {
             (None, None) => call.reply.null(),
             (None, Some(_)) => call.reply.set(0),
             (Some(set), Some(count)) if count >= set.len() => {
                 reply_with_members(call.reply, set);
                 let len = set.len();
-                slot.changed_items(POPPED, len);
-                slot.delete();
-                slot.journal_deletion(Deletion::SideEffect);
+                handle.changed_items(POPPED, len);
+                handle.delete();
+                handle.journal_deletion(Deletion::SideEffect);
             }
             (Some(set), _) => {
                 let members = set.take_random(count.unwrap_or(1));
@@ -109,9 +112,9 @@ fn spop(call: &mut Call) -> Result {
                     call.reply.set(members.len());
                 }
                 members.iter().for_each(|member| call.reply.bulk(member));
-                slot.changed_items(POPPED, members.len());
+                handle.changed_items(POPPED, members.len());
                 for batch in members.chunks(MEMBERS_PER_EFFECT) {
-                    slot.journal(|effect| effect.word("SREM").word(key).words(batch));
+                    handle.journal(|effect| effect.word("SREM").word(key).words(batch));
                 }
             }
         }

@@ -5,8 +5,8 @@ mod edit;
 mod read;
 
 use super::prelude::*;
-use crate::types::Set;
-use crate::types::set::SetLimits;
+use crate::values::Set;
+use crate::values::set::SetLimits;
 
 pub fn commands() -> Vec<Command> {
     [edit::commands(), read::commands(), algebra::commands()].into_iter().flatten().collect()
@@ -14,7 +14,7 @@ pub fn commands() -> Vec<Command> {
 
 #[inline]
 fn limits(call: &Call) -> SetLimits {
-    call.db.config().set_limits()
+    call.txn.config().set_limits()
 }
 
 fn reply_with_members(reply: &mut Reply, set: &Set) {

@@ -4,63 +4,63 @@ use super::reply_with_members;
 use crate::commands::prelude::*;
 use crate::commands::sampling::{Population, Sample};
 use crate::commands::scan::{self, ScanOptions};
-use crate::types::Set;
-use crate::types::set::Member;
+use crate::values::Set;
+use crate::values::set::Member;
 
 pub fn commands() -> Vec<Command> {
     vec![
-        Command::new("scard", 2, READONLY | FAST, scard).key(1, RO).docs(
-            "1.0.0",
-            "key",
-            "Returns the size of a set.",
-        ),
-        Command::new("sismember", 3, READONLY | FAST, sismember).key(1, RO).docs(
-            "1.0.0",
-            "key member",
-            "Says whether a set has a member.",
-        ),
-        Command::new("smismember", -3, READONLY | FAST, smismember).key(1, RO | ACCESS).docs(
-            "6.2.0",
-            "key member...",
-            "Says which of several members a set has.",
-        ),
+        Command::new("scard", 2, READONLY | FAST, scard)
+            .key(1, RO)
+            .since("1.0.0")
+            .syntax("key")
+            .summary("Returns the size of a set."),
+        Command::new("sismember", 3, READONLY | FAST, sismember)
+            .key(1, RO)
+            .prefetches_member(2)
+            .since("1.0.0")
+            .syntax("key member")
+            .summary("Says whether a set has a member."),
+        Command::new("smismember", -3, READONLY | FAST, smismember)
+            .key(1, RO | ACCESS)
+            .prefetches_member(2)
+            .since("6.2.0")
+            .syntax("key member...")
+            .summary("Says which of several members a set has."),
         Command::new("smembers", 2, READONLY, smembers)
             .key(1, RO | ACCESS)
             .tips("nondeterministic_output_order")
-            .docs("1.0.0", "key", "Returns a whole set."),
+            .since("1.0.0")
+            .syntax("key")
+            .summary("Returns a whole set."),
         Command::new("srandmember", -2, READONLY, srandmember)
             .key(1, RO | ACCESS)
             .tips("nondeterministic_output")
-            .docs(
-                "1.0.0",
-                "key [count:int]",
-                "Returns members at random. A negative count allows repeats.",
-            ),
+            .since("1.0.0")
+            .syntax("key [count:int]")
+            .summary("Returns members at random. A negative count allows repeats."),
         Command::new("sscan", -3, READONLY, sscan)
             .key(1, RO | ACCESS)
             .tips("nondeterministic_output")
-            .docs(
-                "2.8.0",
-                "key cursor:int [MATCH pattern:pattern] [COUNT count:int]",
-                "Returns a set's members, a page at a time.",
-            ),
+            .since("2.8.0")
+            .syntax("key cursor:int [MATCH pattern:pattern] [COUNT count:int]")
+            .summary("Returns a set's members, a page at a time."),
     ]
 }
 
 fn scard(call: &mut Call) -> Result {
     let key = call.args.key()?;
-    call.reply.count(call.db.read::<Set>(key)?.map_or(0, Set::len));
+    call.reply.count(call.txn.read::<Set>(key)?.map_or(0, Set::len));
     Ok(())
 }
 
 fn sismember(call: &mut Call) -> Result {
     let (key, member) = (call.args.key()?, call.args.bytes()?);
-    call.reply.integer(call.db.read::<Set>(key)?.is_some_and(|set| set.contains(member)));
+    call.reply.integer(call.txn.read::<Set>(key)?.is_some_and(|set| set.contains(member)));
     Ok(())
 }
 
 fn smismember(call: &mut Call) -> Result {
-    let set = call.db.read::<Set>(call.args.key()?)?;
+    let set = call.txn.read::<Set>(call.args.key()?)?;
     call.reply.array(call.args.len());
     for member in call.args.rest() {
         call.reply.integer(set.is_some_and(|set| set.contains(member)));
@@ -69,7 +69,7 @@ fn smismember(call: &mut Call) -> Result {
 }
 
 fn smembers(call: &mut Call) -> Result {
-    let set = call.db.read::<Set>(call.args.key()?)?;
+    let set = call.txn.read::<Set>(call.args.key()?)?;
     reply_with_members(call.reply, set.unwrap_or(&Set::default()));
     Ok(())
 }
@@ -77,14 +77,14 @@ fn smembers(call: &mut Call) -> Result {
 fn srandmember(call: &mut Call) -> Result {
     let key = call.args.key()?;
     if call.args.is_empty() {
-        call.reply.bulk_or_null(call.db.read::<Set>(key)?.and_then(Set::random));
+        call.reply.bulk_or_null(call.txn.read::<Set>(key)?.and_then(Set::random));
         return Ok(());
     }
     if call.args.len() > 1 {
         return Err(Error::SYNTAX);
     }
     let (sample, empty) = (Sample::parse(&mut call.args)?, Set::default());
-    let set = call.db.read::<Set>(key)?.unwrap_or(&empty);
+    let set = call.txn.read::<Set>(key)?.unwrap_or(&empty);
     call.reply.array(sample.size(set.len()));
     sample.draw(set, |member| call.reply.bulk(member))
 }
@@ -115,7 +115,7 @@ impl<'a> Population for &'a Set {
 
 fn sscan(call: &mut Call) -> Result {
     let (key, cursor) = (call.args.key()?, scan::cursor(&mut call.args)?);
-    let Some(set) = call.db.read::<Set>(key)? else {
+    let Some(set) = call.txn.read::<Set>(key)? else {
         scan::reply_with_page(call.reply, |_| (0, 0));
         return Ok(());
     };

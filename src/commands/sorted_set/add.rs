@@ -5,25 +5,22 @@ use smallvec::SmallVec;
 use super::reply_with_score;
 use crate::commands::prelude::*;
 use crate::number::parse_double;
-use crate::types::SortedSet;
-use crate::types::sorted_set::Scored;
+use crate::values::SortedSet;
+use crate::values::sorted_set::Scored;
 
 pub fn commands() -> Vec<Command> {
     vec![
         Command::new("zadd", -4, WRITE | DENYOOM | FAST, |call| add(call, Options::empty()))
             .key(1, RW | UPDATE)
-            .docs(
-                "1.2.0",
-                "key [NX|XX] [GT|LT] [CH] [INCR] (score:float member)...",
-                "Adds members to a sorted set, or changes their scores.",
-            ),
+            .since("1.2.0")
+            .syntax("key [NX|XX] [GT|LT] [CH] [INCR] (score:float member)...")
+            .summary("Adds members to a sorted set, or changes their scores."),
         Command::new("zincrby", 4, WRITE | DENYOOM | FAST, |call| add(call, Options::INCR))
             .key(1, RW | ACCESS | UPDATE)
-            .docs(
-                "1.2.0",
-                "key increment:int member",
-                "Adds to a member's score, which starts at zero.",
-            ),
+            .prefetches_member(3)
+            .since("1.2.0")
+            .syntax("key increment:int member")
+            .summary("Adds to a member's score, which starts at zero."),
     ]
 }
 
@@ -56,9 +53,9 @@ fn add(call: &mut Call, implied: Options) -> Result {
 #[inline]
 pub fn add_members(call: &mut Call, key: &[u8], members: &[Scored], options: Options) -> Result {
     let (limits, is_increment) =
-        (call.db.config().sorted_set_packing, options.contains(Options::INCR));
-    call.db.write(key, |slot| {
-        let set = slot.get_or_create::<SortedSet>()?;
+        (call.txn.config().sorted_set_packing, options.contains(Options::INCR));
+    call.txn.write(key, |handle| {
+        let set = handle.get_or_create::<SortedSet>()?;
         set.prepare_for(members.len(), limits);
         let (old_len, mut changes, mut outcome) = (set.len(), 0, None);
         for &(member, operand) in members {
@@ -75,7 +72,8 @@ pub fn add_members(call: &mut Call, key: &[u8], members: &[Scored], options: Opt
             _ if options.contains(Options::CH) => call.reply.count(changes),
             _ => call.reply.count(set.len() - old_len),
         }
-        slot.changed_items(Event::sorted_set(if is_increment { "zincr" } else { "zadd" }), changes);
+        handle
+            .changed_items(Event::sorted_set(if is_increment { "zincr" } else { "zadd" }), changes);
         Ok(())
     })
 }

@@ -5,8 +5,8 @@ use std::ops::Range;
 use crate::commands::prelude::*;
 use crate::commands::range;
 use crate::number::{parse_double, parse_integer};
-use crate::types::SortedSet;
-use crate::types::sorted_set::{Cut, Order};
+use crate::values::SortedSet;
+use crate::values::sorted_set::{Cut, Order};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum By {

@@ -10,7 +10,7 @@ mod remove;
 mod scan;
 
 use super::prelude::*;
-use crate::types::sorted_set::Scored;
+use crate::values::sorted_set::Scored;
 
 pub fn commands() -> Vec<Command> {
     [

@@ -5,50 +5,44 @@ use crate::commands::popping::{
     PopEnd, blocking_multi_pop, blocking_pop, multi_pop, optional_count,
 };
 use crate::commands::prelude::*;
-use crate::types::SortedSet;
-use crate::types::sorted_set::Order::{self, Ascending, Descending};
+use crate::values::SortedSet;
+use crate::values::sorted_set::Order::{self, Ascending, Descending};
 
 pub fn commands() -> Vec<Command> {
     let taken = RW | ACCESS | DELETE;
     vec![
-        Command::new("zpopmin", -2, WRITE | FAST, |call| pop(call, Ascending)).key(1, taken).docs(
-            "5.0.0",
-            "key [count:int]",
-            "Takes the lowest members of a sorted set.",
-        ),
-        Command::new("zpopmax", -2, WRITE | FAST, |call| pop(call, Descending)).key(1, taken).docs(
-            "5.0.0",
-            "key [count:int]",
-            "Takes the highest members of a sorted set.",
-        ),
+        Command::new("zpopmin", -2, WRITE | FAST, |call| pop(call, Ascending))
+            .key(1, taken)
+            .since("5.0.0")
+            .syntax("key [count:int]")
+            .summary("Takes the lowest members of a sorted set."),
+        Command::new("zpopmax", -2, WRITE | FAST, |call| pop(call, Descending))
+            .key(1, taken)
+            .since("5.0.0")
+            .syntax("key [count:int]")
+            .summary("Takes the highest members of a sorted set."),
         Command::new("bzpopmin", -3, WRITE | BLOCKING | FAST, |call| blocking_pop(call, Ascending))
             .keys(1, -2, 1, taken)
-            .docs(
-                "5.0.0",
-                "key... timeout:float",
-                "Takes the lowest member of the first set that has one, or waits for it.",
-            ),
+            .since("5.0.0")
+            .syntax("key... timeout:float")
+            .summary("Takes the lowest member of the first set that has one, or waits for it."),
         Command::new("bzpopmax", -3, WRITE | BLOCKING | FAST, |call| {
             blocking_pop(call, Descending)
         })
         .keys(1, -2, 1, taken)
-        .docs(
-            "5.0.0",
-            "key... timeout:float",
-            "Takes the highest member of the first set that has one, or waits for it.",
-        ),
-        Command::new("zmpop", -4, WRITE, multi_pop::<Order>).counted_keys(1, 1, taken).docs(
-            "7.0.0",
-            "numkeys:int key... (MIN|MAX) [COUNT count:int]",
-            "Takes members from the first sorted set that has any.",
-        ),
+        .since("5.0.0")
+        .syntax("key... timeout:float")
+        .summary("Takes the highest member of the first set that has one, or waits for it."),
+        Command::new("zmpop", -4, WRITE, multi_pop::<Order>)
+            .counted_keys(1, 1, taken)
+            .since("7.0.0")
+            .syntax("numkeys:int key... (MIN|MAX) [COUNT count:int]")
+            .summary("Takes members from the first sorted set that has any."),
         Command::new("bzmpop", -5, WRITE | BLOCKING, blocking_multi_pop::<Order>)
             .counted_keys(2, 1, taken)
-            .docs(
-                "7.0.0",
-                "timeout:float numkeys:int key... (MIN|MAX) [COUNT count:int]",
-                "As ZMPOP, but waits for members.",
-            ),
+            .since("7.0.0")
+            .syntax("timeout:float numkeys:int key... (MIN|MAX) [COUNT count:int]")
+            .summary("As ZMPOP, but waits for members."),
     ]
 }
 
@@ -99,8 +93,8 @@ fn take(
     listing: Listing,
     begin: impl FnOnce(Listing, &mut Reply, usize),
 ) -> Result<usize> {
-    call.db.write(key, |slot| {
-        let Some(set) = slot.get::<SortedSet>()? else {
+    call.txn.write(key, |handle| {
+        let Some(set) = handle.get::<SortedSet>()? else {
             call.reply.array(0);
             return Ok(0);
         };
@@ -108,7 +102,7 @@ fn take(
         begin(listing, call.reply, ranks.len());
         set.range(ranks.clone(), order).for_each(|scored| listing.add(call.reply, scored));
         set.remove_ranks(ranks.clone());
-        slot.changed_items(Event::sorted_set(order.command()), ranks.len());
+        handle.changed_items(Event::sorted_set(order.command()), ranks.len());
         Ok(ranks.len())
     })
 }

@@ -5,57 +5,51 @@ use std::ops::Range;
 use super::Listing;
 use super::bounds::{Bounds, By};
 use crate::commands::prelude::*;
-use crate::types::SortedSet;
-use crate::types::sorted_set::Order::{self, Ascending, Descending};
+use crate::values::SortedSet;
+use crate::values::sorted_set::Order::{self, Ascending, Descending};
 
 pub fn commands() -> Vec<Command> {
     let row = |name, handler| Command::new(name, -4, READONLY, handler).key(1, RO | ACCESS);
     vec![
-        row("zrange", |call| list(call, Form::Open)).docs(
-            "1.2.0",
-            "key start stop [BYSCORE|BYLEX] [REV] [LIMIT (offset:int count:int)] [WITHSCORES]",
-            "Returns the members between two ranks, scores or names.",
-        ),
-        row("zrevrange", |call| list(call, Form::Fixed(By::Rank, Descending))).docs(
-            "1.2.0",
-            "key start:int stop:int [WITHSCORES]",
-            "The old form of ZRANGE with REV.",
-        ),
-        row("zrangebyscore", |call| list(call, Form::Fixed(By::Score, Ascending))).docs(
-            "1.0.5",
-            "key min:float max:float [WITHSCORES] [LIMIT (offset:int count:int)]",
-            "The old form of ZRANGE with BYSCORE.",
-        ),
-        row("zrevrangebyscore", |call| list(call, Form::Fixed(By::Score, Descending))).docs(
-            "2.2.0",
-            "key max:float min:float [WITHSCORES] [LIMIT (offset:int count:int)]",
-            "The old form of ZRANGE with BYSCORE REV.",
-        ),
-        row("zrangebylex", |call| list(call, Form::Fixed(By::Lex, Ascending))).docs(
-            "2.8.9",
-            "key min max [LIMIT (offset:int count:int)]",
-            "The old form of ZRANGE with BYLEX.",
-        ),
-        row("zrevrangebylex", |call| list(call, Form::Fixed(By::Lex, Descending))).docs(
-            "2.8.9",
-            "key max min [LIMIT (offset:int count:int)]",
-            "The old form of ZRANGE with BYLEX REV.",
-        ),
+        row("zrange", |call| list(call, RangeSyntax::Open))
+            .since("1.2.0")
+            .syntax(
+                "key start stop [BYSCORE|BYLEX] [REV] [LIMIT (offset:int count:int)] [WITHSCORES]",
+            )
+            .summary("Returns the members between two ranks, scores or names."),
+        row("zrevrange", |call| list(call, RangeSyntax::Fixed(By::Rank, Descending)))
+            .since("1.2.0")
+            .syntax("key start:int stop:int [WITHSCORES]")
+            .summary("The old form of ZRANGE with REV."),
+        row("zrangebyscore", |call| list(call, RangeSyntax::Fixed(By::Score, Ascending)))
+            .since("1.0.5")
+            .syntax("key min:float max:float [WITHSCORES] [LIMIT (offset:int count:int)]")
+            .summary("The old form of ZRANGE with BYSCORE."),
+        row("zrevrangebyscore", |call| list(call, RangeSyntax::Fixed(By::Score, Descending)))
+            .since("2.2.0")
+            .syntax("key max:float min:float [WITHSCORES] [LIMIT (offset:int count:int)]")
+            .summary("The old form of ZRANGE with BYSCORE REV."),
+        row("zrangebylex", |call| list(call, RangeSyntax::Fixed(By::Lex, Ascending)))
+            .since("2.8.9")
+            .syntax("key min max [LIMIT (offset:int count:int)]")
+            .summary("The old form of ZRANGE with BYLEX."),
+        row("zrevrangebylex", |call| list(call, RangeSyntax::Fixed(By::Lex, Descending)))
+            .since("2.8.9")
+            .syntax("key max min [LIMIT (offset:int count:int)]")
+            .summary("The old form of ZRANGE with BYLEX REV."),
         Command::new("zrangestore", -5, WRITE | DENYOOM, zrangestore)
             .key(1, OW | UPDATE)
             .key(2, RO | ACCESS)
-            .docs(
-                "6.2.0",
-                "dst:key src:key min max [BYSCORE|BYLEX] [REV] [LIMIT (offset:int count:int)]",
-                "Stores what ZRANGE would return.",
-            ),
+            .since("6.2.0")
+            .syntax("dst:key src:key min max [BYSCORE|BYLEX] [REV] [LIMIT (offset:int count:int)]")
+            .summary("Stores what ZRANGE would return."),
     ]
 }
 
-fn list(call: &mut Call, form: Form) -> Result {
-    let (key, query) = (call.args.key()?, Query::parse(&mut call.args, form)?);
+fn list(call: &mut Call, form: RangeSyntax) -> Result {
+    let (key, query) = (call.args.key()?, RangeQuery::parse(&mut call.args, form)?);
     let (listing, empty) = (Listing::usual(query.with_scores, call.reply), SortedSet::default());
-    let set = call.db.read::<SortedSet>(key)?.unwrap_or(&empty);
+    let set = call.txn.read::<SortedSet>(key)?.unwrap_or(&empty);
     let ranks = query.ranks_in(set);
     listing.begin(call.reply, ranks.len());
     set.range(ranks, query.order).for_each(|scored| listing.add(call.reply, scored));
@@ -64,19 +58,21 @@ fn list(call: &mut Call, form: Form) -> Result {
 
 fn zrangestore(call: &mut Call) -> Result {
     let (destination, source) = (call.args.key()?, call.args.key()?);
-    let (query, limits) =
-        (Query::parse(&mut call.args, Form::Storing)?, call.db.config().sorted_set_packing);
+    let (query, limits) = (
+        RangeQuery::parse(&mut call.args, RangeSyntax::Storing)?,
+        call.txn.config().sorted_set_packing,
+    );
     let copy =
         |set: &SortedSet| SortedSet::from_sorted(set.range(query.ranks_in(set), Ascending), limits);
-    let result = call.db.read(source)?.map(copy).unwrap_or_default();
+    let result = call.txn.read(source)?.map(copy).unwrap_or_default();
     call.reply.count(result.len());
-    call.db.store(destination, result, Event::sorted_set("zrangestore"));
+    call.txn.store(destination, result, Event::sorted_set("zrangestore"));
     Ok(())
 }
 
 /// Which options a command has.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Form {
+enum RangeSyntax {
     Open,
     /// No WITHSCORES.
     Storing,
@@ -84,7 +80,7 @@ enum Form {
     Fixed(By, Order),
 }
 
-struct Query<'a> {
+struct RangeQuery<'a> {
     bounds: Bounds<'a>,
     order: Order,
     /// From LIMIT: which of the members within the bounds are wanted.
@@ -92,17 +88,17 @@ struct Query<'a> {
     with_scores: bool,
 }
 
-impl<'a> Query<'a> {
-    fn parse(args: &mut Args<'a>, form: Form) -> Result<Self> {
+impl<'a> RangeQuery<'a> {
+    fn parse(args: &mut Args<'a>, form: RangeSyntax) -> Result<Self> {
         let (first, last) = (args.bytes()?, args.bytes()?);
         let (mut by, mut order) = match form {
-            Form::Fixed(by, order) => (Some(by), Some(order)),
+            RangeSyntax::Fixed(by, order) => (Some(by), Some(order)),
             _ => (None, None),
         };
         let (mut offset, mut count, mut with_scores) = (0, -1, false);
         while let Some(option) = args.option() {
             match &*option {
-                b"WITHSCORES" if form != Form::Storing => with_scores = true,
+                b"WITHSCORES" if form != RangeSyntax::Storing => with_scores = true,
                 b"LIMIT" if args.len() >= 2 => (offset, count) = (args.integer()?, args.integer()?),
                 b"REV" if order.is_none() => order = Some(Descending),
                 b"BYSCORE" if by.is_none() => by = Some(By::Score),
@@ -114,7 +110,8 @@ impl<'a> Query<'a> {
         let positions = match by {
             By::Rank if count != -1 => {
                 return Err(Error::new(
-                    "ERR syntax error, LIMIT is only supported in combination with either BYSCORE or BYLEX",
+                    "ERR syntax error, LIMIT is only supported in combination with either BYSCORE \
+                     or BYLEX",
                 ));
             }
             By::Lex if with_scores => {

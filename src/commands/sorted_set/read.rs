@@ -5,76 +5,79 @@ use super::{Listing, reply_with_score};
 use crate::commands::prelude::*;
 use crate::commands::sampling::{Population, Sample};
 use crate::number::DoubleText;
-use crate::types::SortedSet;
-use crate::types::sorted_set::{Order, Scored};
+use crate::values::SortedSet;
+use crate::values::sorted_set::{Order, Scored};
 
 pub fn commands() -> Vec<Command> {
     let row = |name, arity, handler| {
         Command::new(name, arity, READONLY | FAST, handler).key(1, RO | ACCESS)
     };
     vec![
-        Command::new("zcard", 2, READONLY | FAST, zcard).key(1, RO).docs(
-            "1.2.0",
-            "key",
-            "Returns the size of a sorted set.",
-        ),
-        row("zcount", 4, |call| count(call, By::Score)).docs(
-            "2.0.0",
-            "key min:float max:float",
-            "Counts the members between two scores.",
-        ),
-        row("zlexcount", 4, |call| count(call, By::Lex)).docs(
-            "2.8.9",
-            "key min max",
-            "Counts the members between two names.",
-        ),
-        row("zscore", 3, zscore).docs("1.2.0", "key member", "Returns a member's score."),
-        row("zmscore", -3, zmscore).docs(
-            "6.2.0",
-            "key member...",
-            "Returns the scores of several members.",
-        ),
-        row("zrank", -3, |call| rank(call, Order::Ascending)).docs(
-            "2.0.0",
-            "key member [WITHSCORE]",
-            "Returns how many members come before one.",
-        ),
-        row("zrevrank", -3, |call| rank(call, Order::Descending)).docs(
-            "2.0.0",
-            "key member [WITHSCORE]",
-            "Returns how many members come after one.",
-        ),
+        Command::new("zcard", 2, READONLY | FAST, zcard)
+            .key(1, RO)
+            .since("1.2.0")
+            .syntax("key")
+            .summary("Returns the size of a sorted set."),
+        row("zcount", 4, |call| count(call, By::Score))
+            .since("2.0.0")
+            .syntax("key min:float max:float")
+            .summary("Counts the members between two scores."),
+        row("zlexcount", 4, |call| count(call, By::Lex))
+            .since("2.8.9")
+            .syntax("key min max")
+            .summary("Counts the members between two names."),
+        row("zscore", 3, zscore)
+            .prefetches_member(2)
+            .since("1.2.0")
+            .syntax("key member")
+            .summary("Returns a member's score."),
+        row("zmscore", -3, zmscore)
+            .prefetches_member(2)
+            .since("6.2.0")
+            .syntax("key member...")
+            .summary("Returns the scores of several members."),
+        row("zrank", -3, |call| rank(call, Order::Ascending))
+            .prefetches_member(2)
+            .since("2.0.0")
+            .syntax("key member [WITHSCORE]")
+            .summary("Returns how many members come before one."),
+        row("zrevrank", -3, |call| rank(call, Order::Descending))
+            .prefetches_member(2)
+            .since("2.0.0")
+            .syntax("key member [WITHSCORE]")
+            .summary("Returns how many members come after one."),
         Command::new("zrandmember", -2, READONLY, zrandmember)
             .key(1, RO | ACCESS)
             .tips("nondeterministic_output")
-            .docs(
-                "6.2.0",
-                "key [count:int [WITHSCORES]]",
-                "Returns members at random. A negative count allows repeats.",
-            ),
+            .since("6.2.0")
+            .syntax("key [count:int [WITHSCORES]]")
+            .summary("Returns members at random. A negative count allows repeats."),
     ]
 }
 
 fn zcard(call: &mut Call) -> Result {
     let key = call.args.key()?;
-    call.reply.count(call.db.read::<SortedSet>(key)?.map_or(0, SortedSet::len));
+    call.reply.count(call.txn.read::<SortedSet>(key)?.map_or(0, SortedSet::len));
     Ok(())
 }
 
 fn count(call: &mut Call, by: By) -> Result {
     let (key, bounds) = (call.args.key()?, Bounds::parse_ascending(by, &mut call.args)?);
-    call.reply.count(call.db.read(key)?.map_or(0, |set| bounds.ranks_in(set).len()));
+    call.reply.count(call.txn.read(key)?.map_or(0, |set| bounds.ranks_in(set).len()));
     Ok(())
 }
 
 fn zscore(call: &mut Call) -> Result {
     let (key, member) = (call.args.key()?, call.args.bytes()?);
-    reply_with_score(call.reply, call.db.read::<SortedSet>(key)?.and_then(|set| set.score(member)));
+    reply_with_score(
+        call.reply,
+        call.txn.read::<SortedSet>(key)?.and_then(|set| set.score(member)),
+    );
     Ok(())
 }
 
 fn zmscore(call: &mut Call) -> Result {
-    let set = call.db.read::<SortedSet>(call.args.key()?)?;
+    let set = call.txn.read::<SortedSet>(call.args.key()?)?;
     call.reply.array(call.args.len());
     for member in call.args.rest() {
         reply_with_score(call.reply, set.and_then(|set| set.score(member)));
@@ -89,7 +92,7 @@ fn rank(call: &mut Call, order: Order) -> Result {
     }
     let with_score = call.args.eat("WITHSCORE");
     call.args.end()?;
-    let found = call.db.read::<SortedSet>(key)?.and_then(|set| {
+    let found = call.txn.read::<SortedSet>(key)?.and_then(|set| {
         let (rank, score) = set.rank_and_score(member)?;
         Some((if order == Order::Ascending { rank } else { set.len() - 1 - rank }, score))
     });
@@ -109,14 +112,14 @@ fn rank(call: &mut Call, order: Order) -> Result {
 fn zrandmember(call: &mut Call) -> Result {
     let key = call.args.key()?;
     if call.args.is_empty() {
-        let drawn = call.db.read(key)?.and_then(SortedSet::random);
+        let drawn = call.txn.read(key)?.and_then(SortedSet::random);
         call.reply.bulk_or_null(drawn.map(|(member, _)| member));
         return Ok(());
     }
     let (sample, empty) = (Sample::parse(&mut call.args)?, SortedSet::default());
     let with_scores = sample.parse_doubling(&mut call.args, "WITHSCORES")?;
     let (set, listing) =
-        (call.db.read(key)?.unwrap_or(&empty), Listing::usual(with_scores, call.reply));
+        (call.txn.read(key)?.unwrap_or(&empty), Listing::usual(with_scores, call.reply));
     listing.begin(call.reply, sample.size(set.len()));
     sample.draw(Listed { set, listing }, |scored| listing.add(call.reply, scored))
 }

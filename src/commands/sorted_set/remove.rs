@@ -2,31 +2,29 @@
 
 use super::bounds::{Bounds, By};
 use crate::commands::prelude::*;
-use crate::types::SortedSet;
+use crate::values::SortedSet;
 
 pub fn commands() -> Vec<Command> {
     let row = |name, handler| Command::new(name, 4, WRITE, handler).key(1, RW | DELETE);
     vec![
-        Command::new("zrem", -3, WRITE | FAST, zrem).key(1, RW | DELETE).docs(
-            "1.2.0",
-            "key member...",
-            "Removes members, and returns how many were there.",
-        ),
-        row("zremrangebyrank", |call| remove_range(call, By::Rank)).docs(
-            "2.0.0",
-            "key start:int stop:int",
-            "Removes the members from one rank through another.",
-        ),
-        row("zremrangebyscore", |call| remove_range(call, By::Score)).docs(
-            "1.2.0",
-            "key min:float max:float",
-            "Removes the members between two scores.",
-        ),
-        row("zremrangebylex", |call| remove_range(call, By::Lex)).docs(
-            "2.8.9",
-            "key min max",
-            "Removes the members between two names.",
-        ),
+        Command::new("zrem", -3, WRITE | FAST, zrem)
+            .key(1, RW | DELETE)
+            .prefetches_member(2)
+            .since("1.2.0")
+            .syntax("key member...")
+            .summary("Removes members, and returns how many were there."),
+        row("zremrangebyrank", |call| remove_range(call, By::Rank))
+            .since("2.0.0")
+            .syntax("key start:int stop:int")
+            .summary("Removes the members from one rank through another."),
+        row("zremrangebyscore", |call| remove_range(call, By::Score))
+            .since("1.2.0")
+            .syntax("key min:float max:float")
+            .summary("Removes the members between two scores."),
+        row("zremrangebylex", |call| remove_range(call, By::Lex))
+            .since("2.8.9")
+            .syntax("key min max")
+            .summary("Removes the members between two names."),
     ]
 }
 
@@ -46,9 +44,9 @@ fn remove_range(call: &mut Call, by: By) -> Result {
 
 /// `removal` returns how many members it removed. The event has the command's name.
 fn remove(call: &mut Call, key: &[u8], removal: impl FnOnce(&mut SortedSet) -> usize) -> Result {
-    call.db.write(key, |slot| {
-        let removed = slot.get()?.map_or(0, removal);
-        slot.changed_items(Event::sorted_set(call.command.name), removed);
+    call.txn.write(key, |handle| {
+        let removed = handle.get()?.map_or(0, removal);
+        handle.changed_items(Event::sorted_set(call.command.name), removed);
         call.reply.count(removed);
         Ok(())
     })

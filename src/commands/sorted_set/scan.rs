@@ -3,24 +3,22 @@
 use crate::commands::prelude::*;
 use crate::commands::scan::{self, ScanOptions};
 use crate::number::{DoubleText, with_digits};
-use crate::types::SortedSet;
+use crate::values::SortedSet;
 
 pub fn commands() -> Vec<Command> {
     vec![
         Command::new("zscan", -3, READONLY, zscan)
             .key(1, RO | ACCESS)
             .tips("nondeterministic_output")
-            .docs(
-                "2.8.0",
-                "key cursor:int [MATCH pattern:pattern] [COUNT count:int]",
-                "Returns members with their scores, a page at a time.",
-            ),
+            .since("2.8.0")
+            .syntax("key cursor:int [MATCH pattern:pattern] [COUNT count:int]")
+            .summary("Returns members with their scores, a page at a time."),
     ]
 }
 
 fn zscan(call: &mut Call) -> Result {
     let (key, cursor) = (call.args.key()?, scan::cursor(&mut call.args)?);
-    let Some(set) = call.db.read::<SortedSet>(key)? else {
+    let Some(set) = call.txn.read::<SortedSet>(key)? else {
         scan::reply_with_page(call.reply, |_| (0, 0));
         return Ok(());
     };

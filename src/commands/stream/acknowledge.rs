@@ -2,21 +2,26 @@
 
 use super::{has_group, ids, no_such_key_or_group};
 use crate::commands::prelude::*;
-use crate::types::Stream;
-use crate::types::stream::{Group, Id, Log};
+use crate::values::Stream;
+use crate::values::stream::{Group, Id, Log};
 
 pub fn commands() -> Vec<Command> {
     vec![
-        Command::new("xack", -4, WRITE | FAST, xack).key(1, RW | UPDATE).docs(
-            "5.0.0",
-            "key group id...",
-            "Tells a group that entries have been dealt with.",
-        ),
-        Command::new("xnack", -7, WRITE | FAST, xnack).key(1, RW | UPDATE).docs(
-            "8.8.0",
-            "key group (SILENT|FAIL|FATAL) IDS (numids:int id...) [RETRYCOUNT count:int] [FORCE]",
-            "Hands pending entries back to their group, for any consumer to claim at once.",
-        ),
+        Command::new("xack", -4, WRITE | FAST, xack)
+            .key(1, RW | UPDATE)
+            .since("5.0.0")
+            .syntax("key group id...")
+            .summary("Tells a group that entries have been dealt with."),
+        Command::new("xnack", -7, WRITE | FAST, xnack)
+            .key(1, RW | UPDATE)
+            .since("8.8.0")
+            .syntax(
+                "key group (SILENT|FAIL|FATAL) IDS (numids:int id...) [RETRYCOUNT count:int] \
+                 [FORCE]",
+            )
+            .summary(
+                "Hands pending entries back to their group, for any consumer to claim at once.",
+            ),
     ]
 }
 
@@ -53,12 +58,13 @@ fn change_each(
     let change_all = |group: &mut Group, log: &Log| {
         ids::parse_all(ids).map(|ids| ids.into_iter().filter(|&id| change(group, log, id)).count())
     };
-    call.db.write(key, |slot| {
-        let count = slot.get::<Stream>()?.and_then(|stream| stream.change_group(group, change_all));
+    call.txn.write(key, |handle| {
+        let count =
+            handle.get::<Stream>()?.and_then(|stream| stream.change_group(group, change_all));
         let count = count.unwrap_or(Ok(0))?;
         call.reply.count(count);
         if count > 0 {
-            slot.changed_bookkeeping();
+            handle.changed_bookkeeping();
         }
         Ok(())
     })

@@ -6,25 +6,25 @@ use super::{default_window, existing_stream, ids};
 use crate::clock::UnixMillis;
 use crate::commands::prelude::*;
 use crate::keyspace::Source;
-use crate::types::Stream;
-use crate::types::stream::{History, Id};
+use crate::values::Stream;
+use crate::values::stream::{Id, Metadata};
 
 pub fn commands() -> Vec<Command> {
     vec![
         Command::new("xadd", -5, WRITE | DENYOOM | FAST, xadd)
             .key(1, RW | UPDATE)
             .tips("nondeterministic_output")
-            .docs(
-                "5.0.0",
+            .since("5.0.0")
+            .syntax(
                 "key [NOMKSTREAM] [KEEPREF|DELREF|ACKED] [IDMPAUTO pid|IDMP (pid iid)] \
                  [(MAXLEN|MINID) [=|~] threshold [LIMIT count:int]] (*|id) (field value)...",
-                "Appends an entry to a stream, and may trim its oldest.",
-            ),
-        Command::new("xsetid", -3, WRITE | DENYOOM | FAST, xsetid).key(1, RW | UPDATE).docs(
-            "5.0.0",
-            "key last-id [ENTRIESADDED entries-added:int] [MAXDELETEDID max-deleted-id]",
-            "Sets what a stream remembers of its past, such as its last id.",
-        ),
+            )
+            .summary("Appends an entry to a stream, and may trim its oldest."),
+        Command::new("xsetid", -3, WRITE | DENYOOM | FAST, xsetid)
+            .key(1, RW | UPDATE)
+            .since("5.0.0")
+            .syntax("key last-id [ENTRIESADDED entries-added:int] [MAXDELETEDID max-deleted-id]")
+            .summary("Sets what a stream remembers of its past, such as its last id."),
     ]
 }
 
@@ -37,15 +37,16 @@ fn xadd(call: &mut Call) -> Result {
         return Err(Error::new("ERR The ID specified in XADD must be greater than 0-0"));
     }
     let message = sender.map(|sender| sender.message(fields.clone()));
-    let (settings, window, now) = (&call.db.config().streams, default_window(call), call.db.now());
+    let (settings, window, now) =
+        (&call.txn.config().streams, default_window(call), call.txn.now());
     let limits = settings.block_limits();
 
-    call.db.write(key, |slot| {
-        if !may_create && slot.entry().is_none() {
+    call.txn.write(key, |handle| {
+        if !may_create && handle.entry().is_none() {
             call.reply.null();
             return Ok(());
         }
-        let stream = slot.get_or_create_with(|| Stream::new(window))?;
+        let stream = handle.get_or_create_with(|| Stream::new(window))?;
         let original = message.as_ref().and_then(|message| message.find(stream));
         // A journal's entry was added, even if this server has yet to forget an earlier message.
         if let Some(original) = original.filter(|_| new_id == NewId::Automatic) {
@@ -53,17 +54,17 @@ fn xadd(call: &mut Call) -> Result {
             call.reply.bulk(original.text());
             return Ok(());
         }
-        let id = new_id.resolve(stream.log.history().last_id, now)?;
+        let id = new_id.resolve(stream.log.metadata().last_id, now)?;
         stream.log.push(id, fields.clone(), limits);
         let text = id.text();
         call.reply.bulk(&text);
-        slot.changed(Event::stream("xadd"));
+        handle.changed(Event::stream("xadd"));
         let strings = fields.flat_map(|(name, value)| [name, value]);
-        slot.journal(|effect| effect.word("XADD").word(key).word(&text).words(strings));
+        handle.journal(|effect| effect.word("XADD").word(key).word(&text).words(strings));
         if let Some(message) = message.filter(|_| original.is_none()) {
-            message.record(slot, id)?;
+            message.record(handle, id)?;
         }
-        trimming.map_or(Ok(0), |trimming| trimming.apply(slot)).map(drop)
+        trimming.map_or(Ok(0), |trimming| trimming.apply(handle)).map(drop)
     })
 }
 
@@ -90,7 +91,7 @@ impl<'a> Addition<'a> {
             }
         };
         // Redis's journal keeps the option beside the id that was chosen.
-        if sender.is_some() && new_id != NewId::Automatic && call.db.source() == Source::Clients {
+        if sender.is_some() && new_id != NewId::Automatic && call.txn.source() == Source::Clients {
             return Err(Error::new(
                 "ERR syntax error, IDMP/IDMPAUTO can be used only with auto-generated IDs",
             ));
@@ -135,10 +136,10 @@ impl NewId {
 
 fn xsetid(call: &mut Call) -> Result {
     let (key, last_id) = (call.args.key()?, ids::parse(call.args.bytes()?)?);
-    let (entries_added, last_deleted_id) = parse_history(&mut call.args, last_id)?;
-    call.db.write(key, |slot| {
-        let stream = existing_stream(slot)?;
-        let old = *stream.log.history();
+    let (entries_added, last_deleted_id) = parse_metadata(&mut call.args, last_id)?;
+    call.txn.write(key, |handle| {
+        let stream = existing_stream(handle)?;
+        let old = *stream.log.metadata();
         if last_id < old.last_deleted_id {
             return Err(too_small("ID", "current max_deleted_entry_id"));
         }
@@ -150,16 +151,16 @@ fn xsetid(call: &mut Call) -> Result {
             return Err(too_small("entries_added", "the target stream length"));
         }
         let last_deleted_id = last_deleted_id.unwrap_or(old.last_deleted_id);
-        stream.log.rewrite_history(History { last_id, last_deleted_id, entries_added });
+        stream.log.rewrite_metadata(Metadata { last_id, last_deleted_id, entries_added });
         call.reply.ok();
-        slot.changed_bookkeeping();
-        slot.notify(Event::stream("xsetid"));
+        handle.changed_bookkeeping();
+        handle.notify(Event::stream("xsetid"));
         Ok(())
     })
 }
 
 /// Reads ENTRIESADDED and MAXDELETEDID, where `0-0` is as good as leaving it out.
-fn parse_history(args: &mut Args, last_id: Id) -> Result<(Option<u64>, Option<Id>)> {
+fn parse_metadata(args: &mut Args, last_id: Id) -> Result<(Option<u64>, Option<Id>)> {
     let (mut entries_added, mut last_deleted_id) = (None, Id::ZERO);
     while let Some(option) = args.option() {
         match &*option {

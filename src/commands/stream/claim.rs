@@ -5,7 +5,7 @@ use super::ids::{self, Ids};
 use super::{has_group, no_such_key_or_group, reply_with_entry};
 use crate::clock::UnixMillis;
 use crate::commands::prelude::*;
-use crate::types::stream::{Delivery, Entry, Id};
+use crate::values::stream::{Delivery, Id, StreamEntry};
 
 /// XAUTOCLAIM looks at no more than this many pending entries for each that it may claim.
 const ATTEMPTS_PER_CLAIM: usize = 10;
@@ -15,20 +15,23 @@ pub fn commands() -> Vec<Command> {
         Command::new("xclaim", -6, WRITE | FAST, xclaim)
             .key(1, RW | UPDATE)
             .tips("nondeterministic_output")
-            .docs(
-                "5.0.0",
+            .since("5.0.0")
+            .syntax(
                 "key group consumer min-idle-time id... [IDLE ms:int] \
                  [TIME unix-time-milliseconds:time] [RETRYCOUNT count:int] [FORCE] [JUSTID] \
                  [LASTID lastid]",
+            )
+            .summary(
                 "Gives a consumer those of the named pending entries that have idled long enough.",
             ),
         Command::new("xautoclaim", -6, WRITE | FAST, xautoclaim)
             .key(1, RW | DELETE)
             .tips("nondeterministic_output")
-            .docs(
-                "6.2.0",
-                "key group consumer min-idle-time start [COUNT count:int] [JUSTID]",
-                "Scans the pending entries, and gives a consumer those that have idled long enough.",
+            .since("6.2.0")
+            .syntax("key group consumer min-idle-time start [COUNT count:int] [JUSTID]")
+            .summary(
+                "Scans the pending entries, and gives a consumer those that have idled long \
+                 enough.",
             ),
     ]
 }
@@ -41,7 +44,7 @@ fn xclaim(call: &mut Call) -> Result {
     let mut claim = Claim::parse(&mut call.args, "XCLAIM")?;
     let ids = Ids::from_iter(call.args.clone().map_while(|text| ids::parse(text).ok()));
     call.args.split_off(ids.len());
-    let last_id = claim.parse_options(&mut call.args, call.db.now())?;
+    let last_id = claim.parse_options(&mut call.args, call.txn.now())?;
 
     let serve = |visit: &mut Visit| {
         let position = &mut visit.group.position;
@@ -52,7 +55,7 @@ fn xclaim(call: &mut Call) -> Result {
                 .count()
         });
     };
-    call.db.write(key, |slot| Recipient { group, consumer }.visit(slot, serve))
+    call.txn.write(key, |handle| Recipient { group, consumer }.visit(handle, serve))
 }
 
 fn xautoclaim(call: &mut Call) -> Result {
@@ -70,7 +73,7 @@ fn xautoclaim(call: &mut Call) -> Result {
         return Err(no_such_key_or_group(key, group));
     }
     let serve = |visit: &mut Visit| claim.scan(visit, start, count, call.reply);
-    call.db.write(key, |slot| Recipient { group, consumer }.visit(slot, serve))
+    call.txn.write(key, |handle| Recipient { group, consumer }.visit(handle, serve))
 }
 
 fn parse_scan_count(args: &mut Args) -> Result<usize> {
@@ -175,7 +178,7 @@ impl Claim {
         Attempt::Claimed
     }
 
-    fn reply_with(&self, entry: Entry, reply: &mut Reply) {
+    fn reply_with(&self, entry: StreamEntry, reply: &mut Reply) {
         if self.wants_ids_only {
             reply.bulk(entry.id.text())
         } else {

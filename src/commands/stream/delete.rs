@@ -4,35 +4,37 @@ use std::collections::BTreeMap;
 
 use super::{eat_references, ids};
 use crate::commands::prelude::*;
-use crate::types::Stream;
-use crate::types::stream::{Deletion, Id, References};
+use crate::values::Stream;
+use crate::values::stream::{Deletion, Id, References};
 
 const XDEL: Event = Event::stream("xdel");
 
 pub fn commands() -> Vec<Command> {
     vec![
-        Command::new("xdel", -3, WRITE | FAST, xdel).key(1, RW | DELETE).docs(
-            "5.0.0",
-            "key id...",
-            "Deletes entries from a stream.",
-        ),
-        Command::new("xdelex", -5, WRITE | FAST, xdelex).key(1, RW | DELETE).docs(
-            "8.2.0",
-            "key [KEEPREF|DELREF|ACKED] IDS (numids:int id...)",
-            "Deletes entries, with a choice of what to do about groups that refer to them.",
-        ),
-        Command::new("xackdel", -6, WRITE | FAST, xackdel).key(1, RW | UPDATE | DELETE).docs(
-            "8.2.0",
-            "key group [KEEPREF|DELREF|ACKED] IDS (numids:int id...)",
-            "Acknowledges entries for a group, and deletes them as XDELEX does.",
-        ),
+        Command::new("xdel", -3, WRITE | FAST, xdel)
+            .key(1, RW | DELETE)
+            .since("5.0.0")
+            .syntax("key id...")
+            .summary("Deletes entries from a stream."),
+        Command::new("xdelex", -5, WRITE | FAST, xdelex)
+            .key(1, RW | DELETE)
+            .since("8.2.0")
+            .syntax("key [KEEPREF|DELREF|ACKED] IDS (numids:int id...)")
+            .summary(
+                "Deletes entries, with a choice of what to do about groups that refer to them.",
+            ),
+        Command::new("xackdel", -6, WRITE | FAST, xackdel)
+            .key(1, RW | UPDATE | DELETE)
+            .since("8.2.0")
+            .syntax("key group [KEEPREF|DELREF|ACKED] IDS (numids:int id...)")
+            .summary("Acknowledges entries for a group, and deletes them as XDELEX does."),
     ]
 }
 
 fn xdel(call: &mut Call) -> Result {
     let key = call.args.key()?;
-    call.db.write(key, |slot| {
-        let deleted = match slot.get::<Stream>()? {
+    call.txn.write(key, |handle| {
+        let deleted = match handle.get::<Stream>()? {
             Some(stream) => {
                 let ids = ids::parse_all(call.args.rest())?;
                 ids.into_iter().filter(|&id| stream.log.delete(id)).count()
@@ -40,7 +42,7 @@ fn xdel(call: &mut Call) -> Result {
             None => 0,
         };
         call.reply.count(deleted);
-        slot.changed_items(XDEL, deleted);
+        handle.changed_items(XDEL, deleted);
         Ok(())
     })
 }
@@ -57,8 +59,8 @@ fn xackdel(call: &mut Call) -> Result {
 
 /// With a group, it is only about the entries that are pending there, be they deleted already.
 fn delete_each(call: &mut Call, key: &[u8], group: Option<&[u8]>) -> Result {
-    call.db.write(key, |slot| {
-        let stream = slot.get::<Stream>()?;
+    call.txn.write(key, |handle| {
+        let stream = handle.get::<Stream>()?;
         let (references, ids) = parse_options(&mut call.args)?;
         call.reply.array(ids.len());
         let has_group =
@@ -90,14 +92,14 @@ fn delete_each(call: &mut Call, key: &[u8], group: Option<&[u8]>) -> Result {
         }
         // The journal gets XACK and XDEL, which Valkey knows too.
         for (name, ids) in acknowledged {
-            slot.changed_bookkeeping();
+            handle.changed_bookkeeping();
             let ids = ids.into_iter().map(Id::text);
-            slot.journal(|effect| effect.word("XACK").words([key, &name]).words(ids));
+            handle.journal(|effect| effect.word("XACK").words([key, &name]).words(ids));
         }
         if !deleted.is_empty() {
-            slot.changed_items(XDEL, deleted.len());
+            handle.changed_items(XDEL, deleted.len());
             let ids = deleted.into_iter().map(Id::text);
-            slot.journal(|effect| effect.word("XDEL").word(key).words(ids));
+            handle.journal(|effect| effect.word("XDEL").word(key).words(ids));
         }
         Ok(())
     })

@@ -9,8 +9,8 @@ use super::ids::Ids;
 use super::{existing_stream, no_such_key_or_group};
 use crate::clock::UnixMillis;
 use crate::commands::prelude::*;
-use crate::keyspace::Slot;
-use crate::types::stream::{Delivery, Group, Id, Log, Position};
+use crate::keyspace::KeyHandle;
+use crate::values::stream::{Delivery, Group, GroupPosition, Id, Log};
 
 #[derive(Clone, Copy)]
 pub struct Recipient<'a> {
@@ -34,7 +34,7 @@ struct Changes {
     is_consumer_new: bool,
     assigned: SmallVec<[(Id, Delivery); 4]>,
     dropped: Ids,
-    position: Option<Position>,
+    position: Option<GroupPosition>,
 }
 
 impl Visit<'_> {
@@ -64,9 +64,13 @@ impl Visit<'_> {
 
 impl Recipient<'_> {
     /// Creates the consumer if need be, lets `serve` hand it entries, and reports all that.
-    pub fn visit<R>(self, slot: &mut Slot, serve: impl FnOnce(&mut Visit) -> R) -> Result<R> {
-        let (Self { consumer, .. }, key, now) = (self, slot.key(), slot.now());
-        let outcome = existing_stream(slot)?.change_group(self.group, |group, log| {
+    pub fn visit<R>(
+        self,
+        handle: &mut KeyHandle,
+        serve: impl FnOnce(&mut Visit) -> R,
+    ) -> Result<R> {
+        let (Self { consumer, .. }, key, now) = (self, handle.key(), handle.now());
+        let outcome = existing_stream(handle)?.change_group(self.group, |group, log| {
             let (is_consumer_new, old_position) =
                 (group.add_consumer(consumer, now), group.position);
             let changes = Changes { is_consumer_new, ..Changes::default() };
@@ -87,29 +91,29 @@ impl Recipient<'_> {
             || changes.position.is_some()
             || !changes.dropped.is_empty()
         {
-            slot.changed_bookkeeping();
+            handle.changed_bookkeeping();
         }
         if changes.is_consumer_new {
-            slot.notify(CONSUMER_CREATED);
+            handle.notify(CONSUMER_CREATED);
         }
-        self.journal(slot, changes);
+        self.journal(handle, changes);
         Ok(result)
     }
 
     fn journal(
         self,
-        slot: &mut Slot,
+        handle: &mut KeyHandle,
         Changes { is_consumer_new, assigned, dropped, position }: Changes,
     ) {
-        let (key, Self { group, consumer }) = (slot.key(), self);
+        let (key, Self { group, consumer }) = (handle.key(), self);
         // XCLAIM creates the consumer too.
         if is_consumer_new && assigned.is_empty() {
-            slot.journal(|effect| {
+            handle.journal(|effect| {
                 effect.words(["XGROUP", "CREATECONSUMER"]).words([key, group, consumer])
             });
         }
         for (id, Delivery { time, count }) in assigned {
-            slot.journal(|effect| {
+            handle.journal(|effect| {
                 let effect = effect.word("XCLAIM").words([key, group, consumer]).number(0);
                 let effect = effect
                     .word(id.text())
@@ -122,10 +126,10 @@ impl Recipient<'_> {
         }
         if !dropped.is_empty() {
             let ids = dropped.into_iter().map(Id::text);
-            slot.journal(|effect| effect.word("XACK").words([key, group]).words(ids));
+            handle.journal(|effect| effect.word("XACK").words([key, group]).words(ids));
         }
-        if let Some(Position { last_delivered, entries_read }) = position {
-            slot.journal(|effect| {
+        if let Some(GroupPosition { last_delivered, entries_read }) = position {
+            handle.journal(|effect| {
                 let effect = effect.words(["XGROUP", "SETID"]).words([key, group]);
                 let effect = effect.word(last_delivered.text()).word("ENTRIESREAD");
                 effect.number(entries_read.map_or(-1, i128::from))

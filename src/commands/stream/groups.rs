@@ -2,9 +2,9 @@
 
 use super::{default_window, ids, no_such_group};
 use crate::commands::prelude::*;
-use crate::keyspace::Slot;
-use crate::types::Stream;
-use crate::types::stream::{Group, Id, Log, Position};
+use crate::keyspace::KeyHandle;
+use crate::values::Stream;
+use crate::values::stream::{Group, GroupPosition, Id, Log};
 
 pub const CONSUMER_CREATED: Event = Event::stream("xgroup-createconsumer");
 
@@ -15,57 +15,59 @@ const NO_STREAM: Error = Error::new(
 
 pub fn commands() -> Vec<Command> {
     let subcommands = vec![
-        Command::new("xgroup|create", -5, WRITE | DENYOOM, create).key(2, RW | INSERT).docs(
-            "5.0.0",
-            "key group (id|$) [MKSTREAM] [ENTRIESREAD entries-read:int]",
-            "Makes a group that will read the entries after an id.",
-        ),
-        Command::new("xgroup|setid", -5, WRITE, setid).key(2, RW | UPDATE).docs(
-            "5.0.0",
-            "key group (id|$) [ENTRIESREAD entries-read:int]",
-            "Moves a group to another place in its stream.",
-        ),
-        Command::new("xgroup|destroy", 4, WRITE, destroy).key(2, RW | DELETE).docs(
-            "5.0.0",
-            "key group",
-            "Removes a group, with its consumers and pending entries.",
-        ),
+        Command::new("xgroup|create", -5, WRITE | DENYOOM, create)
+            .key(2, RW | INSERT)
+            .since("5.0.0")
+            .syntax("key group (id|$) [MKSTREAM] [ENTRIESREAD entries-read:int]")
+            .summary("Makes a group that will read the entries after an id."),
+        Command::new("xgroup|setid", -5, WRITE, setid)
+            .key(2, RW | UPDATE)
+            .since("5.0.0")
+            .syntax("key group (id|$) [ENTRIESREAD entries-read:int]")
+            .summary("Moves a group to another place in its stream."),
+        Command::new("xgroup|destroy", 4, WRITE, destroy)
+            .key(2, RW | DELETE)
+            .since("5.0.0")
+            .syntax("key group")
+            .summary("Removes a group, with its consumers and pending entries."),
         Command::new("xgroup|createconsumer", 5, WRITE | DENYOOM, createconsumer)
             .key(2, RW | INSERT)
-            .docs("6.2.0", "key group consumer", "Adds a consumer to a group."),
-        Command::new("xgroup|delconsumer", 5, WRITE, delconsumer).key(2, RW | DELETE).docs(
-            "5.0.0",
-            "key group consumer",
-            "Removes a consumer, with its pending entries.",
-        ),
+            .since("6.2.0")
+            .syntax("key group consumer")
+            .summary("Adds a consumer to a group."),
+        Command::new("xgroup|delconsumer", 5, WRITE, delconsumer)
+            .key(2, RW | DELETE)
+            .since("5.0.0")
+            .syntax("key group consumer")
+            .summary("Removes a consumer, with its pending entries."),
         Command::help("xgroup|help", "5.0.0"),
     ];
-    vec![Command::container("xgroup", subcommands).docs(
-        "5.0.0",
-        "",
-        "Manages a stream's consumer groups.",
-    )]
+    vec![
+        Command::container("xgroup", subcommands)
+            .since("5.0.0")
+            .summary("Manages a stream's consumer groups."),
+    ]
 }
 
 fn create(call: &mut Call) -> Result {
     let (key, name, window) = (call.args.key()?, call.args.bytes()?, default_window(call));
     let start = Start::parse(call, true)?;
-    call.db.write(key, |slot| {
-        let is_new = slot.entry().is_none();
+    call.txn.write(key, |handle| {
+        let is_new = handle.entry().is_none();
         let stream = match start.may_create {
-            true => slot.get_or_create_with(|| Stream::new(window))?,
-            false => slot.get::<Stream>()?.ok_or(NO_STREAM)?,
+            true => handle.get_or_create_with(|| Stream::new(window))?,
+            false => handle.get::<Stream>()?.ok_or(NO_STREAM)?,
         };
         if !stream.add_group(name, start.position(&stream.log, ids::parse)?) {
             return Err(Error::new("BUSYGROUP Consumer Group name already exists"));
         }
         call.reply.ok();
         if is_new {
-            slot.changed_quietly()
+            handle.changed_quietly()
         } else {
-            slot.changed_bookkeeping()
+            handle.changed_bookkeeping()
         }
-        slot.notify(Event::stream("xgroup-create"));
+        handle.notify(Event::stream("xgroup-create"));
         Ok(())
     })
 }
@@ -73,23 +75,23 @@ fn create(call: &mut Call) -> Result {
 fn setid(call: &mut Call) -> Result {
     let (key, name) = (call.args.key()?, call.args.bytes()?);
     let start = Start::parse(call, false)?;
-    call.db.write(key, |slot| {
-        change_group(slot, name, |group, log| {
+    call.txn.write(key, |handle| {
+        change_group(handle, name, |group, log| {
             start.position(log, ids::parse_position).map(|position| group.position = position)
         })??;
         call.reply.ok();
-        report(slot, Event::stream("xgroup-setid"));
+        report(handle, Event::stream("xgroup-setid"));
         Ok(())
     })
 }
 
 fn destroy(call: &mut Call) -> Result {
     let (key, name) = (call.args.key()?, call.args.bytes()?);
-    call.db.write(key, |slot| {
-        let existed = slot.get::<Stream>()?.ok_or(NO_STREAM)?.remove_group(name);
+    call.txn.write(key, |handle| {
+        let existed = handle.get::<Stream>()?.ok_or(NO_STREAM)?.remove_group(name);
         call.reply.integer(existed);
         if existed {
-            report(slot, Event::stream("xgroup-destroy"));
+            report(handle, Event::stream("xgroup-destroy"));
         }
         Ok(())
     })
@@ -97,12 +99,12 @@ fn destroy(call: &mut Call) -> Result {
 
 fn createconsumer(call: &mut Call) -> Result {
     let (key, name, consumer) = (call.args.key()?, call.args.bytes()?, call.args.bytes()?);
-    let now = call.db.now();
-    call.db.write(key, |slot| {
-        let is_new = change_group(slot, name, |group, _| group.add_consumer(consumer, now))?;
+    let now = call.txn.now();
+    call.txn.write(key, |handle| {
+        let is_new = change_group(handle, name, |group, _| group.add_consumer(consumer, now))?;
         call.reply.integer(is_new);
         if is_new {
-            report(slot, CONSUMER_CREATED);
+            report(handle, CONSUMER_CREATED);
         }
         Ok(())
     })
@@ -110,28 +112,28 @@ fn createconsumer(call: &mut Call) -> Result {
 
 fn delconsumer(call: &mut Call) -> Result {
     let (key, name, consumer) = (call.args.key()?, call.args.bytes()?, call.args.bytes()?);
-    call.db.write(key, |slot| {
-        let pending = change_group(slot, name, |group, _| group.remove_consumer(consumer))?;
+    call.txn.write(key, |handle| {
+        let pending = change_group(handle, name, |group, _| group.remove_consumer(consumer))?;
         call.reply.count(pending.unwrap_or(0));
         if pending.is_some() {
-            report(slot, Event::stream("xgroup-delconsumer"));
+            report(handle, Event::stream("xgroup-delconsumer"));
         }
         Ok(())
     })
 }
 
 fn change_group<R>(
-    slot: &mut Slot,
+    handle: &mut KeyHandle,
     name: &[u8],
     change: impl FnOnce(&mut Group, &Log) -> R,
 ) -> Result<R> {
-    let (key, stream) = (slot.key(), slot.get::<Stream>()?.ok_or(NO_STREAM)?);
+    let (key, stream) = (handle.key(), handle.get::<Stream>()?.ok_or(NO_STREAM)?);
     stream.change_group(name, change).ok_or_else(|| no_such_group(key, name))
 }
 
-fn report(slot: &mut Slot, event: Event) {
-    slot.changed_bookkeeping();
-    slot.notify(event);
+fn report(handle: &mut KeyHandle, event: Event) {
+    handle.changed_bookkeeping();
+    handle.notify(event);
 }
 
 /// Where CREATE or SETID puts a group.
@@ -164,12 +166,12 @@ impl<'a> Start<'a> {
         Ok(start)
     }
 
-    fn position(self, log: &Log, parse_id: fn(&[u8]) -> Result<Id>) -> Result<Position> {
+    fn position(self, log: &Log, parse_id: fn(&[u8]) -> Result<Id>) -> Result<GroupPosition> {
         self.excess.map_or(Ok(()), Err)?;
-        let history = log.history();
-        Ok(Position {
-            last_delivered: if self.id == b"$" { history.last_id } else { parse_id(self.id)? },
-            entries_read: self.entries_read.map(|count| count.min(history.entries_added)),
+        let metadata = log.metadata();
+        Ok(GroupPosition {
+            last_delivered: if self.id == b"$" { metadata.last_id } else { parse_id(self.id)? },
+            entries_read: self.entries_read.map(|count| count.min(metadata.entries_added)),
         })
     }
 }

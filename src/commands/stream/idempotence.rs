@@ -6,24 +6,22 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
 use super::{existing_stream, ids};
 use crate::commands::prelude::*;
-use crate::keyspace::{Slot, Source};
-use crate::types::Stream;
-use crate::types::stream::{Field, Id, Window};
+use crate::keyspace::{KeyHandle, Source};
+use crate::values::Stream;
+use crate::values::stream::{Field, Id, Window};
 
 pub fn commands() -> Vec<Command> {
     vec![
-        Command::new("xcfgset", -2, WRITE | FAST, xcfgset).key(1, RW | UPDATE).docs(
-            "8.6.0",
-            "key [IDMP-DURATION idmp-duration:int] [IDMP-MAXSIZE idmp-maxsize:int]",
-            "Sets how long a stream remembers idempotent messages, and how many.",
-        ),
+        Command::new("xcfgset", -2, WRITE | FAST, xcfgset)
+            .key(1, RW | UPDATE)
+            .since("8.6.0")
+            .syntax("key [IDMP-DURATION idmp-duration:int] [IDMP-MAXSIZE idmp-maxsize:int]")
+            .summary("Sets how long a stream remembers idempotent messages, and how many."),
         Command::new("xidmprecord", 5, WRITE | DENYOOM | FAST, xidmprecord)
             .key(1, RW | UPDATE)
-            .docs(
-                "8.6.2",
-                "key pid iid stream-id",
-                "Notes which idempotent message an entry came from.",
-            ),
+            .since("8.6.2")
+            .syntax("key pid iid stream-id")
+            .summary("Notes which idempotent message an entry came from."),
     ]
 }
 
@@ -79,12 +77,12 @@ impl Message<'_> {
         stream.producers()?.find(self.producer, &self.name)
     }
 
-    pub fn record(&self, slot: &mut Slot, id: Id) -> Result {
-        let (key, now, stream) = (slot.key(), slot.now(), existing_stream(slot)?);
+    pub fn record(&self, handle: &mut KeyHandle, id: Id) -> Result {
+        let (key, now, stream) = (handle.key(), handle.now(), existing_stream(handle)?);
         let window = stream.window();
         stream.producers_mut().record(self.producer, &self.name, id, window, now);
-        slot.changed_bookkeeping();
-        slot.journal(|effect| {
+        handle.changed_bookkeeping();
+        handle.journal(|effect| {
             effect.word("XIDMPRECORD").words([key, self.producer, &self.name]).word(id.text())
         });
         Ok(())
@@ -101,17 +99,17 @@ fn xidmprecord(call: &mut Call) -> Result {
         return Err(Error::new("ERR idempotent ID must be non-empty"));
     }
     call.reply.ok();
-    let is_replay = call.db.source() != Source::Clients;
-    call.db.write(key, |slot| {
-        let stream = existing_stream(slot)?;
+    let is_replay = call.txn.source() != Source::Clients;
+    call.txn.write(key, |handle| {
+        let stream = existing_stream(handle)?;
         stream.log.get(id).ok_or(Error::new("ERR No such message in stream"))?;
         match message.find(stream) {
-            None => message.record(slot, id),
+            None => message.record(handle, id),
             Some(known) if known == id => Ok(()),
             // The message had left the window, which the journal does not say.
             Some(_) if is_replay => {
                 stream.producers_mut().forget_through(producer, name);
-                message.record(slot, id)
+                message.record(handle, id)
             }
             Some(_) => Err(Error::new(
                 "ERR IID already exists for this producer with a different stream ID",
@@ -122,10 +120,10 @@ fn xidmprecord(call: &mut Call) -> Result {
 
 fn xcfgset(call: &mut Call) -> Result {
     let key = call.args.key()?;
-    call.db.write(key, |slot| {
-        let stream = existing_stream(slot)?;
+    call.txn.write(key, |handle| {
+        let stream = existing_stream(handle)?;
         if stream.set_window(parse_window(&mut call.args, stream.window())?) {
-            slot.changed_bookkeeping();
+            handle.changed_bookkeeping();
         }
         call.reply.ok();
         Ok(())

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use smallvec::SmallVec;
 
 use crate::commands::prelude::*;
-use crate::types::stream::Id;
+use crate::values::stream::Id;
 
 pub const INVALID: Error = Error::new("ERR Invalid stream ID specified as stream command argument");
 

@@ -2,8 +2,8 @@
 
 use super::{no_such_group, reply_with_each, reply_with_entries, reply_with_entry};
 use crate::commands::prelude::*;
-use crate::types::Stream;
-use crate::types::stream::{Consumer, Group, Id, Log, Producers};
+use crate::values::Stream;
+use crate::values::stream::{Consumer, Group, Id, Log, Producers};
 
 /// How many entries FULL shows of each list, unless COUNT says.
 const DEFAULT_COUNT: usize = 10;
@@ -12,29 +12,31 @@ pub fn commands() -> Vec<Command> {
     let row =
         |name, arity, handler| Command::new(name, arity, READONLY, handler).key(2, RO | ACCESS);
     let subcommands = vec![
-        row("xinfo|stream", -3, stream).docs(
-            "5.0.0",
-            "key [FULL [COUNT count:int]]",
-            "Describes a stream, with FULL down to its groups' pending entries.",
-        ),
-        row("xinfo|groups", 3, groups).docs("5.0.0", "key", "Describes each group of a stream."),
-        row("xinfo|consumers", 4, consumers).tips("nondeterministic_output").docs(
-            "5.0.0",
-            "key group",
-            "Describes each consumer of a group.",
-        ),
+        row("xinfo|stream", -3, stream)
+            .since("5.0.0")
+            .syntax("key [FULL [COUNT count:int]]")
+            .summary("Describes a stream, with FULL down to its groups' pending entries."),
+        row("xinfo|groups", 3, groups)
+            .since("5.0.0")
+            .syntax("key")
+            .summary("Describes each group of a stream."),
+        row("xinfo|consumers", 4, consumers)
+            .tips("nondeterministic_output")
+            .since("5.0.0")
+            .syntax("key group")
+            .summary("Describes each consumer of a group."),
         Command::help("xinfo|help", "5.0.0"),
     ];
-    vec![Command::container("xinfo", subcommands).docs(
-        "5.0.0",
-        "",
-        "Describes streams and their readers.",
-    )]
+    vec![
+        Command::container("xinfo", subcommands)
+            .since("5.0.0")
+            .summary("Describes streams and their readers."),
+    ]
 }
 
 fn stream(call: &mut Call) -> Result {
     let (key, full) = (call.args.key()?, parse_full(call));
-    let stream = call.db.read::<Stream>(key)?.ok_or(Error::NO_SUCH_KEY)?;
+    let stream = call.txn.read::<Stream>(key)?.ok_or(Error::NO_SUCH_KEY)?;
     let (reply, log) = (&mut *call.reply, &stream.log);
     let Some(count) = full? else {
         describe_stream(reply, stream, 3);
@@ -72,15 +74,15 @@ fn parse_full(call: &mut Call) -> Result<Option<usize>> {
 
 /// Begins a map that will have `further_fields` more.
 fn describe_stream(reply: &mut Reply, stream: &Stream, further_fields: usize) {
-    let (log, history, producers) = (&stream.log, stream.log.history(), stream.producers());
+    let (log, metadata, producers) = (&stream.log, stream.log.metadata(), stream.producers());
     reply.map(13 + further_fields);
     field(reply, "length").count(log.len());
     // There is no radix tree: the blocks stand for its keys, and with their queue for its nodes.
     field(reply, "radix-tree-keys").count(log.block_count());
     field(reply, "radix-tree-nodes").count(log.block_count() + 1);
-    field(reply, "last-generated-id").bulk(history.last_id.text());
-    field(reply, "max-deleted-entry-id").bulk(history.last_deleted_id.text());
-    field(reply, "entries-added").count(history.entries_added as usize);
+    field(reply, "last-generated-id").bulk(metadata.last_id.text());
+    field(reply, "max-deleted-entry-id").bulk(metadata.last_deleted_id.text());
+    field(reply, "entries-added").count(metadata.entries_added as usize);
     field(reply, "recorded-first-entry-id").bulk(log.first_id().text());
     field(reply, "idmp-duration").integer(stream.window().seconds);
     field(reply, "idmp-maxsize").integer(stream.window().messages);
@@ -131,7 +133,7 @@ fn describe_consumer_fully(
 }
 
 fn groups(call: &mut Call) -> Result {
-    let stream = call.db.read::<Stream>(call.args.key()?)?.ok_or(Error::NO_SUCH_KEY)?;
+    let stream = call.txn.read::<Stream>(call.args.key()?)?.ok_or(Error::NO_SUCH_KEY)?;
     reply_with_each(call.reply, stream.groups(), |reply, (name, group)| {
         reply.map(6);
         field(reply, "name").bulk(name);
@@ -154,8 +156,8 @@ fn describe_position(reply: &mut Reply, Group { position, .. }: &Group, log: &Lo
 }
 
 fn consumers(call: &mut Call) -> Result {
-    let (key, name, now) = (call.args.key()?, call.args.bytes()?, call.db.now());
-    let stream = call.db.read::<Stream>(key)?.ok_or(Error::NO_SUCH_KEY)?;
+    let (key, name, now) = (call.args.key()?, call.args.bytes()?, call.txn.now());
+    let stream = call.txn.read::<Stream>(key)?.ok_or(Error::NO_SUCH_KEY)?;
     let group = stream.group(name).ok_or_else(|| no_such_group(key, name))?;
     let since = |time: i64| (now - time).max(0);
     reply_with_each(call.reply, group.consumers(), |reply, (name, consumer)| {

@@ -17,9 +17,9 @@ mod read_options;
 mod trim;
 
 use super::prelude::*;
-use crate::keyspace::Slot;
-use crate::types::Stream;
-use crate::types::stream::{Entry, References, Window};
+use crate::keyspace::KeyHandle;
+use crate::values::Stream;
+use crate::values::stream::{References, StreamEntry, Window};
 
 pub fn commands() -> Vec<Command> {
     [
@@ -43,16 +43,16 @@ pub fn commands() -> Vec<Command> {
 
 /// The window that a new stream begins with.
 fn default_window(call: &Call) -> Window {
-    call.db.config().streams.window()
+    call.txn.config().streams.window()
 }
 
-fn existing_stream<'s>(slot: &'s mut Slot) -> Result<&'s mut Stream> {
-    slot.get::<Stream>()?.ok_or(Error::NO_SUCH_KEY)
+fn existing_stream<'s>(handle: &'s mut KeyHandle) -> Result<&'s mut Stream> {
+    handle.get::<Stream>()?.ok_or(Error::NO_SUCH_KEY)
 }
 
 /// For a write command that looks for its group before it reads its other arguments.
 fn has_group(call: &mut Call, key: &[u8], group: &[u8]) -> Result<bool> {
-    let Some(entry) = call.db.find(key) else { return Ok(false) };
+    let Some(entry) = call.txn.find(key) else { return Ok(false) };
     Ok(entry.downcast::<Stream>().ok_or(Error::WRONG_TYPE)?.group(group).is_some())
 }
 
@@ -84,13 +84,13 @@ fn eat_references(args: &mut Args, chosen: &mut Option<References>) -> bool {
 }
 
 #[inline]
-fn reply_with_entry(reply: &mut Reply, entry: Entry) {
+fn reply_with_entry(reply: &mut Reply, entry: StreamEntry) {
     reply.array(2);
     reply_with_id_and_fields(reply, entry);
 }
 
 #[inline]
-fn reply_with_id_and_fields(reply: &mut Reply, Entry { id, fields }: Entry) {
+fn reply_with_id_and_fields(reply: &mut Reply, StreamEntry { id, fields }: StreamEntry) {
     reply.bulk(id.text());
     reply.array(2 * fields.clone().count());
     for (name, value) in fields {
@@ -100,7 +100,10 @@ fn reply_with_id_and_fields(reply: &mut Reply, Entry { id, fields }: Entry) {
 }
 
 /// Returns their number.
-fn reply_with_entries<'a>(reply: &mut Reply, entries: impl Iterator<Item = Entry<'a>>) -> usize {
+fn reply_with_entries<'a>(
+    reply: &mut Reply,
+    entries: impl Iterator<Item = StreamEntry<'a>>,
+) -> usize {
     let mut count = 0;
     reply_with_each(reply, entries.inspect(|_| count += 1), reply_with_entry);
     count

@@ -5,26 +5,28 @@ use std::ops::RangeInclusive;
 use super::{ids, no_such_key_or_group, reply_with_each};
 use crate::clock::UnixMillis;
 use crate::commands::prelude::*;
-use crate::types::Stream;
-use crate::types::stream::{Group, Id, Pending};
+use crate::values::Stream;
+use crate::values::stream::{Group, Id, Pending};
 
 pub fn commands() -> Vec<Command> {
     vec![
         Command::new("xpending", -3, READONLY, xpending)
             .key(1, RO | ACCESS)
             .tips("nondeterministic_output")
-            .docs(
-                "5.0.0",
-                "key group [[IDLE min-idle-time:int] start end count:int [consumer]]",
-                "Sums up or lists the entries that a group has delivered and not seen acknowledged.",
+            .since("5.0.0")
+            .syntax("key group [[IDLE min-idle-time:int] start end count:int [consumer]]")
+            .summary(
+                "Sums up or lists the entries that a group has delivered and not seen \
+                 acknowledged.",
             ),
     ]
 }
 
 fn xpending(call: &mut Call) -> Result {
-    let (key, name, now) = (call.args.key()?, call.args.bytes()?, call.db.now());
-    let query = if call.args.is_empty() { None } else { Some(Query::parse(&mut call.args)?) };
-    let group = call.db.read::<Stream>(key)?.and_then(|stream| stream.group(name));
+    let (key, name, now) = (call.args.key()?, call.args.bytes()?, call.txn.now());
+    let query =
+        if call.args.is_empty() { None } else { Some(PendingQuery::parse(&mut call.args)?) };
+    let group = call.txn.read::<Stream>(key)?.and_then(|stream| stream.group(name));
     let group = group.ok_or_else(|| no_such_key_or_group(key, name))?;
     match query {
         None => summarize(call.reply, group),
@@ -52,14 +54,14 @@ fn summarize(reply: &mut Reply, group: &Group) {
     });
 }
 
-struct Query<'a> {
+struct PendingQuery<'a> {
     least_idle_millis: i64,
     ids: RangeInclusive<Id>,
     count: usize,
     consumer: Option<&'a [u8]>,
 }
 
-impl<'a> Query<'a> {
+impl<'a> PendingQuery<'a> {
     /// As in Redis, up to two words after the consumer are ignored.
     fn parse(args: &mut Args<'a>) -> Result<Self> {
         if !(3..=6).contains(&args.len()) {

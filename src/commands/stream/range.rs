@@ -4,31 +4,31 @@ use std::ops::RangeInclusive;
 
 use super::{ids, reply_with_entries};
 use crate::commands::prelude::*;
-use crate::types::Stream;
-use crate::types::stream::{Id, Log};
+use crate::values::Stream;
+use crate::values::stream::{Id, Log};
 
 pub fn commands() -> Vec<Command> {
     vec![
-        Command::new("xlen", 2, READONLY | FAST, xlen).key(1, RO).docs(
-            "5.0.0",
-            "key",
-            "Counts a stream's entries.",
-        ),
-        Command::new("xrange", -4, READONLY, xrange).key(1, RO | ACCESS).docs(
-            "5.0.0",
-            "key start end [COUNT count:int]",
-            "Returns the entries between two ids.",
-        ),
-        Command::new("xrevrange", -4, READONLY, xrevrange).key(1, RO | ACCESS).docs(
-            "5.0.0",
-            "key end start [COUNT count:int]",
-            "Returns the entries between two ids, the newest first.",
-        ),
+        Command::new("xlen", 2, READONLY | FAST, xlen)
+            .key(1, RO)
+            .since("5.0.0")
+            .syntax("key")
+            .summary("Counts a stream's entries."),
+        Command::new("xrange", -4, READONLY, xrange)
+            .key(1, RO | ACCESS)
+            .since("5.0.0")
+            .syntax("key start end [COUNT count:int]")
+            .summary("Returns the entries between two ids."),
+        Command::new("xrevrange", -4, READONLY, xrevrange)
+            .key(1, RO | ACCESS)
+            .since("5.0.0")
+            .syntax("key end start [COUNT count:int]")
+            .summary("Returns the entries between two ids, the newest first."),
     ]
 }
 
 fn xlen(call: &mut Call) -> Result {
-    let stream = call.db.read::<Stream>(call.args.key()?)?;
+    let stream = call.txn.read::<Stream>(call.args.key()?)?;
     call.reply.count(stream.map_or(0, |stream| stream.log.len()));
     Ok(())
 }
@@ -58,7 +58,7 @@ fn range(
         count = call.args.integer()?.try_into().unwrap_or(0);
     }
     call.args.end()?;
-    match call.db.read::<Stream>(key)? {
+    match call.txn.read::<Stream>(key)? {
         None => call.reply.array(0),
         Some(_) if count == 0 => call.reply.null_array(),
         Some(stream) => list(call.reply, &stream.log, ids, count),

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::delivery::Visit;
-use super::read_options::{ReadOptions, Reader, Sections, locate_keys};
+use super::read_options::{ReadCommand, ReadOptions, Sections, locate_keys};
 use super::{
     existing_stream, ids, no_such_key_or_group, reply_with_each, reply_with_entry,
     reply_with_id_and_fields,
@@ -12,19 +12,19 @@ use crate::clock::UnixMillis;
 use crate::commands::popping::wait_for;
 use crate::commands::prelude::*;
 use crate::commands::table::Extent;
-use crate::types::Stream;
-use crate::types::stream::{Entry, Id};
+use crate::values::Stream;
+use crate::values::stream::{Id, StreamEntry};
 
 pub fn commands() -> Vec<Command> {
     vec![
         Command::new("xreadgroup", -7, WRITE | BLOCKING, xreadgroup)
             .keys_after("STREAMS", 4, locate_keys, Extent::FirstHalf, RO | ACCESS)
-            .docs(
-                "5.0.0",
+            .since("5.0.0")
+            .syntax(
                 "GROUP (group consumer) [COUNT count:int] [BLOCK milliseconds:int] \
                  [CLAIM min-idle-time:int] [NOACK] STREAMS (key... id...)",
-                "Delivers a group's new entries to a consumer, or its pending ones again.",
-            ),
+            )
+            .summary("Delivers a group's new entries to a consumer, or its pending ones again."),
     ]
 }
 
@@ -34,16 +34,17 @@ enum Wanted {
     /// `>`: entries that the group has not delivered.
     New,
     /// Its own pending entries after this id.
-    History(Id),
+    Metadata(Id),
 }
 
 fn xreadgroup(call: &mut Call) -> Result {
-    let mut options = ReadOptions::parse(call, Reader::InGroup)?;
+    let mut options = ReadOptions::parse(call, ReadCommand::InGroup)?;
     let recipient =
         options.recipient.ok_or(Error::new("ERR Missing GROUP option for XREADGROUP"))?;
     let mut streams = SmallVec::<[_; 4]>::new();
     for (key, id) in options.streams() {
-        if call.db.read::<Stream>(key)?.and_then(|stream| stream.group(recipient.group)).is_none() {
+        if call.txn.read::<Stream>(key)?.and_then(|stream| stream.group(recipient.group)).is_none()
+        {
             let error = no_such_key_or_group(key, recipient.group);
             return Err(Error::quoting("", error.text(), " in XREADGROUP with GROUP option"));
         }
@@ -53,16 +54,16 @@ fn xreadgroup(call: &mut Call) -> Result {
     let mut sections = Sections::begin(call.reply);
     for (key, wanted) in streams {
         // As in Redis, a history turns CLAIM off for the streams after it too.
-        if let Wanted::History(_) = wanted {
+        if let Wanted::Metadata(_) = wanted {
             options.claims_after = None;
         }
         let serve = |visit: &mut Visit| {
             sections.add(call.reply, key, |reply| wanted.serve(visit, &options, reply));
             sections.is_empty().then(|| next_claim(visit, &options)).flatten()
         };
-        call.db.write(key, |slot| -> Result {
-            if let Some(time) = recipient.visit(slot, serve)? {
-                existing_stream(slot)?.set_alarm(time);
+        call.txn.write(key, |handle| -> Result {
+            if let Some(time) = recipient.visit(handle, serve)? {
+                existing_stream(handle)?.set_alarm(time);
             }
             Ok(())
         })?;
@@ -89,15 +90,14 @@ impl Wanted {
             )
             .into()),
             // Redis spells `>` as the highest id, after which there is no history anyway.
-            _ => {
-                ids::parse(text).map(|id| if id == Id::MAX { Self::New } else { Self::History(id) })
-            }
+            _ => ids::parse(text)
+                .map(|id| if id == Id::MAX { Self::New } else { Self::Metadata(id) }),
         }
     }
 
     /// Writes an array of entries, and says whether it is worth showing: a history always is.
     fn serve(self, visit: &mut Visit, options: &ReadOptions, reply: &mut Reply) -> bool {
-        if let Self::History(after) = self {
+        if let Self::Metadata(after) = self {
             deliver_again(visit, after, options.count, reply);
             return true;
         }
@@ -119,7 +119,7 @@ fn claim(visit: &mut Visit, least_idle: i64, count: usize, reply: &mut Reply) ->
     let claimed = Vec::from_iter(claimed.take(count));
     for (entry, earlier) in &claimed {
         visit.assign(entry.id, visit.delivery_after(earlier.count));
-        reply_with_history(reply, entry.clone(), visit.now - earlier.time, earlier.count);
+        reply_with_metadata(reply, entry.clone(), visit.now - earlier.time, earlier.count);
     }
     claimed.len()
 }
@@ -135,13 +135,13 @@ fn next_claim(visit: &mut Visit, options: &ReadOptions) -> Option<UnixMillis> {
 fn deliver_new(visit: &mut Visit, options: &ReadOptions, count: usize, reply: &mut Reply) -> usize {
     let (log, delivery) = (visit.log, visit.delivery_after(0));
     let entries = log.after(visit.group.position.last_delivered).take(count);
-    let deliver = |entry: Entry| {
+    let deliver = |entry: StreamEntry| {
         visit.group.position.advance(entry.id, log);
         if options.expects_acknowledgement {
             visit.assign(entry.id, delivery);
         }
         match options.claims_after {
-            Some(_) => reply_with_history(reply, entry, 0, 0),
+            Some(_) => reply_with_metadata(reply, entry, 0, 0),
             None => reply_with_entry(reply, entry),
         }
     };
@@ -168,7 +168,12 @@ fn deliver_again(visit: &mut Visit, after: Id, count: usize, reply: &mut Reply) 
 }
 
 /// With CLAIM, an entry comes with how long it had idled and how often it had been delivered.
-fn reply_with_history(reply: &mut Reply, entry: Entry, idle_millis: i64, delivery_count: i64) {
+fn reply_with_metadata(
+    reply: &mut Reply,
+    entry: StreamEntry,
+    idle_millis: i64,
+    delivery_count: i64,
+) {
     reply.array(4);
     reply_with_id_and_fields(reply, entry);
     reply.integer(idle_millis);

@@ -22,7 +22,7 @@ pub fn locate_keys(request: Request) -> Option<usize> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reader {
+pub enum ReadCommand {
     Alone,
     InGroup,
 }
@@ -41,8 +41,8 @@ pub struct ReadOptions<'a> {
 }
 
 impl<'a> ReadOptions<'a> {
-    pub fn parse(call: &mut Call<'a, '_>, reader: Reader) -> Result<Self> {
-        let (now, args) = (call.db.now(), &mut call.args);
+    pub fn parse(call: &mut Call<'a, '_>, reader: ReadCommand) -> Result<Self> {
+        let (now, args) = (call.txn.now(), &mut call.args);
         let mut options = Self {
             keys: args.clone(),
             ids: args.clone(),
@@ -86,7 +86,7 @@ impl<'a> ReadOptions<'a> {
     }
 }
 
-impl Reader {
+impl ReadCommand {
     fn allow(self, option: &str) -> Result {
         match self {
             Self::InGroup => Ok(()),
@@ -102,7 +102,11 @@ impl Reader {
             Self::Alone => ("xread", "ID, '+', or '$'"),
             Self::InGroup => ("xreadgroup", "ID or '>'"),
         };
-        format!("ERR Unbalanced '{name}' list of streams: for each stream key an {ids} must be specified.").into()
+        format!(
+            "ERR Unbalanced '{name}' list of streams: for each stream key an {ids} must be \
+             specified."
+        )
+        .into()
     }
 }
 

@@ -2,20 +2,18 @@
 
 use super::{REFERENCE_KEYWORDS, count_or_all, eat_references, ids};
 use crate::commands::prelude::*;
-use crate::keyspace::{Slot, Source};
-use crate::types::Stream;
-use crate::types::stream::{References, Threshold, Trim};
+use crate::keyspace::{KeyHandle, Source};
+use crate::values::Stream;
+use crate::values::stream::{References, Threshold, Trim};
 
 pub fn commands() -> Vec<Command> {
     vec![
         Command::new("xtrim", -4, WRITE, xtrim)
             .key(1, RW | DELETE)
             .tips("nondeterministic_output")
-            .docs(
-                "5.0.0",
-                "key ((MAXLEN|MINID) [=|~] threshold [LIMIT count:int] [KEEPREF|DELREF|ACKED])",
-                "Removes a stream's oldest entries.",
-            ),
+            .since("5.0.0")
+            .syntax("key ((MAXLEN|MINID) [=|~] threshold [LIMIT count:int] [KEEPREF|DELREF|ACKED])")
+            .summary("Removes a stream's oldest entries."),
     ]
 }
 
@@ -27,7 +25,7 @@ fn xtrim(call: &mut Call) -> Result {
         return Err(syntax_error("XTRIM must be called with a trimming strategy"));
     }
     let trimming = options.finish(call)?.ok_or(Error::SYNTAX)?;
-    call.reply.count(call.db.write(key, |slot| trimming.apply(slot))?);
+    call.reply.count(call.txn.write(key, |handle| trimming.apply(handle))?);
     Ok(())
 }
 
@@ -84,12 +82,12 @@ impl TrimOptions {
                 ));
             }
             // Redis journals `~` as `=`, with the threshold that it reached, and leaves LIMIT in.
-            (Some(_), false) if call.db.source() != Source::Clients => usize::MAX,
+            (Some(_), false) if call.txn.source() != Source::Clients => usize::MAX,
             (Some(_), false) => {
                 return Err(syntax_error("LIMIT cannot be used without the special ~ option"));
             }
             (Some(limit), true) => count_or_all(limit),
-            (None, true) => default_limit(call.db.config().streams.block_entries),
+            (None, true) => default_limit(call.txn.config().streams.block_entries),
             (None, false) => usize::MAX,
         };
         Ok(threshold.map(|threshold| Trimming {
@@ -116,12 +114,12 @@ pub struct Trimming {
 impl Trimming {
     /// Returns the number of entries removed. The journal says how far the trim got, which
     /// depends on where the blocks end.
-    pub fn apply(self, slot: &mut Slot) -> Result<usize> {
-        let (key, Some(stream)) = (slot.key(), slot.get::<Stream>()?) else { return Ok(0) };
+    pub fn apply(self, handle: &mut KeyHandle) -> Result<usize> {
+        let (key, Some(stream)) = (handle.key(), handle.get::<Stream>()?) else { return Ok(0) };
         let trimmed = stream.trim(self.trim, self.references);
         if trimmed.count > 0 {
-            slot.changed_items(Event::stream("xtrim"), trimmed.count);
-            slot.journal(|effect| {
+            handle.changed_items(Event::stream("xtrim"), trimmed.count);
+            handle.journal(|effect| {
                 let effect = match trimmed.through.next() {
                     Some(lowest) => {
                         effect.word("XTRIM").word(key).word("MINID").word(lowest.text())

@@ -1,7 +1,7 @@
 //! Strings as numbers.
 
 use crate::commands::prelude::*;
-use crate::keyspace::Slot;
+use crate::keyspace::KeyHandle;
 use crate::number::{Extended, parse_integer};
 
 pub fn commands() -> Vec<Command> {
@@ -9,35 +9,34 @@ pub fn commands() -> Vec<Command> {
         Command::new(name, arity, WRITE | DENYOOM | FAST, handler).key(1, RW | ACCESS | UPDATE)
     };
     vec![
-        counter("incr", 2, |call| add(call.args.key()?, 1, call)).docs(
-            "1.0.0",
-            "key",
-            "Adds one to an integer.",
-        ),
-        counter("decr", 2, |call| add(call.args.key()?, -1, call)).docs(
-            "1.0.0",
-            "key",
-            "Takes one from an integer.",
-        ),
-        counter("incrby", 3, |call| add(call.args.key()?, call.args.integer()?, call)).docs(
-            "1.0.0",
-            "key increment:int",
-            "Adds to an integer.",
-        ),
-        counter("decrby", 3, decrby).docs("1.0.0", "key decrement:int", "Takes from an integer."),
-        counter("incrbyfloat", 3, incrbyfloat).docs(
-            "2.6.0",
-            "key increment:float",
-            "Adds to a number that may have a fraction.",
-        ),
+        counter("incr", 2, |call| add(call.args.key()?, 1, call))
+            .since("1.0.0")
+            .syntax("key")
+            .summary("Adds one to an integer."),
+        counter("decr", 2, |call| add(call.args.key()?, -1, call))
+            .since("1.0.0")
+            .syntax("key")
+            .summary("Takes one from an integer."),
+        counter("incrby", 3, |call| add(call.args.key()?, call.args.integer()?, call))
+            .since("1.0.0")
+            .syntax("key increment:int")
+            .summary("Adds to an integer."),
+        counter("decrby", 3, decrby)
+            .since("1.0.0")
+            .syntax("key decrement:int")
+            .summary("Takes from an integer."),
+        counter("incrbyfloat", 3, incrbyfloat)
+            .since("2.6.0")
+            .syntax("key increment:float")
+            .summary("Adds to a number that may have a fraction."),
     ]
 }
 
 fn add(key: &[u8], increment: i64, call: &mut Call) -> Result {
-    call.db.write(key, |slot| {
-        let sum = stored::<i64>(slot)?.checked_add(increment).ok_or(Error::OVERFLOW)?;
-        slot.update_string(itoa::Buffer::new().format(sum).as_bytes());
-        slot.changed(i64::EVENT);
+    call.txn.write(key, |handle| {
+        let sum = stored::<i64>(handle)?.checked_add(increment).ok_or(Error::OVERFLOW)?;
+        handle.update_string(itoa::Buffer::new().format(sum).as_bytes());
+        handle.changed(i64::EVENT);
         call.reply.integer(sum);
         Ok(())
     })
@@ -50,28 +49,29 @@ fn decrby(call: &mut Call) -> Result {
 
 fn incrbyfloat(call: &mut Call) -> Result {
     let (key, increment) = (call.args.key()?, call.args.bytes()?);
-    call.db.write(key, |slot| {
-        let sum = stored::<Extended>(slot)? + Extended::parse(increment).ok_or(Error::NOT_FLOAT)?;
+    call.txn.write(key, |handle| {
+        let sum =
+            stored::<Extended>(handle)? + Extended::parse(increment).ok_or(Error::NOT_FLOAT)?;
         if !sum.is_finite() {
             return Err(Error::NOT_FINITE);
         }
-        call.reply.bulk(store(slot, sum));
+        call.reply.bulk(store(handle, sum));
         Ok(())
     })
 }
 
 /// A missing key counts as zero.
 #[inline(always)]
-pub fn stored<N: Number>(slot: &Slot) -> Result<N> {
-    slot.string()?.map_or(Some(N::ZERO), N::parse).ok_or(N::NOT_A_NUMBER)
+pub fn stored<N: Number>(handle: &KeyHandle) -> Result<N> {
+    handle.string()?.map_or(Some(N::ZERO), N::parse).ok_or(N::NOT_A_NUMBER)
 }
 
 /// Journals the result and not the increment, since another machine might round otherwise.
-pub fn store<N: Number>(slot: &mut Slot, number: N) -> String {
-    let (key, text) = (slot.key(), number.to_string());
-    slot.update_string(text.as_bytes());
-    slot.changed(N::EVENT);
-    slot.journal(|effect| effect.word("SET").word(key).word(&text).word("KEEPTTL"));
+pub fn store<N: Number>(handle: &mut KeyHandle, number: N) -> String {
+    let (key, text) = (handle.key(), number.to_string());
+    handle.update_string(text.as_bytes());
+    handle.changed(N::EVENT);
+    handle.journal(|effect| effect.word("SET").word(key).word(&text).word("KEEPTTL"));
     text
 }
 

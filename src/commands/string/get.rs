@@ -1,30 +1,78 @@
 //! Commands that read a string, and may then delete it or change its deadline.
 
-use super::options::{self, Comparison, Dialect, Expiry, Options};
+use super::options::{self, Comparison, Expiry, Grammar, StringOptions};
 use crate::commands::generic::{expire_at, persist_key};
 use crate::commands::prelude::*;
 use crate::commands::range;
-use crate::keyspace::{Entry, Slot};
+use crate::keyspace::{Entry, KeyHandle};
 
 pub fn commands() -> Vec<Command> {
     vec![
-        Command::new("get", 2, READONLY | FAST, get).key(1, RO | ACCESS).docs("1.0.0", "key", "Returns a string."),
-        Command::new("mget", -2, READONLY | FAST, mget).keys(1, -1, 1, RO | ACCESS).tips("request_policy:multi_shard").docs("1.0.0", "key...", "Returns several strings, as they are at one moment."),
-        Command::new("strlen", 2, READONLY | FAST, strlen).key(1, RO).docs("2.2.0", "key", "Returns a string's length in bytes."),
-        Command::new("getrange", 4, READONLY, getrange).key(1, RO | ACCESS).docs("2.4.0", "key start:int end:int", "Returns a part of a string."),
-        Command::new("substr", 4, READONLY, getrange).key(1, RO | ACCESS).docs("1.0.0", "key start:int end:int", "The old name of GETRANGE."),
-        Command::new("digest", 2, READONLY | FAST, digest).key(1, RO | ACCESS).docs("8.4.0", "key", "Returns a string's XXH3 hash, for IFDEQ and IFDNE."),
-        Command::new("getdel", 2, WRITE | FAST, getdel).key(1, RW | ACCESS | DELETE).docs("6.2.0", "key", "Returns a string and deletes its key."),
-        Command::new("getex", -2, WRITE | FAST, getex).key(1, RW | ACCESS | UPDATE).docs("6.2.0", "key [EX seconds:int|PX milliseconds:int|EXAT unix-time-seconds:time|PXAT unix-time-milliseconds:time|PERSIST]", "Returns a string and changes when it expires."),
-        Command::new("delifeq", 3, WRITE | FAST, delifeq).key(1, RM | DELETE).docs("8.8.0", "key value", "Deletes a key if it holds this string. It is Valkey's command."),
-        Command::new("delex", -2, WRITE | FAST, delex).key(1, RW | DELETE | VARIABLE_FLAGS).narrowed_by(|args| if args.len() > 1 { RW | DELETE } else { RM | DELETE }).docs("8.4.0", "key [IFEQ ifeq-value|IFNE ifne-value|IFDEQ ifdeq-digest:int|IFDNE ifdne-digest:int]", "Deletes a key if its string passes a comparison."),
+        Command::new("get", 2, READONLY | FAST, get)
+            .key(1, RO | ACCESS)
+            .since("1.0.0")
+            .syntax("key")
+            .summary("Returns a string."),
+        Command::new("mget", -2, READONLY | FAST, mget)
+            .keys(1, -1, 1, RO | ACCESS)
+            .tips("request_policy:multi_shard")
+            .since("1.0.0")
+            .syntax("key...")
+            .summary("Returns several strings, as they are at one moment."),
+        Command::new("strlen", 2, READONLY | FAST, strlen)
+            .key(1, RO)
+            .since("2.2.0")
+            .syntax("key")
+            .summary("Returns a string's length in bytes."),
+        Command::new("getrange", 4, READONLY, getrange)
+            .key(1, RO | ACCESS)
+            .since("2.4.0")
+            .syntax("key start:int end:int")
+            .summary("Returns a part of a string."),
+        Command::new("substr", 4, READONLY, getrange)
+            .key(1, RO | ACCESS)
+            .since("1.0.0")
+            .syntax("key start:int end:int")
+            .summary("The old name of GETRANGE."),
+        Command::new("digest", 2, READONLY | FAST, digest)
+            .key(1, RO | ACCESS)
+            .since("8.4.0")
+            .syntax("key")
+            .summary("Returns a string's XXH3 hash, for IFDEQ and IFDNE."),
+        Command::new("getdel", 2, WRITE | FAST, getdel)
+            .key(1, RW | ACCESS | DELETE)
+            .since("6.2.0")
+            .syntax("key")
+            .summary("Returns a string and deletes its key."),
+        Command::new("getex", -2, WRITE | FAST, getex)
+            .key(1, RW | ACCESS | UPDATE)
+            .since("6.2.0")
+            .syntax(
+                "key [EX seconds:int|PX milliseconds:int|EXAT unix-time-seconds:time|PXAT \
+                 unix-time-milliseconds:time|PERSIST]",
+            )
+            .summary("Returns a string and changes when it expires."),
+        Command::new("delifeq", 3, WRITE | FAST, delifeq)
+            .key(1, RM | DELETE)
+            .since("8.8.0")
+            .syntax("key value")
+            .summary("Deletes a key if it holds this string. It is Valkey's command."),
+        Command::new("delex", -2, WRITE | FAST, delex)
+            .key(1, RW | DELETE | VARIABLE_FLAGS)
+            .narrowed_by(|args| if args.len() > 1 { RW | DELETE } else { RM | DELETE })
+            .since("8.4.0")
+            .syntax(
+                "key [IFEQ ifeq-value|IFNE ifne-value|IFDEQ ifdeq-digest:int|IFDNE \
+                 ifdne-digest:int]",
+            )
+            .summary("Deletes a key if its string passes a comparison."),
     ]
 }
 
 fn get(call: &mut Call) -> Result {
     let key = call.args.key()?;
-    match call.db.read_string(key)? {
-        Some(text) if is_large(text) => call.reply.shared_bulk(call.db.lend_string(key)),
+    match call.txn.read_string(key)? {
+        Some(text) if is_large(text) => call.reply.shared_bulk(call.txn.lend_string(key)),
         text => call.reply.bulk_or_null(text),
     }
     Ok(())
@@ -33,8 +81,8 @@ fn get(call: &mut Call) -> Result {
 fn mget(call: &mut Call) -> Result {
     call.reply.array(call.args.len());
     for key in call.args.rest() {
-        match call.db.read_entry(key).and_then(Entry::as_string) {
-            Some(text) if is_large(text) => call.reply.shared_bulk(call.db.lend_string(key)),
+        match call.txn.read_entry(key).and_then(Entry::as_string) {
+            Some(text) if is_large(text) => call.reply.shared_bulk(call.txn.lend_string(key)),
             text => call.reply.bulk_or_null(text),
         }
     }
@@ -48,17 +96,17 @@ fn is_large(text: &[u8]) -> bool {
 
 fn strlen(call: &mut Call) -> Result {
     let key = call.args.key()?;
-    call.reply.count(call.db.read_string(key)?.map_or(0, <[u8]>::len));
+    call.reply.count(call.txn.read_string(key)?.map_or(0, <[u8]>::len));
     Ok(())
 }
 
 fn getrange(call: &mut Call) -> Result {
     let (key, start, end) = (call.args.key()?, call.args.integer()?, call.args.integer()?);
-    let text = call.db.read_string(key)?.unwrap_or_default();
+    let text = call.txn.read_string(key)?.unwrap_or_default();
     match range::of_string(start, end, text.len()) {
         // A small part must not keep a huge string alive, or make its next edit copy it.
         part if is_large(&text[part.clone()]) && part.len() >= text.len() / 2 => {
-            call.reply.shared_bulk(call.db.lend_string(key).slice(part))
+            call.reply.shared_bulk(call.txn.lend_string(key).slice(part))
         }
         part => call.reply.bulk(&text[part]),
     }
@@ -67,34 +115,34 @@ fn getrange(call: &mut Call) -> Result {
 
 fn digest(call: &mut Call) -> Result {
     let key = call.args.key()?;
-    call.reply.bulk_or_null(call.db.read_string(key)?.map(options::digest));
+    call.reply.bulk_or_null(call.txn.read_string(key)?.map(options::digest));
     Ok(())
 }
 
 fn getdel(call: &mut Call) -> Result {
     let key = call.args.key()?;
-    call.db.write(key, |slot| {
-        slot.count_as_read();
-        slot.reply_with_string(call.reply)?;
-        delete(slot);
+    call.txn.write(key, |handle| {
+        handle.count_as_read();
+        handle.reply_with_string(call.reply)?;
+        delete(handle);
         Ok(())
     })
 }
 
 fn getex(call: &mut Call) -> Result {
     let key = call.args.key()?;
-    let options = Options::parse(&mut call.args, Dialect::Getex)?;
+    let options = StringOptions::parse(&mut call.args, Grammar::Getex)?;
     let deadline = options.deadline(call);
-    call.db.write(key, |slot| {
-        slot.count_as_read();
-        slot.reply_with_string(call.reply)?;
-        if slot.entry().is_none() {
+    call.txn.write(key, |handle| {
+        handle.count_as_read();
+        handle.reply_with_string(call.reply)?;
+        if handle.entry().is_none() {
             return Ok(());
         }
         if let Some(deadline) = deadline? {
-            expire_at(slot, deadline);
+            expire_at(handle, deadline);
         } else if let Expiry::Persist = options.expiry {
-            persist_key(slot);
+            persist_key(handle);
         }
         Ok(())
     })
@@ -102,17 +150,17 @@ fn getex(call: &mut Call) -> Result {
 
 fn delifeq(call: &mut Call) -> Result {
     let (key, expected) = (call.args.key()?, call.args.bytes()?);
-    call.db.write(key, |slot| {
-        call.reply.integer(slot.string()? == Some(expected) && delete(slot));
+    call.txn.write(key, |handle| {
+        call.reply.integer(handle.string()? == Some(expected) && delete(handle));
         Ok(())
     })
 }
 
 /// Deletes the key, if it exists, as a plain DEL.
-fn delete(slot: &mut Slot) -> bool {
-    let (key, existed) = (slot.key(), slot.delete());
+fn delete(handle: &mut KeyHandle) -> bool {
+    let (key, existed) = (handle.key(), handle.delete());
     if existed {
-        slot.journal(|effect| effect.word("DEL").word(key));
+        handle.journal(|effect| effect.word("DEL").word(key));
     }
     existed
 }
@@ -122,11 +170,11 @@ fn delex(call: &mut Call) -> Result {
     if ![0, 2].contains(&call.args.len()) {
         return Err(call.wrong_arity());
     }
-    call.db.write(key, |slot| {
+    call.txn.write(key, |handle| {
         let mut passes = true;
         if let Some(option) = call.args.option() {
-            slot.count_as_read();
-            if let Some(entry) = slot.entry() {
+            handle.count_as_read();
+            if let Some(entry) = handle.entry() {
                 let text = entry.as_string().ok_or(Error::new(
                     "ERR Key should be of string type if conditions are specified",
                 ))?;
@@ -135,7 +183,7 @@ fn delex(call: &mut Call) -> Result {
                 passes = comparison.holds_for(Some(text))?;
             }
         }
-        call.reply.integer(passes && delete(slot));
+        call.reply.integer(passes && delete(handle));
         Ok(())
     })
 }

@@ -7,7 +7,15 @@ use crate::commands::prelude::*;
 use crate::number::Extended;
 
 pub fn command() -> Command {
-    Command::new("increx", -2, WRITE | DENYOOM | FAST, increx).key(1, RW | ACCESS | UPDATE).docs("8.8.0", "key [BYFLOAT float:float|BYINT integer:int] [SATURATE] [LBOUND lowerbound] [UBOUND upperbound] [EX seconds:int|PX milliseconds:int|EXAT unix-time-seconds:time|PXAT unix-time-milliseconds:time|PERSIST] [ENX]", "Adds to a number within bounds, and changes when it expires.")
+    Command::new("increx", -2, WRITE | DENYOOM | FAST, increx)
+        .key(1, RW | ACCESS | UPDATE)
+        .since("8.8.0")
+        .syntax(
+            "key [BYFLOAT float:float|BYINT integer:int] [SATURATE] [LBOUND lowerbound] [UBOUND \
+             upperbound] [EX seconds:int|PX milliseconds:int|EXAT unix-time-seconds:time|PXAT \
+             unix-time-milliseconds:time|PERSIST] [ENX]",
+        )
+        .summary("Adds to a number within bounds, and changes when it expires.")
 }
 
 fn increx(call: &mut Call) -> Result {
@@ -36,8 +44,8 @@ fn increx_by<N: Number>(
     }
     let deadline = options.lifetime.map(|lifetime| lifetime.deadline(call)).transpose()?;
 
-    call.db.write(key, |slot| {
-        let old = stored::<N>(slot)?;
+    call.txn.write(key, |handle| {
+        let old = stored::<N>(handle)?;
         if !old.is_finite() {
             return Err(Error::new("ERR value cannot be Infinity"));
         }
@@ -66,16 +74,16 @@ fn increx_by<N: Number>(
         N::reply_pair(call.reply, new, applied);
 
         let deadline =
-            deadline.filter(|_| !options.only_without_deadline || slot.deadline().is_none());
-        if deadline.is_some_and(|deadline| deadline <= slot.expiry_time()) {
-            slot.expire_early();
+            deadline.filter(|_| !options.only_without_deadline || handle.deadline().is_none());
+        if deadline.is_some_and(|deadline| deadline <= handle.expiry_time()) {
+            handle.expire_early();
             return Ok(());
         }
-        store(slot, new);
+        store(handle, new);
         if let Some(deadline) = deadline {
-            expire_at(slot, deadline);
+            expire_at(handle, deadline);
         } else if options.persists {
-            persist_key(slot);
+            persist_key(handle);
         }
         Ok(())
     })

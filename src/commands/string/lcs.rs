@@ -3,18 +3,20 @@
 use crate::commands::prelude::*;
 
 pub fn commands() -> Vec<Command> {
-    vec![Command::new("lcs", -3, READONLY, lcs).keys(1, 2, 1, RO | ACCESS).docs(
-        "7.0.0",
-        "key1:key key2:key [LEN] [IDX] [MINMATCHLEN min-match-len:int] [WITHMATCHLEN]",
-        "Finds the longest subsequence that two strings share.",
-    )]
+    vec![
+        Command::new("lcs", -3, READONLY, lcs)
+            .keys(1, 2, 1, RO | ACCESS)
+            .since("7.0.0")
+            .syntax("key1:key key2:key [LEN] [IDX] [MINMATCHLEN min-match-len:int] [WITHMATCHLEN]")
+            .summary("Finds the longest subsequence that two strings share."),
+    ]
 }
 
 fn lcs(call: &mut Call) -> Result {
     let keys = call.args.split_off(2).ok_or(Error::SYNTAX)?;
-    let most_bytes = call.db.config().longest_bulk;
+    let most_bytes = call.txn.config().longest_bulk;
     let texts = call
-        .db
+        .txn
         .read_strings(keys)
         .map_err(|_| Error::new("ERR The specified keys must contain string values"))?;
     let (first, second) = (texts[0].unwrap_or_default(), texts[1].unwrap_or_default());
@@ -64,12 +66,12 @@ fn lcs(call: &mut Call) -> Result {
 }
 
 /// A stretch of the subsequence that is unbroken in both strings.
-struct Run {
+struct Match {
     starts: [usize; 2],
     len: usize,
 }
 
-impl Run {
+impl Match {
     fn reply(&self, reply: &mut Reply, with_length: bool) {
         reply.array(2 + usize::from(with_length));
         for start in self.starts {
@@ -84,7 +86,7 @@ impl Run {
 }
 
 /// The runs of one longest common subsequence, the last first.
-fn common_runs(first: &[u8], second: &[u8]) -> Vec<Run> {
+fn common_runs(first: &[u8], second: &[u8]) -> Vec<Match> {
     // `lengths[cell(i, j)]` is the answer's length for the first `i` and `j` bytes.
     let cell = |i: usize, j: usize| i * (second.len() + 1) + j;
     let mut lengths = vec![0u32; cell(first.len(), second.len()) + 1];
@@ -109,7 +111,7 @@ fn common_runs(first: &[u8], second: &[u8]) -> Vec<Run> {
             .count();
         if len > 0 {
             (i, j) = (i - len, j - len);
-            runs.push(Run { starts: [i, j], len });
+            runs.push(Match { starts: [i, j], len });
         } else if lengths[cell(i - 1, j)] > lengths[cell(i, j - 1)] {
             i -= 1;
         } else {

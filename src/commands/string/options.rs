@@ -4,7 +4,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::commands::lifetime::{Lifetime, TimeForm};
 use crate::commands::prelude::*;
-use crate::keyspace::Slot;
+use crate::keyspace::KeyHandle;
 
 const DIGEST_DIGITS: usize = 16;
 
@@ -60,14 +60,14 @@ pub enum Expiry<'a> {
 
 /// Which command's options are being read.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Dialect {
+pub enum Grammar {
     Set,
     Msetex,
     Getex,
 }
 
 #[derive(Default)]
-pub struct Options<'a> {
+pub struct StringOptions<'a> {
     /// NX is `Some(false)`, and XX is `Some(true)`.
     pub must_exist: Option<bool>,
     pub comparison: Option<Comparison<'a>>,
@@ -75,12 +75,12 @@ pub struct Options<'a> {
     pub expiry: Expiry<'a>,
 }
 
-impl<'a> Options<'a> {
+impl<'a> StringOptions<'a> {
     /// An option may come again, but one that contradicts another is a syntax error.
     #[inline(always)]
-    pub fn parse(args: &mut Args<'a>, dialect: Dialect) -> Result<Self> {
+    pub fn parse(args: &mut Args<'a>, dialect: Grammar) -> Result<Self> {
         let mut options = Self::default();
-        let (is_set, is_getex) = (dialect == Dialect::Set, dialect == Dialect::Getex);
+        let (is_set, is_getex) = (dialect == Grammar::Set, dialect == Grammar::Getex);
         while let Some(option) = args.option() {
             match (&*option, options.expiry) {
                 (b"NX", _) if !is_getex && options.must_exist != Some(true) => {
@@ -123,11 +123,11 @@ impl<'a> Options<'a> {
 
     /// Whether the conditions let this key be set.
     #[inline]
-    pub fn admit(&self, slot: &Slot) -> Result<bool> {
-        if self.must_exist.is_some_and(|must_exist| must_exist != slot.entry().is_some()) {
+    pub fn admit(&self, handle: &KeyHandle) -> Result<bool> {
+        if self.must_exist.is_some_and(|must_exist| must_exist != handle.entry().is_some()) {
             return Ok(false);
         }
-        self.comparison.map_or(Ok(true), |comparison| comparison.holds_for(slot.string()?))
+        self.comparison.map_or(Ok(true), |comparison| comparison.holds_for(handle.string()?))
     }
 
     fn compare(&mut self, new: Option<Comparison<'a>>) -> Result {

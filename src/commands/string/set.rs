@@ -1,10 +1,10 @@
 //! Commands that overwrite a key with a string.
 
-use super::options::{Dialect, Expiry, Options};
+use super::options::{Expiry, Grammar, StringOptions};
 use crate::clock::UnixMillis;
 use crate::commands::lifetime::{Lifetime, TimeForm};
 use crate::commands::prelude::*;
-use crate::keyspace::Slot;
+use crate::keyspace::KeyHandle;
 
 const SET: Event = Event::string("set");
 
@@ -12,20 +12,62 @@ pub fn commands() -> Vec<Command> {
     let (grows, on_all_shards) =
         (WRITE | DENYOOM, "request_policy:multi_shard response_policy:all_succeeded");
     vec![
-        Command::new("set", -3, grows, set).key(1, RW | ACCESS | UPDATE | VARIABLE_FLAGS).narrowed_by(key_flags_of_set).docs("1.0.0", "key value [NX|XX|IFEQ ifeq-value|IFNE ifne-value|IFDEQ ifdeq-digest:int|IFDNE ifdne-digest:int] [GET] [EX seconds:int|PX milliseconds:int|EXAT unix-time-seconds:time|PXAT unix-time-milliseconds:time|KEEPTTL]", "Stores a string, whatever the key held."),
-        Command::new("setnx", 3, grows | FAST, msetnx).key(1, OW | INSERT).docs("1.0.0", "key value", "Stores a string, unless the key exists."),
-        Command::new("setex", 4, grows, |call| setex(call, TimeForm::Seconds)).key(1, OW | UPDATE).docs("2.0.0", "key seconds:int value", "Stores a string for some seconds."),
-        Command::new("psetex", 4, grows, |call| setex(call, TimeForm::Millis)).key(1, OW | UPDATE).docs("2.6.0", "key milliseconds:int value", "Stores a string for some milliseconds."),
-        Command::new("getset", 3, grows | FAST, getset).key(1, RW | ACCESS | UPDATE).docs("1.0.0", "key value", "Stores a string, and returns the one before."),
-        Command::new("mset", -3, grows, mset).keys(1, -1, 2, OW | UPDATE).tips(on_all_shards).docs("1.0.1", "(key value)...", "Stores several strings at once."),
-        Command::new("msetnx", -3, grows, msetnx).keys(1, -1, 2, OW | INSERT).docs("1.0.1", "(key value)...", "Stores several strings, unless one of the keys exists."),
-        Command::new("msetex", -4, grows, msetex).counted_keys(1, 2, OW | UPDATE).tips(on_all_shards).docs("8.4.0", "numkeys:int (key value)... [NX|XX] [EX seconds:int|PX milliseconds:int|EXAT unix-time-seconds:time|PXAT unix-time-milliseconds:time|KEEPTTL]", "Stores several strings with one deadline."),
+        Command::new("set", -3, grows, set)
+            .key(1, RW | ACCESS | UPDATE | VARIABLE_FLAGS)
+            .narrowed_by(key_flags_of_set)
+            .since("1.0.0")
+            .syntax(
+                "key value [NX|XX|IFEQ ifeq-value|IFNE ifne-value|IFDEQ ifdeq-digest:int|IFDNE \
+                 ifdne-digest:int] [GET] [EX seconds:int|PX milliseconds:int|EXAT \
+                 unix-time-seconds:time|PXAT unix-time-milliseconds:time|KEEPTTL]",
+            )
+            .summary("Stores a string, whatever the key held."),
+        Command::new("setnx", 3, grows | FAST, msetnx)
+            .key(1, OW | INSERT)
+            .since("1.0.0")
+            .syntax("key value")
+            .summary("Stores a string, unless the key exists."),
+        Command::new("setex", 4, grows, |call| setex(call, TimeForm::Seconds))
+            .key(1, OW | UPDATE)
+            .since("2.0.0")
+            .syntax("key seconds:int value")
+            .summary("Stores a string for some seconds."),
+        Command::new("psetex", 4, grows, |call| setex(call, TimeForm::Millis))
+            .key(1, OW | UPDATE)
+            .since("2.6.0")
+            .syntax("key milliseconds:int value")
+            .summary("Stores a string for some milliseconds."),
+        Command::new("getset", 3, grows | FAST, getset)
+            .key(1, RW | ACCESS | UPDATE)
+            .since("1.0.0")
+            .syntax("key value")
+            .summary("Stores a string, and returns the one before."),
+        Command::new("mset", -3, grows, mset)
+            .keys(1, -1, 2, OW | UPDATE)
+            .tips(on_all_shards)
+            .since("1.0.1")
+            .syntax("(key value)...")
+            .summary("Stores several strings at once."),
+        Command::new("msetnx", -3, grows, msetnx)
+            .keys(1, -1, 2, OW | INSERT)
+            .since("1.0.1")
+            .syntax("(key value)...")
+            .summary("Stores several strings, unless one of the keys exists."),
+        Command::new("msetex", -4, grows, msetex)
+            .counted_keys(1, 2, OW | UPDATE)
+            .tips(on_all_shards)
+            .since("8.4.0")
+            .syntax(
+                "numkeys:int (key value)... [NX|XX] [EX seconds:int|PX milliseconds:int|EXAT \
+                 unix-time-seconds:time|PXAT unix-time-milliseconds:time|KEEPTTL]",
+            )
+            .summary("Stores several strings with one deadline."),
     ]
 }
 
 fn set(call: &mut Call) -> Result {
     let (key, value) = (call.args.key()?, call.args.bytes()?);
-    let options = Options::parse(&mut call.args, Dialect::Set)?;
+    let options = StringOptions::parse(&mut call.args, Grammar::Set)?;
     set_with(call, key, value, &options)
 }
 
@@ -40,23 +82,26 @@ fn setex(call: &mut Call, form: TimeForm) -> Result {
         call,
         key,
         value,
-        &Options { expiry: Expiry::Set(Lifetime { form, amount }), ..Options::default() },
+        &StringOptions {
+            expiry: Expiry::Set(Lifetime { form, amount }),
+            ..StringOptions::default()
+        },
     )
 }
 
 fn getset(call: &mut Call) -> Result {
     let (key, value) = (call.args.key()?, call.args.bytes()?);
-    set_with(call, key, value, &Options { returns_old: true, ..Options::default() })
+    set_with(call, key, value, &StringOptions { returns_old: true, ..StringOptions::default() })
 }
 
-fn set_with(call: &mut Call, key: &[u8], value: &[u8], options: &Options) -> Result {
+fn set_with(call: &mut Call, key: &[u8], value: &[u8], options: &StringOptions) -> Result {
     let deadline = options.deadline(call)?;
-    call.db.write(key, |slot| {
+    call.txn.write(key, |handle| {
         if options.returns_old {
-            slot.count_as_read();
-            slot.reply_with_string(call.reply)?;
+            handle.count_as_read();
+            handle.reply_with_string(call.reply)?;
         }
-        let is_admitted = options.admit(slot)?;
+        let is_admitted = options.admit(handle)?;
         match (options.returns_old, is_admitted) {
             (true, _) => {}
             (false, true) => call.reply.ok(),
@@ -65,24 +110,24 @@ fn set_with(call: &mut Call, key: &[u8], value: &[u8], options: &Options) -> Res
         if !is_admitted {
             return Ok(());
         }
-        if deadline.is_some_and(|deadline| deadline <= slot.expiry_time()) {
-            slot.expire_early();
+        if deadline.is_some_and(|deadline| deadline <= handle.expiry_time()) {
+            handle.expire_early();
             return Ok(());
         }
-        store(slot, value, options.expiry, deadline);
-        slot.changed(SET);
+        store(handle, value, options.expiry, deadline);
+        handle.changed(SET);
         if deadline.is_some() {
-            slot.changed(Event::EXPIRE);
+            handle.changed(Event::EXPIRE);
         }
         Ok(())
     })
 }
 
 #[inline(always)]
-fn store(slot: &mut Slot, value: &[u8], expiry: Expiry, deadline: Option<UnixMillis>) {
-    let (key, keeps_deadline) = (slot.key(), matches!(expiry, Expiry::Keep));
-    slot.set_string(value, if keeps_deadline { slot.deadline() } else { deadline });
-    slot.journal(|effect| match (effect.word("SET").word(key).word(value), deadline) {
+fn store(handle: &mut KeyHandle, value: &[u8], expiry: Expiry, deadline: Option<UnixMillis>) {
+    let (key, keeps_deadline) = (handle.key(), matches!(expiry, Expiry::Keep));
+    handle.set_string(value, if keeps_deadline { handle.deadline() } else { deadline });
+    handle.journal(|effect| match (effect.word("SET").word(key).word(value), deadline) {
         (effect, Some(deadline)) => effect.word("PXAT").number(deadline),
         (effect, None) => effect.words(keeps_deadline.then_some("KEEPTTL")),
     });
@@ -97,7 +142,7 @@ fn mset(call: &mut Call) -> Result {
 
 fn msetnx(call: &mut Call) -> Result {
     let pairs = call.args.pairs().ok_or_else(|| call.wrong_arity())?;
-    let are_all_new = pairs.clone().all(|(key, _)| call.db.find(key).is_none());
+    let are_all_new = pairs.clone().all(|(key, _)| call.txn.find(key).is_none());
     if are_all_new {
         set_all(call, pairs);
     }
@@ -107,9 +152,9 @@ fn msetnx(call: &mut Call) -> Result {
 
 fn set_all<'a>(call: &mut Call, pairs: impl Iterator<Item = (&'a [u8], &'a [u8])>) {
     for (key, value) in pairs {
-        call.db.write(key, |slot| {
-            slot.set_string(value, None);
-            slot.changed(SET);
+        call.txn.write(key, |handle| {
+            handle.set_string(value, None);
+            handle.changed(SET);
         });
     }
 }
@@ -119,19 +164,19 @@ fn msetex(call: &mut Call) -> Result {
     let count = i32::try_from(call.args.count_or(1, INVALID_COUNT)?).map_err(|_| INVALID_COUNT)?;
     let pairs = call.args.split_off(count as usize * 2).and_then(|mut args| args.pairs());
     let pairs = pairs.ok_or(Error::new("ERR wrong number of key-value pairs"))?;
-    let options = Options::parse(&mut call.args, Dialect::Msetex)?;
+    let options = StringOptions::parse(&mut call.args, Grammar::Msetex)?;
     let deadline = options.deadline(call)?;
 
     let is_admitted = options.must_exist.is_none_or(|must_exist| {
-        pairs.clone().all(|(key, _)| call.db.find(key).is_some() == must_exist)
+        pairs.clone().all(|(key, _)| call.txn.find(key).is_some() == must_exist)
     });
     for (key, value) in pairs.filter(|_| is_admitted) {
-        call.db.write(key, |slot| {
-            store(slot, value, options.expiry, deadline);
+        call.txn.write(key, |handle| {
+            store(handle, value, options.expiry, deadline);
             if deadline.is_some() {
-                slot.changed(Event::EXPIRE);
+                handle.changed(Event::EXPIRE);
             }
-            slot.changed(SET);
+            handle.changed(SET);
         });
     }
     call.reply.integer(is_admitted);

@@ -7,7 +7,7 @@
 use crate::clock::UnixMillis;
 use crate::commands::call::Origin;
 use crate::commands::prelude::*;
-use crate::keyspace::Slot;
+use crate::keyspace::KeyHandle;
 
 /// Wide enough for any product of two arguments.
 type Nanos = i128;
@@ -20,11 +20,9 @@ const MOST_DEBT: Nanos = i64::MAX as Nanos;
 pub fn command() -> Command {
     Command::new("cl.throttle", -5, WRITE | DENYOOM | FAST, throttle)
         .key(1, RW | ACCESS | UPDATE)
-        .docs(
-            "8.8.0",
-            "key max-burst:int count:int period:int [quantity:int]",
-            "Allows or refuses an action under a rate limit.",
-        )
+        .since("8.8.0")
+        .syntax("key max-burst:int count:int period:int [quantity:int]")
+        .summary("Allows or refuses an action under a rate limit.")
 }
 
 fn throttle(call: &mut Call) -> Result {
@@ -33,16 +31,16 @@ fn throttle(call: &mut Call) -> Result {
     call.args.end()?;
 
     let (now, cost) = (now(call), rate.interval * Nanos::from(quantity));
-    call.db.write(key, |slot| {
-        let mut debt = paid_off_at(slot)?.map_or(0, |time| (time - now).clamp(0, MOST_DEBT));
+    call.txn.write(key, |handle| {
+        let mut debt = paid_off_at(handle)?.map_or(0, |time| (time - now).clamp(0, MOST_DEBT));
         let excess = debt + cost - rate.most_debt();
         let is_limited = excess > 0;
         if !is_limited && cost != 0 {
             debt = (debt + cost).max(0);
             if debt > 0 {
-                store(slot, now + debt);
-            } else if slot.delete() {
-                slot.journal(|effect| effect.word("DEL").word(key));
+                store(handle, now + debt);
+            } else if handle.delete() {
+                handle.journal(|effect| effect.word("DEL").word(key));
             }
         }
         let remaining = (rate.most_debt() - debt).max(0) / rate.interval;
@@ -86,23 +84,23 @@ impl Rate {
 fn now(call: &Call) -> Nanos {
     match call.origin {
         Origin::Connection => Nanos::from(call.instance.keyspace.clock.now_micros()) * 1000,
-        _ => Nanos::from(call.db.now()) * MILLISECOND,
+        _ => Nanos::from(call.txn.now()) * MILLISECOND,
     }
 }
 
-fn paid_off_at(slot: &Slot) -> Result<Option<Nanos>> {
+fn paid_off_at(handle: &KeyHandle) -> Result<Option<Nanos>> {
     let parse = |text| str::from_utf8(text).ok()?.parse().ok().filter(|&time| time >= 0);
-    slot.string()?.map(|text| parse(text).ok_or(Error::NOT_INTEGER)).transpose()
+    handle.string()?.map(|text| parse(text).ok_or(Error::NOT_INTEGER)).transpose()
 }
 
-fn store(slot: &mut Slot, paid_off_at: Nanos) {
-    let (key, mut digits) = (slot.key(), itoa::Buffer::new());
+fn store(handle: &mut KeyHandle, paid_off_at: Nanos) {
+    let (key, mut digits) = (handle.key(), itoa::Buffer::new());
     let text = digits.format(paid_off_at);
     let deadline: UnixMillis = rounded_up(paid_off_at, MILLISECOND);
-    slot.set_string(text.as_bytes(), Some(deadline));
-    slot.changed(Event::string("set"));
-    slot.changed(Event::EXPIRE);
-    slot.journal(|effect| effect.word("SET").word(key).word(text).word("PXAT").number(deadline));
+    handle.set_string(text.as_bytes(), Some(deadline));
+    handle.changed(Event::string("set"));
+    handle.changed(Event::EXPIRE);
+    handle.journal(|effect| effect.word("SET").word(key).word(text).word("PXAT").number(deadline));
 }
 
 /// Up, so that a client that waits as long as it is told is not refused again.

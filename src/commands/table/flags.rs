@@ -37,7 +37,7 @@ flags! {
         ASKING = 57,
 
         /// Needs the token, and takes shards as it goes.
-        ROAMS = 16,
+        LOCKS_ON_DEMAND = 16,
         /// Needs every shard.
         ALL_SHARDS = 17,
         /// Publishes or changes subscriptions, so it needs the channels' lock.

@@ -68,7 +68,7 @@ impl Command {
 
     /// The HELP subcommand, which lists the others: `Command::help("config|help", "5.0.0")`.
     pub fn help(name: &'static str, since: &'static str) -> Self {
-        Self::new(name, 2, LOADING | STALE, help).docs(since, "", "Lists the subcommands.")
+        Self::new(name, 2, LOADING | STALE, help).since(since).summary("Lists the subcommands.")
     }
 
     pub fn also(mut self, flags: Flags) -> Self {
@@ -148,12 +148,22 @@ impl Command {
         Self { tips, ..self }
     }
 
-    pub fn docs(self, since: &'static str, syntax: &'static str, summary: &'static str) -> Self {
-        let fixed_words = syntax.split(' ').take_while(|word| !word.contains('['));
-        let is_member = |word: &str| ["member", "field"].contains(&word.trim_matches(['(', '.']));
-        let member_index =
-            fixed_words.zip(1..).find_map(|(word, index)| is_member(word).then_some(index));
-        Self { since, syntax, summary, member_index, ..self }
+    /// Names the argument that is a member or a field of the first key. A pipeline starts loading it
+    /// from memory before the command runs.
+    pub fn prefetches_member(self, index: usize) -> Self {
+        Self { member_index: Some(index), ..self }
+    }
+
+    pub fn since(self, since: &'static str) -> Self {
+        Self { since, ..self }
+    }
+
+    pub fn syntax(self, syntax: &'static str) -> Self {
+        Self { syntax, ..self }
+    }
+
+    pub fn summary(self, summary: &'static str) -> Self {
+        Self { summary, ..self }
     }
 
     /// A subcommand's own word, or the whole name of any other.

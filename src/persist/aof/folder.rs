@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 use super::increment::Increment;
 use super::manifest::{Manifest, Part};
 use crate::config::Config;
-use crate::persist::draft::Draft;
 use crate::persist::dump_file::Fingerprint;
 use crate::persist::files::{creating, naming, sync_directory_of};
+use crate::persist::temp_file::TempFile;
 
 #[derive(Clone)]
 pub struct Folder {
@@ -25,7 +25,7 @@ pub struct Folder {
 /// A new base, and what becomes of the parts that it replaces.
 pub struct Rebase {
     /// It has been synced.
-    pub base: Draft,
+    pub base: TempFile,
     pub is_rdb: bool,
     /// `aof-disable-auto-gc`.
     pub keeps_replaced: bool,
@@ -85,12 +85,12 @@ impl Folder {
         self.save(manifest)
     }
 
-    /// Each kind of draft has a name of its own.
-    pub fn draft(&self, kind: &str) -> io::Result<Draft> {
-        self.create().and_then(|_| Draft::create(&self.draft_path(kind)))
+    /// Each kind of temporary file has a name of its own.
+    pub fn temp_file(&self, kind: &str) -> io::Result<TempFile> {
+        self.create().and_then(|_| TempFile::create(&self.temp_path(kind)))
     }
 
-    pub fn draft_path(&self, kind: &str) -> PathBuf {
+    pub fn temp_path(&self, kind: &str) -> PathBuf {
         self.path.join(self.name("temp-", &format!(".{kind}")))
     }
 
@@ -124,10 +124,10 @@ impl Folder {
     }
 
     fn save(&mut self, manifest: Manifest) -> io::Result<()> {
-        let draft = self.draft("manifest")?;
-        draft.file().write_all(&manifest.text())?;
-        draft.file().sync_all()?;
-        draft.publish(&self.manifest_path())?;
+        let temp_file = self.temp_file("manifest")?;
+        temp_file.file().write_all(&manifest.text())?;
+        temp_file.file().sync_all()?;
+        temp_file.publish(&self.manifest_path())?;
         self.manifest = manifest;
         Ok(())
     }

@@ -52,7 +52,7 @@ impl Manifest {
         let replaced = self.replaced.iter().map(|part| (part, 'h'));
         let increments = self.increments.iter().map(|part| (part, 'i'));
         let lines = base.chain(replaced).chain(increments).map(|(part, kind)| {
-            let name = words::spell(part.name.as_bytes());
+            let name = words::quote_if_needed(part.name.as_bytes());
             [b"file ", &name[..], format!(" seq {} type {kind}\n", part.sequence).as_bytes()]
                 .concat()
         });

@@ -1,4 +1,4 @@
-//! The files in the folder of an append-only file that are not loaded: drafts, and parts that the
+//! The files in the folder of an append-only file that are not loaded: temporary files, and parts that the
 //! manifest does not name.
 //!
 //! A kill in the middle of a rewrite leaves some, and those are removed. Any that could hold data
@@ -10,8 +10,8 @@ use std::{fs, io};
 
 use super::folder::{Folder, create_directory, remove_in_background};
 use super::manifest::Manifest;
-use crate::persist::draft;
 use crate::persist::files::{free_name, naming, sync_directory_of};
+use crate::persist::temp_file;
 
 /// A file that is named like a part, but is not among the manifest's.
 struct Stray {
@@ -36,7 +36,7 @@ impl Folder {
 
     /// Clears up after the parts have been loaded. `keeps_replaced` is `aof-disable-auto-gc`.
     pub fn tidy(&mut self, keeps_replaced: bool) -> io::Result<()> {
-        self.remove_abandoned_drafts();
+        self.remove_abandoned_temp_files();
         let (replaced, later): (Vec<_>, Vec<_>) =
             self.strays().into_iter().partition(|stray| stray.is_replaced);
         // An interrupted rewrite leaves a later base alone, which only repeats the named parts.
@@ -54,13 +54,13 @@ impl Folder {
         self.move_aside(kept.into_iter().map(|stray| stray.name).collect())
     }
 
-    pub fn remove_abandoned_drafts(&self) {
+    pub fn remove_abandoned_temp_files(&self) {
         let prefix = [b"temp-", self.stem.as_bytes(), b"."].concat();
         for file in self.files() {
             let name = file.file_name();
             if let Some(b"base" | b"rewrite" | b"manifest") = name.as_bytes().strip_prefix(&*prefix)
             {
-                draft::remove_if_abandoned(&file.path());
+                temp_file::remove_if_abandoned(&file.path());
             }
         }
     }

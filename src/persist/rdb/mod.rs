@@ -24,5 +24,5 @@ mod tests;
 mod writer;
 
 pub use encode::Encoder;
-pub use reader::{Reader, Record};
+pub use reader::{RdbRecord, Reader};
 pub use writer::Writer;

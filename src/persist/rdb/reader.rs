@@ -10,14 +10,14 @@ use crate::clock::UnixMillis;
 use crate::config::{Config, Eviction};
 use crate::keyspace::{Entry, PastUse, Usage};
 
-pub enum Record {
+pub enum RdbRecord {
     /// Only a hint, which may be false.
     Size { database: usize, keys: u64 },
     /// A fact about the file, or about the server that wrote it.
     Aux { name: Vec<u8>, value: Vec<u8> },
     /// The code of a library.
     Function(Vec<u8>),
-    /// It may be overdue, and so may its fields.
+    /// It may be expired, and so may its fields.
     Key { database: usize, entry: Entry },
 }
 
@@ -55,7 +55,7 @@ impl<R: BufRead> Reader<R> {
     }
 
     /// `None` once the checksum has been verified. The source then stands just after it.
-    pub fn next(&mut self) -> std::result::Result<Option<Record>, Error> {
+    pub fn next(&mut self) -> std::result::Result<Option<RdbRecord>, Error> {
         self.read_record().map_err(|problem| Error {
             offset: self.offset(),
             key: (self.is_in_value && !self.hides_keys).then(|| self.key.clone()),
@@ -68,15 +68,18 @@ impl<R: BufRead> Reader<R> {
         self.decoder.input.offset()
     }
 
-    fn read_record(&mut self) -> Result<Option<Record>> {
+    fn read_record(&mut self) -> Result<Option<RdbRecord>> {
         let (mut deadline, mut past_use) = (None, PastUse::default());
         while !self.has_ended {
             let input = &mut self.decoder.input;
             match input.byte()? {
                 opcode::AUX => {
-                    return Ok(Some(Record::Aux { name: input.string()?, value: input.string()? }));
+                    return Ok(Some(RdbRecord::Aux {
+                        name: input.string()?,
+                        value: input.string()?,
+                    }));
                 }
-                opcode::FUNCTION => return Ok(Some(Record::Function(input.string()?))),
+                opcode::FUNCTION => return Ok(Some(RdbRecord::Function(input.string()?))),
                 opcode::SELECT => self.select()?,
                 opcode::DEADLINE_MILLIS => deadline = Some(input.millis()?),
                 opcode::DEADLINE_SECONDS => {
@@ -86,7 +89,7 @@ impl<R: BufRead> Reader<R> {
                 opcode::FREQUENCY => past_use.frequency = Some(input.byte()?),
                 opcode::RESIZE => {
                     let (keys, _with_deadline) = (input.length()?, input.length()?);
-                    return Ok(Some(Record::Size { database: self.database, keys }));
+                    return Ok(Some(RdbRecord::Size { database: self.database, keys }));
                 }
                 opcode::SLOT_INFO => self.skip_numbers(3)?,
                 opcode::KEY_METADATA_OR_SLOT_IMPORT => self.skip_slot_import()?,
@@ -99,7 +102,7 @@ impl<R: BufRead> Reader<R> {
                     if let Some(entry) = self.read_entry(layout, deadline.take())? {
                         let usage = Usage::restored(past_use, self.now, &self.eviction);
                         let (database, entry) = (self.database, entry.with_usage(usage));
-                        return Ok(Some(Record::Key { database, entry }));
+                        return Ok(Some(RdbRecord::Key { database, entry }));
                     }
                     past_use = PastUse::default();
                 }

@@ -9,10 +9,10 @@ use super::*;
 use crate::config::{Config, Dialect};
 use crate::keyspace::Entry;
 use crate::persist::recreate;
-use crate::types::hash::OldDeadline;
-use crate::types::list::{BlockLimit, End};
-use crate::types::stream::{Delivery, Id, Position, References};
-use crate::types::{Bloom, Hash, List, Set, SortedSet, Stream, bloom};
+use crate::values::hash::OldDeadline;
+use crate::values::list::{BlockLimit, End};
+use crate::values::stream::{Delivery, GroupPosition, Id, References};
+use crate::values::{Bloom, Hash, List, Set, SortedSet, Stream, bloom};
 
 const NOW: i64 = 1_700_000_000_000;
 
@@ -33,7 +33,7 @@ fn stream(len: usize, config: &Config) -> Stream {
         let (name, value) = (item(index / 2), item(index));
         stream.log.push(id(index), [(&*name, &*value)].into_iter(), config.streams.block_limits());
     }
-    stream.add_group(b"group", Position { last_delivered: id(2), entries_read: Some(3) });
+    stream.add_group(b"group", GroupPosition { last_delivered: id(2), entries_read: Some(3) });
     stream.change_group(b"group", |group, _| {
         group.add_consumer(b"consumer", NOW);
         group.assign(id(1), b"consumer", Delivery { time: NOW, count: 2 });
@@ -100,7 +100,7 @@ fn file_of<'a>(entries: impl IntoIterator<Item = &'a Entry>, config: &Config) ->
 fn entries_in(file: impl BufRead, config: &Config) -> Result<Vec<Entry>, Error> {
     let (mut reader, mut entries) = (Reader::new(file, config, NOW)?, Vec::new());
     while let Some(record) = reader.next()? {
-        if let Record::Key { entry, .. } = record {
+        if let RdbRecord::Key { entry, .. } = record {
             entries.push(entry);
         }
     }
@@ -168,7 +168,8 @@ fn a_missing_type_is_named_with_its_key() {
     );
     assert_eq!(
         problem(b"REDIS0009\x07\x01k\x81\x45\xe2\x52\x38\xdf\x91\x2c\x03"),
-        "at offset 21, in the key 'k': Ruddle does not support the module type 'ReJSON-RL' (version 3)"
+        "at offset 21, in the key 'k': Ruddle does not support the module type 'ReJSON-RL' \
+         (version 3)"
     );
     assert_eq!(problem(b"REDIS0015"), "at offset 0: Ruddle does not know RDB version 15");
     assert_eq!(

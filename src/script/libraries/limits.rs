@@ -17,15 +17,15 @@ const TOO_LARGE: &str = "resulting string too large";
 pub const MOST_RESULTS: usize = 7900;
 
 /// A string in the making.
-pub struct Output(Vec<u8>);
+pub struct StringBuilder(Vec<u8>);
 
-impl Default for Output {
+impl Default for StringBuilder {
     fn default() -> Self {
         Self(Vec::with_capacity(512))
     }
 }
 
-impl Output {
+impl StringBuilder {
     pub fn bytes(&self) -> &[u8] {
         &self.0
     }
@@ -40,7 +40,7 @@ impl Output {
     }
 }
 
-impl io::Write for Output {
+impl io::Write for StringBuilder {
     #[inline]
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.push(bytes).map(|()| bytes.len()).map_err(|_| io::Error::other(TOO_LARGE))

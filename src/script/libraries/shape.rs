@@ -1,8 +1,8 @@
 //! Lua has one kind of table, where JSON and MessagePack have arrays and maps. The keys decide.
 
-use crate::script::stack::{Result, Table, Value};
+use crate::script::stack::{LuaValue, Result, Table};
 
-pub enum Shape {
+pub enum TableKind {
     /// Every key is an index. An empty table's last is 0.
     Indexed {
         keys: usize,
@@ -11,12 +11,12 @@ pub enum Shape {
     Keyed,
 }
 
-impl Shape {
+impl TableKind {
     pub fn of(table: Table) -> Result<Self> {
         let (mut pairs, mut keys, mut last) = (table.pairs()?, 0, 0);
         while let Some((key, _)) = pairs.next() {
             match key {
-                Value::Number(key @ 1.0..) if f64::from(key as i32) == key => {
+                LuaValue::Number(key @ 1.0..) if f64::from(key as i32) == key => {
                     (keys, last) = (keys + 1, last.max(key as usize));
                 }
                 _ => return Ok(Self::Keyed),

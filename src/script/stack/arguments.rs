@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::ffi::c_int;
 use std::fmt::Display;
 
-use super::{Failure, Result, Stack, Value, truncate};
+use super::{Failure, LuaValue, Result, Stack, truncate};
 
 impl<'call> Stack<'call> {
     #[inline]
@@ -16,12 +16,12 @@ impl<'call> Stack<'call> {
 
     /// Nil if it was left out.
     #[inline]
-    pub fn argument(&self, place: usize) -> Value<'_> {
-        self.index_of(place).map_or(Value::Nil, |index| self.value_at(index))
+    pub fn argument(&self, place: usize) -> LuaValue<'_> {
+        self.index_of(place).map_or(LuaValue::Nil, |index| self.value_at(index))
     }
 
     #[inline]
-    pub fn arguments(&self) -> impl Iterator<Item = Value<'_>> {
+    pub fn arguments(&self) -> impl Iterator<Item = LuaValue<'_>> {
         (1..self.arguments + 1).map(|index| self.value_at(index))
     }
 

@@ -7,7 +7,7 @@
 //!   every access is raw, keys and sizes are checked first, and the memory limit is taken from Lua's
 //!   allocator at the first allocation and enforced by [`Stack::allocate`] instead. A collection runs
 //!   no code, since nothing that a script can reach has a finalizer.
-//! - **What is borrowed stays on the stack.** Arguments stay for the whole call. Any other [`Value`]
+//! - **What is borrowed stays on the stack.** Arguments stay for the whole call. Any other [`LuaValue`]
 //!   borrows the `Stack`, and whatever takes or changes a value needs it exclusively.
 
 mod arguments;
@@ -24,7 +24,7 @@ use mlua::{IntoLua, Lua};
 use crate::resp::Error;
 pub use build::NewTable;
 pub use native::{Functions, Native, function, library};
-pub use value::{Table, Value, truncate};
+pub use value::{LuaValue, Table, truncate};
 
 pub type Result<T = ()> = std::result::Result<T, Failure>;
 
@@ -99,7 +99,7 @@ impl<'call> Stack<'call> {
     }
 
     /// The value that was pushed last.
-    pub fn last(&self) -> Value<'_> {
+    pub fn last(&self) -> LuaValue<'_> {
         assert!(self.top.get() > 0);
         self.value_at(self.top.get())
     }

@@ -11,7 +11,7 @@ use mlua::Lua;
 use mlua::ffi::{self, lua_Debug, lua_State};
 
 use super::{Failure, NewTable, OUT_OF_MEMORY, Result, Stack};
-use crate::script::host::Run;
+use crate::script::host::ScriptRun;
 
 pub type Native = fn(&mut Stack) -> Result;
 pub type Functions = &'static [(&'static str, Native)];
@@ -166,7 +166,7 @@ unsafe fn run(state: *mut lua_State) -> Option<c_int> {
     };
     stack.is_in_native = true;
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| native(&mut stack)));
-    match outcome.unwrap_or_else(|panic| Run::lend(|_| panic::resume_unwind(panic))) {
+    match outcome.unwrap_or_else(|panic| ScriptRun::lend(|_| panic::resume_unwind(panic))) {
         Ok(()) => Some(stack.pushed() as c_int),
         Err(failure) => {
             stack.fail(failure);

@@ -10,19 +10,19 @@ use super::{Result, Stack};
 use crate::number::with_digits;
 
 #[derive(Clone, Copy)]
-pub enum Value<'s> {
+pub enum LuaValue<'s> {
     Nil,
     Boolean(bool),
     Number(f64),
     String(&'s [u8]),
     Table(Table<'s>),
-    Function(Slot<'s>),
+    Function(StackIndex<'s>),
     /// `cjson.null`, the only userdata that a script can come by.
     Null,
     Thread,
 }
 
-impl<'s> Value<'s> {
+impl<'s> LuaValue<'s> {
     /// What Lua's `type` returns.
     pub fn type_name(self) -> &'static str {
         match self {
@@ -65,16 +65,16 @@ pub fn truncate(number: f64) -> i64 {
 }
 
 impl Stack<'_> {
-    /// See [`Slot::keep`].
+    /// See [`StackIndex::keep`].
     pub fn keep_last<Handle: FromLua>(&self) -> Result<Handle> {
         assert!(self.pushed() > 0);
-        Slot { stack: self, index: self.top.get() }.keep()
+        StackIndex { stack: self, index: self.top.get() }.keep()
     }
 
     /// The index must be on the stack.
     #[inline]
-    pub(super) fn value_at(&self, index: c_int) -> Value<'_> {
-        let (state, slot) = (self.state, Slot { stack: self, index });
+    pub(super) fn value_at(&self, index: c_int) -> LuaValue<'_> {
+        let (state, slot) = (self.state, StackIndex { stack: self, index });
         // SAFETY: each value is read as its own type, which allocates nothing. A string's bytes stay
         // put while it is on the stack.
         unsafe {
@@ -82,15 +82,15 @@ impl Stack<'_> {
                 ffi::LUA_TSTRING => {
                     let mut length = 0;
                     let start = ffi::lua_tolstring(state, index, &mut length);
-                    Value::String(std::slice::from_raw_parts(start.cast(), length))
+                    LuaValue::String(std::slice::from_raw_parts(start.cast(), length))
                 }
-                ffi::LUA_TNUMBER => Value::Number(ffi::lua_tonumber(state, index)),
-                ffi::LUA_TTABLE => Value::Table(Table(slot)),
-                ffi::LUA_TBOOLEAN => Value::Boolean(ffi::lua_toboolean(state, index) != 0),
-                ffi::LUA_TFUNCTION => Value::Function(slot),
-                ffi::LUA_TLIGHTUSERDATA | ffi::LUA_TUSERDATA => Value::Null,
-                ffi::LUA_TTHREAD => Value::Thread,
-                _ => Value::Nil,
+                ffi::LUA_TNUMBER => LuaValue::Number(ffi::lua_tonumber(state, index)),
+                ffi::LUA_TTABLE => LuaValue::Table(Table(slot)),
+                ffi::LUA_TBOOLEAN => LuaValue::Boolean(ffi::lua_toboolean(state, index) != 0),
+                ffi::LUA_TFUNCTION => LuaValue::Function(slot),
+                ffi::LUA_TLIGHTUSERDATA | ffi::LUA_TUSERDATA => LuaValue::Null,
+                ffi::LUA_TTHREAD => LuaValue::Thread,
+                _ => LuaValue::Nil,
             }
         }
     }
@@ -106,12 +106,12 @@ impl Stack<'_> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Slot<'s> {
+pub struct StackIndex<'s> {
     stack: &'s Stack<'s>,
     index: c_int,
 }
 
-impl Slot<'_> {
+impl StackIndex<'_> {
     /// A handle of mlua's, which outlives the call. Not for use in a coroutine.
     pub fn keep<Handle: FromLua>(self) -> Result<Handle> {
         self.stack.lift_limit();
@@ -128,7 +128,7 @@ impl Slot<'_> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Table<'s>(Slot<'s>);
+pub struct Table<'s>(StackIndex<'s>);
 
 impl<'s> Table<'s> {
     /// What `#` gives.
@@ -148,16 +148,16 @@ impl<'s> Table<'s> {
 
     #[inline]
     pub fn item(self, place: usize) -> Result<Held<'s>> {
-        let Slot { stack, index } = self.0;
-        let held = Slot { stack, index: stack.claim()? };
+        let StackIndex { stack, index } = self.0;
+        let held = StackIndex { stack, index: stack.claim()? };
         // SAFETY: the slot holds a table, and the item gets the claimed one.
         unsafe { ffi::lua_rawgeti(stack.state, index, place as ffi::lua_Integer) };
         Ok(Held(held))
     }
 
     pub fn field(self, name: &str) -> Result<Held<'s>> {
-        let Slot { stack, index } = self.0;
-        let held = Slot { stack, index: stack.claim()? };
+        let StackIndex { stack, index } = self.0;
+        let held = StackIndex { stack, index: stack.claim()? };
         stack.lift_limit();
         // SAFETY: the slot holds a table. The claimed one gets the name, and then the field.
         unsafe {
@@ -169,8 +169,8 @@ impl<'s> Table<'s> {
 
     /// Nil if it has none.
     pub fn metatable(self) -> Result<Held<'s>> {
-        let Slot { stack, index } = self.0;
-        let held = Slot { stack, index: stack.claim()? };
+        let StackIndex { stack, index } = self.0;
+        let held = StackIndex { stack, index: stack.claim()? };
         // SAFETY: either way the claimed slot is filled.
         unsafe {
             if ffi::lua_getmetatable(stack.state, index) == 0 {
@@ -182,7 +182,7 @@ impl<'s> Table<'s> {
 
     /// Whether the registry has this table under that name.
     pub fn is_registered_as(self, name: &CStr) -> bool {
-        let Slot { stack, index } = self.0;
+        let StackIndex { stack, index } = self.0;
         stack.lift_limit();
         // SAFETY: the registry has no metatable, and its entry takes a spare slot for a moment.
         unsafe {
@@ -200,7 +200,7 @@ impl<'s> Table<'s> {
             let index = stack.claim()?;
             // SAFETY: the slot is claimed.
             unsafe { ffi::lua_pushnil(stack.state) };
-            Result::Ok(Held(Slot { stack, index }))
+            Result::Ok(Held(StackIndex { stack, index }))
         };
         let key = nil()?;
         Ok(Pairs { table: self.0.index, value: nil()?, key })
@@ -208,11 +208,11 @@ impl<'s> Table<'s> {
 }
 
 /// A value that has been taken out of a table. They must be dropped in reverse order.
-pub struct Held<'s>(Slot<'s>);
+pub struct Held<'s>(StackIndex<'s>);
 
 impl Held<'_> {
     #[inline]
-    pub fn value(&self) -> Value<'_> {
+    pub fn value(&self) -> LuaValue<'_> {
         self.0.stack.value_at(self.0.index)
     }
 
@@ -239,9 +239,9 @@ pub struct Pairs<'s> {
 
 impl Pairs<'_> {
     #[inline]
-    pub fn next(&mut self) -> Option<(Value<'_>, Value<'_>)> {
+    pub fn next(&mut self) -> Option<(LuaValue<'_>, LuaValue<'_>)> {
         self.value.assert_is_last();
-        let Slot { stack, index } = self.key.0;
+        let StackIndex { stack, index } = self.key.0;
         // SAFETY: the table gains no key while the stack is borrowed, so `next` still finds the last
         // one. Both slots are filled again afterwards.
         unsafe {

@@ -73,7 +73,7 @@ impl Connection {
         if self.session.replica.is_some() {
             let (journal, id) = (&self.instance.keyspace.journal, self.session.client.id);
             (limit, waiting) =
-                (limits.replica, journal.history(|history| history.unread_bytes(id)));
+                (limits.replica, journal.replication_log(|log| log.unread_bytes(id)));
             // The backlog is kept anyway.
             free = self.config.replication.backlog_bytes as usize;
         }

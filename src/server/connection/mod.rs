@@ -35,11 +35,11 @@ const PACING_PATIENCE: Duration = Duration::from_millis(100);
 /// The most pieces of output that one write takes.
 const PIECES_PER_WRITE: usize = 64;
 
-pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+pub trait Transport: AsyncRead + AsyncWrite + Send + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Transport for T {}
 
 /// Ends a stream in the proper way, if that needs no waiting. TLS then sends its close_notify.
-pub fn close(stream: &mut Box<dyn Stream>) {
+pub fn close(stream: &mut Box<dyn Transport>) {
     let _ = Pin::new(stream).poll_shutdown(&mut Context::from_waker(Waker::noop()));
 }
 
@@ -66,13 +66,13 @@ pub struct Connection {
     is_stalled: bool,
     has_input_ended: bool,
     /// Last, so that the client has withdrawn from everything by the time that it sees the close.
-    stream: Box<dyn Stream>,
+    stream: Box<dyn Transport>,
 }
 
 impl Connection {
     /// `certified` is the user that the client's TLS certificate names, if it logs in that way.
     pub fn new(
-        stream: Box<dyn Stream>,
+        stream: Box<dyn Transport>,
         client: Arc<Client>,
         certified: Option<Arc<Account>>,
         instance: Arc<Instance>,

@@ -43,10 +43,10 @@ pub async fn negotiate(wire: &mut Wire) -> io::Result<Agreement> {
     // Without it, Valkey writes a format that has no field TTLs.
     ask(wire, &[b"REPLCONF", b"version", b"9.0.0"]).await?;
 
-    let (id, next_offset) = wire.instance.keyspace.journal.history(|history| {
-        history.kept_bytes = settings.backlog_bytes;
-        match history.kept_offsets() {
-            Some(kept) => (history.id().to_owned(), (kept.end + 1).to_string()),
+    let (id, next_offset) = wire.instance.keyspace.journal.replication_log(|log| {
+        log.kept_bytes = settings.backlog_bytes;
+        match log.kept_offsets() {
+            Some(kept) => (log.id().to_owned(), (kept.end + 1).to_string()),
             None => ("?".into(), "-1".into()),
         }
     });

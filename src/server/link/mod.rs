@@ -14,7 +14,7 @@ use socket2::SockRef;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 
-use super::connection::{Stream, close};
+use super::connection::{Transport, close};
 use super::listener::tune_tcp;
 use crate::client::Endpoint;
 use crate::commands::{Instance, LinkPhase, is_stopped_by_disk};
@@ -80,8 +80,8 @@ async fn keep_linked(instance: &Arc<Instance>) {
             link.problem = problem.or(link.problem.take());
         });
         if instance.is_handing_over() {
-            let mut db = instance.exclusive(instance.keyspace.token().await);
-            instance.abort_failover(&mut db, "the replica did not take over");
+            let mut txn = instance.exclusive(instance.keyspace.token().await);
+            instance.abort_failover(&mut txn, "the replica did not take over");
         }
         if check_disk(instance).is_ok() {
             tokio::time::sleep_until(started + pause).await;
@@ -106,8 +106,8 @@ async fn link(
             tracing::info!("MASTER <-> REPLICA sync: Master accepted a Partial Resynchronization.");
             let _token = instance.keyspace.token().await;
             wire.check_generation()?;
-            let is_renamed = instance.keyspace.journal.history(|history| {
-                id.filter(|id| id != history.id()).map(|id| history.rename(id)).is_some()
+            let is_renamed = instance.keyspace.journal.replication_log(|log| {
+                id.filter(|id| id != log.id()).map(|id| log.rename(id)).is_some()
             });
             if is_renamed {
                 instance.drop_replicas();
@@ -126,7 +126,7 @@ async fn link(
 struct Wire {
     instance: Arc<Instance>,
     generation: u64,
-    stream: BufReader<Box<dyn Stream>>,
+    stream: BufReader<Box<dyn Transport>>,
 }
 
 impl Wire {
@@ -145,7 +145,7 @@ impl Wire {
             descriptor: socket.as_raw_fd(),
             ..Endpoint::default()
         };
-        let stream: Box<dyn Stream> = if config.replication.uses_tls {
+        let stream: Box<dyn Transport> = if config.replication.uses_tls {
             Box::new(
                 patiently(instance, crate::tls::connect(&config, &address.host, socket)).await?,
             )

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Seek, Write};
 
 use super::{Break, SECOND, Wire, check_generation, patiently};
-use crate::commands::{Instance, LinkPhase, Loader, Overdue, check_snapshot, serve_waiters};
+use crate::commands::{ExpiredKeys, Instance, LinkPhase, Loader, check_snapshot, serve_waiters};
 use crate::keyspace::Gate;
 use crate::stats::Stat;
 
@@ -68,27 +68,27 @@ fn load(
         .map_err(|error| Break::Refused(format!("its snapshot is refused: {error}")))?;
     file.rewind()?;
 
-    let mut db = instance.exclusive(keyspace.blocking_token());
+    let mut txn = instance.exclusive(keyspace.blocking_token());
     check_generation(instance, generation)?;
     keyspace.gates.set(Gate::LOADING, true);
     instance.persistence.cancel_any();
     instance.stop_aof();
     instance.drop_replicas();
-    keyspace.journal.history(|history| history.forget());
+    keyspace.journal.replication_log(|log| log.forget());
 
-    let mut loader = Loader::sharing_locks(instance, &mut db);
+    let mut loader = Loader::sharing_locks(instance, &mut txn);
     loader.discard_everything();
     keyspace.gates.set(Gate::TORN, false);
     let loaded =
-        loader.load_snapshot(file, Overdue::Keep).inspect_err(|_| loader.discard_everything());
+        loader.load_snapshot(file, ExpiredKeys::Keep).inspect_err(|_| loader.discard_everything());
     if let Ok(position) = &loaded {
-        keyspace.journal.history(|history| history.restart(id, offset, position.database));
+        keyspace.journal.replication_log(|log| log.restart(id, offset, position.database));
     }
-    let keys: usize = db.census().values().map(|census| census.keys).sum();
-    db.counters().add(Stat::Changes, keys as i64);
+    let keys: usize = txn.census().values().map(|census| census.keys).sum();
+    txn.counters().add(Stat::Changes, keys as i64);
     instance.finish_loading();
-    db.ready_everything();
-    serve_waiters(instance, &mut db);
-    db.finish();
+    txn.ready_everything();
+    serve_waiters(instance, &mut txn);
+    txn.finish();
     Ok(loaded.map(drop)?)
 }

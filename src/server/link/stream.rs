@@ -10,15 +10,14 @@ use bytes::{Buf, BytesMut};
 use super::{Break, SECOND, Wire, check_disk, silent};
 use crate::client::{Client, Endpoint};
 use crate::commands::{Instance, LinkPhase, Replayer};
-use crate::keyspace::{Db, Gate, Pauser, Source};
+use crate::keyspace::{Gate, Pauser, Source, Transaction};
 
 pub async fn apply_forever(wire: Wire, endpoint: Endpoint) -> Result<Infallible, Break> {
     let instance = wire.instance.clone();
     let Instance { keyspace, clients, persistence, .. } = &*instance;
     let client =
         clients.admit(endpoint, keyspace.clock.now(), usize::MAX).expect("there is no limit");
-    let (start, database) =
-        keyspace.journal.history(|history| (history.offset(), history.database()));
+    let (start, database) = keyspace.journal.replication_log(|log| (log.offset(), log.database()));
     let mut replayer = Replayer::new(&instance, client.clone(), database);
     replayer.session().is_primary = true;
     replayer.session().publish_activity();
@@ -41,7 +40,7 @@ pub async fn apply_forever(wire: Wire, endpoint: Endpoint) -> Result<Infallible,
             link.unapplied_bytes = follower.unapplied.len() as u64;
         });
         if follower.synced() != follower.reported_as_synced {
-            follower.acknowledge(keyspace.journal.end().history).await?;
+            follower.acknowledge(keyspace.journal.end().replication).await?;
         }
         let Follower { wire, replayer, unapplied, client, .. } = &mut follower;
         let is_paused = keyspace.pause.is_held_by(Pauser::Client, keyspace.clock.now());
@@ -52,7 +51,7 @@ pub async fn apply_forever(wire: Wire, endpoint: Endpoint) -> Result<Infallible,
         tokio::select! {
             biased;
             _ = ticks.tick() => {
-                follower.acknowledge(keyspace.journal.end().history).await?;
+                follower.acknowledge(keyspace.journal.end().replication).await?;
                 if is_paused {
                     last_heard = Instant::now();
                 }
@@ -93,15 +92,16 @@ impl Follower {
         let token = keyspace.token().await;
         self.wire.check_generation()?;
         {
-            let (mut db, before) = (Db::new(keyspace, instance.config()), self.replayer.applied());
-            db.grant(token);
-            if db.is_over_limit() {
-                let _ = db.evict();
+            let (mut txn, before) =
+                (Transaction::new(keyspace, instance.config()), self.replayer.applied());
+            txn.grant(token);
+            if txn.is_over_limit() {
+                let _ = txn.evict();
             }
             if let Err(fault) =
-                db.on_behalf_of(Source::Primary, |db| self.replayer.apply(&instance, db))
+                txn.on_behalf_of(Source::Primary, |txn| self.replayer.apply(&instance, txn))
             {
-                keyspace.journal.history(|history| history.forget());
+                keyspace.journal.replication_log(|log| log.forget());
                 // Without a commit, half a transaction stays out of the append-only file.
                 keyspace.gates.set(Gate::TORN, fault.is_torn);
                 instance.drop_replicas();
@@ -111,9 +111,9 @@ impl Follower {
                 ((self.replayer.applied() - before) as usize, self.replayer.session());
             keyspace
                 .journal
-                .history(|history| history.forward(&self.unapplied[..length], session.database));
+                .replication_log(|log| log.forward(&self.unapplied[..length], session.database));
             self.unapplied.advance(length);
-            session.last_active = db.now();
+            session.last_active = txn.now();
             session.publish_activity();
         }
         for offset in std::mem::take(&mut self.replayer.ack_requests) {
@@ -124,7 +124,7 @@ impl Follower {
 
     fn synced(&self) -> Option<u64> {
         let Instance { persistence, keyspace, .. } = &*self.wire.instance;
-        persistence.aof.synced(&keyspace.journal).map(|mark| mark.history)
+        persistence.aof.synced(&keyspace.journal).map(|mark| mark.replication)
     }
 
     async fn acknowledge(&mut self, offset: u64) -> io::Result<()> {

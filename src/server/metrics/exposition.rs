@@ -15,10 +15,10 @@ const HISTOGRAM: &str = "histogram";
 /// The buckets of latency end at 1, 2, 4 and so on up to 2^24 microseconds, which is 17 seconds.
 const LAST_BUCKET_POWER: u32 = 24;
 
-type Fields<'a> = BTreeMap<&'a str, &'a str>;
+type InfoFields<'a> = BTreeMap<&'a str, &'a str>;
 
 pub fn from_info(info: &str) -> String {
-    let fields = Fields::from_iter(info.lines().filter_map(|line| line.split_once(':')));
+    let fields = InfoFields::from_iter(info.lines().filter_map(|line| line.split_once(':')));
     let labels = |names: &[&'static str]| {
         Vec::from_iter(names.iter().filter_map(|&name| Some((name, *fields.get(name)?))))
     };
@@ -61,11 +61,11 @@ pub fn from_timings(timings: Timings) -> String {
 }
 
 /// Of a value such as `keys=3,expires=1`.
-fn parts(value: &str) -> Fields<'_> {
+fn parts(value: &str) -> InfoFields<'_> {
     value.split(',').filter_map(|part| part.split_once('=')).collect()
 }
 
-fn figure(fields: &Fields, name: &str) -> Option<f64> {
+fn figure(fields: &InfoFields, name: &str) -> Option<f64> {
     match *fields.get(name)? {
         "ok" | "up" => Some(1.0),
         "err" | "down" => Some(0.0),
@@ -79,7 +79,7 @@ struct Metrics(BTreeMap<&'static str, (&'static str, String)>);
 
 impl Metrics {
     /// Adds the metrics of a field that is about one command, error, database or replica.
-    fn add_labelled(&mut self, field: &str, parts: &Fields, all: &Fields) {
+    fn add_labelled(&mut self, field: &str, parts: &InfoFields, all: &InfoFields) {
         let part = |name| figure(parts, name);
         let numbered =
             |prefix| field.strip_prefix(prefix).is_some_and(|rest| rest.parse::<u32>().is_ok());
@@ -109,7 +109,7 @@ impl Metrics {
         }
     }
 
-    fn add_latencies(&mut self, command: &str, percentiles: &Fields, all: &Fields) {
+    fn add_latencies(&mut self, command: &str, percentiles: &InfoFields, all: &InfoFields) {
         const FAMILY: &str = "latency_percentiles_usec";
         for name in percentiles.keys() {
             // redis_exporter's quantiles run from 0 to 100, and dashboards rely on that.

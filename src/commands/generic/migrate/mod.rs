@@ -29,12 +29,12 @@ pub fn commands() -> Vec<Command> {
             .key_at(single, moves)
             .keys_after("KEYS", -2, first_listed_key, Extent::AllBut(0), moves | INCOMPLETE)
             .tips("nondeterministic_output")
-            .docs(
-                "2.6.0",
+            .since("2.6.0")
+            .syntax(
                 "host port:int key destination-db:int timeout:int [COPY] [REPLACE] \
                  [AUTH password|(AUTH2 username password)] [KEYS key...]",
-                "Moves keys to another server.",
-            ),
+            )
+            .summary("Moves keys to another server."),
     ]
 }
 
@@ -84,7 +84,8 @@ impl<'a> Migration<'a> {
                 b"KEYS" if key.is_empty() => keys = args.rest().collect(),
                 b"KEYS" => {
                     return Err(Error::new(
-                        "ERR When using MIGRATE KEYS option, the key argument must be set to the empty string",
+                        "ERR When using MIGRATE KEYS option, the key argument must be set to the \
+                         empty string",
                     ));
                 }
                 _ => return Err(Error::SYNTAX),
@@ -135,15 +136,15 @@ impl<'a> Migration<'a> {
 fn migrate(call: &mut Call) -> Result {
     let config = call.instance.config();
     let mut migration = Migration::parse(&mut call.args, &config)?;
-    migration.keys.retain(|key| call.db.read_entry(key).is_some());
+    migration.keys.retain(|key| call.txn.read_entry(key).is_some());
     if migration.keys.is_empty() {
         call.reply.simple("NOKEY");
         return Ok(());
     }
     let mut restores = Reply::default();
-    for entry in migration.keys.iter().filter_map(|key| call.db.peek(key)) {
-        let millis = entry.deadline().map_or(0, |deadline| (deadline - call.db.now()).max(1));
-        let (millis, payload) = (millis.to_string(), payload::of_value(entry, call.db.config()));
+    for entry in migration.keys.iter().filter_map(|key| call.txn.peek(key)) {
+        let millis = entry.deadline().map_or(0, |deadline| (deadline - call.txn.now()).max(1));
+        let (millis, payload) = (millis.to_string(), payload::of_value(entry, call.txn.config()));
         let words = [b"RESTORE", entry.key(), millis.as_bytes(), &payload, b"REPLACE"];
         restores.bulks(&words[..words.len() - usize::from(!migration.replaces)]);
     }
@@ -152,8 +153,8 @@ fn migrate(call: &mut Call) -> Result {
     let outcome =
         tokio::task::block_in_place(|| migration.run(&config, idle, restores.bytes(), &mut moved));
     if !migration.copies && !moved.is_empty() {
-        moved.iter().for_each(|key| _ = call.db.write(key, |slot| slot.delete()));
-        call.db.journal(|effect| effect.word("DEL").words(&moved));
+        moved.iter().for_each(|key| _ = call.txn.write(key, |handle| handle.delete()));
+        call.txn.journal(|effect| effect.word("DEL").words(&moved));
     }
     outcome.map(|()| call.reply.ok())
 }

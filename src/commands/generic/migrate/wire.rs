@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use crate::config::Config;
 use crate::tls::{self, BlockingStream};
 
-pub trait Stream: Read + Write {}
-impl<T: Read + Write> Stream for T {}
+pub trait Duplex: Read + Write {}
+impl<T: Read + Write> Duplex for T {}
 
 pub enum Wire {
     Plain(TimedSocket),
@@ -30,7 +30,7 @@ impl Wire {
     }
 
     /// The stream, whose reads and writes fail from that time on.
-    pub fn until(&mut self, deadline: Instant) -> &mut dyn Stream {
+    pub fn until(&mut self, deadline: Instant) -> &mut dyn Duplex {
         match self {
             Self::Plain(socket) => {
                 socket.deadline = deadline;

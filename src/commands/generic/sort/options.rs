@@ -6,9 +6,9 @@ use super::pattern::Pattern;
 use crate::commands::prelude::*;
 use crate::commands::{access, cluster};
 use crate::resp::Request;
-use crate::types::sorted_set::Order;
+use crate::values::sorted_set::Order;
 
-pub struct Options<'a> {
+pub struct SortOptions<'a> {
     /// False after a BY without a `*`, such as `BY nosort`.
     pub sorts: bool,
     pub by: Pattern<'a>,
@@ -21,7 +21,7 @@ pub struct Options<'a> {
     pub destination: Option<&'a [u8]>,
 }
 
-impl<'a> Options<'a> {
+impl<'a> SortOptions<'a> {
     pub fn read(call: &mut Call<'a, '_>) -> Result<Self> {
         let mut options = Self {
             sorts: true,

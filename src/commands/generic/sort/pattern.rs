@@ -4,8 +4,8 @@ use std::iter;
 
 use memchr::{memchr, memmem};
 
-use crate::keyspace::{Db, Entry};
-use crate::types::hash::{Field, Hash};
+use crate::keyspace::{Entry, Transaction};
+use crate::values::hash::{Field, Hash};
 
 #[derive(Clone, Copy)]
 pub enum Pattern<'a> {
@@ -29,28 +29,28 @@ impl<'a> Pattern<'a> {
         }
     }
 
-    /// Reads the key that an item leads to: it is a hit or a miss, and what is overdue expires.
-    pub fn look_up(self, db: &mut Db, item: &[u8]) {
+    /// Reads the key that an item leads to: it is a hit or a miss, and what is expired expires.
+    pub fn look_up(self, txn: &mut Transaction, item: &[u8]) {
         let Self::Key { prefix, suffix, field } = self else { return };
-        let (key, now) = ([prefix, item, suffix].concat(), db.expiry_time());
-        if let (Some(entry), Some(name)) = (db.read_entry(&key), field)
+        let (key, now) = ([prefix, item, suffix].concat(), txn.expiry_time());
+        if let (Some(entry), Some(name)) = (txn.read_entry(&key), field)
             && field_of(entry, name).is_some_and(|field| !field.is_live(now))
         {
-            db.expire_named_fields(&key, iter::once(name));
+            txn.expire_named_fields(&key, iter::once(name));
         }
     }
 
     /// The value that [`Self::look_up`] found. It is lent, since many items may lead to a large one.
     /// A key of the wrong type counts as missing.
-    pub fn value<'v>(self, db: &'v Db, item: &'v [u8]) -> Option<&'v [u8]> {
+    pub fn value<'v>(self, txn: &'v Transaction, item: &'v [u8]) -> Option<&'v [u8]> {
         match self {
             Self::Item => Some(item),
             Self::Nothing => None,
             Self::Key { prefix, suffix, field } => {
-                let entry = db.peek(&[prefix, item, suffix].concat())?;
+                let entry = txn.peek(&[prefix, item, suffix].concat())?;
                 let Some(name) = field else { return entry.as_string() };
                 // On a replica, and during a pause, an expired field is still there.
-                let field = field_of(entry, name).filter(|field| field.is_live(db.expiry_time()));
+                let field = field_of(entry, name).filter(|field| field.is_live(txn.expiry_time()));
                 field.map(|field| field.value)
             }
         }

@@ -15,7 +15,7 @@ pub fn report(call: &Call, report: &mut Report) {
         activities.iter().filter(|activity| !activity.is_replica).count(),
     );
     report.field("cluster_connections", 0);
-    report.field("maxclients", call.db.config().max_clients);
+    report.field("maxclients", call.txn.config().max_clients);
     let traffic = activities.iter().map(|activity| activity.traffic);
     report.field(
         "client_recent_max_input_buffer",

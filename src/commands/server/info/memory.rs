@@ -11,7 +11,7 @@ pub fn report(call: &Call, report: &mut Report) {
         let system = rustix::system::sysinfo();
         system.totalram as usize * system.mem_unit as usize
     });
-    let (memory, config) = (Breakdown::of(call.instance), call.db.config());
+    let (memory, config) = (Breakdown::of(call.instance), call.txn.config());
     report.size("used_memory", memory.used);
     if let Some(resident) = memory.resident {
         report.size("used_memory_rss", resident);

@@ -34,7 +34,9 @@ const SECTIONS: [(&str, Section, bool); 13] = [
 pub fn command() -> Command {
     Command::new("info", -1, LOADING | STALE | ALL_SHARDS | ACL_DANGEROUS, info)
         .tips("nondeterministic_output request_policy:all_shards response_policy:special")
-        .docs("1.0.0", "[section...]", "Returns the server's state and statistics.")
+        .since("1.0.0")
+        .syntax("[section...]")
+        .summary("Returns the server's state and statistics.")
 }
 
 fn info(call: &mut Call) -> Result {
@@ -44,7 +46,7 @@ fn info(call: &mut Call) -> Result {
     let (wants_all, wants_usual) =
         (is_asked("all") || is_asked("everything"), asked.is_empty() || is_asked("default"));
     call.session.publish_activity();
-    call.db.report_growth();
+    call.txn.report_growth();
     let mut report = Report(String::new());
     for (name, write, is_usual) in SECTIONS {
         if wants_all || (wants_usual && is_usual) || is_asked(name) {
@@ -103,15 +105,15 @@ impl Report {
 }
 
 fn cluster(call: &Call, report: &mut Report) {
-    report.flag("cluster_enabled", call.db.config().extras.cluster.is_enabled);
+    report.flag("cluster_enabled", call.txn.config().extras.cluster.is_enabled);
 }
 
 fn keyspace(call: &Call, report: &mut Report) {
-    for (database, census) in call.db.census() {
+    for (database, census) in call.txn.census() {
         let (keys, expires, subexpiry) =
             (census.keys, census.with_deadline, census.with_field_deadlines);
         let mean_deadline = census.deadline_sum / i128::from(expires.max(1));
-        let mean_ttl = (mean_deadline - i128::from(call.db.now())).max(0);
+        let mean_ttl = (mean_deadline - i128::from(call.txn.now())).max(0);
         report.field(
             format_args!("db{database}"),
             format_args!("keys={keys},expires={expires},avg_ttl={mean_ttl},subexpiry={subexpiry}"),

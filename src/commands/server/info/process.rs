@@ -12,7 +12,7 @@ use crate::stats::SAMPLES_PER_SECOND;
 pub fn server(call: &Call, report: &mut Report) {
     static EXECUTABLE: LazyLock<Option<PathBuf>> = LazyLock::new(|| std::env::current_exe().ok());
     let (config, system, uptime) =
-        (call.db.config(), rustix::system::uname(), call.instance.started.elapsed().as_secs());
+        (call.txn.config(), rustix::system::uname(), call.instance.started.elapsed().as_secs());
     let system =
         [system.sysname(), system.release(), system.machine()].map(|part| part.to_string_lossy());
     report.field("redis_version", REDIS_VERSION);
@@ -36,7 +36,7 @@ pub fn server(call: &Call, report: &mut Report) {
     report.field("uptime_in_days", uptime / 86_400);
     report.field("hz", SAMPLES_PER_SECOND);
     report.setting("configured_hz", config, "hz");
-    report.field("lru_clock", call.db.now() / 1000 % (1 << 24));
+    report.field("lru_clock", call.txn.now() / 1000 % (1 << 24));
     report.path("executable", EXECUTABLE.as_deref());
     report.path("config_file", config.file.as_deref());
     report.field("worker_threads", call.instance.workers);

@@ -28,7 +28,7 @@ const NEVER_DONE: &[&str] = &[
 
 pub fn totals(call: &Call, report: &mut Report) {
     let (stats, pubsub) = (&call.instance.keyspace.stats, &call.instance.keyspace.pubsub);
-    let [commands, bytes_read, bytes_written] = call.instance.history.lock().rates();
+    let [commands, bytes_read, bytes_written] = call.instance.samples.lock().rates();
     report.field("total_connections_received", stats.total(Stat::ConnectionsAccepted));
     report.field("total_commands_processed", stats.total_calls());
     report.field("instantaneous_ops_per_sec", commands.round());
@@ -124,7 +124,7 @@ pub fn commandstats(call: &Call, report: &mut Report) {
 }
 
 pub fn latencystats(call: &Call, report: &mut Report) {
-    let settings = &call.db.config().diagnostics;
+    let settings = &call.txn.config().diagnostics;
     for command in table::all().filter(|_| settings.tracks_latency) {
         if let Some(histogram) = call.instance.keyspace.stats.histogram(command.id) {
             let figure = |&percentile| {

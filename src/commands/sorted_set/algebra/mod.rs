@@ -7,9 +7,9 @@ use operands::{Aggregate, Operand, Weighted};
 use super::Listing;
 use crate::commands::prelude::*;
 use crate::commands::range;
-use crate::keyspace::Db;
-use crate::types::set::Member;
-use crate::types::{SortedSet, sorted_set};
+use crate::keyspace::Transaction;
+use crate::values::set::Member;
+use crate::values::{SortedSet, sorted_set};
 
 pub fn commands() -> Vec<Command> {
     use Operation::{Difference, Intersection, Union};
@@ -23,19 +23,52 @@ pub fn commands() -> Vec<Command> {
         )
     };
     vec![
-        replying("zunion", |call| list(call, Union)).docs("6.2.0", "numkeys:int key... [WEIGHTS weight:int...] [AGGREGATE (SUM|MIN|MAX|COUNT)] [WITHSCORES]", "Returns the members that any of the sets has."),
-        replying("zinter", |call| list(call, Intersection)).docs("6.2.0", "numkeys:int key... [WEIGHTS weight:int...] [AGGREGATE (SUM|MIN|MAX|COUNT)] [WITHSCORES]", "Returns the members that all the sets have."),
-        replying("zdiff", |call| list(call, Difference)).docs("6.2.0", "numkeys:int key... [WITHSCORES]", "Returns the members that only the first set has."),
-        replying("zintercard", zintercard).docs("7.0.0", "numkeys:int key... [LIMIT limit:int]", "Counts the members that all the sets have."),
-        storing("zunionstore", |call| store(call, Union)).docs("2.0.0", "destination:key numkeys:int key... [WEIGHTS weight:int...] [AGGREGATE (SUM|MIN|MAX|COUNT)]", "Stores what ZUNION would return."),
-        storing("zinterstore", |call| store(call, Intersection)).docs("2.0.0", "destination:key numkeys:int key... [WEIGHTS weight:int...] [AGGREGATE (SUM|MIN|MAX|COUNT)]", "Stores what ZINTER would return."),
-        storing("zdiffstore", |call| store(call, Difference)).docs("6.2.0", "destination:key numkeys:int key...", "Stores what ZDIFF would return."),
+        replying("zunion", |call| list(call, Union))
+            .since("6.2.0")
+            .syntax(
+                "numkeys:int key... [WEIGHTS weight:int...] [AGGREGATE (SUM|MIN|MAX|COUNT)] \
+                 [WITHSCORES]",
+            )
+            .summary("Returns the members that any of the sets has."),
+        replying("zinter", |call| list(call, Intersection))
+            .since("6.2.0")
+            .syntax(
+                "numkeys:int key... [WEIGHTS weight:int...] [AGGREGATE (SUM|MIN|MAX|COUNT)] \
+                 [WITHSCORES]",
+            )
+            .summary("Returns the members that all the sets have."),
+        replying("zdiff", |call| list(call, Difference))
+            .since("6.2.0")
+            .syntax("numkeys:int key... [WITHSCORES]")
+            .summary("Returns the members that only the first set has."),
+        replying("zintercard", zintercard)
+            .since("7.0.0")
+            .syntax("numkeys:int key... [LIMIT limit:int]")
+            .summary("Counts the members that all the sets have."),
+        storing("zunionstore", |call| store(call, Union))
+            .since("2.0.0")
+            .syntax(
+                "destination:key numkeys:int key... [WEIGHTS weight:int...] [AGGREGATE \
+                 (SUM|MIN|MAX|COUNT)]",
+            )
+            .summary("Stores what ZUNION would return."),
+        storing("zinterstore", |call| store(call, Intersection))
+            .since("2.0.0")
+            .syntax(
+                "destination:key numkeys:int key... [WEIGHTS weight:int...] [AGGREGATE \
+                 (SUM|MIN|MAX|COUNT)]",
+            )
+            .summary("Stores what ZINTER would return."),
+        storing("zdiffstore", |call| store(call, Difference))
+            .since("6.2.0")
+            .syntax("destination:key numkeys:int key...")
+            .summary("Stores what ZDIFF would return."),
     ]
 }
 
 fn list(call: &mut Call, operation: Operation) -> Result {
-    let operands = read_operands(&mut call.args, call.db, call.command)?;
-    let query = Query::parse(&mut call.args, operation, operands, true)?;
+    let operands = read_operands(&mut call.args, call.txn, call.command)?;
+    let query = Combination::parse(&mut call.args, operation, operands, true)?;
     let listing = Listing::usual(query.with_scores, call.reply);
     let result = query.evaluate();
     listing.begin(call.reply, result.len());
@@ -44,24 +77,24 @@ fn list(call: &mut Call, operation: Operation) -> Result {
 }
 
 fn store(call: &mut Call, operation: Operation) -> Result {
-    let (destination, limits) = (call.args.key()?, call.db.config().sorted_set_packing);
-    let operands = read_operands(&mut call.args, call.db, call.command)?;
-    let query = Query::parse(&mut call.args, operation, operands, false)?;
+    let (destination, limits) = (call.args.key()?, call.txn.config().sorted_set_packing);
+    let operands = read_operands(&mut call.args, call.txn, call.command)?;
+    let query = Combination::parse(&mut call.args, operation, operands, false)?;
     let (is_known_to_valkey, members) = (query.aggregate != Aggregate::Count, query.evaluate());
     let result =
         SortedSet::from_sorted(members.iter().map(|(member, score)| (&**member, *score)), limits);
     call.reply.count(result.len());
     if !is_known_to_valkey {
-        journal_result(call.db, destination, &result);
+        journal_result(call.txn, destination, &result);
     }
-    call.db.store(destination, result, Event::sorted_set(call.command.name));
+    call.txn.store(destination, result, Event::sorted_set(call.command.name));
     Ok(())
 }
 
-fn journal_result(db: &mut Db, key: &[u8], result: &SortedSet) {
-    db.journal(|effect| effect.word("DEL").word(key));
+fn journal_result(txn: &mut Transaction, key: &[u8], result: &SortedSet) {
+    txn.journal(|effect| effect.word("DEL").word(key));
     if result.len() > 0 {
-        db.journal(|effect| {
+        txn.journal(|effect| {
             result.iter().fold(effect.word("ZADD").word(key), |effect, (member, score)| {
                 effect.word(score.to_string()).word(member)
             })
@@ -70,7 +103,7 @@ fn journal_result(db: &mut Db, key: &[u8], result: &SortedSet) {
 }
 
 fn zintercard(call: &mut Call) -> Result {
-    let operands = read_operands(&mut call.args, call.db, call.command)?;
+    let operands = read_operands(&mut call.args, call.txn, call.command)?;
     let limit = range::parse_final_limit(&mut call.args)?;
     call.reply.count(operands::intersection(operands, Aggregate::Count).take(limit).count());
     Ok(())
@@ -79,14 +112,14 @@ fn zintercard(call: &mut Call) -> Result {
 /// Reads `numkeys` and looks the keys up. A key of the wrong type is refused before any option.
 fn read_operands<'d>(
     args: &mut Args,
-    db: &'d mut Db,
+    txn: &'d mut Transaction,
     command: &Command,
 ) -> Result<Vec<Weighted<'d>>> {
     let count = usize::try_from(args.integer()?).ok().filter(|&count| count > 0);
     let count = count.ok_or_else(|| {
         format!("ERR at least 1 input key is needed for '{}' command", command.name)
     })?;
-    let entries = db.read_entries(args.split_off(count).ok_or(Error::SYNTAX)?);
+    let entries = txn.read_entries(args.split_off(count).ok_or(Error::SYNTAX)?);
     entries
         .into_iter()
         .map(|entry| Ok(Weighted { operand: Operand::of(entry)?, weight: 1.0 }))
@@ -100,14 +133,14 @@ enum Operation {
     Difference,
 }
 
-struct Query<'a> {
+struct Combination<'a> {
     operation: Operation,
     operands: Vec<Weighted<'a>>,
     aggregate: Aggregate,
     with_scores: bool,
 }
 
-impl<'a> Query<'a> {
+impl<'a> Combination<'a> {
     fn parse(
         args: &mut Args,
         operation: Operation,

@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 
 use crate::commands::prelude::*;
 use crate::keyspace::Entry;
-use crate::types::set::{Member, is_probing_cheaper};
-use crate::types::{Set, SortedSet};
+use crate::values::set::{Member, is_probing_cheaper};
+use crate::values::{Set, SortedSet};
 
 type Scored<'a> = (Member<'a>, f64);
 

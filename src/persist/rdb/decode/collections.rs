@@ -8,10 +8,10 @@ use crate::clock::UnixMillis;
 use crate::persist::rdb::error::{Problem, Result, require};
 use crate::persist::rdb::input::Input;
 use crate::persist::rdb::packs::{Item, Pack};
-use crate::types::hash::{Field, LATEST_DEADLINE};
-use crate::types::list::End;
-use crate::types::set::Member;
-use crate::types::{Hash, List, Set, SortedSet};
+use crate::values::hash::{Field, LATEST_DEADLINE};
+use crate::values::list::End;
+use crate::values::set::Member;
+use crate::values::{Hash, List, Set, SortedSet};
 
 /// Items are added in batches: a small collection is then packed in one go, and a large one is
 /// never in memory twice.

@@ -11,11 +11,12 @@ use super::format::{Version, layout};
 use super::input::Input;
 use super::packs::Pack;
 use crate::clock::UnixMillis;
+use crate::collections::PackLimits;
 use crate::config::{Config, StreamSettings};
 use crate::keyspace::{Entry, Stored};
-use crate::types::list::BlockLimit;
-use crate::types::set::SetLimits;
-use crate::types::{PackLimits, RawString};
+use crate::values::RawString;
+use crate::values::list::BlockLimit;
+use crate::values::set::SetLimits;
 use collections::{Deadlines, Scores};
 
 /// A longer string keeps the buffer that it was read into, rather than be copied.

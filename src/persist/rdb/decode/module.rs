@@ -5,8 +5,8 @@ use std::io::BufRead;
 use super::Decoder;
 use crate::persist::rdb::error::{Problem, Result, require};
 use crate::persist::rdb::format::module::{self, VERSION_BITS};
-use crate::types::Bloom;
-use crate::types::bloom::{Layer, Outline, Shape};
+use crate::values::Bloom;
+use crate::values::bloom::{Layer, LayerSpec, Outline};
 
 const BAD_FILTER: &str = "a bloom filter is damaged";
 
@@ -55,7 +55,7 @@ impl<R: BufRead> Decoder<R> {
             if version >= 1 { (Some(self.unsigned()?), self.unsigned()?) } else { (None, 0) };
         self.expect_tag(module::STRING)?;
         let bits = self.input.string()?;
-        let shape = Shape {
+        let shape = LayerSpec {
             capacity,
             error_rate,
             bits_per_item,
@@ -63,7 +63,7 @@ impl<R: BufRead> Decoder<R> {
             bytes: bits.len(),
             used_bits_log2,
         };
-        // Version 0 implies the number, and one that left a byte half used has no `Shape`.
+        // Version 0 implies the number, and one that left a byte half used has no `LayerSpec`.
         let used_bits = stated_bits.unwrap_or((capacity as f64 * bits_per_item) as u64);
         require(used_bits == shape.bits(), BAD_FILTER)?;
         Ok(Layer::new(shape, self.unsigned()?, bits.into()))

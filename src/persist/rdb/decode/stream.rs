@@ -18,9 +18,11 @@ use crate::clock::UnixMillis;
 use crate::persist::rdb::error::{Problem, Result, require};
 use crate::persist::rdb::format::{entry_flag, layout};
 use crate::persist::rdb::packs::{Item, Pack};
-use crate::types::Stream;
-use crate::types::set::Member;
-use crate::types::stream::{BlockLimits, Delivery, Group, History, Id, Log, Position, Window};
+use crate::values::Stream;
+use crate::values::set::Member;
+use crate::values::stream::{
+    BlockLimits, Delivery, Group, GroupPosition, Id, Log, Metadata, Window,
+};
 
 const BAD_NODE: Problem = Problem::Damaged("a stream's node is damaged");
 const BAD_PENDING: &str = "a group's pending entries do not match its consumers'";
@@ -36,7 +38,7 @@ impl<R: BufRead> Decoder<R> {
         for _ in 0..self.input.length()? {
             self.node(&mut stream.log)?;
         }
-        self.history(&mut stream.log, layout)?;
+        self.metadata(&mut stream.log, layout)?;
         for _ in 0..self.input.length()? {
             let (name, position) = (self.input.string()?, self.position(&stream.log, layout)?);
             require(stream.add_group(&name, position), REPEATED)?;
@@ -59,37 +61,37 @@ impl<R: BufRead> Decoder<R> {
         // A node begins a block, so that approximate trimming stops where it did before.
         let (mut limits, mut texts) = (BlockLimits { bytes: 0, entries: 1 }, Vec::new());
         while let Some(id) = node.next_entry(&mut texts).ok_or(BAD_NODE)? {
-            require(id > log.history().last_id, "a stream's ids are out of order")?;
+            require(id > log.metadata().last_id, "a stream's ids are out of order")?;
             log.push(id, texts.iter().map(|[name, value]| (&**name, &**value)), limits);
             limits = self.streams.block_limits();
         }
         Ok(())
     }
 
-    fn history(&mut self, log: &mut Log, layout: u8) -> Result {
+    fn metadata(&mut self, log: &mut Log, layout: u8) -> Result {
         let (len, last_id) = (self.input.length()?, self.id()?);
-        let mut history = History { last_id, last_deleted_id: Id::ZERO, entries_added: len };
+        let mut metadata = Metadata { last_id, last_deleted_id: Id::ZERO, entries_added: len };
         if layout >= layout::STREAM_WITH_HISTORY {
             let _first_id = self.id()?;
-            (history.last_deleted_id, history.entries_added) = (self.id()?, self.input.length()?);
+            (metadata.last_deleted_id, metadata.entries_added) = (self.id()?, self.input.length()?);
         }
         let is_sound = len == log.len() as u64
-            && last_id >= log.history().last_id
-            && history.entries_added >= len;
+            && last_id >= log.metadata().last_id
+            && metadata.entries_added >= len;
         require(is_sound, "a stream's totals do not match its entries")?;
-        history.entries_added = history.entries_added.min(i64::MAX as u64);
-        history.last_deleted_id = history.last_deleted_id.min(last_id);
-        log.rewrite_history(history);
+        metadata.entries_added = metadata.entries_added.min(i64::MAX as u64);
+        metadata.last_deleted_id = metadata.last_deleted_id.min(last_id);
+        log.rewrite_metadata(metadata);
         Ok(())
     }
 
-    fn position(&mut self, log: &Log, layout: u8) -> Result<Position> {
+    fn position(&mut self, log: &Log, layout: u8) -> Result<GroupPosition> {
         let last_delivered = self.id()?;
         if layout < layout::STREAM_WITH_HISTORY {
-            return Ok(Position::estimated(last_delivered, log));
+            return Ok(GroupPosition::estimated(last_delivered, log));
         }
         let entries_read = Some(self.input.length()?).filter(|&read| read <= i64::MAX as u64);
-        Ok(Position { last_delivered, entries_read })
+        Ok(GroupPosition { last_delivered, entries_read })
     }
 
     fn fill_group(&mut self, group: &mut Group, layout: u8) -> Result {

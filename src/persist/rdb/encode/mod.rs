@@ -15,10 +15,10 @@ use crate::clock::UnixMillis;
 use crate::config::{Config, Dialect, Eviction, Victims};
 use crate::keyspace::{Entry, View};
 use crate::number::parse_integer;
-use crate::types::list::End;
-use crate::types::sorted_set::Order;
-use crate::types::stream::Window;
-use crate::types::{Bloom, Hash, Value};
+use crate::values::list::End;
+use crate::values::sorted_set::Order;
+use crate::values::stream::Window;
+use crate::values::{Bloom, Hash, Value};
 
 /// A shorter string seldom compresses by more than its two lengths take.
 const SHORTEST_COMPRESSED: usize = 21;

@@ -5,8 +5,8 @@ use bytes::BufMut;
 use super::{Encoder, put_count, put_length};
 use crate::persist::rdb::format::{Version, entry_flag, layout};
 use crate::persist::rdb::packs::listpack::Listpack;
-use crate::types::Stream;
-use crate::types::stream::{Entry, Group, Id, Log};
+use crate::values::Stream;
+use crate::values::stream::{Group, Id, Log, StreamEntry};
 
 impl Encoder {
     /// Returns the layout that it chose.
@@ -46,15 +46,15 @@ impl Encoder {
             entries.clear();
             entries.extend(block);
             self.string(&entries[0].id.to_be_bytes(), out);
-            spell_node(&entries, &mut node);
+            write_node(&entries, &mut node);
             self.string(&node, out);
         }
-        let history = log.history();
+        let metadata = log.metadata();
         put_count(log.len(), out);
-        for id in [history.last_id, log.first_id(), history.last_deleted_id] {
+        for id in [metadata.last_id, log.first_id(), metadata.last_deleted_id] {
             put_id(id, out);
         }
-        put_length(history.entries_added, out);
+        put_length(metadata.entries_added, out);
     }
 
     fn group(&self, group: &Group, layout: u8, out: &mut Vec<u8>) {
@@ -101,14 +101,14 @@ impl Encoder {
     }
 }
 
-fn spell_node(entries: &[Entry], node: &mut Vec<u8>) {
+fn write_node(entries: &[StreamEntry], node: &mut Vec<u8>) {
     let (base, names) = (entries[0].id, entries[0].fields.clone().map(|(name, _)| name));
     let mut pack = Listpack::new(node);
     pack.integers([entries.len() as i64, 0, names.clone().count() as i64]);
     names.clone().for_each(|name| pack.string(name));
     pack.integers([0]);
 
-    for Entry { id, fields } in entries {
+    for StreamEntry { id, fields } in entries {
         let start = pack.len();
         let has_names_of_node = fields.clone().map(|(name, _)| name).eq(names.clone());
         pack.integers([

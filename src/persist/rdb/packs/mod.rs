@@ -7,7 +7,7 @@ use bytes::Buf;
 
 use super::error::{Problem, Result};
 use crate::number::parse_integer;
-use crate::types::set::Member;
+use crate::values::set::Member;
 
 const END: u8 = 0xff;
 

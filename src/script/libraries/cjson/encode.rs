@@ -2,29 +2,29 @@
 
 use super::settings::{NonFinite, Settings};
 use super::{ARRAY_FIELD, ARRAY_METATABLE, number};
-use crate::script::libraries::limits::{DEEPEST_NESTING, Output};
-use crate::script::libraries::shape::Shape;
-use crate::script::stack::{Failure, Result, Table, Value};
+use crate::script::libraries::limits::{DEEPEST_NESTING, StringBuilder};
+use crate::script::libraries::shape::TableKind;
+use crate::script::stack::{Failure, LuaValue, Result, Table};
 
-pub fn encode(value: Value, settings: Settings) -> Result<Output> {
-    let mut encoder = Encoder { out: Output::default(), settings };
+pub fn encode(value: LuaValue, settings: Settings) -> Result<StringBuilder> {
+    let mut encoder = Encoder { out: StringBuilder::default(), settings };
     encoder.value(value, 0)?;
     Ok(encoder.out)
 }
 
 struct Encoder {
-    out: Output,
+    out: StringBuilder,
     settings: Settings,
 }
 
 impl Encoder {
-    fn value(&mut self, value: Value, depth: usize) -> Result {
+    fn value(&mut self, value: LuaValue, depth: usize) -> Result {
         match value {
-            Value::String(text) => self.string(text),
-            Value::Number(number) => self.number(number),
-            Value::Boolean(truth) => self.out.push(if truth { b"true" } else { b"false" }),
-            Value::Table(table) => self.table(table, depth + 1),
-            Value::Nil | Value::Null => self.out.push(b"null"),
+            LuaValue::String(text) => self.string(text),
+            LuaValue::Number(number) => self.number(number),
+            LuaValue::Boolean(truth) => self.out.push(if truth { b"true" } else { b"false" }),
+            LuaValue::Table(table) => self.table(table, depth + 1),
+            LuaValue::Nil | LuaValue::Null => self.out.push(b"null"),
             _ => Err(refusal(value.type_name(), "type not supported")),
         }
     }
@@ -41,16 +41,16 @@ impl Encoder {
 
     /// `None` if the table is to be an object.
     fn array_length(&self, table: Table) -> Result<Option<usize>> {
-        if let Value::Table(metatable) = table.metatable()?.value()
+        if let LuaValue::Table(metatable) = table.metatable()?.value()
             && (metatable.is_registered_as(ARRAY_METATABLE)
                 || metatable.field(ARRAY_FIELD)?.value().is_true())
         {
             return Ok(Some(table.len()));
         }
         let sparse = self.settings.sparse;
-        match Shape::of(table)? {
-            Shape::Keyed | Shape::Indexed { keys: 0, .. } => Ok(None),
-            Shape::Indexed { keys, last } if !sparse.is_excessive(last, keys) => Ok(Some(last)),
+        match TableKind::of(table)? {
+            TableKind::Keyed | TableKind::Indexed { keys: 0, .. } => Ok(None),
+            TableKind::Indexed { keys, last } if !sparse.is_excessive(last, keys) => Ok(Some(last)),
             _ if sparse.becomes_object => Ok(None),
             _ => Err(refusal("table", "excessively sparse array")),
         }
@@ -81,10 +81,10 @@ impl Encoder {
         self.out.push(b"}")
     }
 
-    fn key(&mut self, key: Value) -> Result {
+    fn key(&mut self, key: LuaValue) -> Result {
         match key {
-            Value::String(text) => self.string(text),
-            Value::Number(number) => {
+            LuaValue::String(text) => self.string(text),
+            LuaValue::Number(number) => {
                 self.out.push(b"\"")?;
                 self.number(number)?;
                 self.out.push(b"\"")

@@ -3,11 +3,11 @@
 use std::ffi::CString;
 
 use crate::number::with_digits;
-use crate::script::libraries::limits::Output;
+use crate::script::libraries::limits::StringBuilder;
 use crate::script::stack::Result;
 
 /// Writes a finite number, rounded to `precision` significant digits.
-pub fn write(out: &mut Output, number: f64, precision: usize) -> Result {
+pub fn write(out: &mut StringBuilder, number: f64, precision: usize) -> Result {
     let integer = number as i64;
     let is_integer = (integer as f64).to_bits() == number.to_bits();
     if is_integer && integer.unsigned_abs() < 10u64.pow(precision as u32) {

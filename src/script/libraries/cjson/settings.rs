@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use crate::script::libraries::limits::DEEPEST_NESTING;
-use crate::script::stack::{Result, Stack, Value};
+use crate::script::stack::{LuaValue, Result, Stack};
 
 #[derive(Clone, Copy)]
 pub struct Settings {
@@ -70,7 +70,7 @@ pub fn sparse(stack: &mut Stack) -> Result {
 
 pub fn non_finite(stack: &mut Stack) -> Result {
     edit(stack, 1, |stack, Settings { non_finite, .. }| {
-        if let Value::String(b"null") = stack.argument(1) {
+        if let LuaValue::String(b"null") = stack.argument(1) {
             *non_finite = NonFinite::Null;
         } else if let Some(is_on) = read_switch(stack)? {
             *non_finite = if is_on { NonFinite::Spell } else { NonFinite::Refuse };
@@ -133,8 +133,8 @@ fn read_number(stack: &Stack, place: usize, range: RangeInclusive<i32>) -> Resul
 
 fn read_switch(stack: &Stack) -> Result<Option<bool>> {
     match stack.argument(1) {
-        Value::Nil => Ok(None),
-        Value::Boolean(is_on) => Ok(Some(is_on)),
+        LuaValue::Nil => Ok(None),
+        LuaValue::Boolean(is_on) => Ok(Some(is_on)),
         _ => match &*String::from_utf8_lossy(&stack.string(1)?) {
             "on" => Ok(Some(true)),
             "off" => Ok(Some(false)),

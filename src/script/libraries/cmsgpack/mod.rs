@@ -3,7 +3,7 @@
 mod pack;
 mod unpack;
 
-use super::limits::{MOST_RESULTS, Output};
+use super::limits::{MOST_RESULTS, StringBuilder};
 use crate::script::stack::{Functions, Result, Stack};
 use unpack::{TOO_MANY_VALUES, Unpacker};
 
@@ -24,7 +24,7 @@ fn pack(stack: &mut Stack) -> Result {
     if stack.count() == 0 {
         return Err(stack.bad(0, "MessagePack pack needs input."));
     }
-    let mut out = Output::default();
+    let mut out = StringBuilder::default();
     stack.arguments().try_for_each(|value| pack::value(&mut out, value, 0))?;
     stack.push_string(out.bytes())
 }

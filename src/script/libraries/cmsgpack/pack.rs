@@ -4,28 +4,28 @@ use std::io;
 
 use rmp::encode::{self, ValueWriteError};
 
-use crate::script::libraries::limits::Output;
-use crate::script::libraries::shape::Shape;
-use crate::script::stack::{Failure, Result, Table, Value, truncate};
+use crate::script::libraries::limits::StringBuilder;
+use crate::script::libraries::shape::TableKind;
+use crate::script::stack::{Failure, LuaValue, Result, Table, truncate};
 
 /// A table below this many others is packed as nil, which is also how a cycle ends.
 const DEEPEST_TABLE: usize = 16;
 
-pub fn value(out: &mut Output, value: Value, depth: usize) -> Result {
+pub fn value(out: &mut StringBuilder, value: LuaValue, depth: usize) -> Result {
     match value {
-        Value::Boolean(truth) => Ok(encode::write_bool(out, truth)?),
-        Value::Number(float) => number(out, float),
-        Value::String(text) => {
+        LuaValue::Boolean(truth) => Ok(encode::write_bool(out, truth)?),
+        LuaValue::Number(float) => number(out, float),
+        LuaValue::String(text) => {
             encode::write_str_len(out, text.len() as u32)?;
             out.push(text)
         }
-        Value::Table(contents) if depth < DEEPEST_TABLE => table(out, contents, depth + 1),
+        LuaValue::Table(contents) if depth < DEEPEST_TABLE => table(out, contents, depth + 1),
         _ => Ok(encode::write_nil(out)?),
     }
 }
 
 /// In the shortest form that loses nothing.
-fn number(out: &mut Output, number: f64) -> Result {
+fn number(out: &mut StringBuilder, number: f64) -> Result {
     if truncate(number) as f64 == number {
         encode::write_sint(out, truncate(number))?;
     } else if f64::from(number as f32) == number {
@@ -36,8 +36,8 @@ fn number(out: &mut Output, number: f64) -> Result {
     Ok(())
 }
 
-fn table(out: &mut Output, table: Table, depth: usize) -> Result {
-    if let Shape::Indexed { keys, last } = Shape::of(table)?
+fn table(out: &mut StringBuilder, table: Table, depth: usize) -> Result {
+    if let TableKind::Indexed { keys, last } = TableKind::of(table)?
         && keys == last
     {
         encode::write_array_len(out, keys as u32)?;

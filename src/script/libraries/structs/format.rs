@@ -15,7 +15,7 @@ use crate::script::stack::Result;
 pub const WIDEST_INTEGER: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum ItemKind {
     Signed,
     Unsigned,
     Float,
@@ -28,15 +28,15 @@ pub enum Kind {
     Unknown(char),
 }
 
-pub struct Field {
-    pub kind: Kind,
+pub struct FormatItem {
+    pub kind: ItemKind,
     /// In bytes, if the format fixes it, and else 0.
     pub size: usize,
     alignment: usize,
     is_big_endian: bool,
 }
 
-impl Field {
+impl FormatItem {
     /// The bytes to skip if the last field ended at this offset.
     pub fn gap_after(&self, offset: usize) -> usize {
         let mask = self.alignment - 1;
@@ -62,29 +62,31 @@ impl<'a> Format<'a> {
         Self { rest: text, widest_alignment: 1, is_big_endian: false }
     }
 
-    pub fn next_field(&mut self) -> Result<Option<Field>> {
+    pub fn next_field(&mut self) -> Result<Option<FormatItem>> {
         let Some(&option @ 1..) = self.rest.split_off_first() else { return Ok(None) };
-        let integer = if option.is_ascii_lowercase() { Kind::Signed } else { Kind::Unsigned };
+        let integer =
+            if option.is_ascii_lowercase() { ItemKind::Signed } else { ItemKind::Unsigned };
         let (kind, size) = match option {
             b'b' | b'B' => (integer, 1),
             b'h' | b'H' => (integer, 2),
             b'l' | b'L' | b'T' => (integer, 8),
             b'i' | b'I' => (integer, self.integer_size()?),
-            b'f' => (Kind::Float, 4),
-            b'd' => (Kind::Float, 8),
+            b'f' => (ItemKind::Float, 4),
+            b'd' => (ItemKind::Float, 8),
             b'c' => match self.number_or(1)? {
-                0 => (Kind::Counted, 0),
-                size => (Kind::Chars, size),
+                0 => (ItemKind::Counted, 0),
+                size => (ItemKind::Chars, size),
             },
-            b's' => (Kind::Terminated, 0),
-            b'x' => (Kind::Padding, 1),
+            b's' => (ItemKind::Terminated, 0),
+            b'x' => (ItemKind::Padding, 1),
             _ => (self.setting(option)?, 0),
         };
-        let alignment = if kind == Kind::Chars { 1 } else { size.clamp(1, self.widest_alignment) };
-        Ok(Some(Field { kind, size, alignment, is_big_endian: self.is_big_endian }))
+        let alignment =
+            if kind == ItemKind::Chars { 1 } else { size.clamp(1, self.widest_alignment) };
+        Ok(Some(FormatItem { kind, size, alignment, is_big_endian: self.is_big_endian }))
     }
 
-    fn setting(&mut self, option: u8) -> Result<Kind> {
+    fn setting(&mut self, option: u8) -> Result<ItemKind> {
         match option {
             b' ' => {}
             b'<' | b'>' => self.is_big_endian = option == b'>',
@@ -92,9 +94,9 @@ impl<'a> Format<'a> {
                 bytes if bytes.is_power_of_two() => self.widest_alignment = bytes,
                 bytes => return Err(format!("alignment {bytes} is not a power of 2").into()),
             },
-            _ => return Ok(Kind::Unknown(option.into())),
+            _ => return Ok(ItemKind::Unknown(option.into())),
         }
-        Ok(Kind::Padding)
+        Ok(ItemKind::Padding)
     }
 
     fn integer_size(&mut self) -> Result<usize> {

@@ -2,9 +2,9 @@
 
 mod format;
 
-use super::limits::{MOST_RESULTS, Output};
+use super::limits::{MOST_RESULTS, StringBuilder};
 use crate::script::stack::{Failure, Result, Stack, truncate};
-use format::{Field, Format, Kind, WIDEST_INTEGER};
+use format::{Format, FormatItem, ItemKind, WIDEST_INTEGER};
 
 pub fn push(stack: &mut Stack) -> Result {
     stack.push_library(&[("pack", pack), ("unpack", unpack), ("size", size)], ()).map(drop)
@@ -14,25 +14,27 @@ pub fn push(stack: &mut Stack) -> Result {
 fn pack(stack: &mut Stack) -> Result {
     let format = stack.string(1)?;
     stack.pad_arguments()?;
-    let (mut format, mut out, mut place) = (Format::new(&format), Output::default(), 2);
+    let (mut format, mut out, mut place) = (Format::new(&format), StringBuilder::default(), 2);
     while let Some(field) = format.next_field()? {
         out.push(&[0; WIDEST_INTEGER][..field.gap_after(out.bytes().len())])?;
         match field.kind {
-            Kind::Signed | Kind::Unsigned | Kind::Float => {
+            ItemKind::Signed | ItemKind::Unsigned | ItemKind::Float => {
                 out.push(&pack_number(&field, stack.number(place)?)[..field.size])?;
             }
-            Kind::Chars => {
+            ItemKind::Chars => {
                 let text = stack.string(place)?;
                 // Redis blames the next argument.
                 let too_short = || stack.bad(place + 1, "string too short");
                 out.push(text.get(..field.size).ok_or_else(too_short)?)?;
             }
-            Kind::Counted => out.push(&stack.string(place)?)?,
-            Kind::Terminated => out.push(&stack.string(place)?).and_then(|()| out.push(&[0]))?,
-            Kind::Padding => out.push(&[0][..field.size])?,
-            Kind::Unknown(option) => return Err(unknown_option(stack, option)),
+            ItemKind::Counted => out.push(&stack.string(place)?)?,
+            ItemKind::Terminated => {
+                out.push(&stack.string(place)?).and_then(|()| out.push(&[0]))?
+            }
+            ItemKind::Padding => out.push(&[0][..field.size])?,
+            ItemKind::Unknown(option) => return Err(unknown_option(stack, option)),
         }
-        place += usize::from(field.kind != Kind::Padding);
+        place += usize::from(field.kind != ItemKind::Padding);
     }
     stack.push_string(out.bytes())
 }
@@ -51,22 +53,24 @@ fn unpack(stack: &mut Stack) -> Result {
         offset = offset.saturating_add(field.gap_after(offset));
         let rest = data.get(offset..).ok_or_else(|| too_short(stack))?;
         let size = match field.kind {
-            Kind::Counted => previous_size(stack)?,
-            Kind::Terminated => memchr::memchr(0, rest).ok_or("unfinished string in data")?,
+            ItemKind::Counted => previous_size(stack)?,
+            ItemKind::Terminated => memchr::memchr(0, rest).ok_or("unfinished string in data")?,
             _ => field.size,
         };
         let bytes = rest.get(..size).ok_or_else(|| too_short(stack))?;
-        offset += size + usize::from(field.kind == Kind::Terminated);
+        offset += size + usize::from(field.kind == ItemKind::Terminated);
         match field.kind {
-            Kind::Padding => {}
-            Kind::Unknown(option) => return Err(unknown_option(stack, option)),
+            ItemKind::Padding => {}
+            ItemKind::Unknown(option) => return Err(unknown_option(stack, option)),
             _ if stack.pushed() == MOST_RESULTS => {
                 return Err("stack overflow (too many results)".into());
             }
-            Kind::Signed | Kind::Unsigned | Kind::Float => {
+            ItemKind::Signed | ItemKind::Unsigned | ItemKind::Float => {
                 stack.push_number(unpack_number(&field, bytes))?
             }
-            Kind::Chars | Kind::Counted | Kind::Terminated => stack.push_string(bytes)?,
+            ItemKind::Chars | ItemKind::Counted | ItemKind::Terminated => {
+                stack.push_string(bytes)?
+            }
         }
     }
     stack.push_number((offset + 1) as i64 as f64)
@@ -78,9 +82,9 @@ fn size(stack: &mut Stack) -> Result {
     let (mut format, mut size) = (Format::new(&format), 0usize);
     while let Some(field) = format.next_field()? {
         match field.kind {
-            Kind::Counted => return Err(stack.bad(1, "option 'c0' has no fixed size")),
-            Kind::Terminated => return Err(stack.bad(1, "option 's' has no fixed size")),
-            Kind::Unknown(option) if !option.is_ascii_alphanumeric() => {
+            ItemKind::Counted => return Err(stack.bad(1, "option 'c0' has no fixed size")),
+            ItemKind::Terminated => return Err(stack.bad(1, "option 's' has no fixed size")),
+            ItemKind::Unknown(option) if !option.is_ascii_alphanumeric() => {
                 return Err(unknown_option(stack, option));
             }
             _ => size = size.saturating_add(field.gap_after(size) + field.size),
@@ -90,10 +94,10 @@ fn size(stack: &mut Stack) -> Result {
 }
 
 /// The field's bytes, followed by zeros. Only the low 64 bits of a wider integer are used.
-fn pack_number(field: &Field, number: f64) -> [u8; WIDEST_INTEGER] {
+fn pack_number(field: &FormatItem, number: f64) -> [u8; WIDEST_INTEGER] {
     let bits = match (field.kind, field.size) {
-        (Kind::Float, 4) => (number as f32).to_bits().into(),
-        (Kind::Float, _) => number.to_bits(),
+        (ItemKind::Float, 4) => (number as f32).to_bits().into(),
+        (ItemKind::Float, _) => number.to_bits(),
         _ if number >= u64::MAX as f64 => 0,
         _ if number >= 0.0 => number as u64,
         _ => truncate(number) as u64,
@@ -104,16 +108,16 @@ fn pack_number(field: &Field, number: f64) -> [u8; WIDEST_INTEGER] {
     bytes
 }
 
-fn unpack_number(field: &Field, packed: &[u8]) -> f64 {
+fn unpack_number(field: &FormatItem, packed: &[u8]) -> f64 {
     let mut bytes = [0; WIDEST_INTEGER];
     bytes[..field.size].copy_from_slice(packed);
     field.reorder(&mut bytes[..field.size]);
     let bits = u64::from_le_bytes(std::array::from_fn(|place| bytes[place]));
     let spare_bits = u64::BITS.saturating_sub(8 * field.size as u32);
     match (field.kind, field.size) {
-        (Kind::Float, 4) => f32::from_bits(bits as u32).into(),
-        (Kind::Float, _) => f64::from_bits(bits),
-        (Kind::Signed, 1..) => ((bits << spare_bits) as i64 >> spare_bits) as f64,
+        (ItemKind::Float, 4) => f32::from_bits(bits as u32).into(),
+        (ItemKind::Float, _) => f64::from_bits(bits),
+        (ItemKind::Signed, 1..) => ((bits << spare_bits) as i64 >> spare_bits) as f64,
         _ => bits as f64,
     }
 }

@@ -1,0 +1,294 @@
+//! A header, a key and a value in one allocation, behind one word.
+//!
+//! ```text
+//! handle:      | key length: 8 | value length: 8 | address: 48 |
+//! allocation:  | header | (key length, value length) | key | value |
+//! ```
+//!
+//! Addresses take 48 bits on every 64-bit system unless a program asks for more, which leaves room
+//! for short lengths in the handle. Only a record with a part of 255 bytes or more spends memory
+//! on them.
+
+use std::alloc::{self, Layout};
+use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
+use std::ptr::{self, NonNull};
+use std::slice;
+
+use super::prefetch::Lines;
+use super::table::Item;
+
+const ADDRESS_BITS: u32 = 48;
+/// The lengths in the handle of a record that keeps the real ones in its allocation.
+const LONG: usize = 0xffff;
+/// Allocators hand out multiples of this anyway, so a value can grow to the next one in place.
+const SIZE_STEP: usize = 16;
+pub const RECORD_ALIGNMENT: usize = 8;
+
+const _: () = assert!(usize::BITS == 64, "Ruddle needs a 64-bit target");
+const _: () = assert!(size_of::<Option<Record>>() == 8);
+
+/// See [`Record::alias`].
+pub type Alias = [u8; 7];
+
+/// A set's member, a hash's field with its value, or the body of a keyspace entry.
+pub struct Record<Header: Copy = ()> {
+    handle: NonNull<u8>,
+    header: PhantomData<Header>,
+}
+
+// SAFETY: a record owns its allocation and lends it out by the usual rules, like a `Box`.
+unsafe impl<Header: Copy + Send> Send for Record<Header> {}
+// SAFETY: as above; `&Record` allows only reading.
+unsafe impl<Header: Copy + Sync> Sync for Record<Header> {}
+
+/// Where a record's parts lie in its allocation.
+#[derive(Clone, Copy)]
+struct RecordLayout {
+    key_start: usize,
+    key_len: usize,
+    value_len: usize,
+}
+
+impl RecordLayout {
+    #[inline]
+    fn value_start(self) -> usize {
+        self.key_start + self.key_len
+    }
+
+    #[inline]
+    fn size(self) -> usize {
+        ((self.value_start() + self.value_len).saturating_sub(1) | (SIZE_STEP - 1)) + 1
+    }
+
+    #[inline]
+    fn layout(self) -> Layout {
+        Layout::from_size_align(self.size(), RECORD_ALIGNMENT)
+            .expect("the parts were slices in memory")
+    }
+}
+
+impl<Header: Copy> Record<Header> {
+    const HEADER_BYTES: usize = size_of::<Header>();
+
+    pub fn new(header: Header, key: &[u8], value: &[u8]) -> Self {
+        // SAFETY: the whole value is written before the record is returned.
+        unsafe {
+            let record = Self::with_unwritten_value(header, key, value.len());
+            ptr::copy_nonoverlapping(value.as_ptr(), record.value_ptr(), value.len());
+            record
+        }
+    }
+
+    /// # Safety
+    /// The value must be written through [`Self::value_ptr`] before it is read as bytes.
+    #[inline]
+    pub unsafe fn with_unwritten_value(header: Header, key: &[u8], value_len: usize) -> Self {
+        const { assert!(align_of::<Header>() <= RECORD_ALIGNMENT) };
+        let (shape, lengths) = Self::plan(key.len(), value_len);
+        let layout = shape.layout();
+        // SAFETY: the layout is not empty, is aligned for the header, and has room for every part
+        // at the offsets of `shape`.
+        unsafe {
+            let base = alloc::alloc(layout);
+            if base.is_null() {
+                alloc::handle_alloc_error(layout);
+            }
+            assert!(base.addr() >> ADDRESS_BITS == 0, "an address takes more than 48 bits");
+            base.cast::<Header>().write(header);
+            if lengths == LONG {
+                let both = base.add(Self::HEADER_BYTES).cast::<[usize; 2]>();
+                both.write_unaligned([key.len(), value_len]);
+            }
+            ptr::copy_nonoverlapping(key.as_ptr(), base.add(shape.key_start), key.len());
+            Self { handle: Self::handle(base, lengths), header: PhantomData }
+        }
+    }
+
+    #[inline]
+    pub fn header(&self) -> &Header {
+        // SAFETY: the allocation begins with an aligned, initialized header.
+        unsafe { &*self.base().cast() }
+    }
+
+    #[inline]
+    pub fn header_mut(&mut self) -> &mut Header {
+        // SAFETY: as in `header`, and `&mut self` makes the access exclusive.
+        unsafe { &mut *self.base().cast() }
+    }
+
+    #[inline]
+    pub fn key(&self) -> &[u8] {
+        let shape = self.shape();
+        // SAFETY: the key was written there when the record was made.
+        unsafe { slice::from_raw_parts(self.base().add(shape.key_start), shape.key_len) }
+    }
+
+    #[inline]
+    pub fn value(&self) -> &[u8] {
+        // SAFETY: the value is within the allocation, and its maker wrote it.
+        unsafe { slice::from_raw_parts(self.value_ptr(), self.value_len()) }
+    }
+
+    #[inline]
+    pub fn value_len(&self) -> usize {
+        self.shape().value_len
+    }
+
+    #[inline]
+    pub fn value_ptr(&self) -> *mut u8 {
+        self.base().wrapping_add(self.shape().value_start())
+    }
+
+    /// Changes the value's length if that needs no other allocation, and says whether it did.
+    ///
+    /// # Safety
+    /// As for [`Self::with_unwritten_value`].
+    #[inline]
+    pub unsafe fn resize_in_place(&mut self, value_len: usize) -> bool {
+        let old = self.shape();
+        if old.value_len == value_len {
+            return true;
+        }
+        let (new, lengths) = Self::plan(old.key_len, value_len);
+        if new.key_start != old.key_start || new.size() != old.size() {
+            return false;
+        }
+        if lengths == LONG {
+            let both = self.base().wrapping_add(Self::HEADER_BYTES).cast::<[usize; 2]>();
+            // SAFETY: the key starts where it did, so the record was long before as well.
+            unsafe { both.write_unaligned([old.key_len, value_len]) };
+        }
+        self.handle = Self::handle(self.base(), lengths);
+        true
+    }
+
+    /// Replaces the value if that needs no allocation, and says whether it did.
+    #[inline]
+    pub fn overwrite_value(&mut self, value: &[u8]) -> bool {
+        // SAFETY: the whole of the resized value is written, from bytes that `&mut` proves lie elsewhere.
+        unsafe {
+            let fits = self.resize_in_place(value.len());
+            if fits {
+                ptr::copy_nonoverlapping(value.as_ptr(), self.value_ptr(), value.len());
+            }
+            fits
+        }
+    }
+
+    /// The size of the allocation.
+    #[inline]
+    pub fn heap_bytes(&self) -> usize {
+        self.shape().size()
+    }
+
+    /// The handle of a record without a value, less the byte for that length. It owns nothing.
+    #[inline]
+    pub fn alias(&self) -> Alias {
+        debug_assert_eq!(self.value_len(), 0);
+        let [a, b, c, d, e, f, _, key_len] = self.handle.expose_provenance().get().to_le_bytes();
+        [a, b, c, d, e, f, key_len]
+    }
+
+    /// # Safety
+    /// The record that gave the alias must be alive, and unchanged while this copy is read.
+    #[inline]
+    pub unsafe fn from_alias([a, b, c, d, e, f, key_len]: Alias) -> ManuallyDrop<Self> {
+        let value_len = if key_len == 0xff { 0xff } else { 0 };
+        let word = usize::from_le_bytes([a, b, c, d, e, f, value_len, key_len]);
+        // SAFETY: it is the handle of a record again, and so not null.
+        let handle = unsafe { NonNull::new_unchecked(ptr::with_exposed_provenance_mut(word)) };
+        ManuallyDrop::new(Self { handle, header: PhantomData })
+    }
+
+    /// The shape of a new record, and the lengths for its handle.
+    #[inline]
+    fn plan(key_len: usize, value_len: usize) -> (RecordLayout, usize) {
+        let shape = |key_start| RecordLayout { key_start, key_len, value_len };
+        if key_len < 0xff && value_len < 0xff {
+            (shape(Self::HEADER_BYTES), key_len << 8 | value_len)
+        } else {
+            (shape(Self::HEADER_BYTES + size_of::<[usize; 2]>()), LONG)
+        }
+    }
+
+    #[inline]
+    fn shape(&self) -> RecordLayout {
+        let lengths = self.handle.addr().get() >> ADDRESS_BITS;
+        if lengths != LONG {
+            let (key_len, value_len) = (lengths >> 8, lengths & 0xff);
+            return RecordLayout { key_start: Self::HEADER_BYTES, key_len, value_len };
+        }
+        std::hint::cold_path();
+        // SAFETY: a long record has its lengths right after the header.
+        let [key_len, value_len] =
+            unsafe { self.base().add(Self::HEADER_BYTES).cast::<[usize; 2]>().read_unaligned() };
+        RecordLayout { key_start: Self::HEADER_BYTES + size_of::<[usize; 2]>(), key_len, value_len }
+    }
+
+    #[inline]
+    fn handle(base: *mut u8, lengths: usize) -> NonNull<u8> {
+        NonNull::new(base.map_addr(|address| address | lengths << ADDRESS_BITS))
+            .expect("an allocation is not at address zero")
+    }
+
+    #[inline]
+    fn base(&self) -> *mut u8 {
+        self.handle.as_ptr().map_addr(|handle| handle & ((1 << ADDRESS_BITS) - 1))
+    }
+}
+
+impl<Header: Copy> Item for Record<Header> {
+    #[inline]
+    fn key(&self) -> &[u8] {
+        self.key()
+    }
+
+    #[inline]
+    fn lines(&self) -> Lines {
+        // The second line, if the record reaches into one. A long record's handle says 510 bytes.
+        let lengths = self.handle.addr().get() >> ADDRESS_BITS;
+        let end = Self::HEADER_BYTES + (lengths >> 8) + (lengths & 0xff);
+        [self.base(), self.base().wrapping_add(end.saturating_sub(1).min(64))]
+    }
+}
+
+impl<Header: Copy> Clone for Record<Header> {
+    fn clone(&self) -> Self {
+        Self::new(*self.header(), self.key(), self.value())
+    }
+}
+
+impl<Header: Copy> Drop for Record<Header> {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: the record owns the allocation, and resizing in place keeps its layout.
+        unsafe { alloc::dealloc(self.base(), self.shape().layout()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Record;
+
+    #[test]
+    fn an_alias_reads_as_its_record() {
+        for key_len in [0, 1, 254, 255, 70_000] {
+            let record = Record::new(1.5f64, &vec![b'k'; key_len], &[]);
+            // SAFETY: the record outlives the copy.
+            let copy = unsafe { Record::<f64>::from_alias(record.alias()) };
+            assert_eq!((*copy.header(), copy.key(), copy.value()), (1.5, record.key(), &[][..]));
+        }
+    }
+
+    #[test]
+    fn parts_read_back_on_both_sides_of_the_long_form() {
+        for key_len in [0, 1, 254, 255, 256, 70_000] {
+            for value_len in [0, 1, 254, 255, 256, 70_000] {
+                let (key, value) = (vec![b'k'; key_len], vec![b'v'; value_len]);
+                let record = Record::new(1.5f64, &key, &value).clone();
+                assert_eq!((*record.header(), record.key(), record.value()), (1.5, &*key, &*value));
+            }
+        }
+    }
+}

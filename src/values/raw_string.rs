@@ -1,0 +1,138 @@
+//! A string that is large, or that has been edited in place and may grow again.
+//!
+//! A reply that waits for its socket [borrows](RawString::lend) a large string instead of copying
+//! it. If the string is changed or deleted meanwhile, the reply keeps the old bytes alive.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use bytes::Bytes;
+
+use crate::values::Value;
+
+pub enum RawString {
+    Own(Vec<u8>),
+    Lent(Lender),
+}
+
+const _: () = assert!(size_of::<RawString>() == size_of::<Vec<u8>>());
+
+/// The memory of the strings that only replies still hold.
+pub type Abandoned = Arc<AtomicUsize>;
+
+/// The keyspace's reference to a string that replies may hold too.
+pub struct Lender(Arc<Loan>);
+
+/// A reply's reference.
+struct Borrower(Arc<Loan>);
+
+struct Loan {
+    bytes: Vec<u8>,
+    abandoned: Abandoned,
+}
+
+impl RawString {
+    #[inline]
+    pub fn as_slice(&self) -> &[u8] {
+        self.as_vec()
+    }
+
+    /// It copies the bytes only if a reply still holds them.
+    #[inline]
+    pub fn edit(&mut self) -> &mut Vec<u8> {
+        if let Self::Lent(Lender(loan)) = self {
+            std::hint::cold_path();
+            *self = Self::Own(match Arc::get_mut(loan) {
+                Some(loan) => std::mem::take(&mut loan.bytes),
+                None => loan.bytes.clone(),
+            });
+        }
+        let Self::Own(bytes) = self else { unreachable!("it has just been taken back") };
+        bytes
+    }
+
+    pub fn lend(&mut self, abandoned: &Abandoned) -> Bytes {
+        let loan = match self {
+            Self::Lent(Lender(loan)) => loan.clone(),
+            Self::Own(bytes) => {
+                let (bytes, abandoned) = (std::mem::take(bytes), abandoned.clone());
+                let loan = Arc::new(Loan { bytes, abandoned });
+                *self = Self::Lent(Lender(loan.clone()));
+                loan
+            }
+        };
+        Bytes::from_owner(Borrower(loan))
+    }
+
+    #[inline]
+    fn as_vec(&self) -> &Vec<u8> {
+        match self {
+            Self::Own(bytes) => bytes,
+            Self::Lent(Lender(loan)) => &loan.bytes,
+        }
+    }
+}
+
+impl From<Vec<u8>> for RawString {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self::Own(bytes)
+    }
+}
+
+impl Clone for RawString {
+    fn clone(&self) -> Self {
+        Self::Own(self.as_slice().to_vec())
+    }
+}
+
+impl Value for RawString {
+    fn is_exhausted(&self) -> bool {
+        false
+    }
+
+    fn heap_bytes(&self) -> usize {
+        self.as_vec().capacity()
+    }
+
+    fn encoding(&self) -> &'static str {
+        "raw"
+    }
+}
+
+impl AsRef<[u8]> for Borrower {
+    fn as_ref(&self) -> &[u8] {
+        &self.0.bytes
+    }
+}
+
+// A loan outlasts its lender, so the two always come in this order.
+impl Drop for Lender {
+    fn drop(&mut self) {
+        self.0.abandoned.fetch_add(self.0.bytes.capacity(), Ordering::Relaxed);
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        self.abandoned.fetch_sub(self.bytes.capacity(), Ordering::Relaxed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reply_keeps_the_old_bytes_and_they_are_counted_until_it_is_sent() {
+        let (mut string, abandoned) = (RawString::from(b"old".to_vec()), Abandoned::default());
+        drop(string.lend(&abandoned));
+        string.edit()[0] = b'O';
+        let reply = string.lend(&abandoned);
+        assert_eq!(abandoned.load(Ordering::Relaxed), 0);
+        string.edit()[1] = b'L';
+        assert_eq!((&reply[..], string.as_slice()), (&b"Old"[..], &b"OLd"[..]));
+        assert_eq!(abandoned.load(Ordering::Relaxed), 3);
+        drop(reply);
+        assert_eq!(abandoned.load(Ordering::Relaxed), 0);
+    }
+}
