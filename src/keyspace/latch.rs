@@ -1,17 +1,24 @@
 //! A shard's mutex, made for being taken millions of times a second and almost never waited for.
 //!
-//! Taking it costs one atomic instruction and leaving it none, since nobody is woken: a waiter looks
-//! again by itself. It also names its [`Holder`], so the holder needs no guards to find its shards.
+//! Taking it costs one atomic read-modify-write, and leaving it only a store, because nobody is
+//! woken: a waiter spins and naps until it finds the latch free. A latch also records which
+//! [`Holder`] has it, so a command can reach any of its shards without keeping a guard for each.
+//!
+//! `.ci/loom/` compiles this file against stand-ins for its primitives, and explores its races.
 
-use std::cell::UnsafeCell;
 use std::marker::PhantomData;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+#[cfg(not(loom))]
+use std::{cell::UnsafeCell, sync::atomic::AtomicUsize, thread::sleep, time::Instant};
 
+#[cfg(not(loom))]
 use parking_lot::Mutex;
+#[cfg(loom)]
+use stand_ins::{AtomicUsize, Instant, Mutex, UnsafeCell, sleep};
 
 const NOBODY: usize = 0;
-/// Longer than nearly every command holds a shard.
+/// How long a waiter spins. Nearly every command holds a shard for less than this.
 const PROMPTLY: Duration = Duration::from_micros(20);
 const LONGEST_NAP: Duration = Duration::from_millis(1);
 
@@ -19,7 +26,8 @@ const LONGEST_NAP: Duration = Duration::from_millis(1);
 #[repr(C)]
 pub struct Latch<T> {
     holder: AtomicUsize,
-    /// Held by the one who is next. Others stand back meanwhile, or a busy thread could starve it.
+    /// Locked by the waiter whose turn is next. Others do not take the latch meanwhile, since a
+    /// busy thread could otherwise take it again and again while the waiter naps.
     next_in_line: Mutex<()>,
     value: UnsafeCell<T>,
 }
@@ -27,7 +35,10 @@ pub struct Latch<T> {
 // SAFETY: the value is reached only through its one holder, as with any mutex.
 unsafe impl<T: Send> Sync for Latch<T> {}
 
-/// Something that has a latch.
+/// Something that contains a latch.
+///
+/// `latch` should return the same one every time. If it does not, a latch may stay taken for ever,
+/// but no value is exposed: [`Holder`] checks the very latch that it then reads or releases.
 pub trait Latched {
     type Value;
 
@@ -37,9 +48,9 @@ pub trait Latched {
 /// Holds any number of latches, and leaves them when it is dropped.
 pub struct Holder<'k, L: Latched> {
     held: Vec<&'k L>,
-    /// Its address is a name that no other holder has.
+    /// The address of this allocation identifies the holder, since no other can have the same.
     name: Box<u8>,
-    /// It lends values as a guard would, and must not be kept across an `await`.
+    /// A holder lends values as a mutex guard does, and must not be kept across an `await`.
     _stays_on_its_thread: PhantomData<*const ()>,
 }
 
@@ -56,31 +67,35 @@ impl<'k, L: Latched> Holder<'k, L> {
 
     #[inline(always)]
     pub fn holds(&self, latched: &L) -> bool {
-        latched.latch().holder.load(Ordering::Relaxed) == self.name()
+        self.is_named_in(latched.latch())
     }
 
     #[inline(always)]
     pub fn get(&self, latched: &'k L) -> Option<&L::Value> {
-        // SAFETY: only this holder writes its name there, and it can leave only through `&mut self`.
-        self.holds(latched).then(|| unsafe { &*latched.latch().value.get() })
+        let latch = latched.latch();
+        // SAFETY: only this holder writes its name into a latch, and only this holder takes it out
+        // again, which needs `&mut self` and so ends the loan.
+        self.is_named_in(latch).then(|| unsafe { &*latch.value.get() })
     }
 
     #[inline(always)]
     pub fn get_mut(&mut self, latched: &'k L) -> Option<&mut L::Value> {
+        let latch = latched.latch();
         // SAFETY: as in `get`, and `&mut self` rules out any other loan.
-        self.holds(latched).then(|| unsafe { &mut *latched.latch().value.get() })
+        self.is_named_in(latch).then(|| unsafe { &mut *latch.value.get() })
     }
 
     /// Takes a latch if that needs no waiting, and says whether it is held now.
     #[inline(always)]
     pub fn try_take(&mut self, latched: &'k L) -> bool {
-        match latched.latch().holder.load(Ordering::Relaxed) {
-            NOBODY => !latched.latch().next_in_line.is_locked() && self.claim(latched),
+        let latch = latched.latch();
+        match latch.holder.load(Ordering::Relaxed) {
+            NOBODY => !latch.next_in_line.is_locked() && self.claim(latched),
             holder => holder == self.name(),
         }
     }
 
-    /// As [`Self::try_take`], but it outlasts another's usual command.
+    /// As [`Self::try_take`], but it spins for long enough to let an ordinary command finish.
     #[cold]
     pub fn take_promptly(&mut self, latched: &'k L) -> bool {
         spin_until(|| self.try_take(latched))
@@ -94,7 +109,7 @@ impl<'k, L: Latched> Holder<'k, L> {
             let _turn = latch.next_in_line.lock();
             let is_free = || latch.holder.load(Ordering::Relaxed) == NOBODY;
             while !spin_until(|| is_free() && self.claim(latched)) {
-                std::thread::sleep(LONGEST_NAP.min(started.elapsed() / 8));
+                sleep(LONGEST_NAP.min(started.elapsed() / 8));
             }
         }
         self.get_mut(latched).expect("it has just been taken")
@@ -103,8 +118,17 @@ impl<'k, L: Latched> Holder<'k, L> {
     #[inline]
     pub fn leave_all(&mut self) {
         while let Some(latched) = self.held.pop() {
-            latched.latch().holder.store(NOBODY, Ordering::Release);
+            let latch = latched.latch();
+            if self.is_named_in(latch) {
+                latch.holder.store(NOBODY, Ordering::Release);
+            }
         }
+    }
+
+    /// A relaxed load is enough, because the only store that can make this true is this thread's.
+    #[inline(always)]
+    fn is_named_in(&self, latch: &Latch<L::Value>) -> bool {
+        latch.holder.load(Ordering::Relaxed) == self.name()
     }
 
     #[inline(always)]
@@ -131,7 +155,7 @@ impl<L: Latched> Drop for Holder<'_, L> {
     }
 }
 
-/// Gives up after [`PROMPTLY`], and says whether it succeeded.
+/// Tries until [`PROMPTLY`] has passed, and says whether an attempt succeeded.
 fn spin_until(mut succeeds: impl FnMut() -> bool) -> bool {
     let started = Instant::now();
     while !succeeds() {
@@ -143,8 +167,10 @@ fn spin_until(mut succeeds: impl FnMut() -> bool) -> bool {
     true
 }
 
-#[cfg(test)]
+#[cfg(all(test, not(loom)))]
 mod tests {
+    use std::cell::Cell;
+
     use super::*;
 
     impl Latched for Latch<u32> {
@@ -168,6 +194,33 @@ mod tests {
         assert_eq!(second.get(&latch), Some(&7));
     }
 
+    /// Gives its first latch a number of times, and its second from then on.
+    struct Fickle<'a>([&'a Latch<u32>; 2], Cell<usize>);
+
+    impl Latched for Fickle<'_> {
+        type Value = u32;
+
+        fn latch(&self) -> &Latch<u32> {
+            self.0[usize::from(self.1.replace(self.1.get().saturating_sub(1)) == 0)]
+        }
+    }
+
+    #[test]
+    fn a_latch_that_is_swapped_for_another_is_neither_read_nor_released() {
+        let (own, foreign) = (Latch::default(), Latch::default());
+        let mut other = Holder::with_room(1);
+        *other.take(&foreign) = 7;
+        let fickle = Fickle([&own, &foreign], Cell::new(usize::MAX));
+        let mut holder = Holder::with_room(1);
+        assert!(holder.try_take(&fickle));
+        fickle.1.set(1);
+        assert_eq!(holder.get(&fickle), Some(&0));
+        fickle.1.set(1);
+        assert_eq!(holder.get_mut(&fickle), Some(&mut 0));
+        holder.leave_all();
+        assert!(other.holds(&foreign));
+    }
+
     #[test]
     fn a_waiter_goes_before_the_holder_that_comes_back() {
         let latch = Latch::<u32>::default();
@@ -187,15 +240,16 @@ mod tests {
 
     #[test]
     fn no_increment_is_lost_among_threads() {
+        const ROUNDS: u32 = if cfg!(miri) { 50 } else { 20_000 };
         let latch = Latch::<u32>::default();
         let count_up = || {
             let mut holder = Holder::with_room(1);
-            for _ in 0..20_000 {
+            for _ in 0..ROUNDS {
                 *holder.take(&latch) += 1;
                 holder.leave_all();
             }
         };
         std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(count_up)));
-        assert_eq!(latch.value.into_inner(), 80_000);
+        assert_eq!(latch.value.into_inner(), 4 * ROUNDS);
     }
 }
