@@ -5,9 +5,10 @@
 //! allocation:  | header | (key length, value length) | key | value |
 //! ```
 //!
-//! Addresses take 48 bits on every 64-bit system unless a program asks for more, which leaves room
-//! for short lengths in the handle. Only a record with a part of 255 bytes or more spends memory
-//! on them.
+//! On x86-64 and on Arm, addresses take at most 48 bits unless a program asks the system for more.
+//! That leaves room for short lengths in the handle, so only a record with a part of 255 bytes or
+//! more spends memory on them. Every allocation's address is checked, so an allocator that tags its
+//! pointers, as Arm's memory tagging does, causes a panic and no stray access.
 
 use std::alloc::{self, Layout};
 use std::marker::PhantomData;
@@ -81,7 +82,8 @@ impl<Header: Copy> Record<Header> {
     }
 
     /// # Safety
-    /// The value must be written through [`Self::value_ptr`] before it is read as bytes.
+    /// The value must be written through [`Self::value_ptr`] before it is read as bytes, which
+    /// cloning does too. Its length must be so far below `usize::MAX` that the size cannot wrap.
     #[inline]
     pub unsafe fn with_unwritten_value(header: Header, key: &[u8], value_len: usize) -> Self {
         const { assert!(align_of::<Header>() <= RECORD_ALIGNMENT) };
@@ -166,7 +168,8 @@ impl<Header: Copy> Record<Header> {
     /// Replaces the value if that needs no allocation, and says whether it did.
     #[inline]
     pub fn overwrite_value(&mut self, value: &[u8]) -> bool {
-        // SAFETY: the whole of the resized value is written, from bytes that `&mut` proves lie elsewhere.
+        // SAFETY: the whole of the resized value is written. The source cannot overlap it, since
+        // the record is borrowed exclusively.
         unsafe {
             let fits = self.resize_in_place(value.len());
             if fits {
@@ -182,7 +185,8 @@ impl<Header: Copy> Record<Header> {
         self.shape().size()
     }
 
-    /// The handle of a record without a value, less the byte for that length. It owns nothing.
+    /// A seven-byte reference to a record that has no value: its handle, without the byte for the
+    /// value's length. An alias owns nothing.
     #[inline]
     pub fn alias(&self) -> Alias {
         debug_assert_eq!(self.value_len(), 0);
@@ -191,7 +195,8 @@ impl<Header: Copy> Record<Header> {
     }
 
     /// # Safety
-    /// The record that gave the alias must be alive, and unchanged while this copy is read.
+    /// The alias must come from a record of this type, which stays alive and unchanged while the
+    /// copy is read. The copy must be neither changed nor dropped.
     #[inline]
     pub unsafe fn from_alias([a, b, c, d, e, f, key_len]: Alias) -> ManuallyDrop<Self> {
         let value_len = if key_len == 0xff { 0xff } else { 0 };
@@ -246,7 +251,8 @@ impl<Header: Copy> Item for Record<Header> {
 
     #[inline]
     fn lines(&self) -> Lines {
-        // The second line, if the record reaches into one. A long record's handle says 510 bytes.
+        // The record's first cache line, and its second if it reaches into one. The lengths in a
+        // long record's handle add up to 510, which also selects the second line.
         let lengths = self.handle.addr().get() >> ADDRESS_BITS;
         let end = Self::HEADER_BYTES + (lengths >> 8) + (lengths & 0xff);
         [self.base(), self.base().wrapping_add(end.saturating_sub(1).min(64))]
@@ -278,6 +284,16 @@ mod tests {
             // SAFETY: the record outlives the copy.
             let copy = unsafe { Record::<f64>::from_alias(record.alias()) };
             assert_eq!((*copy.header(), copy.key(), copy.value()), (1.5, record.key(), &[][..]));
+        }
+    }
+
+    #[test]
+    fn a_value_is_overwritten_only_within_the_same_allocation() {
+        for (old, new, fits) in [(3, 7, true), (3, 8, false), (290, 295, true), (255, 254, false)] {
+            let mut record = Record::new(1.5f64, b"k", &vec![b'o'; old]);
+            assert_eq!(record.overwrite_value(&vec![b'n'; new]), fits, "{old} to {new}");
+            let value = if fits { vec![b'n'; new] } else { vec![b'o'; old] };
+            assert_eq!((record.key(), record.value()), (&b"k"[..], &*value));
         }
     }
 

@@ -8,7 +8,7 @@ use crate::collections::Record;
 use crate::collections::record::Alias;
 use crate::collections::table::Item;
 
-/// A member as the key, and its score as the header.
+/// A record whose key is a member, and whose header is that member's score.
 pub type ScoredRecord = Record<f64>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -16,8 +16,8 @@ pub struct Handle(Alias);
 
 impl Handle {
     /// # Safety
-    /// Once the record is dropped, the handle and its copies may only be compared, and no member
-    /// read through them may be in use.
+    /// The record must not change while it is read through the handle or a copy of it. Once the
+    /// record is dropped they may only be compared, and no member read through them may be in use.
     #[inline]
     pub unsafe fn to(record: &ScoredRecord) -> Self {
         Self(record.alias())

@@ -3,7 +3,11 @@
 //! Each member is stored once, with its score, in a record that the table owns. The skiplist holds
 //! [handles](Handle) to the same records. This file keeps the rule that makes that safe: a record
 //! leaves the skiplist before it is changed or dropped.
+//!
+//! The rule holds even for a caller that breaks the order, with unsorted members or a NaN score.
+//! The skiplist may then fail to find a record, which causes a panic and leaks that record.
 
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 
 use super::handle::{Handle, ScoredRecord};
@@ -18,7 +22,7 @@ pub struct Indexed {
 }
 
 impl Indexed {
-    /// From members that are [in order](super::sort), with room for `count`.
+    /// Builds a set from members that are [in order](super::sort), with room for `count` of them.
     pub fn from_sorted<'a>(count: usize, members: impl IntoIterator<Item = Scored<'a>>) -> Self {
         let mut table = Table::with_room(count);
         let (mut handles, mut record_bytes) = (Vec::with_capacity(count), 0);
@@ -81,12 +85,16 @@ impl Indexed {
     /// Says whether the member was there.
     pub fn remove(&mut self, member: &[u8]) -> bool {
         let Some(record) = self.table.update(member, Option::take) else { return false };
+        // If `unlist` panics, the skiplist still points to the record, which must then stay.
+        let record = ManuallyDrop::new(record);
         unlist(&mut self.skiplist, &record);
-        self.record_bytes -= record.heap_bytes();
+        self.record_bytes -= ManuallyDrop::into_inner(record).heap_bytes();
         true
     }
 
     pub fn remove_ranks(&mut self, ranks: Range<usize>) {
+        // A panic halfway would leave the upper levels pointing to records that are gone.
+        assert!(ranks.is_empty() || ranks.end <= self.table.len(), "a rank is out of range");
         self.skiplist.remove(ranks, |handle| {
             let record = self.table.update(handle.member(), Option::take);
             self.record_bytes -= record.map_or(0, |record| record.heap_bytes());
@@ -101,6 +109,7 @@ fn handle(record: &ScoredRecord) -> Handle {
     unsafe { Handle::to(record) }
 }
 
+/// Takes a record out of the skiplist, or panics.
 #[inline]
 fn unlist(skiplist: &mut Skiplist, record: &ScoredRecord) {
     let rank = skiplist.rank_of(handle(record));
@@ -112,5 +121,50 @@ impl Clone for Indexed {
     fn clone(&self) -> Self {
         let len = self.table.len();
         Self::from_sorted(len, self.walk(0..len, Order::Ascending))
+    }
+}
+
+/// These are small enough for Miri, which reports any read of a record that has been dropped.
+#[cfg(test)]
+mod tests {
+    use std::panic::{self, AssertUnwindSafe};
+
+    use super::*;
+
+    const COUNT: usize = 120;
+
+    fn name(number: usize) -> [u8; 8] {
+        number.to_be_bytes()
+    }
+
+    fn with_scores(score: impl Fn(usize) -> f64) -> Indexed {
+        let names = Vec::from_iter((0..COUNT).map(name));
+        let members = names.iter().enumerate().map(|(number, name)| (&name[..], score(number)));
+        Indexed::from_sorted(COUNT, members)
+    }
+
+    fn members(set: &Indexed, count: usize) -> Vec<Vec<u8>> {
+        set.walk(0..count, Order::Ascending).map(|(member, _)| member.to_vec()).collect()
+    }
+
+    #[test]
+    fn handles_follow_their_records_through_every_kind_of_change() {
+        let mut set = with_scores(|number| number as f64);
+        (0..COUNT).step_by(2).for_each(|even| set.update(&name(even), |_| Some(-1.0)));
+        set.remove_ranks(0..COUNT / 2);
+        assert!(set.remove(&name(1)));
+        set.update(&name(COUNT), |_| Some(f64::INFINITY));
+        let copy = set.clone();
+        drop(set);
+        let expected = Vec::from_iter((3..COUNT).step_by(2).chain([COUNT]).map(name));
+        assert_eq!(members(&copy, COUNT / 2), expected);
+    }
+
+    #[test]
+    fn members_out_of_order_cause_a_panic_and_stay_readable() {
+        let mut set = with_scores(|number| -(number as f64));
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| set.remove(&name(0))));
+        assert!(outcome.is_err());
+        assert_eq!(members(&set, 1), [name(0)]);
     }
 }
