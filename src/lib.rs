@@ -32,17 +32,20 @@ mod acl;
 mod allocator;
 mod client;
 mod clock;
+mod cluster;
 mod collections;
 mod commands;
 mod config;
 mod descriptors;
+mod engine;
 mod glob;
 mod journal;
 mod keyspace;
 mod number;
-mod persist;
+mod persistence;
 mod process;
 mod pubsub;
+mod replication;
 mod resp;
 mod script;
 mod server;
@@ -50,6 +53,8 @@ mod stats;
 #[cfg(test)]
 mod testing;
 mod tls;
+mod transport;
+mod type_map;
 mod values;
 
 pub use server::Embedded as Server;
@@ -65,6 +70,7 @@ pub mod internals {
     pub use crate::process::main;
     pub use crate::resp::words;
     pub use crate::server::Server;
+    pub use crate::server::probe::check_health;
 
     // Aliases, because a re-export would hold every method to the lints of a public interface.
     pub type Config = crate::config::Config;
@@ -72,13 +78,13 @@ pub mod internals {
     pub type Limits = crate::resp::Limits;
     pub type Order = crate::values::sorted_set::Order;
     pub type PackLimits = crate::collections::PackLimits;
-    pub type Pipeline = crate::commands::Pipeline;
+    pub type Pipeline = crate::engine::Pipeline;
     pub type Record<H> = crate::collections::Record<H>;
     pub type Reply = crate::resp::Reply;
     pub type RequestBuffer = crate::resp::RequestBuffer;
-    pub type Session = crate::commands::Session;
+    pub type Session = crate::engine::Session;
     pub type SortedSet = crate::values::SortedSet;
-    pub type Stop = crate::commands::Stop;
+    pub type Stop = crate::engine::Stop;
     pub type Table<T> = crate::collections::Table<T>;
 }
 
@@ -87,6 +93,6 @@ pub mod internals {
 #[doc(hidden)]
 pub mod fuzzing {
     pub use crate::config::{Config, Directive, Reader as ConfigReader};
-    pub use crate::persist::{rdb, recreate};
+    pub use crate::persistence::{rdb, recreate};
     pub use crate::resp::{Limits, RequestBuffer};
 }

@@ -20,6 +20,7 @@ use openssl::ssl::{
     SslOptions, SslRef, SslSessionCacheMode, SslVerifyMode, SslVersion,
 };
 use openssl::x509::{X509, X509VerifyResult};
+use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio_openssl::SslStream;
@@ -42,6 +43,9 @@ pub struct Acceptor {
     context: SslContext,
     user_field: Option<CertificateField>,
 }
+
+/// The service that holds the acceptor for new connections. CONFIG SET replaces it.
+pub struct CurrentAcceptor(pub Mutex<Option<Acceptor>>);
 
 /// Reads the certificates and the key, if `tls-port` is set. It also checks those that the server
 /// would show as a client, so that a mistake in them is found now and not at a failover.

@@ -1,7 +1,7 @@
 //! The names that a rule can use: of commands, and of categories.
 
-/// In the order of ACL CAT.
-pub const CATEGORIES: &[&str] = &[
+/// In the order of ACL CAT. Those of the modules follow them.
+pub const CORE_CATEGORIES: &[&str] = &[
     "keyspace",
     "read",
     "write",
@@ -24,7 +24,6 @@ pub const CATEGORIES: &[&str] = &[
     "connection",
     "transaction",
     "scripting",
-    "bloom",
 ];
 
 // Real ACL files name commands and categories that Ruddle lacks. A rule may do so, to no effect,
@@ -65,10 +64,19 @@ impl Catalog {
         (!ids.is_empty() || is_absent(name)).then_some(ids)
     }
 
+    pub fn categories(&self) -> Vec<&'static str> {
+        let mut categories = CORE_CATEGORIES.to_vec();
+        for &category in self.0.iter().flat_map(|entry| &entry.categories) {
+            if !categories.contains(&category) {
+                categories.push(category);
+            }
+        }
+        categories
+    }
+
     pub fn in_category(&self, category: &str) -> Option<Vec<usize>> {
-        CATEGORIES
-            .contains(&category)
-            .then(|| self.ids(|entry| entry.categories.contains(&category)))
+        let ids = self.ids(|entry| entry.categories.contains(&category));
+        (!ids.is_empty() || CORE_CATEGORIES.contains(&category)).then_some(ids)
     }
 
     /// The ids that follow the sign of a rule, as in `get` or `@read`.

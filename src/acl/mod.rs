@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
-pub use catalog::{CATEGORIES, Catalog, CatalogEntry};
+pub use catalog::{CORE_CATEGORIES, Catalog, CatalogEntry};
 pub use log::{Incident, Log, Reason};
 pub use selector::{Attempt, Denial, KeyAccess, Proviso, Selector};
 pub use user::User;

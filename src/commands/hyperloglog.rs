@@ -1,6 +1,6 @@
 //! HyperLogLogs, which are strings.
 
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::keyspace::{KeyHandle, Transaction};
 use crate::values::hyperloglog::{self, Corrupt, HyperLogLog, RegisterRun, Registers};
 

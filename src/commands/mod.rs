@@ -1,30 +1,9 @@
-//! The commands. Each is one handler, and one [row](Command) beside it in its family's file.
-//!
-//! A request goes from the [`Pipeline`] through [`dispatch`] to its handler, which gets a [`Call`].
-
-mod access;
-mod admission;
-mod args;
-mod call;
-mod dispatch;
-mod instance;
-mod lifetime;
-mod observers;
-mod pipeline;
-mod popping;
-mod probe;
-mod range;
-mod replay;
-mod sampling;
-mod scan;
-mod session;
-mod sweep;
-mod table;
-mod tidying;
+//! The commands. Each is one handler, and one [definition](Command) beside it in its family's file.
 
 mod bitmap;
 mod bloom;
 mod cluster;
+mod common;
 mod connection;
 mod generic;
 mod geo;
@@ -44,54 +23,38 @@ mod string;
 mod test_clock;
 mod transactions;
 
-pub use admission::is_stopped_by_disk;
-pub use dispatch::serve_waiters;
-pub use instance::{Instance, Relisten};
-pub use persistence::{
-    ExpiredKeys, Loader, check_snapshot, schedule_forever, sync_forever, write_forever,
-};
-pub use pipeline::{Pipeline, Stop};
-pub use replay::Replayer;
-pub use replication::{LinkPhase, tend_forever};
-pub use session::Session;
-pub use test_clock::Change as ClockChange;
-pub use tidying::tidy_forever;
+pub use generic::IdleTargets;
+pub use server::{Listeners, Relisten};
+pub use shutdown::Shutdown;
 
-/// What every family needs.
-mod prelude {
-    pub use super::args::Args;
-    pub use super::call::Call;
-    pub use super::table::Command;
-    pub use super::table::flags::*;
-    pub use crate::keyspace::Event;
-    pub use crate::resp::{Error, Reply, Result};
-}
+use crate::engine::Command;
+use crate::engine::table::Group;
 
-use table::{Command, Group};
-
-fn families() -> Vec<(Group, Vec<Command>)> {
+/// Each family with its name in COMMAND DOCS, and its ACL category.
+pub fn families() -> Vec<(Group, Vec<Command>)> {
+    let group = |name, category| Group { name, category };
     vec![
-        (Group::String, string::commands()),
-        (Group::Bitmap, bitmap::commands()),
-        (Group::HyperLogLog, hyperloglog::commands()),
-        (Group::List, list::commands()),
-        (Group::Hash, hash::commands()),
-        (Group::Set, set::commands()),
-        (Group::SortedSet, sorted_set::commands()),
-        (Group::Bloom, bloom::commands()),
-        (Group::Stream, stream::commands()),
-        (Group::Geo, geo::commands()),
-        (Group::Scripting, scripting::commands()),
-        (Group::Generic, generic::commands()),
-        (Group::PubSub, pubsub::commands()),
-        (Group::Transactions, transactions::commands()),
-        (Group::Cluster, cluster::commands()),
-        (Group::Server, vec![test_clock::command()]),
-        (Group::Connection, connection::commands()),
-        (Group::Generic, replication::wait_commands()),
-        (Group::Server, server::commands()),
-        (Group::Server, persistence::commands()),
-        (Group::Server, replication::commands()),
-        (Group::Server, vec![shutdown::command()]),
+        (group("string", Some("string")), string::commands()),
+        (group("bitmap", Some("bitmap")), bitmap::commands()),
+        (group("hyperloglog", Some("hyperloglog")), hyperloglog::commands()),
+        (group("list", Some("list")), list::commands()),
+        (group("hash", Some("hash")), hash::commands()),
+        (group("set", Some("set")), set::commands()),
+        (group("sorted-set", Some("sortedset")), sorted_set::commands()),
+        (group("bf", Some("bloom")), bloom::commands()),
+        (group("stream", Some("stream")), stream::commands()),
+        (group("geo", Some("geo")), geo::commands()),
+        (group("scripting", Some("scripting")), scripting::commands()),
+        (group("generic", Some("keyspace")), generic::commands()),
+        (group("pubsub", None), pubsub::commands()),
+        (group("transactions", Some("transaction")), transactions::commands()),
+        (group("cluster", None), cluster::commands()),
+        (group("server", None), vec![test_clock::command()]),
+        (group("connection", Some("connection")), connection::commands()),
+        (group("generic", Some("keyspace")), replication::wait_commands()),
+        (group("server", None), server::commands()),
+        (group("server", None), persistence::commands()),
+        (group("server", None), replication::commands()),
+        (group("server", None), vec![shutdown::command()]),
     ]
 }

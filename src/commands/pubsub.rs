@@ -1,6 +1,7 @@
 //! Publishing and subscribing.
 
-use super::prelude::*;
+use crate::engine::prelude::*;
+use crate::engine::table::ChannelArguments;
 use crate::glob;
 use crate::pubsub::Message;
 use crate::pubsub::Scope::{self, Channel, Pattern, ShardChannel};
@@ -11,15 +12,18 @@ pub fn commands() -> Vec<Command> {
     let joins = leaves | DENYOOM;
     vec![
         Command::new("subscribe", -2, joins, |call| subscribe(call, Channel))
+            .channels(ChannelArguments::All)
             .since("2.0.0")
             .syntax("channel...")
             .summary("Receives what is published on these channels."),
         Command::new("psubscribe", -2, joins, |call| subscribe(call, Pattern))
+            .channels(ChannelArguments::AllAsPatterns)
             .since("2.0.0")
             .syntax("pattern:pattern...")
             .summary("Receives what is published on channels that match."),
         Command::new("ssubscribe", -2, joins, |call| subscribe(call, ShardChannel))
             .keys(1, -1, 1, NOT_KEY)
+            .channels(ChannelArguments::All)
             .since("7.0.0")
             .syntax("shardchannel...")
             .summary("Receives what is published on these shard channels."),
@@ -37,6 +41,7 @@ pub fn commands() -> Vec<Command> {
             .syntax("[shardchannel...]")
             .summary("Leaves these shard channels, or all."),
         Command::new("publish", 3, asks | FAST | MAY_REPLICATE, |call| publish(call, Channel))
+            .channels(ChannelArguments::First)
             .since("2.0.0")
             .syntax("channel message")
             .summary("Sends a message, and counts its receivers."),
@@ -44,6 +49,7 @@ pub fn commands() -> Vec<Command> {
             publish(call, ShardChannel)
         })
         .key(1, NOT_KEY)
+        .channels(ChannelArguments::First)
         .since("7.0.0")
         .syntax("shardchannel message")
         .summary("Sends a message on a shard channel."),

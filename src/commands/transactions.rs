@@ -1,11 +1,11 @@
 //! MULTI, EXEC and WATCH. The dispatcher queues the commands, and locks for all of them at EXEC.
 
-use super::call::Origin;
-use super::prelude::*;
-use super::session::MultiQueue;
-use super::{access, dispatch};
 use crate::acl::Reason;
+use crate::engine::prelude::*;
+use crate::engine::session::MultiQueue;
+use crate::engine::{Origin, access, refuse};
 use crate::keyspace::Gate;
+use crate::replication::drop_replicas;
 
 pub fn commands() -> Vec<Command> {
     let control = NOSCRIPT | LOADING | STALE | FAST | ALLOW_BUSY;
@@ -63,14 +63,12 @@ fn exec(call: &mut Call) -> Result {
         let (request, origin) = (request.borrow(), Origin::Transaction);
         match access::enforce(instance, session, command, request, origin) {
             Ok(()) => Call::new(instance, txn, session, reply, command, request, origin).run(),
-            Err(refusal) => {
-                dispatch::refuse(instance, Some(command), &revoked(refusal.reason), reply)
-            }
+            Err(refusal) => refuse(instance, Some(command), &revoked(refusal.reason), reply),
         }
     }
     // Writes beside a REPLICAOF are in nobody's history, so only a full copy can follow.
     if !was_replica && is_replica() && multi.flags.intersects(WRITE | RUNS_SCRIPT) {
-        instance.drop_replicas();
+        drop_replicas(instance);
         instance.keyspace.journal.replication_log(|log| log.forget());
     }
     Ok(())

@@ -177,6 +177,11 @@ impl Config {
         (!name.as_os_str().is_empty()).then(|| self.dir.join(name))
     }
 
+    /// Where a save puts the snapshot. With an empty `dbfilename` that fails.
+    pub fn dump_path(&self) -> PathBuf {
+        self.dir.join(&self.persistence.file_name)
+    }
+
     pub fn check_files(&self) -> Result<(), &'static str> {
         let aof = &self.persistence.aof;
         if aof.is_on && !self.persistence.uses_files {
@@ -193,6 +198,11 @@ impl Config {
     /// A directive's value, in its canonical spelling.
     pub fn get(&self, directive: &Directive) -> &[u8] {
         &self.texts[directive.index]
+    }
+
+    /// The same, by the name of a directive that exists.
+    pub fn text_of(&self, name: &str) -> &[u8] {
+        self.get(Directive::named(name.as_bytes()).expect("it is in the table"))
     }
 
     /// Changes a directive's value, or says what is wrong with the new one.

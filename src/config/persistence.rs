@@ -25,6 +25,13 @@ pub struct PersistenceSettings {
     pub shutdown_patience: Duration,
 }
 
+impl PersistenceSettings {
+    /// Whether the server saves without being asked: at its save points, and when it stops.
+    pub fn saves_by_itself(&self) -> bool {
+        self.uses_files && !self.save_points.is_empty()
+    }
+}
+
 /// Save once both have been reached since the last save.
 #[derive(Clone, Copy)]
 pub struct SavePoint {

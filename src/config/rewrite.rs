@@ -83,6 +83,6 @@ pub(super) fn line_for(directive: &Directive, text: &[u8]) -> Vec<u8> {
     let separates_words = |byte: &u8| *byte == b' ' && matches!(directive.syntax, Syntax::Words(_));
     let needs_quotes =
         text.is_empty() || !text.iter().all(|byte| is_plain(byte) || separates_words(byte));
-    let value = if needs_quotes { words::quote_if_needed(text).into() } else { text.to_vec() };
+    let value = if needs_quotes { words::quote_if_needed(text) } else { text.to_vec() };
     [directive.name().as_bytes(), b" ", &value, b"\n"].concat()
 }

@@ -127,7 +127,7 @@ impl<'k> Context<'k> {
     #[inline]
     pub fn append_effects(&mut self) {
         if !self.effects.is_empty() {
-            let second = self.config.persistence.aof.has_timestamps.then(|| self.now / 1000);
+            let second = self.config.persistence.aof.has_timestamps.then_some(self.now / 1000);
             self.appended = Some(self.keyspace.journal.append(&mut self.effects, second));
         }
     }

@@ -1,11 +1,14 @@
 //! The states in which the server refuses or holds back some commands.
 //!
-//! They share one word, so that a server in none of them pays one branch. Those that must stop
+//! Persistence and replication publish them here as plain data, so that admitting a request needs to
+//! know of neither. They share one word, so that a server in none of them pays one branch. Those that must stop
 //! writes at an exact moment are raised under all locks, and a command reads them after locking.
 
+use std::collections::BTreeMap;
 use std::pin::pin;
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::Keyspace;
@@ -24,6 +27,8 @@ bitflags::bitflags! {
         const BACKLOGGED = 1 << 5;
         /// A replica that could apply only part of a transaction, and must not show that.
         const TORN = 1 << 6;
+        /// A replica that cannot follow its primary, for a cause that lies with itself.
+        const UNREPLICATED = 1 << 7;
     }
 }
 
@@ -31,6 +36,10 @@ bitflags::bitflags! {
 pub struct Gates {
     raised: AtomicU8,
     lowered: Notify,
+    /// Why a gate is raised, by its bits, for those whose errors tell the client.
+    reasons: Mutex<BTreeMap<u8, String>>,
+    /// How many replicas count for `min-replicas-to-write`.
+    pub good_replicas: AtomicUsize,
 }
 
 impl Gates {
@@ -50,6 +59,20 @@ impl Gates {
         } else if self.raised.fetch_and(!gates.bits(), Ordering::AcqRel) & gates.bits() != 0 {
             self.lowered.notify_waiters();
         }
+    }
+
+    /// Raises one gate if there is a reason to, and lowers it if there is none.
+    pub fn set_for(&self, gate: Gate, reason: Option<&str>) {
+        if reason.is_some() || self.has_any(gate) {
+            let mut reasons = self.reasons.lock();
+            reasons.remove(&gate.bits());
+            reasons.extend(reason.map(|reason| (gate.bits(), reason.into())));
+            self.set(gate, reason.is_some());
+        }
+    }
+
+    pub fn reason(&self, gate: Gate) -> Option<String> {
+        self.reasons.lock().get(&gate.bits()).cloned()
     }
 
     pub async fn until_lowered(&self, gates: Gate) {

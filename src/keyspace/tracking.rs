@@ -24,6 +24,19 @@ pub struct Tracker {
     pub prefixes: Vec<Box<[u8]>>,
 }
 
+impl Tracker {
+    /// As CLIENT GETREDIR answers: -1 without tracking, and 0 without a redirection.
+    pub fn redirection_id(tracker: Option<&Self>) -> i64 {
+        let Some(tracker) = tracker else { return -1 };
+        tracker.redirection.as_ref().map_or(0, |receiver| receiver.id as i64)
+    }
+
+    /// Whether the client that it redirects to has gone.
+    pub fn is_broken(&self) -> bool {
+        self.redirection.as_ref().is_some_and(|receiver| receiver.is_killed())
+    }
+}
+
 #[derive(Default)]
 pub struct Tracking {
     trackers: RwLock<BTreeMap<ClientId, Tracker>>,

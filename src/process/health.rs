@@ -16,8 +16,9 @@ use socket2::{Domain, SockAddr, Socket, Type};
 use tokio::io::AsyncWriteExt;
 use tokio::net::{UnixListener, UnixStream};
 
-use crate::commands::Instance;
 use crate::config::{Config, Environment, Reader};
+use crate::engine::Instance;
+use crate::server::probe::check_health;
 
 const HEALTHY: &str = "ok";
 /// Longer than a server takes to find that it is stalled.
@@ -78,7 +79,7 @@ async fn answer_forever(listener: UnixListener, instance: Arc<Instance>) {
 async fn answer(mut stream: UnixStream, instance: &Instance) -> io::Result<()> {
     stream.write_all(format!("{}\n", places(&instance.config()).join("\t")).as_bytes()).await?;
     let state =
-        instance.check_health().await.map_or_else(|why| why.to_string(), |()| HEALTHY.into());
+        check_health(instance).await.map_or_else(|why| why.to_string(), |()| HEALTHY.into());
     stream.write_all(format!("{state}\n").as_bytes()).await
 }
 

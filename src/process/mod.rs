@@ -20,6 +20,7 @@ use tokio::task::JoinHandle;
 
 use crate::config::{Config, Directive, Environment, Reader};
 use crate::server::Server;
+use crate::server::shutdown::shut_down;
 use crate::{REDIS_VERSION, descriptors};
 use supervisor::Stage;
 
@@ -143,7 +144,7 @@ async fn serve_until_stopped(server: &Server, config: &Config) -> io::Result<()>
             }
         };
         if stopping.as_ref().is_none_or(JoinHandle::is_finished) {
-            stopping = Some(tokio::spawn(instance.clone().shut_down(options)));
+            stopping = Some(tokio::spawn(shut_down(instance.clone(), options)));
         }
     }
 }

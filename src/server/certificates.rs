@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::commands::Instance;
+use crate::engine::Instance;
 use crate::tls;
 
 pub async fn reload_forever(instance: Arc<Instance>) {
@@ -25,7 +25,7 @@ async fn reload(instance: &Instance) {
             // CONFIG SET holds the token too. If it ran meanwhile, these settings are out of date.
             let _token = instance.keyspace.token().await;
             if Arc::ptr_eq(&config, &instance.config()) {
-                *instance.tls.lock() = acceptor;
+                *instance.service::<crate::tls::CurrentAcceptor>().0.lock() = acceptor;
             }
         }
         Err(problem) => tracing::warn!("{problem}. The certificates in use stay."),

@@ -7,8 +7,8 @@ use std::{fmt, io, panic, thread};
 
 use super::STOPPING_PATIENCE;
 use super::ports::Ports;
-use crate::commands::{ClockChange, Instance};
 use crate::config::{Config, Directive, Reader};
+use crate::engine::{ClockChange, Instance, change_clock};
 
 /// One worker, since a test suite runs many servers at once.
 const DEFAULTS: &[u8] = b"worker-threads 1\nsave \"\"";
@@ -129,7 +129,7 @@ impl Server {
     fn change_clock(&self, change: ClockChange) {
         let running = self.running.as_ref().expect("it has not been dropped");
         let (instance, (sender, outcome)) = (running.instance.clone(), mpsc::channel());
-        running.runtime.spawn(async move { sender.send(instance.change_clock(change).await) });
+        running.runtime.spawn(async move { sender.send(change_clock(&instance, change).await) });
         if let Err(error) = outcome.recv().expect("the server is running") {
             panic!("{}", error.text().escape_ascii());
         }

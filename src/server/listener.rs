@@ -7,21 +7,23 @@ use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use socket2::{Domain, SockAddr, SockRef, Socket, TcpKeepalive, Type};
+use socket2::{Domain, SockAddr, SockRef, Socket, Type};
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, UnixListener};
 use tokio::task::AbortHandle;
 
-use super::connection::{Connection, Transport};
+use super::connection::Connection;
 use crate::client::Endpoint;
-use crate::commands::Instance;
 use crate::config::Config;
 use crate::descriptors::EXTRA_SOCKETS;
+use crate::engine::Instance;
+use crate::engine::access::certified_account;
 use crate::stats::Stat;
 use crate::tls;
+use crate::transport::{Transport, tune_tcp};
 
 const PROTECTED_MODE: &str = "-DENIED Redis is running in protected mode because protected mode \
                               is enabled and no password is set for the default user. In this \
@@ -191,7 +193,12 @@ impl Listener {
             tune_tcp(&socket, &instance.config())?;
         }
         if self.is_tls {
-            let acceptor = instance.tls.lock().clone().ok_or(ErrorKind::Unsupported)?;
+            let acceptor = instance
+                .service::<crate::tls::CurrentAcceptor>()
+                .0
+                .lock()
+                .clone()
+                .ok_or(ErrorKind::Unsupported)?;
             tokio::spawn(async move {
                 serve_over_tls(stream, acceptor, endpoint, instance).await;
                 drop(place);
@@ -229,12 +236,17 @@ impl Drop for Listener {
     }
 }
 
+/// The service that counts the sockets of clients, with those that are still in a handshake or being
+/// refused or closed.
+#[derive(Default)]
+pub struct OpenSockets(AtomicUsize);
+
 /// Counts an accepted socket for as long as it is open.
 struct Place(Arc<Instance>);
 
 impl Place {
     fn take(instance: &Arc<Instance>) -> Option<Self> {
-        let others = instance.accepted_sockets.fetch_add(1, Ordering::Relaxed);
+        let others = instance.service::<OpenSockets>().0.fetch_add(1, Ordering::Relaxed);
         let place = Self(instance.clone());
         (others < instance.config().max_clients + EXTRA_SOCKETS).then_some(place)
     }
@@ -242,7 +254,7 @@ impl Place {
 
 impl Drop for Place {
     fn drop(&mut self) {
-        self.0.accepted_sockets.fetch_sub(1, Ordering::Relaxed);
+        self.0.service::<OpenSockets>().0.fetch_sub(1, Ordering::Relaxed);
     }
 }
 
@@ -287,22 +299,11 @@ async fn serve(
     match admitted {
         Ok(client) => {
             tracing::debug!("Accepted {}", client.endpoint.address);
-            let certified = instance.certified_account(&client, certified_names);
+            let certified = certified_account(&instance, &client, certified_names);
             Connection::new(stream, client, certified, instance).serve().await;
         }
         Err(reason) => drop((stream.write_all(reason.as_bytes()).await, stream.shutdown().await)),
     }
-}
-
-pub(super) fn tune_tcp(socket: &Socket, config: &Config) -> io::Result<()> {
-    socket.set_tcp_nodelay(true)?;
-    let Some(silence) = config.tcp_keepalive else { return Ok(()) };
-    // Linux refuses a longer time.
-    let silence = silence.min(Duration::from_secs(i16::MAX as u64));
-    let interval = (silence / 3).max(Duration::from_secs(1));
-    socket.set_tcp_keepalive(
-        &TcpKeepalive::new().with_time(silence).with_interval(interval).with_retries(3),
-    )
 }
 
 fn resolve(host: &str, port: u16) -> io::Result<SocketAddr> {
@@ -342,7 +343,9 @@ mod tests {
     async fn answer_to_a_stranger(settings: &str) -> String {
         let mut reader = Reader::default();
         reader.read_text("the test", settings.as_bytes()).unwrap();
-        let instance = Instance::new(watch::Sender::new(Arc::new(reader.finish()))).unwrap();
+        let instance =
+            crate::server::assembly::instance(watch::Sender::new(Arc::new(reader.finish())))
+                .unwrap();
         let (mut near, far) = tokio::io::duplex(4096);
         near.write_all(b"PING\r\nQUIT\r\n").await.unwrap();
         serve(Box::new(far), Endpoint { is_local: false, ..Endpoint::default() }, &[], instance)

@@ -3,14 +3,17 @@
 //! A command runs on the worker thread that read it. Expiry, eviction, the append-only file and the
 //! link to a primary are tasks like any connection. Other threads only load, save, sync and free.
 
+mod assembly;
 mod certificates;
 mod connection;
 mod each_worker;
 mod embedded;
-mod link;
 mod listener;
 mod metrics;
 mod ports;
+pub mod probe;
+pub mod shutdown;
+mod tidying;
 
 use std::io;
 use std::net::SocketAddr;
@@ -21,10 +24,14 @@ use parking_lot::Mutex;
 use tokio::runtime::{self, Runtime};
 use tokio::sync::{oneshot, watch};
 
-use crate::commands::{self, Instance};
+use crate::commands::Listeners;
 use crate::config::{Config, Directive};
+use crate::engine::{Instance, serve_waiters};
 use crate::keyspace::{self, Gate};
 use crate::stats::SAMPLES_PER_SECOND;
+use crate::{persistence, replication};
+#[cfg(test)]
+pub use assembly::command_table;
 use each_worker::on_each_worker;
 pub use embedded::Server as Embedded;
 use listener::Listener;
@@ -114,7 +121,7 @@ impl Server {
         }
         settings.borrow().check_cluster().map_err(io::Error::other)?;
         let metrics = metrics::MetricsPort::bind(&settings.borrow())?;
-        let instance = Instance::new(settings).map_err(io::Error::other)?;
+        let instance = assembly::instance(settings).map_err(io::Error::other)?;
         let runtime = runtime::Builder::new_multi_thread()
             .worker_threads(instance.workers)
             .thread_name("worker")
@@ -122,13 +129,13 @@ impl Server {
             .enable_all()
             .build()?;
         let ports = Arc::new(Ports::new(&instance));
-        instance.listeners.get_or_init(|| ports.clone());
+        instance.service::<Listeners>().0.get_or_init(|| ports.clone());
         instance
             .config()
             .replication
             .primary
             .iter()
-            .for_each(|primary| instance.follow(primary.clone()));
+            .for_each(|primary| replication::role::follow(&instance, primary.clone()));
         let loading = begin_loading(&instance, &runtime)?;
         let entered = runtime.enter();
         ports.open(tcp);
@@ -137,12 +144,12 @@ impl Server {
         tokio::spawn(expire_forever(instance.clone()));
         tokio::spawn(evict_forever(instance.clone()));
         tokio::spawn(sample_forever(instance.clone()));
-        tokio::spawn(commands::schedule_forever(instance.clone()));
-        tokio::spawn(commands::write_forever(instance.clone()));
-        tokio::spawn(commands::sync_forever(instance.clone()));
-        tokio::spawn(commands::tend_forever(instance.clone()));
-        tokio::spawn(commands::tidy_forever(instance.clone()));
-        tokio::spawn(link::follow_forever(instance.clone()));
+        tokio::spawn(persistence::schedule_forever(instance.clone()));
+        tokio::spawn(persistence::write_forever(instance.clone()));
+        tokio::spawn(persistence::sync_forever(instance.clone()));
+        tokio::spawn(replication::primary::tend_forever(instance.clone()));
+        tokio::spawn(tidying::tidy_forever(instance.clone()));
+        tokio::spawn(replication::follow_forever(instance.clone()));
         tokio::spawn(certificates::reload_forever(instance.clone()));
         drop(entered);
         Ok(Self { runtime, instance, ports, loading: Mutex::new(loading) })
@@ -154,13 +161,13 @@ fn begin_loading(
     runtime: &Runtime,
 ) -> io::Result<Option<oneshot::Receiver<io::Result<()>>>> {
     if !instance.config().persistence.uses_files {
-        instance.note_saved(0);
+        persistence::note_saved(instance, 0);
         return Ok(None);
     }
     instance.keyspace.gates.set(Gate::LOADING, true);
     let (shared, (sender, receiver)) = (instance.clone(), oneshot::channel());
     let thread = std::thread::Builder::new().name("loader".into()).stack_size(STACK_BYTES);
-    thread.spawn(move || sender.send(shared.load_files()))?;
+    thread.spawn(move || sender.send(persistence::load_files(&shared)))?;
     let loaded = instance.keyspace.gates.until_lowered(Gate::LOADING);
     let _ = runtime.block_on(async { tokio::time::timeout(QUICK_LOAD, loaded).await });
     Ok(Some(receiver))
@@ -168,10 +175,7 @@ fn begin_loading(
 
 async fn expire_forever(instance: Arc<Instance>) {
     let settings = instance.settings.subscribe();
-    instance
-        .keyspace
-        .expire_forever(settings, |txn| crate::commands::serve_waiters(&instance, txn))
-        .await;
+    instance.keyspace.expire_forever(settings, |txn| serve_waiters(&instance, txn)).await;
 }
 
 async fn evict_forever(instance: Arc<Instance>) {
@@ -181,7 +185,7 @@ async fn evict_forever(instance: Arc<Instance>) {
 async fn sample_forever(instance: Arc<Instance>) {
     let mut most_used = 0;
     loop {
-        instance.take_sample();
+        instance.samples.lock().take(&instance.keyspace);
         let used = instance.keyspace.used_memory();
         most_used = used.max(most_used);
         if most_used - used > WORTH_GIVING_BACK_BYTES && keyspace::pending_frees() == 0 {

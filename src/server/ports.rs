@@ -8,8 +8,9 @@ use parking_lot::Mutex;
 use tokio::task::AbortHandle;
 
 use super::listener::Listener;
-use crate::commands::{Instance, Relisten};
+use crate::commands::Relisten;
 use crate::config::Config;
+use crate::engine::Instance;
 
 pub struct Ports {
     instance: Weak<Instance>,

@@ -1,6 +1,7 @@
 //! Counters for INFO. Each thread counts on its own, and a reader adds the threads up.
 
 mod histogram;
+mod report;
 mod stopwatch;
 mod timings;
 
@@ -12,6 +13,7 @@ use parking_lot::Mutex;
 use thread_local::ThreadLocal;
 
 pub use histogram::Histogram;
+pub use report::Report;
 pub use stopwatch::Stopwatch;
 pub use timings::{CommandTimes, LatestSlow, LatestSpike, SlowCalls, Timings};
 

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{BAD_OFFSET, SETBIT, checked_offset};
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::number::parse_integer;
 use crate::values::bitmap::{self, IntegerType, Overflow};
 

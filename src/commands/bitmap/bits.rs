@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::{SETBIT, checked_offset};
-use crate::commands::prelude::*;
-use crate::commands::range;
+use crate::commands::common::range;
+use crate::engine::prelude::*;
 use crate::keyspace::Entry;
 use crate::number::parse_integer;
 use crate::values::RawString;

@@ -3,7 +3,7 @@
 mod bitfield;
 mod bits;
 
-use super::prelude::*;
+use crate::engine::prelude::*;
 
 const SETBIT: Event = Event::string("setbit");
 const BAD_OFFSET: Error = Error::new("ERR bit offset is not an integer or out of range");

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use smallvec::SmallVec;
 
 use super::{NO_MEMORY, NOT_FOUND};
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::keyspace::KeyHandle;
 use crate::number::{DoubleText, parse_double, parse_integer};
 use crate::values::Bloom;

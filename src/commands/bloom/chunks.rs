@@ -4,7 +4,7 @@
 //! of its end.
 
 use super::{NO_MEMORY, NOT_FOUND};
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::values::Bloom;
 use crate::values::bloom::BadChunk;
 

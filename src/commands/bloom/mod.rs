@@ -4,7 +4,7 @@ mod add;
 mod chunks;
 mod query;
 
-use super::prelude::*;
+use crate::engine::prelude::*;
 
 const NOT_FOUND: Error = Error::new("ERR not found");
 const NO_MEMORY: Error = Error::new("ERR Insufficient memory to create filter");

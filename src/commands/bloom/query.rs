@@ -1,7 +1,7 @@
 //! Commands that ask about a filter.
 
 use super::NOT_FOUND;
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::keyspace::Entry;
 use crate::number::with_digits;
 use crate::values::Bloom;

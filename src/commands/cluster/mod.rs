@@ -1,14 +1,11 @@
 //! `cluster-enabled single`: a cluster of one node, which refuses what a real cluster would.
 
-mod slots;
 mod topology;
 
-pub use slots::{CROSS_SLOT, ScriptSlots, check_request};
-
-use super::prelude::*;
-use super::sweep::Sweep;
+use crate::cluster::{SLOTS, slot_of, slot_of_pattern};
 use crate::config::Config;
-use slots::{SLOTS, slot_of, slot_of_pattern};
+use crate::engine::Sweep;
+use crate::engine::prelude::*;
 
 /// The subcommands that would change the nodes or their slots: name, arity, version, arguments.
 const RESHAPING: [(&str, isize, &str, &str); 11] = [
@@ -98,7 +95,7 @@ pub fn commands() -> Vec<Command> {
             .summary(FIXED_SHAPE)
     }));
     subcommands.push(Command {
-        handler: in_cluster!(super::table::help),
+        handler: in_cluster!(crate::engine::help),
         ..Command::help("cluster|help", "5.0.0")
     });
 

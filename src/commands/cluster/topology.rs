@@ -2,9 +2,9 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 
-use super::slots::SLOTS;
-use crate::commands::prelude::*;
+use crate::cluster::SLOTS;
 use crate::config::EndpointType;
+use crate::engine::prelude::*;
 
 /// How far Redis's bus port is from the clients' port.
 const BUS_PORT_OFFSET: u32 = 10_000;

@@ -3,8 +3,8 @@
 use super::client_list::{info, kill, list, pause, unblock, unpause};
 use super::tracking::{caching, getredir, tracking, trackinginfo};
 use crate::client::Labels;
-use crate::commands::prelude::*;
-use crate::commands::session::ReplyMode;
+use crate::engine::prelude::*;
+use crate::engine::session::ReplyMode;
 
 pub fn command() -> Command {
     let own = NOSCRIPT | LOADING | STALE;

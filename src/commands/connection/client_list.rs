@@ -1,14 +1,12 @@
 //! The subcommands of CLIENT that look at other connections, or act on them.
 
-use std::fmt::{Display, Write};
 use std::sync::Arc;
 
-use super::tracking;
 use crate::client::{Client, ClientId};
 use crate::clock::UnixMillis;
-use crate::commands::Instance;
-use crate::commands::lifetime::millis_from_now;
-use crate::commands::prelude::*;
+use crate::commands::common::lifetime::millis_from_now;
+use crate::engine::prelude::*;
+use crate::engine::{Instance, describe_client};
 use crate::keyspace::Pauser;
 
 pub fn info(call: &mut Call) -> Result {
@@ -190,84 +188,8 @@ impl<'a> Filter<'a> {
 
 fn reply_with_descriptions(call: &mut Call, clients: &[Arc<Client>]) -> Result {
     call.session.publish_activity();
-    let lines: String = clients.iter().map(|client| describe(call.instance, client)).collect();
+    let lines: String =
+        clients.iter().map(|client| describe_client(call.instance, client)).collect();
     call.reply.verbatim(lines);
     Ok(())
-}
-
-/// A line of CLIENT LIST. Replies wait in one buffer, never in a list, and requests are not copied
-/// out of theirs, so `oll` and `argv-mem` are always 0.
-pub fn describe(instance: &Instance, client: &Client) -> String {
-    let keyspace = &instance.keyspace;
-    let (now, is_blocked, tracker) = (
-        keyspace.clock.now(),
-        keyspace.waiter_of(client.id).is_some(),
-        keyspace.tracking.get(client.id),
-    );
-    let (activity, labels, endpoint) =
-        (*client.activity.lock(), client.labels.lock(), &client.endpoint);
-    let (traffic, [channels, patterns, shard_channels]) =
-        (activity.traffic, activity.subscriptions);
-    let flags = [
-        ('O', activity.is_monitor),
-        ('S', activity.is_replica),
-        ('M', activity.is_primary),
-        ('P', activity.is_subscribed()),
-        ('x', activity.queued_commands.is_some()),
-        ('b', is_blocked || activity.is_paused),
-        ('t', tracker.is_some()),
-        ('R', tracker.as_ref().is_some_and(tracking::is_broken)),
-        ('B', tracker.as_ref().is_some_and(|tracker| !tracker.prefixes.is_empty())),
-        ('d', client.is_watch_broken.load(std::sync::atomic::Ordering::Relaxed)),
-        ('U', endpoint.is_unix),
-        ('e', activity.no_evict),
-        ('T', activity.no_touch),
-    ];
-    let flags: String =
-        flags.into_iter().filter_map(|(letter, applies)| applies.then_some(letter)).collect();
-    let fields: &[(&str, &dyn Display)] = &[
-        ("id", &client.id),
-        ("addr", &endpoint.address),
-        ("laddr", &endpoint.local_address),
-        ("fd", &endpoint.descriptor),
-        ("name", &labels.name),
-        ("age", &((now - client.connected_at).max(0) / 1000)),
-        ("idle", &((now - activity.last_active).max(0) / 1000)),
-        ("flags", &if flags.is_empty() { "N" } else { &flags }),
-        ("db", &activity.database),
-        ("sub", &channels),
-        ("psub", &patterns),
-        ("ssub", &shard_channels),
-        ("multi", &activity.queued_commands.map_or(-1, |count| count as i64)),
-        ("watch", &activity.watched_keys),
-        ("qbuf", &traffic.unexecuted),
-        ("qbuf-free", &traffic.input_capacity.saturating_sub(traffic.unexecuted)),
-        ("argv-mem", &0),
-        ("multi-mem", &activity.queued_bytes),
-        ("rbs", &traffic.output_capacity),
-        ("rbp", &traffic.output_peak),
-        ("obl", &traffic.unsent),
-        ("oll", &0),
-        ("omem", &traffic.unsent),
-        ("omem-shared", &0),
-        ("omem-unshared", &traffic.unsent),
-        ("tot-mem", &activity.heap_bytes()),
-        ("events", &if traffic.unsent > 0 { "rw" } else { "r" }),
-        ("cmd", &activity.last_command.unwrap_or("NULL")),
-        ("user", &String::from_utf8_lossy(&labels.user)),
-        ("redir", &tracking::redirection_id(tracker.as_ref())),
-        ("resp", &(activity.protocol as u8)),
-        ("lib-name", &labels.library_name),
-        ("lib-ver", &labels.library_version),
-        ("io-thread", &0),
-        ("tot-net-in", &traffic.received),
-        ("tot-net-out", &traffic.sent),
-        ("tot-cmds", &activity.commands),
-    ];
-    let mut line = String::new();
-    for (name, value) in fields {
-        let _ = write!(line, "{name}={value} ");
-    }
-    line.pop();
-    line + "\n"
 }

@@ -4,22 +4,22 @@ mod client;
 mod client_list;
 mod tracking;
 
-pub use client_list::describe as describe_client;
-
-use super::access::{self, Refusal};
-use super::call::Origin;
-use super::cluster;
-use super::prelude::*;
-use super::session::ReplyMode;
 use crate::REDIS_VERSION;
 use crate::acl::{DEFAULT_USER, Reason};
-use crate::resp::Protocol;
+use crate::commands::cluster;
+use crate::config::Config;
+use crate::engine::Origin;
+use crate::engine::access::{self, Refusal};
+use crate::engine::prelude::*;
+use crate::engine::session::ReplyMode;
+use crate::replication::Replication;
+use crate::resp::{Protocol, Request};
 
 pub fn commands() -> Vec<Command> {
     let handshake = NOSCRIPT | LOADING | STALE | FAST | NO_AUTH | ALLOW_BUSY;
     let exit = handshake | NOT_QUEUED | WHILE_SUBSCRIBED;
     vec![
-        Command::new("ping", -1, FAST | WHILE_SUBSCRIBED, ping)
+        Command::new("ping", -1, CHECKS_HEALTH | FAST | WHILE_SUBSCRIBED, ping)
             .tips("request_policy:all_shards response_policy:all_succeeded")
             .since("1.0.0")
             .syntax("[message]")
@@ -33,10 +33,12 @@ pub fn commands() -> Vec<Command> {
             .syntax("index:int")
             .summary("Chooses the database for this connection."),
         Command::new("auth", -2, handshake, auth)
+            .secrets(|_, _, index| index >= 1)
             .since("1.0.0")
             .syntax("[username] password")
             .summary("Logs in."),
         Command::new("hello", -1, handshake, hello)
+            .secrets(follows_auth)
             .since("6.0.0")
             .syntax("[protover:int [AUTH (username password)] [SETNAME clientname]]")
             .summary("Chooses RESP2 or RESP3, and describes the server."),
@@ -138,7 +140,7 @@ fn hello(call: &mut Call) -> Result {
     if let Some((user, password)) = credentials {
         authenticate(call, user, password)?;
     }
-    if call.session.must_authenticate(call.instance) {
+    if call.session.must_authenticate(&call.instance.acl) {
         return Err(Error::new(
             "NOAUTH HELLO must be called with the client already authenticated, otherwise the \
              HELLO <proto> AUTH <user> <pass> option can be used to authenticate the client and \
@@ -155,7 +157,8 @@ fn hello(call: &mut Call) -> Result {
 
 fn describe_server(call: &mut Call) {
     let (reply, mode) = (&mut *call.reply, cluster::mode(call.txn.config()));
-    let role = if call.instance.replication.is_primary() { "master" } else { "replica" };
+    let role =
+        if call.instance.service::<Replication>().is_primary() { "master" } else { "replica" };
     reply.map(7);
     ["server", "redis", "version", REDIS_VERSION, "proto"].iter().for_each(|word| reply.bulk(word));
     reply.integer(reply.protocol as i64);
@@ -171,11 +174,11 @@ fn switch_protocol(call: &mut Call, protocol: Protocol) {
 }
 
 fn reset(call: &mut Call) -> Result {
-    if call.session.replica.is_some() {
+    if call.session.is_replica {
         return Err(Error::new("ERR can only reset normal client connections"));
     }
     let session = &mut *call.session;
-    session.withdraw(call.instance);
+    call.instance.withdraw(session);
     session.collect_mail(call.reply);
     (session.database, session.reply_mode, session.touches, session.no_evict) =
         (0, ReplyMode::On, true, false);
@@ -191,4 +194,10 @@ fn quit(call: &mut Call) -> Result {
     call.session.is_closing = true;
     call.reply.ok();
     Ok(())
+}
+
+/// HELLO has a user and a password after AUTH.
+fn follows_auth(_: &Config, request: Request, index: usize) -> bool {
+    let mut earlier = (index.saturating_sub(2)..index).filter_map(|earlier| request.get(earlier));
+    earlier.any(|word| word.eq_ignore_ascii_case(b"AUTH"))
 }

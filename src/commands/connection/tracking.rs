@@ -1,8 +1,8 @@
 //! The subcommands of CLIENT for client-side caching.
 
 use crate::client::ClientId;
-use crate::commands::prelude::*;
-use crate::commands::session::Caching;
+use crate::engine::prelude::*;
+use crate::engine::session::Caching;
 use crate::keyspace::Tracker;
 
 pub fn tracking(call: &mut Call) -> Result {
@@ -149,7 +149,7 @@ pub fn caching(call: &mut Call) -> Result {
 }
 
 pub fn getredir(call: &mut Call) -> Result {
-    call.reply.integer(redirection_id(
+    call.reply.integer(Tracker::redirection_id(
         call.instance.keyspace.tracking.get(call.session.client.id).as_ref(),
     ));
     Ok(())
@@ -170,7 +170,7 @@ pub fn trackinginfo(call: &mut Call) -> Result {
         ("optout", caching == Caching::OptOut),
         ("caching-no", caching == Caching::OptOut && is_reversed),
         ("noloop", tracker.as_ref().is_some_and(|tracker| tracker.is_deaf_to_itself)),
-        ("broken_redirect", tracker.as_ref().is_some_and(is_broken)),
+        ("broken_redirect", tracker.as_ref().is_some_and(Tracker::is_broken)),
     ];
     call.reply.map(3);
     call.reply.bulk("flags");
@@ -178,18 +178,8 @@ pub fn trackinginfo(call: &mut Call) -> Result {
         flags.iter().filter(|(_, applies)| *applies).map(|(flag, _)| reply.bulk(flag)).count()
     });
     call.reply.bulk("redirect");
-    call.reply.integer(redirection_id(tracker.as_ref()));
+    call.reply.integer(Tracker::redirection_id(tracker.as_ref()));
     call.reply.bulk("prefixes");
     call.reply.bulks(tracker.map(|tracker| tracker.prefixes).unwrap_or_default());
     Ok(())
-}
-
-/// -1 without tracking, and 0 without a redirection.
-pub fn redirection_id(tracker: Option<&Tracker>) -> i64 {
-    tracker
-        .map_or(-1, |tracker| tracker.redirection.as_ref().map_or(0, |receiver| receiver.id as i64))
-}
-
-pub fn is_broken(tracker: &Tracker) -> bool {
-    tracker.redirection.as_ref().is_some_and(|receiver| receiver.is_killed())
 }

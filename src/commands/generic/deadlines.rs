@@ -3,10 +3,10 @@
 use smallvec::SmallVec;
 
 use crate::clock::UnixMillis;
-use crate::commands::lifetime::Condition::{self, HadNone, HadOne, Hastens, Postpones};
-use crate::commands::lifetime::TimeForm::{self, Millis, Seconds, UnixSeconds};
-use crate::commands::lifetime::invalid_expire_time;
-use crate::commands::prelude::*;
+use crate::commands::common::lifetime::Condition::{self, HadNone, HadOne, Hastens, Postpones};
+use crate::commands::common::lifetime::TimeForm::{self, Millis, Seconds, UnixSeconds};
+use crate::commands::common::lifetime::invalid_expire_time;
+use crate::engine::prelude::*;
 use crate::keyspace::KeyHandle;
 
 pub fn commands() -> Vec<Command> {

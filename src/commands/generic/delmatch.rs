@@ -1,16 +1,15 @@
 //! DELMATCH, which Redis lacks.
 
 use crate::acl::{Attempt, KeyAccess};
-use crate::commands::access;
-use crate::commands::call::Origin;
-use crate::commands::prelude::*;
-use crate::commands::sweep::Sweep;
+use crate::engine::prelude::*;
+use crate::engine::{Origin, Sweep, access};
 use crate::glob;
 use crate::keyspace::{Entry, Kind, Transaction};
 
 pub fn command() -> Command {
     Command::new("delmatch", -2, WRITE | NOSCRIPT | NO_MULTI | ACL_DANGEROUS, delmatch)
         .tips("request_policy:all_shards response_policy:agg_sum")
+        .only_for_those_with(["flushall", "flushdb"])
         .since("8.8.0")
         .syntax("pattern:pattern [TYPE type]")
         .summary("Deletes the keys that match, in steps.")

@@ -1,11 +1,11 @@
 //! DUMP and RESTORE.
 
 use super::moving::{announce_arrival, put_as_new};
-use crate::commands::lifetime::invalid_expire_time;
-use crate::commands::prelude::*;
+use crate::commands::common::lifetime::invalid_expire_time;
 use crate::config::Deletion;
+use crate::engine::prelude::*;
 use crate::keyspace::{Entry, PastUse, Usage};
-use crate::persist::rdb::payload::{self, Payload};
+use crate::persistence::rdb::payload::{self, Payload};
 
 pub const BAD_PAYLOAD: Error = Error::new("ERR DUMP payload version or checksum are wrong");
 

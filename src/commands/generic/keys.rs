@@ -1,8 +1,8 @@
 //! Finding, counting and deleting keys.
 
-use crate::commands::call::Origin;
-use crate::commands::prelude::*;
-use crate::commands::scan::{self, ScanOptions};
+use crate::commands::common::scan::{self, ScanOptions};
+use crate::engine::Origin;
+use crate::engine::prelude::*;
 use crate::glob;
 
 pub fn commands() -> Vec<Command> {

@@ -11,9 +11,9 @@ mod sort;
 
 pub use deadlines::{expire_at, persist_key};
 pub use dump::BAD_PAYLOAD;
-pub use migrate::{IdleTargets, is_credential as is_migration_credential};
+pub use migrate::IdleTargets;
 
-use super::prelude::*;
+use crate::engine::prelude::*;
 
 pub fn commands() -> Vec<Command> {
     [

@@ -1,7 +1,7 @@
 //! Giving a value another key or database.
 
 use crate::commands::cluster;
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::keyspace::{Entry, KeyHandle, Kind, Transaction};
 
 const SAME_PLACE: Error = Error::new("ERR source and destination objects are the same");

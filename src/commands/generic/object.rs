@@ -1,7 +1,7 @@
 //! OBJECT: how a value is kept.
 
-use crate::commands::prelude::*;
 use crate::config::Victims;
+use crate::engine::prelude::*;
 use crate::keyspace::Entry;
 
 pub fn commands() -> Vec<Command> {

@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::{Unit, parse_point, reply_with_distance, reply_with_point};
-use crate::commands::prelude::*;
 use crate::commands::sorted_set::add::{Options, add_members};
+use crate::engine::prelude::*;
 use crate::values::SortedSet;
 use crate::values::geo::Point;
 

@@ -6,7 +6,7 @@ mod search;
 
 use smallvec::SmallVec;
 
-use super::prelude::*;
+use crate::engine::prelude::*;
 use crate::values::geo::Point;
 
 pub fn commands() -> Vec<Command> {

@@ -1,7 +1,7 @@
 //! The arguments of GEOSEARCH, and of the older GEORADIUS commands.
 
 use super::{Unit, parse_point};
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::values::SortedSet;
 use crate::values::geo::{Area, Point, SearchShape};
 use crate::values::sorted_set::Order;

@@ -3,8 +3,8 @@
 use super::query::{Details, GeoQuery, Grammar};
 use super::{Unit, reply_with_distance, reply_with_point};
 use crate::collections::PackLimits;
-use crate::commands::prelude::*;
-use crate::commands::table::Extent;
+use crate::engine::prelude::*;
+use crate::engine::table::Extent;
 use crate::resp::Request;
 use crate::values::SortedSet;
 use crate::values::geo::{Area, Candidate};

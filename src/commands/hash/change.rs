@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::clock::UnixMillis;
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::keyspace::KeyHandle;
 use crate::values::Hash;
 use crate::values::hash::Field;

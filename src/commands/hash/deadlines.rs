@@ -3,8 +3,8 @@
 use super::change::{Change, allow_deadlines};
 use super::options::{self, FieldOptions, Grammar};
 use crate::clock::UnixMillis;
-use crate::commands::lifetime::TimeForm;
-use crate::commands::prelude::*;
+use crate::commands::common::lifetime::TimeForm;
+use crate::engine::prelude::*;
 use crate::values::Hash;
 
 // What these commands answer for each field.

@@ -4,7 +4,7 @@ use std::iter;
 
 use super::change::{Change, allow_deadlines};
 use super::options::{self, Expiry, FieldOptions, Grammar};
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::keyspace::KeyHandle;
 use crate::values::Hash;
 

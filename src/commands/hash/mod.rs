@@ -7,7 +7,7 @@ mod listing;
 mod options;
 mod set;
 
-use super::prelude::*;
+use crate::engine::prelude::*;
 
 pub fn commands() -> Vec<Command> {
     [get::commands(), listing::commands(), set::commands(), deadlines::commands()]

@@ -1,8 +1,8 @@
 //! The `FIELDS numfields field...` clause, and the options around it.
 
 use crate::clock::UnixMillis;
-use crate::commands::lifetime::{Condition, TimeForm, invalid_expire_time};
-use crate::commands::prelude::*;
+use crate::commands::common::lifetime::{Condition, TimeForm, invalid_expire_time};
+use crate::engine::prelude::*;
 use crate::values::hash::LATEST_DEADLINE;
 
 /// Reads the clause of a command that has no options.

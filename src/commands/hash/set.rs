@@ -5,7 +5,7 @@ use std::iter;
 use super::change::{Change, allow_deadlines};
 use super::options::{Expiry, FieldOptions, Grammar};
 use crate::collections::PackLimits;
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::keyspace::KeyHandle;
 use crate::number::{Extended, parse_integer};
 use crate::values::Hash;

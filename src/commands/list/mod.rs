@@ -6,7 +6,7 @@ mod pop;
 mod push;
 mod read;
 
-use super::prelude::*;
+use crate::engine::prelude::*;
 use crate::values::list::{BlockLimit, End};
 
 pub fn commands() -> Vec<Command> {

@@ -3,9 +3,9 @@
 use smallvec::SmallVec;
 
 use super::{block_limit, parse_end, pop, push};
-use crate::commands::call::Wait;
-use crate::commands::popping::wait_for;
-use crate::commands::prelude::*;
+use crate::commands::common::popping::wait_for;
+use crate::engine::Wait;
+use crate::engine::prelude::*;
 use crate::stats::Stat;
 use crate::values::List;
 use crate::values::list::End;

@@ -1,8 +1,8 @@
 //! Commands that take from an end of a list.
 
 use super::block_limit;
-use crate::commands::popping::{self, PopEnd, blocking_multi_pop, blocking_pop, multi_pop};
-use crate::commands::prelude::*;
+use crate::commands::common::popping::{self, PopEnd, blocking_multi_pop, blocking_pop, multi_pop};
+use crate::engine::prelude::*;
 use crate::keyspace::KeyHandle;
 use crate::values::List;
 use crate::values::list::{BlockLimit, End};

@@ -1,7 +1,7 @@
 //! Commands that add to an end of a list.
 
 use super::block_limit;
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::values::List;
 use crate::values::list::End;
 

@@ -1,8 +1,8 @@
 //! Commands that read a list.
 
 use super::parse_directed_count;
-use crate::commands::prelude::*;
-use crate::commands::range;
+use crate::commands::common::range;
+use crate::engine::prelude::*;
 use crate::values::List;
 use crate::values::list::End;
 

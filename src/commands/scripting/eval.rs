@@ -1,7 +1,8 @@
 //! EVAL and SCRIPT.
 
-use super::{flush_mode, host, keys, runner, running};
-use crate::commands::prelude::*;
+use super::{flush_mode, keys, kill, runner};
+use crate::engine::prelude::*;
+use crate::engine::run_script;
 use crate::script::{Scripts, Sha};
 use crate::stats::Stat;
 
@@ -26,7 +27,7 @@ pub fn commands() -> Vec<Command> {
             .since("2.6.0")
             .syntax("[ASYNC|SYNC]")
             .summary("Forgets every script."),
-        Command::new("script|kill", 2, manages | ALLOW_BUSY | INTERRUPTS, running::kill)
+        Command::new("script|kill", 2, manages | ALLOW_BUSY | INTERRUPTS, kill)
             .tips("request_policy:all_shards response_policy:one_succeeded")
             .since("2.6.0")
             .summary("Ends a busy script that has not written."),
@@ -82,7 +83,7 @@ fn run<'a>(call: &mut Call<'a, '_>, scripts: &mut Scripts, sha: &[u8], keys: Arg
         ));
     }
     let (sha, flags) = scripts.find(sha)?;
-    host::run(call, flags, keys, |invocation| scripts.run(sha, invocation))
+    run_script(call, flags, keys, |invocation| scripts.run(sha, invocation))
 }
 
 fn add(call: &Call, scripts: &mut Scripts, source: &[u8], is_kept: bool) -> Result<Sha> {

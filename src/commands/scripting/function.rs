@@ -1,10 +1,11 @@
 //! FCALL and FUNCTION.
 
-use super::{flush_mode, host, keys, runner, running};
+use super::{flush_mode, keys, kill, runner};
 use crate::commands::generic::BAD_PAYLOAD;
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
+use crate::engine::run_script;
 use crate::glob;
-use crate::persist::rdb::payload::{self, Payload};
+use crate::persistence::rdb::payload::{self, Payload};
 use crate::script::{Functions, Library};
 
 pub fn commands() -> Vec<Command> {
@@ -45,7 +46,7 @@ pub fn commands() -> Vec<Command> {
             .tips("nondeterministic_output request_policy:all_shards response_policy:special")
             .since("7.0.0")
             .summary("Describes the busy function, and counts the libraries."),
-        Command::new("function|kill", 2, interrupts, running::kill)
+        Command::new("function|kill", 2, interrupts, kill)
             .tips("request_policy:all_shards response_policy:one_succeeded")
             .since("7.0.0")
             .summary("Ends a busy function that has not written."),
@@ -71,7 +72,7 @@ fn fcall(call: &mut Call) -> Result {
     let functions = call.instance.scripting.functions.lock();
     let function = functions.find(call.args.bytes()?)?;
     let keys = keys(&mut call.args, Error::new("ERR Bad number of keys provided"))?;
-    host::run(call, Some(function.flags), keys, |invocation| functions.run(function, invocation))
+    run_script(call, Some(function.flags), keys, |invocation| functions.run(function, invocation))
 }
 
 fn load(call: &mut Call) -> Result {

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use crate::acl::{DEFAULT_USER, Selector};
-use crate::commands::access;
-use crate::commands::prelude::*;
+use crate::engine::access;
+use crate::engine::prelude::*;
 
 pub fn command() -> Command {
     let (open, on_all_nodes) =
@@ -30,16 +30,19 @@ pub fn command() -> Command {
             .since("6.0.0")
             .summary("Lists the users, as lines of an ACL file."),
         Command::new("acl|getuser", 3, admin, getuser)
+            .secrets(|_, _, index| index >= 2)
             .since("6.0.0")
             .syntax("username")
             .summary("Describes a user."),
         Command::new("acl|setuser", -3, changes, setuser)
             .tips(on_all_nodes)
+            .secrets(|_, _, index| index >= 2)
             .since("6.0.0")
             .syntax("username [rule...]")
             .summary("Makes or changes a user."),
         Command::new("acl|deluser", -3, changes, deluser)
             .tips(on_all_nodes)
+            .secrets(|_, _, index| index >= 2)
             .since("6.0.0")
             .syntax("username...")
             .summary("Removes users, and closes their connections."),
@@ -74,7 +77,7 @@ fn cat(call: &mut Call) -> Result {
     let (catalog, category) = (&call.instance.acl.catalog, call.args.next());
     call.args.end().map_err(|_| call.unknown_subcommand())?;
     let Some(category) = category else {
-        call.reply.bulks(crate::acl::CATEGORIES);
+        call.reply.bulks(catalog.categories());
         return Ok(());
     };
     let ids = catalog.in_category(&String::from_utf8_lossy(category).to_lowercase());

@@ -1,8 +1,8 @@
 //! COMMAND: the table of commands, as clients read it.
 
-use crate::commands::prelude::*;
-use crate::commands::table::syntax::{self, Argument};
-use crate::commands::table::{Extent, KeySpec, Start};
+use crate::engine::prelude::*;
+use crate::engine::table::syntax::{self, Argument};
+use crate::engine::table::{Extent, KeySpec, Start};
 use crate::glob;
 
 pub fn command() -> Command {
@@ -43,12 +43,12 @@ pub fn command() -> Command {
 }
 
 fn count(call: &mut Call) -> Result {
-    call.reply.count(call.instance.commands.rows().len());
+    call.reply.count(call.instance.commands.commands().len());
     Ok(())
 }
 
 fn list(call: &mut Call) -> Result {
-    let commands = call.instance.commands.rows().into_iter();
+    let commands = call.instance.commands.commands().into_iter();
     let mut rows =
         Vec::from_iter(commands.flat_map(|row| std::iter::once(row).chain(&row.subcommands)));
     if call.args.len() == 3 && call.args.eat("FILTERBY") {
@@ -71,7 +71,7 @@ fn list(call: &mut Call) -> Result {
 fn named(call: &mut Call) -> Vec<Option<&'static Command>> {
     let commands = &call.instance.commands;
     if call.args.is_empty() {
-        return commands.rows().into_iter().map(Some).collect();
+        return commands.commands().into_iter().map(Some).collect();
     }
     let find = |name: &[u8]| {
         let mut words = name.split(|&byte| byte == b'|');
@@ -206,7 +206,7 @@ fn write_docs(reply: &mut Reply, rows: &[&Command]) {
         reply.bulk(row.name);
         reply
             .map(3 + usize::from(!arguments.is_empty()) + usize::from(!row.subcommands.is_empty()));
-        ["summary", row.summary, "since", row.since, "group", row.group.name()]
+        ["summary", row.summary, "since", row.since, "group", row.group.name]
             .iter()
             .for_each(|word| reply.bulk(word));
         if !arguments.is_empty() {

@@ -1,12 +1,24 @@
 //! CONFIG: the settings of a running server.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use crate::commands::instance::Samples;
-use crate::commands::prelude::*;
 use crate::config::{self, Config, Directive, Mutability};
+use crate::engine::Origin;
+use crate::engine::prelude::*;
+use crate::persistence::{Persistence, follow_aof_setting};
+use crate::replication::count_good_replicas;
+use crate::resp::Request;
 use crate::{descriptors, glob};
+
+/// The service through which CONFIG SET reaches the listeners, once they are open.
+#[derive(Default)]
+pub struct Listeners(pub OnceLock<Arc<dyn Relisten>>);
+
+pub trait Relisten: Send + Sync {
+    /// Listens as `new` says, or if that fails, as before.
+    fn relisten(&self, old: &Config, new: &Config) -> std::io::Result<()>;
+}
 
 pub fn command() -> Command {
     let (admin, on_all_nodes) = (
@@ -21,6 +33,7 @@ pub fn command() -> Command {
             .summary("Returns the settings whose names match."),
         Command::new("config|set", -4, admin | LOCKS_ON_DEMAND, set)
             .tips(on_all_nodes)
+            .secrets(is_secret_value)
             .since("2.0.0")
             .syntax("(parameter value)...")
             .summary("Changes settings: all of them, or none."),
@@ -106,7 +119,7 @@ fn set(call: &mut Call) -> Result {
         config.check_files().map_err(|problem| failure(name, problem))?;
     }
     if let Some((_, name, _)) = is_changed("dir")
-        && call.instance.persistence.aof.is_on()
+        && call.instance.service::<Persistence>().aof.is_on()
         && config.dir != call.txn.config().dir
     {
         return Err(failure(
@@ -139,14 +152,14 @@ fn set(call: &mut Call) -> Result {
     });
     if let Some((_, name, _)) = is_changed("port").or(is_changed("tls-port")).or(is_changed("bind"))
         && let Some(listeners) =
-            call.instance.listeners.get().filter(|_| places(&old) != places(&config))
+            call.instance.service::<Listeners>().0.get().filter(|_| places(&old) != places(&config))
     {
         listeners
             .relisten(&old, &config)
             .map_err(|error| failure(name, &format!("Unable to listen on this port. {error}")))?;
     }
     if let Some(acceptor) = tls {
-        *call.instance.tls.lock() = acceptor;
+        *call.instance.service::<crate::tls::CurrentAcceptor>().0.lock() = acceptor;
     }
     if is_changed("requirepass").is_some() {
         call.instance.acl.require_password(&config.password);
@@ -159,7 +172,8 @@ fn set(call: &mut Call) -> Result {
     call.instance.settings.send_replace(config.clone());
     call.txn.set_config(config);
     call.txn.trim_tracking();
-    call.instance.follow_aof_setting(call);
+    follow_aof_setting(call.instance, call.txn, call.origin != Origin::Connection);
+    count_good_replicas(call.instance);
     let backlog_bytes = call.txn.config().replication.backlog_bytes;
     call.instance.keyspace.journal.replication_log(|log| log.kept_bytes = backlog_bytes);
     call.instance.clients.all().iter().for_each(|client| client.wake());
@@ -188,7 +202,12 @@ fn rewrite(call: &mut Call) -> Result {
 fn resetstat(call: &mut Call) -> Result {
     call.instance.keyspace.stats.reset();
     call.instance.acl.log.lock().totals = Default::default();
-    *call.instance.samples.lock() = Samples::default();
+    *call.instance.samples.lock() = Default::default();
     call.reply.ok();
     Ok(())
+}
+
+fn is_secret_value(_config: &Config, request: Request, index: usize) -> bool {
+    index >= 3
+        && request.get(index - 1).and_then(Directive::named).is_some_and(Directive::is_secret)
 }

@@ -4,10 +4,11 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::digest::Digest;
-use crate::commands::call::Origin;
 use crate::commands::persistence;
-use crate::commands::prelude::*;
-use crate::persist::rdb::payload;
+use crate::engine::Origin;
+use crate::engine::prelude::*;
+use crate::persistence::rdb::payload;
+use crate::replication::drop_replicas;
 
 const HELP: &[&str] = &[
     "DEBUG <subcommand> [<arg> [value] [opt] ...]. Subcommands are:",
@@ -78,7 +79,7 @@ fn debug(call: &mut Call) -> Result {
         (b"RELOAD", _) if call.origin != Origin::Script => persistence::reload(call)?,
         (b"LOADAOF", 0) if call.origin != Origin::Script => persistence::reload_aof(call)?,
         (b"CHANGE-REPL-ID", 0) => {
-            call.instance.drop_replicas();
+            drop_replicas(call.instance);
             call.instance.keyspace.journal.replication_log(|log| log.forget());
         }
         (b"POPULATE", 1..=3) => populate(call)?,

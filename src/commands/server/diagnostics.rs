@@ -1,9 +1,8 @@
 //! MONITOR, SLOWLOG and LATENCY.
 
-use crate::commands::call::Origin;
-use crate::commands::observers::Spikes;
-use crate::commands::prelude::*;
-use crate::commands::table;
+use crate::engine::Origin;
+use crate::engine::observers::Spikes;
+use crate::engine::prelude::*;
 
 pub fn commands() -> Vec<Command> {
     let (slowlog, latency) = (ADMIN | LOADING | STALE, ADMIN | NOSCRIPT | LOADING | STALE);
@@ -210,9 +209,10 @@ fn histogram(call: &mut Call) -> Result {
                     .any(|known| name.eq_ignore_ascii_case(known.as_bytes()))
             })
     };
-    let histograms = Vec::from_iter(table::all().filter(is_named).filter_map(|command| {
-        Some((command.name, call.instance.keyspace.stats.histogram(command.id)?))
-    }));
+    let histograms =
+        Vec::from_iter(call.instance.table.all().filter(is_named).filter_map(|command| {
+            Some((command.name, call.instance.keyspace.stats.histogram(command.id)?))
+        }));
     let reply = &mut *call.reply;
     reply.map(histograms.len());
     for (name, histogram) in histograms {

@@ -1,8 +1,9 @@
 //! MEMORY: where it has gone.
 
-use crate::commands::Instance;
-use crate::commands::prelude::*;
+use crate::engine::Instance;
+use crate::engine::prelude::*;
 use crate::keyspace::Keyspace;
+use crate::persistence::Persistence;
 
 pub fn command() -> Command {
     let report = |name, handler| {
@@ -142,13 +143,13 @@ impl Breakdown {
         let activities = clients.iter().map(|client| *client.activity.lock());
         let replicas = activities.filter(|activity| activity.is_replica);
         let replicas = replicas.map(|replica| replica.heap_bytes()).sum();
-        instance.scripting.count_memory(memory);
-        let (used, aof) = (instance.keyspace.used_memory(), &instance.persistence.aof);
+        instance.count_lua_memory();
+        let (used, aof) = (instance.keyspace.used_memory(), &instance.service::<Persistence>().aof);
         let written = aof.is_on().then(|| aof.status().written.file);
         Self {
             used,
             in_transit: instance.keyspace.memory_in_transit(),
-            peak: instance.peak_memory().max(used),
+            peak: instance.samples.lock().peak_memory(&instance.keyspace).max(used),
             data: memory.data(),
             normal_clients: memory.clients().saturating_sub(replicas),
             replicas,

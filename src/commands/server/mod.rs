@@ -9,11 +9,11 @@ mod digest;
 mod info;
 mod memory;
 
-pub use info::Report;
+pub use config::{Listeners, Relisten};
 
-use super::call::Origin;
-use super::prelude::*;
 use crate::REDIS_VERSION;
+use crate::engine::Origin;
+use crate::engine::prelude::*;
 
 pub fn commands() -> Vec<Command> {
     let (wipes, on_all_shards) = (
@@ -82,14 +82,14 @@ fn flush(call: &mut Call, only: Option<crate::keyspace::Database>) -> Result {
     call.args.end()?;
     call.txn.flush(only);
     if only.is_none() {
-        super::persistence::after_flushall(call);
+        crate::commands::persistence::after_flushall(call);
     }
     call.reply.ok();
     Ok(())
 }
 
 fn swapdb(call: &mut Call) -> Result {
-    super::cluster::forbid(call)?;
+    crate::commands::cluster::forbid(call)?;
     let mut index = |error: &'static str| {
         call.args.integer_in(i32::MIN.into()..=i32::MAX.into()).map_err(|_| Error::new(error))
     };

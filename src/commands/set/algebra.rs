@@ -1,8 +1,8 @@
 //! Commands that combine sets. A missing key counts as an empty set.
 
 use super::{limits, reply_with_members};
-use crate::commands::prelude::*;
-use crate::commands::range;
+use crate::commands::common::range;
+use crate::engine::prelude::*;
 use crate::values::Set;
 use crate::values::set::SetLimits;
 

@@ -1,9 +1,9 @@
 //! Commands that add members to a set or remove them.
 
 use super::{limits, reply_with_members};
-use crate::commands::popping::optional_count;
-use crate::commands::prelude::*;
+use crate::commands::common::popping::optional_count;
 use crate::config::Deletion;
+use crate::engine::prelude::*;
 use crate::keyspace::{KeyHandle, Kind};
 use crate::values::Set;
 

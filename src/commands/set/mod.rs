@@ -4,7 +4,7 @@ mod algebra;
 mod edit;
 mod read;
 
-use super::prelude::*;
+use crate::engine::prelude::*;
 use crate::values::Set;
 use crate::values::set::SetLimits;
 

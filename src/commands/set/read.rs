@@ -1,9 +1,9 @@
 //! Commands that read one set.
 
 use super::reply_with_members;
-use crate::commands::prelude::*;
-use crate::commands::sampling::{Population, Sample};
-use crate::commands::scan::{self, ScanOptions};
+use crate::commands::common::sampling::{Population, Sample};
+use crate::commands::common::scan::{self, ScanOptions};
+use crate::engine::prelude::*;
 use crate::values::Set;
 use crate::values::set::Member;
 

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::reply_with_score;
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::number::parse_double;
 use crate::values::SortedSet;
 use crate::values::sorted_set::Scored;

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::commands::prelude::*;
-use crate::commands::range;
+use crate::commands::common::range;
+use crate::engine::prelude::*;
 use crate::number::{parse_double, parse_integer};
 use crate::values::SortedSet;
 use crate::values::sorted_set::{Cut, Order};

@@ -9,7 +9,7 @@ mod read;
 mod remove;
 mod scan;
 
-use super::prelude::*;
+use crate::engine::prelude::*;
 use crate::values::sorted_set::Scored;
 
 pub fn commands() -> Vec<Command> {

@@ -1,10 +1,10 @@
 //! Commands that take the lowest or the highest members.
 
 use super::Listing;
-use crate::commands::popping::{
+use crate::commands::common::popping::{
     PopEnd, blocking_multi_pop, blocking_pop, multi_pop, optional_count,
 };
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::values::SortedSet;
 use crate::values::sorted_set::Order::{self, Ascending, Descending};
 

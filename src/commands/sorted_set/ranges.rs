@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Listing;
 use super::bounds::{Bounds, By};
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::values::SortedSet;
 use crate::values::sorted_set::Order::{self, Ascending, Descending};
 

@@ -2,8 +2,8 @@
 
 use super::bounds::{Bounds, By};
 use super::{Listing, reply_with_score};
-use crate::commands::prelude::*;
-use crate::commands::sampling::{Population, Sample};
+use crate::commands::common::sampling::{Population, Sample};
+use crate::engine::prelude::*;
 use crate::number::DoubleText;
 use crate::values::SortedSet;
 use crate::values::sorted_set::{Order, Scored};

@@ -1,7 +1,7 @@
 //! Commands that remove members by name or by range.
 
 use super::bounds::{Bounds, By};
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::values::SortedSet;
 
 pub fn commands() -> Vec<Command> {

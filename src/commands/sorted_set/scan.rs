@@ -1,7 +1,7 @@
 //! ZSCAN.
 
-use crate::commands::prelude::*;
-use crate::commands::scan::{self, ScanOptions};
+use crate::commands::common::scan::{self, ScanOptions};
+use crate::engine::prelude::*;
 use crate::number::{DoubleText, with_digits};
 use crate::values::SortedSet;
 

@@ -1,7 +1,7 @@
 //! How a consumer ends its hold on an entry: XACK when it is done, XNACK when it gives up.
 
 use super::{has_group, ids, no_such_key_or_group};
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::values::Stream;
 use crate::values::stream::{Group, Id, Log};
 

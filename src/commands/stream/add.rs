@@ -4,7 +4,7 @@ use super::idempotence::Sender;
 use super::trim::{TrimOptions, Trimming};
 use super::{default_window, existing_stream, ids};
 use crate::clock::UnixMillis;
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::keyspace::Source;
 use crate::values::Stream;
 use crate::values::stream::{Id, Metadata};

@@ -4,7 +4,7 @@ use super::delivery::{Recipient, Visit};
 use super::ids::{self, Ids};
 use super::{has_group, no_such_key_or_group, reply_with_entry};
 use crate::clock::UnixMillis;
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::values::stream::{Delivery, Id, StreamEntry};
 
 /// XAUTOCLAIM looks at no more than this many pending entries for each that it may claim.

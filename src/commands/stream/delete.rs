@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{eat_references, ids};
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::values::Stream;
 use crate::values::stream::{Deletion, Id, References};
 

@@ -8,7 +8,7 @@ use super::groups::CONSUMER_CREATED;
 use super::ids::Ids;
 use super::{existing_stream, no_such_key_or_group};
 use crate::clock::UnixMillis;
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::keyspace::KeyHandle;
 use crate::values::stream::{Delivery, Group, GroupPosition, Id, Log};
 

@@ -1,7 +1,7 @@
 //! XGROUP: making and removing groups and consumers.
 
 use super::{default_window, ids, no_such_group};
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::keyspace::KeyHandle;
 use crate::values::Stream;
 use crate::values::stream::{Group, GroupPosition, Id, Log};

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
 use super::{existing_stream, ids};
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::keyspace::{KeyHandle, Source};
 use crate::values::Stream;
 use crate::values::stream::{Field, Id, Window};

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use smallvec::SmallVec;
 
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::values::stream::Id;
 
 pub const INVALID: Error = Error::new("ERR Invalid stream ID specified as stream command argument");

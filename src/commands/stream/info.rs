@@ -1,7 +1,7 @@
 //! XINFO.
 
 use super::{no_such_group, reply_with_each, reply_with_entries, reply_with_entry};
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::values::Stream;
 use crate::values::stream::{Consumer, Group, Id, Log, Producers};
 

@@ -16,7 +16,7 @@ mod read_group;
 mod read_options;
 mod trim;
 
-use super::prelude::*;
+use crate::engine::prelude::*;
 use crate::keyspace::KeyHandle;
 use crate::values::Stream;
 use crate::values::stream::{References, StreamEntry, Window};

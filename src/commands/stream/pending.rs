@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::{ids, no_such_key_or_group, reply_with_each};
 use crate::clock::UnixMillis;
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::values::Stream;
 use crate::values::stream::{Group, Id, Pending};
 

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::{ids, reply_with_entries};
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::values::Stream;
 use crate::values::stream::{Id, Log};
 

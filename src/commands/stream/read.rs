@@ -3,10 +3,10 @@
 use super::ids::{self, Ids};
 use super::read_options::{ReadCommand, ReadOptions, Sections, locate_keys};
 use super::reply_with_entries;
-use crate::commands::call::Origin;
-use crate::commands::popping::wait_for;
-use crate::commands::prelude::*;
-use crate::commands::table::Extent;
+use crate::commands::common::popping::wait_for;
+use crate::engine::Origin;
+use crate::engine::prelude::*;
+use crate::engine::table::Extent;
 use crate::resp::RequestBuilder;
 use crate::values::Stream;
 use crate::values::stream::{Id, Log};

@@ -9,9 +9,9 @@ use super::{
     reply_with_id_and_fields,
 };
 use crate::clock::UnixMillis;
-use crate::commands::popping::wait_for;
-use crate::commands::prelude::*;
-use crate::commands::table::Extent;
+use crate::commands::common::popping::wait_for;
+use crate::engine::prelude::*;
+use crate::engine::table::Extent;
 use crate::values::Stream;
 use crate::values::stream::{Id, StreamEntry};
 

@@ -3,8 +3,8 @@
 use super::count_or_all;
 use super::delivery::Recipient;
 use crate::clock::UnixMillis;
-use crate::commands::lifetime::timeout_in_millis;
-use crate::commands::prelude::*;
+use crate::commands::common::lifetime::timeout_in_millis;
+use crate::engine::prelude::*;
 use crate::resp::Request;
 
 /// Finds the first key without mistaking an option's operand for the keyword.

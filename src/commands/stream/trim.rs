@@ -1,7 +1,7 @@
 //! XTRIM, and the options that XADD shares with it.
 
 use super::{REFERENCE_KEYWORDS, count_or_all, eat_references, ids};
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::keyspace::{KeyHandle, Source};
 use crate::values::Stream;
 use crate::values::stream::{References, Threshold, Trim};

@@ -1,6 +1,6 @@
 //! Strings as numbers.
 
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::keyspace::KeyHandle;
 use crate::number::{Extended, parse_integer};
 

@@ -1,6 +1,6 @@
 //! Commands that edit a string in place.
 
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 
 pub fn commands() -> Vec<Command> {
     vec![

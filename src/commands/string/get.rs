@@ -1,9 +1,9 @@
 //! Commands that read a string, and may then delete it or change its deadline.
 
 use super::options::{self, Comparison, Expiry, Grammar, StringOptions};
+use crate::commands::common::range;
 use crate::commands::generic::{expire_at, persist_key};
-use crate::commands::prelude::*;
-use crate::commands::range;
+use crate::engine::prelude::*;
 use crate::keyspace::{Entry, KeyHandle};
 
 pub fn commands() -> Vec<Command> {

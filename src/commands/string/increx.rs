@@ -1,9 +1,9 @@
 //! INCREX: a counter with bounds and a deadline.
 
 use super::counters::{Number, store, stored};
+use crate::commands::common::lifetime::{Lifetime, TimeForm};
 use crate::commands::generic::{expire_at, persist_key};
-use crate::commands::lifetime::{Lifetime, TimeForm};
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::number::Extended;
 
 pub fn command() -> Command {

@@ -1,6 +1,6 @@
 //! LCS: the longest common subsequence of two strings.
 
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 
 pub fn commands() -> Vec<Command> {
     vec![

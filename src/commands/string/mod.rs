@@ -9,7 +9,7 @@ mod options;
 mod set;
 mod throttle;
 
-use super::prelude::*;
+use crate::engine::prelude::*;
 
 pub fn commands() -> Vec<Command> {
     [get::commands(), set::commands(), counters::commands(), edit::commands(), lcs::commands()]

@@ -2,8 +2,8 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::commands::lifetime::{Lifetime, TimeForm};
-use crate::commands::prelude::*;
+use crate::commands::common::lifetime::{Lifetime, TimeForm};
+use crate::engine::prelude::*;
 use crate::keyspace::KeyHandle;
 
 const DIGEST_DIGITS: usize = 16;

@@ -2,8 +2,8 @@
 
 use super::options::{Expiry, Grammar, StringOptions};
 use crate::clock::UnixMillis;
-use crate::commands::lifetime::{Lifetime, TimeForm};
-use crate::commands::prelude::*;
+use crate::commands::common::lifetime::{Lifetime, TimeForm};
+use crate::engine::prelude::*;
 use crate::keyspace::KeyHandle;
 
 const SET: Event = Event::string("set");

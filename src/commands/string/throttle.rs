@@ -5,8 +5,8 @@
 //! expires then. A negative quantity pays some of the debt back.
 
 use crate::clock::UnixMillis;
-use crate::commands::call::Origin;
-use crate::commands::prelude::*;
+use crate::engine::Origin;
+use crate::engine::prelude::*;
 use crate::keyspace::KeyHandle;
 
 /// Wide enough for any product of two arguments.

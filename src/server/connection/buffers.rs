@@ -3,7 +3,7 @@
 
 use std::cell::RefCell;
 
-use crate::commands::Pipeline;
+use crate::engine::Pipeline;
 
 /// What a thread keeps at most. Buffers that do not fit are freed.
 const SPARE_BYTES: usize = 2 << 20;

@@ -66,11 +66,11 @@ impl Connection {
     fn check_output(&mut self, now: UnixMillis) -> io::Result<Option<UnixMillis>> {
         let limits = &self.config.output_limits;
         let mut limit = if self.session.is_subscribed() { limits.pubsub } else { limits.normal };
-        if self.session.must_authenticate(&self.instance) {
+        if self.session.must_authenticate(&self.instance.acl) {
             limit.hard = MOST_OUTPUT_BEFORE_AUTH;
         }
         let (mut waiting, mut free) = (self.output.unsent(), FREE_OUTPUT_BYTES);
-        if self.session.replica.is_some() {
+        if self.session.is_replica {
             let (journal, id) = (&self.instance.keyspace.journal, self.session.client.id);
             (limit, waiting) =
                 (limits.replica, journal.replication_log(|log| log.unread_bytes(id)));

@@ -8,22 +8,26 @@ use std::io;
 use std::mem::{replace, take};
 use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use smallvec::SmallVec;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
+use tokio::io::{AsyncReadExt, AsyncWrite};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
 use crate::acl::Account;
 use crate::client::Client;
 use crate::clock::UnixMillis;
-use crate::commands::{Instance, Pipeline, Session, Stop};
 use crate::config::{Config, Fsync};
+use crate::engine::{Instance, Pipeline, Session, Stop};
+use crate::journal::Destinations;
 use crate::keyspace::{ClientMemory, Gate};
+use crate::persistence::Persistence;
+use crate::replication::primary;
 use crate::resp::Output;
 use crate::stats::Stat;
+use crate::transport::{Transport, close};
 use buffers::Buffers;
 
 /// The least room that a read is given.
@@ -34,14 +38,6 @@ const PACED_OUTPUT_BYTES: usize = 1 << 20;
 const PACING_PATIENCE: Duration = Duration::from_millis(100);
 /// The most pieces of output that one write takes.
 const PIECES_PER_WRITE: usize = 64;
-
-pub trait Transport: AsyncRead + AsyncWrite + Send + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Transport for T {}
-
-/// Ends a stream in the proper way, if that needs no waiting. TLS then sends its close_notify.
-pub fn close(stream: &mut Box<dyn Transport>) {
-    let _ = Pin::new(stream).poll_shutdown(&mut Context::from_waker(Waker::noop()));
-}
 
 pub struct Connection {
     instance: Arc<Instance>,
@@ -119,8 +115,9 @@ impl Connection {
             }
             let earlier_write = self.session.last_write;
             let has_more = self.execute(&instance).await;
-            let is_hungry = self.feed_replica()?;
-            if instance.persistence.aof.is_on() {
+            let is_hungry = self.session.is_replica
+                && primary::feed(&instance, &mut self.session, self.output.reply.buffer())?;
+            if instance.keyspace.journal.destinations().contains(Destinations::FILE) {
                 self.until_safe(self.session.last_write != earlier_write).await;
             }
             let alarm = self.review()?;
@@ -221,30 +218,17 @@ impl Connection {
         }
         self.session.is_closing |= self.has_input_ended;
         if self.session.is_closing {
-            self.session.withdraw(instance);
+            instance.withdraw(&mut self.session);
         }
         false
-    }
-
-    /// Tops up a replica's output, and says whether there is more for it.
-    #[inline]
-    fn feed_replica(&mut self) -> io::Result<bool> {
-        let Some(replica) = &self.session.replica else { return Ok(false) };
-        let (keyspace, old_len) = (&self.instance.keyspace, self.output.reply.len());
-        let has_more = replica.feed(&keyspace.journal, self.output.reply.buffer())?;
-        keyspace
-            .stats
-            .local()
-            .add(Stat::ReplicationBytesWritten, (self.output.reply.len() - old_len) as i64);
-        self.session.is_closing |= replica.is_done();
-        Ok(has_more)
     }
 
     /// Holds the output back until the append-only file has all that it could reveal. If the disk
     /// fails under `appendfsync always`, a write's reply stays here until it works again.
     async fn until_safe(&mut self, has_written: bool) {
         self.refresh_config();
-        let Instance { keyspace, persistence, .. } = &*self.instance;
+        let (keyspace, persistence) =
+            (&self.instance.keyspace, self.instance.service::<Persistence>());
         if self.output.unsent() > 0 {
             let insists = has_written && self.config.persistence.aof.fsync == Fsync::Always;
             persistence.aof.until_safe(keyspace, keyspace.journal.file_offset(), insists).await;
@@ -346,7 +330,9 @@ impl Connection {
         let received = std::task::ready!(pin!(self.stream.read_buf(input)).poll(cx))?;
         (self.is_active, self.has_input_ended) = (true, received == 0);
         self.session.traffic.received += received;
-        self.session.replica.iter().for_each(|replica| replica.note_sign_of_life());
+        if self.session.is_replica {
+            primary::note_sign_of_life(&self.session);
+        }
         let counters = self.instance.keyspace.stats.local();
         counters.add(Stat::Reads, 1);
         counters.add(Stat::BytesRead, received as i64);
@@ -356,7 +342,7 @@ impl Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        self.session.withdraw(&self.instance);
+        self.instance.withdraw(&mut self.session);
         self.instance.keyspace.memory.resize_client(self.reported, ClientMemory::default());
         self.instance.clients.kill(&self.session.client);
         close(&mut self.stream);

@@ -2,6 +2,7 @@
 
 mod exposition;
 mod names;
+mod timings;
 
 use std::convert::Infallible;
 use std::io;
@@ -17,8 +18,9 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 
 use super::listener::{Listener, PAUSE_AFTER_FAILURE};
-use crate::commands::Instance;
+use super::probe::{check_health, report};
 use crate::config::Config;
+use crate::engine::Instance;
 
 const LONGEST_CONNECTION: Duration = Duration::from_secs(5);
 const MOST_REQUEST_BYTES: usize = 16 * 1024;
@@ -91,10 +93,10 @@ async fn respond(instance: &Instance, method: &Method, path: &str) -> Response<S
         return refusal;
     }
     let outcome = match path {
-        "/metrics" => instance.report().await.map(|info| {
-            exposition::from_info(&info) + &exposition::from_timings(instance.timings())
+        "/metrics" => report(instance).await.map(|info| {
+            exposition::from_info(&info) + &exposition::from_timings(timings::timings(instance))
         }),
-        "/healthz" => instance.check_health().await.map(|()| "ok\n".into()),
+        "/healthz" => check_health(instance).await.map(|()| "ok\n".into()),
         _ => return response(StatusCode::NOT_FOUND, "There are /metrics and /healthz.\n".into()),
     };
     match outcome {

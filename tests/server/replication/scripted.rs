@@ -145,7 +145,12 @@ fn a_command_that_cannot_be_skipped_stops_the_link_and_the_replica_looks_ill() {
         assert_eq!(replica.client.info("slave_priority"), "0");
         replica
             .expect("PING", &format!("-MISCONF This replica cannot follow its master: {reason}"));
-        assert!(replica.server.block_on(replica.server.instance().check_health()).is_err());
+        assert!(
+            replica
+                .server
+                .block_on(ruddle::internals::check_health(replica.server.instance()))
+                .is_err()
+        );
         replica.expect("EXISTS later", "0");
 
         replica.expect(

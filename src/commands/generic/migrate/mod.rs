@@ -12,10 +12,10 @@ use indexmap::IndexSet;
 pub use target::IdleTargets;
 use target::{Route, Target};
 
-use crate::commands::prelude::*;
-use crate::commands::table::{Extent, Start};
 use crate::config::Config;
-use crate::persist::rdb::payload;
+use crate::engine::prelude::*;
+use crate::engine::table::{Extent, Start};
+use crate::persistence::rdb::payload;
 use crate::resp::Request;
 
 const KEY_INDEX: usize = 3;
@@ -29,6 +29,7 @@ pub fn commands() -> Vec<Command> {
             .key_at(single, moves)
             .keys_after("KEYS", -2, first_listed_key, Extent::AllBut(0), moves | INCOMPLETE)
             .tips("nondeterministic_output")
+            .secrets(|_, request, index| is_credential(request, index))
             .since("2.6.0")
             .syntax(
                 "host port:int key destination-db:int timeout:int [COPY] [REPLACE] \
@@ -56,7 +57,7 @@ fn first_listed_key(request: Request) -> Option<usize> {
 }
 
 /// Whether the argument at `index` is a user's name or a password.
-pub fn is_credential(request: Request, index: usize) -> bool {
+fn is_credential(request: Request, index: usize) -> bool {
     options_in(request).any(|(keyword, operands)| keyword < index && index <= keyword + operands)
 }
 
@@ -149,7 +150,7 @@ fn migrate(call: &mut Call) -> Result {
         restores.bulks(&words[..words.len() - usize::from(!migration.replaces)]);
     }
 
-    let (idle, mut moved) = (&call.instance.idle_targets, Vec::new());
+    let (idle, mut moved) = (&call.instance.service::<IdleTargets>(), Vec::new());
     let outcome =
         tokio::task::block_in_place(|| migration.run(&config, idle, restores.bytes(), &mut moved));
     if !migration.copies && !moved.is_empty() {

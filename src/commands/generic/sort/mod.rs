@@ -5,8 +5,8 @@ mod pattern;
 
 use std::cmp::Ordering;
 
-use crate::commands::call::Origin;
-use crate::commands::prelude::*;
+use crate::engine::Origin;
+use crate::engine::prelude::*;
 use crate::keyspace::{Entry, Transaction};
 use crate::number::parse_double;
 use crate::values::list::{BlockLimit, End};

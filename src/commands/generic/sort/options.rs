@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::pattern::Pattern;
-use crate::commands::prelude::*;
-use crate::commands::{access, cluster};
+use crate::commands::cluster;
+use crate::engine::access;
+use crate::engine::prelude::*;
 use crate::resp::Request;
 use crate::values::sorted_set::Order;
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::Report;
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
+use crate::stats::Report;
 
 pub fn report(call: &Call, report: &mut Report) {
     let keyspace = &call.instance.keyspace;

@@ -2,9 +2,9 @@
 
 use std::sync::LazyLock;
 
-use super::Report;
-use crate::commands::prelude::*;
 use crate::commands::server::memory::Breakdown;
+use crate::engine::prelude::*;
+use crate::stats::Report;
 
 pub fn report(call: &Call, report: &mut Report) {
     static SYSTEM_BYTES: LazyLock<usize> = LazyLock::new(|| {
@@ -25,7 +25,7 @@ pub fn report(call: &Call, report: &mut Report) {
     report.size("total_system_memory", *SYSTEM_BYTES);
     lua(call, report);
     report.size("maxmemory", config.eviction.limit);
-    report.setting("maxmemory_policy", config, "maxmemory-policy");
+    report.field("maxmemory_policy", config.text_of("maxmemory-policy").escape_ascii());
     if let Some((ratio, bytes)) = memory.fragmentation() {
         report.field("mem_fragmentation_ratio", format_args!("{ratio:.2}"));
         report.field("mem_fragmentation_bytes", bytes);

@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use super::Report;
 use crate::REDIS_VERSION;
-use crate::commands::prelude::*;
 use crate::config::{Config, Supervisor};
-use crate::stats::SAMPLES_PER_SECOND;
+use crate::engine::prelude::*;
+use crate::stats::{Report, SAMPLES_PER_SECOND};
 
 pub fn server(call: &Call, report: &mut Report) {
     static EXECUTABLE: LazyLock<Option<PathBuf>> = LazyLock::new(|| std::env::current_exe().ok());
@@ -35,7 +34,7 @@ pub fn server(call: &Call, report: &mut Report) {
     report.field("uptime_in_seconds", uptime);
     report.field("uptime_in_days", uptime / 86_400);
     report.field("hz", SAMPLES_PER_SECOND);
-    report.setting("configured_hz", config, "hz");
+    report.field("configured_hz", config.text_of("hz").escape_ascii());
     report.field("lru_clock", call.txn.now() / 1000 % (1 << 24));
     report.path("executable", EXECUTABLE.as_deref());
     report.path("config_file", config.file.as_deref());

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::Report;
 use crate::acl::Reason;
-use crate::commands::prelude::*;
-use crate::commands::table;
+use crate::commands::generic::IdleTargets;
+use crate::engine::prelude::*;
 use crate::pubsub::Scope;
-use crate::stats::{CommandStat, SlowCalls, Stat};
+use crate::stats::{CommandStat, Report, SlowCalls, Stat};
 
 /// These count what Ruddle never does: fork, defragment, hand I/O to other threads, cut expiry
 /// short, or keep a list of the keys that were given a TTL on a replica.
@@ -53,7 +52,7 @@ pub fn totals(call: &Call, report: &mut Report) {
     report.field("evicted_scripts", stats.total(Stat::EvictedScripts));
     report.field("keyspace_hits", stats.total(Stat::Hits));
     report.field("keyspace_misses", stats.total(Stat::Misses));
-    report.field("migrate_cached_sockets", call.instance.idle_targets.len());
+    report.field("migrate_cached_sockets", call.instance.service::<IdleTargets>().len());
     report.field("pubsub_channels", pubsub.name_count(Scope::Channel));
     report.field("pubsub_patterns", pubsub.name_count(Scope::Pattern));
     report.field("pubsubshard_channels", pubsub.name_count(Scope::ShardChannel));
@@ -100,7 +99,7 @@ pub fn commandstats(call: &Call, report: &mut Report) {
     use CommandStat::{Calls, Failed, Rejected, Ticks};
     let stats = &call.instance.keyspace.stats;
     let slow_calls = stats.slow_calls_by_command();
-    for command in table::all() {
+    for command in call.instance.table.all() {
         let [calls, ticks, rejected, failed] =
             [Calls, Ticks, Rejected, Failed].map(|stat| stats.command_total(command.id, stat));
         if calls + rejected + failed > 0 {
@@ -125,7 +124,7 @@ pub fn commandstats(call: &Call, report: &mut Report) {
 
 pub fn latencystats(call: &Call, report: &mut Report) {
     let settings = &call.txn.config().diagnostics;
-    for command in table::all().filter(|_| settings.tracks_latency) {
+    for command in call.instance.table.all().filter(|_| settings.tracks_latency) {
         if let Some(histogram) = call.instance.keyspace.stats.histogram(command.id) {
             let figure = |&percentile| {
                 format!(

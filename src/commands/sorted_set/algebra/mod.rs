@@ -5,8 +5,8 @@ mod operands;
 use operands::{Aggregate, Operand, Weighted};
 
 use super::Listing;
-use crate::commands::prelude::*;
-use crate::commands::range;
+use crate::commands::common::range;
+use crate::engine::prelude::*;
 use crate::keyspace::Transaction;
 use crate::values::set::Member;
 use crate::values::{SortedSet, sorted_set};

@@ -5,7 +5,7 @@
 use ahash::{HashSet, RandomState};
 use indexmap::IndexMap;
 
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::keyspace::Entry;
 use crate::values::set::{Member, is_probing_cheaper};
 use crate::values::{Set, SortedSet};

@@ -1,0 +1,7 @@
+//! The parts of handlers that several families share.
+
+pub mod lifetime;
+pub mod popping;
+pub mod range;
+pub mod sampling;
+pub mod scan;

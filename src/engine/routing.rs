@@ -1,0 +1,28 @@
+//! How a cluster has its say in whether a request may run on this node.
+
+use super::args::Args;
+use super::session::Session;
+use super::table::Command;
+use crate::resp::{Error, Request, Result};
+use crate::script::ScriptFlags;
+
+pub trait Routing: Send + Sync {
+    /// Looks at a connection's request, and for EXEC at the commands that it would run.
+    fn check_request(&self, session: &Session, command: &Command, request: Request) -> Result;
+
+    /// Whether an error is one of [`Self::check_request`]. Cluster clients act on those, so EXEC
+    /// passes them on as they are.
+    fn is_own_error(&self, error: &Error) -> bool;
+
+    /// Looks at a script before it runs. `flags` is `None` if it has no shebang.
+    fn begin_script(
+        &self,
+        flags: Option<ScriptFlags>,
+        keys: Args,
+    ) -> Result<Box<dyn ScriptRouting>>;
+}
+
+/// The same for each command of one run of a script.
+pub trait ScriptRouting {
+    fn check(&mut self, command: &Command, request: Request) -> Result;
+}

@@ -1,0 +1,25 @@
+//! Replication by Redis's PSYNC. The stream itself is the journal's
+//! [`ReplicationLog`](crate::journal::ReplicationLog).
+//!
+//! | As a primary | As a replica | Between the two |
+//! |---|---|---|
+//! | `primary` takes replicas on, `full_copy` sends them a snapshot, `replica` feeds each its stream | `link` connects, synchronizes and applies the stream | `role` changes sides, and `failover` swaps them |
+
+pub mod failover;
+mod full_copy;
+mod link;
+pub mod primary;
+mod replica;
+mod report;
+pub mod role;
+mod state;
+mod valkey;
+mod wait;
+
+pub use full_copy::FULL_COPIES;
+pub use link::follow_forever;
+pub use replica::Filter;
+pub use report::report;
+pub use state::{LinkPhase, Replication, count_good_replicas, drop_replicas};
+pub use valkey::release as valkey_release;
+pub use wait::Goal;

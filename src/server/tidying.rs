@@ -1,0 +1,39 @@
+//! Frees what clients have left behind: Lua's garbage, and the keys that closed clients tracked.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::engine::Instance;
+
+const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
+/// The work grows with what is kept, so the pause after it is this many times as long as it took.
+const PAUSE_PER_WORK: u32 = 20;
+
+pub async fn tidy_forever(instance: Arc<Instance>) {
+    loop {
+        let token = instance.keyspace.token().await;
+        let started = Instant::now();
+        collect_lua_garbage(&instance);
+        drop(token);
+        if instance.keyspace.has_departed_readers() {
+            let instance = instance.clone();
+            let sweep = move || instance.keyspace.forget_departed_readers();
+            let _ = tokio::task::spawn_blocking(sweep).await;
+        }
+        tokio::time::sleep(SHORTEST_PAUSE.max(started.elapsed() * PAUSE_PER_WORK)).await;
+    }
+}
+
+/// Lua collects only while it runs, so the garbage of a large script would stay until the next.
+/// What survives a collection counts toward `maxmemory`. The token must be held.
+fn collect_lua_garbage(instance: &Instance) {
+    const WORTH_COLLECTING_BYTES: usize = 512 * 1024;
+    let (scripting, memory) = (&instance.scripting, &instance.keyspace.memory);
+    instance.count_lua_memory();
+    if memory.lua_garbage.get() > WORTH_COLLECTING_BYTES + memory.lua.get() / 8 {
+        scripting.scripts.lock().collect_garbage();
+        scripting.functions.lock().collect_garbage();
+        memory.lua.set(memory.lua.get() + memory.lua_garbage.get());
+        instance.count_lua_memory();
+    }
+}
