@@ -3,7 +3,7 @@
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use crate::config::{Config, Directive};
+use crate::config::Config;
 
 /// Sockets that may be open beyond `maxclients`, to finish a handshake and hear a refusal.
 pub const EXTRA_SOCKETS: usize = 4;
@@ -44,8 +44,7 @@ pub fn fit_max_clients(config: &mut Config) -> Result<(), String> {
              clients, raise 'ulimit -n' to {}.",
             wanted + reserved(config)
         );
-        let directive = Directive::named(b"maxclients").expect("it is in the table");
-        config.set(directive, room.to_string().as_bytes())?;
+        config.assign("maxclients", room.to_string());
     }
     Ok(())
 }

@@ -11,22 +11,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! # The modules
-//!
-//! Each uses only those below it. `docs/architecture.md` follows a command through them.
-//!
-//! | Module | Its job |
-//! |---|---|
-//! | `process` | Flags, logging, signals, the pid file and the health check |
-//! | `server` | Listeners, the connection loop, background tasks, metrics, embedding |
-//! | `commands` | The table of commands, dispatch, and a file or folder for each family |
-//! | `script` | The Lua sandbox and its libraries |
-//! | `persist` | RDB and AOF: their formats and their files |
-//! | `keyspace` | Shards, locking, entries, the write path, expiry, watchers and waiters |
-//! | `client`, `pubsub`, `acl`, `stats`, `journal`, `tls`, `descriptors` | State beside the keyspace; none takes a shard's lock |
-//! | `config` | The table of directives |
-//! | `types` | The table and the data types, without locks or protocol |
-//! | `resp`, `number`, `glob`, `clock`, `allocator` | The wire format, and small things that all share |
+//! `docs/architecture.md` maps the source, and follows a command through it.
 
 mod acl;
 mod allocator;
@@ -41,10 +26,12 @@ mod engine;
 mod glob;
 mod journal;
 mod keyspace;
+mod modules;
 mod number;
 mod persistence;
 mod process;
 mod pubsub;
+mod rdb;
 mod replication;
 mod resp;
 mod script;
@@ -69,12 +56,13 @@ pub mod internals {
     pub use crate::config::Reader as ConfigReader;
     pub use crate::process::main;
     pub use crate::resp::words;
-    pub use crate::server::Server;
     pub use crate::server::probe::check_health;
+    pub use crate::server::{Server, directives, module_types};
 
     // Aliases, because a re-export would hold every method to the lints of a public interface.
     pub type Config = crate::config::Config;
     pub type Cut<'a> = crate::values::sorted_set::Cut<'a>;
+    pub type Kind = crate::keyspace::Kind;
     pub type Limits = crate::resp::Limits;
     pub type Order = crate::values::sorted_set::Order;
     pub type PackLimits = crate::collections::PackLimits;
@@ -93,6 +81,7 @@ pub mod internals {
 #[doc(hidden)]
 pub mod fuzzing {
     pub use crate::config::{Config, Directive, Reader as ConfigReader};
-    pub use crate::persistence::{rdb, recreate};
+    pub use crate::persistence::records;
+    pub use crate::rdb::Writer;
     pub use crate::resp::{Limits, RequestBuffer};
 }

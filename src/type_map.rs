@@ -17,4 +17,11 @@ impl TypeMap {
         self.0.retain(|(id, _)| *id != TypeId::of::<T>());
         self.0.push((TypeId::of::<T>(), Arc::new(value)));
     }
+
+    /// The value of this type, or its default, to change. Clones of the map keep the old one.
+    pub fn make_mut<T: Any + Clone + Default + Send + Sync>(&mut self) -> &mut T {
+        self.insert(self.get::<T>().cloned().unwrap_or_default());
+        let newest = self.0.last_mut().and_then(|(_, value)| Arc::get_mut(value));
+        newest.and_then(|value| value.downcast_mut()).expect("it was just inserted")
+    }
 }

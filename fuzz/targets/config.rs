@@ -6,21 +6,22 @@
 use std::sync::LazyLock;
 
 use ruddle::fuzzing::{Config, ConfigReader, Directive};
+use ruddle::internals::directives;
 
-static READER: LazyLock<ConfigReader> = LazyLock::new(ConfigReader::default);
-static DEFAULTS: LazyLock<Config> = LazyLock::new(Config::standard);
+static READER: LazyLock<ConfigReader> = LazyLock::new(|| ConfigReader::new(directives()));
+static DEFAULTS: LazyLock<Config> = LazyLock::new(|| Config::new(directives()));
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     // Two bytes choose the first directive, so that few runs end at a misspelled name.
     let [high, low, rest @ ..] = data else { return };
-    let index = usize::from(u16::from_be_bytes([*high, *low])) % (Directive::all().len() + 1);
-    let name = Directive::all().get(index).map_or("", Directive::name);
+    let index = usize::from(u16::from_be_bytes([*high, *low])) % (directives().all().len() + 1);
+    let name = directives().all().get(index).map_or("", Directive::name);
     let (text, mut reader) = ([name.as_bytes(), b" ", rest].concat(), READER.clone());
     if may_include_files(&text) || reader.read_text("the input", &text).is_err() {
         return;
     }
     let mut config = reader.finish();
-    for directive in Directive::all() {
+    for directive in directives().all() {
         let shown = config.get(directive).to_vec();
         if shown != DEFAULTS.get(directive) {
             config.set(directive, &shown).unwrap();

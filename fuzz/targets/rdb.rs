@@ -1,20 +1,21 @@
-//! Whatever the RDB reader accepts can be spelled as commands, written, and read again.
+//! Whatever the RDB reader accepts can be turned into commands, written, and read again.
 
 #![no_main]
 
 use std::io::Cursor;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use ruddle::fuzzing::rdb::{Encoder, Reader, RdbRecord, Writer};
-use ruddle::fuzzing::{Config, recreate};
+use ruddle::fuzzing::records::{Encoder, RdbRecord, Reader, recreate};
+use ruddle::fuzzing::{Config, Writer};
+use ruddle::internals::{directives, module_types};
 
 const NOW: i64 = 1_800_000_000_000;
 
 /// Without checksums, which no mutation would get past.
-static CONFIG: LazyLock<Config> = LazyLock::new(|| {
-    let mut config = Config::standard();
+static CONFIG: LazyLock<Arc<Config>> = LazyLock::new(|| {
+    let mut config = Config::new(directives());
     config.persistence.checksums = false;
-    config
+    Arc::new(config)
 });
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
@@ -24,16 +25,16 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
 
 /// The number of keys before any damage, and a file of them.
 fn copy_of(file: &[u8]) -> (usize, Vec<u8>) {
-    let (encoder, mut keys, mut records) = (Encoder::new(&CONFIG), 0, Vec::new());
-    if let Ok(mut reader) = Reader::new(file, &CONFIG, NOW) {
+    let (encoder, mut keys, mut records) = (Encoder::new(CONFIG.clone()), 0, Vec::new());
+    if let Ok(mut reader) = Reader::new(file, &CONFIG, &module_types(), NOW) {
         while let Ok(Some(record)) = reader.next() {
             let RdbRecord::Key { entry, .. } = record else { continue };
-            recreate::commands(&entry, &mut Vec::new());
+            recreate(&entry, &mut Vec::new());
             encoder.entry(&entry, NOW, &mut records);
             keys += 1;
         }
     }
     let mut writer = Writer::new(Cursor::new(Vec::new())).unwrap();
     writer.write(&records).unwrap();
-    (keys, writer.finish(&encoder).unwrap().into_inner())
+    (keys, encoder.finish(writer).unwrap().into_inner())
 }

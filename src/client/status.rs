@@ -82,6 +82,8 @@ pub struct Traffic {
     pub unexecuted: usize,
     /// What the socket would not take at the last try.
     pub unsent: usize,
+    /// How much of that is large values that are shared with the keyspace.
+    pub unsent_shared: usize,
     pub input_capacity: usize,
     pub output_capacity: usize,
     /// The most output that has waited at once.

@@ -1,11 +1,13 @@
 //! The structures that the keyspace and the values are built from: a hash table, packed records, and
 //! the arithmetic of their memory.
 
+mod member;
 pub mod packed;
 pub mod prefetch;
 pub mod record;
 pub mod table;
 
+pub use member::Member;
 pub use record::Record;
 pub use table::Table;
 

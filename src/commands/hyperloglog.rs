@@ -82,7 +82,7 @@ fn count_and_cache(txn: &mut Transaction, key: &[u8]) -> Result<i64> {
     let count = sketch.registers()?.count();
     txn.write(key, |handle| {
         editable(handle)?.cache_count(count);
-        handle.changed_quietly();
+        handle.changed(Change::Unannounced);
         Ok(count)
     })
 }
@@ -146,7 +146,7 @@ fn pfdebug(call: &mut Call) -> Result {
             }
         }
         if sketch.is_dense() != was_dense {
-            handle.changed_quietly();
+            handle.changed(Change::Unannounced);
         }
         Ok(())
     })

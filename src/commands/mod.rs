@@ -1,7 +1,6 @@
 //! The commands. Each is one handler, and one [definition](Command) beside it in its family's file.
 
 mod bitmap;
-mod bloom;
 mod cluster;
 mod common;
 mod connection;
@@ -41,7 +40,6 @@ pub fn families() -> Vec<(Group, Vec<Command>)> {
         (group("hash", Some("hash")), hash::commands()),
         (group("set", Some("set")), set::commands()),
         (group("sorted-set", Some("sortedset")), sorted_set::commands()),
-        (group("bf", Some("bloom")), bloom::commands()),
         (group("stream", Some("stream")), stream::commands()),
         (group("geo", Some("geo")), geo::commands()),
         (group("scripting", Some("scripting")), scripting::commands()),

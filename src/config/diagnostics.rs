@@ -1,6 +1,6 @@
 //! The directives of the slow log, of LATENCY, and of the shape of the log's lines.
 
-use super::directive::{Directive, choice, integer, switch, words};
+use super::directive::DirectiveOf;
 use super::syntax::{INT_MAX, MAX};
 
 #[derive(Clone, Default)]
@@ -36,55 +36,59 @@ impl LogFormat {
     }
 }
 
+type Directive = DirectiveOf<Diagnostics>;
+
 pub fn directives() -> Vec<Directive> {
     vec![
-        integer("slowlog-log-slower-than commandlog-execution-slower-than", "10000", -1..=MAX)
-            .sets(|config, value| config.diagnostics.slow_micros = value.number.try_into().ok())
-            .help("Microseconds from which a command enters the slow log. -1: none does."),
-        integer("slowlog-max-len commandlog-slow-execution-max-len", "128", 0..=MAX)
-            .sets(|config, value| config.diagnostics.slow_log_len = value.size())
+        Directive::integer(
+            "slowlog-log-slower-than commandlog-execution-slower-than",
+            "10000",
+            -1..=MAX,
+        )
+        .sets(|settings, value| settings.slow_micros = value.number.try_into().ok())
+        .help("Microseconds from which a command enters the slow log. -1: none does."),
+        Directive::integer("slowlog-max-len commandlog-slow-execution-max-len", "128", 0..=MAX)
+            .sets(|settings, value| settings.slow_log_len = value.size())
             .help("How many commands the slow log keeps."),
-        integer("slowlog-entry-max-argc", "32", 2..=INT_MAX)
-            .sets(|config, value| config.diagnostics.most_logged_arguments = value.size())
+        Directive::integer("slowlog-entry-max-argc", "32", 2..=INT_MAX)
+            .sets(|settings, value| settings.most_logged_arguments = value.size())
             .help("How many arguments it keeps of each."),
-        integer("slowlog-entry-max-string-len", "128", 1..=MAX)
-            .sets(|config, value| config.diagnostics.longest_logged_argument = value.size())
+        Directive::integer("slowlog-entry-max-string-len", "128", 1..=MAX)
+            .sets(|settings, value| settings.longest_logged_argument = value.size())
             .help("How many bytes it keeps of each argument."),
-        integer("latency-monitor-threshold", "0", 0..=MAX)
-            .sets(|config, value| {
-                config.diagnostics.spike_millis =
-                    Some(value.number as u64).filter(|&millis| millis > 0)
+        Directive::integer("latency-monitor-threshold", "0", 0..=MAX)
+            .sets(|settings, value| {
+                settings.spike_millis = Some(value.number as u64).filter(|&millis| millis > 0)
             })
             .help("Milliseconds from which LATENCY records a spike. 0: it records none."),
-        switch("latency-tracking", "yes")
-            .sets(|config, value| config.diagnostics.tracks_latency = value.is_on())
+        Directive::switch("latency-tracking", "yes")
+            .sets(|settings, value| settings.tracks_latency = value.is_on())
             .help("Keep a histogram of each command's times."),
-        words("latency-tracking-info-percentiles", "50 99 99.9", percentiles)
-            .sets(|config, value| {
-                config.diagnostics.percentiles =
-                    value.words().iter().flat_map(|word| word.parse()).collect()
+        Directive::words("latency-tracking-info-percentiles", "50 99 99.9", percentiles)
+            .sets(|settings, value| {
+                settings.percentiles = value.words().iter().flat_map(|word| word.parse()).collect()
             })
             .help("The percentiles that INFO latencystats gives."),
-        choice("log-format", "legacy", "legacy logfmt json")
-            .sets(|config, value| {
-                config.diagnostics.log_format = match &*value.text {
+        Directive::choice("log-format", "legacy", "legacy logfmt json")
+            .sets(|settings, value| {
+                settings.log_format = match &*value.text {
                     b"logfmt" => LogFormat::Logfmt,
                     b"json" => LogFormat::Json,
                     _ => LogFormat::Legacy,
                 }
             })
             .help("The shape of each line of the log. legacy is Redis's."),
-        choice("log-timestamp-format", "legacy", "legacy iso8601 milliseconds")
-            .sets(|config, value| {
-                config.diagnostics.log_timestamp_pattern = match &*value.text {
+        Directive::choice("log-timestamp-format", "legacy", "legacy iso8601 milliseconds")
+            .sets(|settings, value| {
+                settings.log_timestamp_pattern = match &*value.text {
                     b"iso8601" => "%Y-%m-%dT%H:%M:%S%.3f%:z",
                     b"milliseconds" => "%s%3f",
                     _ => "%d %b %Y %H:%M:%S%.3f",
                 }
             })
             .help("How the log spells the time."),
-        switch("hide-user-data-from-log", "no")
-            .sets(|config, value| config.diagnostics.hides_user_data = value.is_on())
+        Directive::switch("hide-user-data-from-log", "no")
+            .sets(|settings, value| settings.hides_user_data = value.is_on())
             .help(
                 "Keep keys and arguments out of the log's messages about loading and replication.",
             ),

@@ -1,28 +1,25 @@
-//! A row of the table of directives.
+//! One directive: its names, its default, the values that it takes, and what it sets.
 
-use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
-use std::sync::LazyLock;
 
 use super::syntax::{Canonicalize, Setting, Syntax};
-use super::{
-    Config, diagnostics, directives, eviction, extras, features, inert, persistence, refused,
-    replication, tls,
-};
 
-pub struct Directive {
+/// A directive that sets something in an `S`: the whole [`Config`](super::Config), or a part of it.
+pub struct DirectiveOf<S> {
     /// The name, then any older names, separated by spaces.
     names: &'static str,
     pub(super) default: &'static str,
     pub(super) syntax: Syntax,
     pub mutability: Mutability,
-    pub(super) apply: Option<fn(&mut Config, &Setting)>,
+    pub(super) apply: Option<Apply<S>>,
     /// Why no value but the default is taken, if that is so.
     pub(super) refusal: Option<&'static str>,
-    #[cfg_attr(not(test), expect(dead_code, reason = "a test writes `redis.conf.example`"))]
     pub(super) help: &'static str,
+    /// Its place in the [table](super::DirectiveTable).
     pub(super) index: usize,
 }
+
+type Apply<S> = Box<dyn Fn(&mut S, &Setting) + Send + Sync>;
 
 /// Whether CONFIG SET may change a directive.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,49 +30,44 @@ pub enum Mutability {
     Immutable,
 }
 
-impl Directive {
-    pub fn all() -> &'static [Self] {
-        static ALL: LazyLock<Vec<Directive>> = LazyLock::new(|| {
-            let rows = [
-                directives::honoured(),
-                persistence::directives(),
-                replication::directives(),
-                eviction::directives(),
-                features::directives(),
-                tls::directives(),
-                diagnostics::directives(),
-                extras::directives(),
-                refused::directives(),
-                inert::directives(),
-            ];
-            rows.into_iter()
-                .flatten()
-                .enumerate()
-                .map(|(index, row)| Directive { index, ..row })
-                .collect()
-        });
-        &ALL
+type Text = &'static str;
+
+impl<S: 'static> DirectiveOf<S> {
+    pub fn new(names: Text, default: Text, syntax: Syntax) -> Self {
+        let mutability = Mutability::Mutable;
+        Self { names, default, syntax, mutability, apply: None, refusal: None, help: "", index: 0 }
     }
 
-    /// Each directive under each of its names, which are in lower case.
-    pub fn by_name() -> &'static BTreeMap<&'static [u8], &'static Self> {
-        static BY_NAME: LazyLock<BTreeMap<&[u8], &Directive>> = LazyLock::new(|| {
-            let rows = Directive::all().iter();
-            rows.flat_map(|row| row.names().map(move |name| (name.as_bytes(), row))).collect()
-        });
-        &BY_NAME
+    pub fn switch(names: Text, default: Text) -> Self {
+        Self::new(names, default, Syntax::Switch)
     }
 
-    /// The directive with this name, in any case.
-    pub fn named(name: &[u8]) -> Option<&'static Self> {
-        Self::by_name().get(&*name.to_ascii_lowercase()).copied()
+    pub fn integer(names: Text, default: Text, range: RangeInclusive<i64>) -> Self {
+        Self::new(names, default, Syntax::Integer(range))
+    }
+
+    pub fn memory(names: Text, default: Text, range: RangeInclusive<i64>) -> Self {
+        Self::new(names, default, Syntax::Memory(range))
+    }
+
+    /// `choices` are separated by spaces.
+    pub fn choice(names: Text, default: Text, choices: Text) -> Self {
+        Self::new(names, default, Syntax::Choice(choices))
+    }
+
+    pub fn text(names: Text, default: Text) -> Self {
+        Self::new(names, default, Syntax::Text)
+    }
+
+    pub fn words(names: Text, default: Text, canonicalize: Canonicalize) -> Self {
+        Self::new(names, default, Syntax::Words(canonicalize))
     }
 
     pub fn name(&self) -> &'static str {
         self.names().next().unwrap_or_default()
     }
 
-    pub(super) fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
+    pub(super) fn names(&self) -> impl Iterator<Item = &'static str> + use<S> {
         self.names.split(' ')
     }
 
@@ -90,55 +82,32 @@ impl Directive {
         self.apply.is_none()
     }
 
-    pub(super) fn sets(self, apply: fn(&mut Config, &Setting)) -> Self {
-        Self { apply: Some(apply), ..self }
+    pub fn sets(self, apply: fn(&mut S, &Setting)) -> Self {
+        Self { apply: Some(Box::new(apply)), ..self }
     }
 
     pub(super) fn refused(self, why: &'static str) -> Self {
         Self { refusal: Some(why), ..self }
     }
 
-    pub(super) fn immutable(self) -> Self {
+    pub fn immutable(self) -> Self {
         Self { mutability: Mutability::Immutable, ..self }
     }
 
-    pub(super) fn protected(self) -> Self {
+    pub fn protected(self) -> Self {
         Self { mutability: Mutability::Protected, ..self }
     }
 
-    pub(super) fn help(self, help: &'static str) -> Self {
+    pub fn help(self, help: &'static str) -> Self {
         Self { help, ..self }
     }
-}
 
-type Text = &'static str;
-
-pub(super) fn row(names: Text, default: Text, syntax: Syntax) -> Directive {
-    let mutability = Mutability::Mutable;
-    Directive { names, default, syntax, mutability, apply: None, refusal: None, help: "", index: 0 }
-}
-
-pub(super) fn switch(names: Text, default: Text) -> Directive {
-    row(names, default, Syntax::Switch)
-}
-
-pub(super) fn integer(names: Text, default: Text, range: RangeInclusive<i64>) -> Directive {
-    row(names, default, Syntax::Integer(range))
-}
-
-pub(super) fn memory(names: Text, default: Text, range: RangeInclusive<i64>) -> Directive {
-    row(names, default, Syntax::Memory(range))
-}
-
-/// `choices` are separated by spaces.
-pub(super) fn choice(names: Text, default: Text, choices: Text) -> Directive {
-    row(names, default, Syntax::Choice(choices))
-}
-
-pub(super) fn text(names: Text, default: Text) -> Directive {
-    row(names, default, Syntax::Text)
-}
-
-pub(super) fn words(names: Text, default: Text, canonicalize: Canonicalize) -> Directive {
-    row(names, default, Syntax::Words(canonicalize))
+    /// The same directive, for settings of which an `S` is the part that `part` picks.
+    pub fn within<Whole: 'static>(self, part: fn(&mut Whole) -> &mut S) -> DirectiveOf<Whole> {
+        let Self { names, default, syntax, mutability, apply, refusal, help, index } = self;
+        let apply = apply.map(|apply| -> Apply<Whole> {
+            Box::new(move |whole, value| apply(part(whole), value))
+        });
+        DirectiveOf { names, default, syntax, mutability, apply, refusal, help, index }
+    }
 }

@@ -6,8 +6,8 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use super::Directive;
 use super::reader::{ConfigError, LINE_DIRECTIVES, Reader, lines, split_line};
+use super::settings::{Directive, DirectiveTable};
 
 /// The variables that concern Ruddle.
 #[derive(Default)]
@@ -28,37 +28,11 @@ pub(super) struct Variable {
     is_path: bool,
 }
 
-/// What `_FILE` variables have given, which CONFIG REWRITE must not copy.
-#[derive(Clone, Default)]
-pub struct FileSecrets {
-    /// Each directive's name, and its value.
-    values: Vec<(&'static str, Vec<u8>)>,
-    users: Vec<Vec<u8>>,
-}
-
-impl FileSecrets {
-    /// Whether this value of the directive came from such a file, and not from CONFIG SET.
-    pub(super) fn covers(&self, directive: &Directive, value: &[u8]) -> bool {
-        self.values.iter().any(|(name, secret)| *name == directive.name() && secret == value)
-    }
-
-    /// Whether `requirepass` got this password from such a file.
-    pub(super) fn holds(&self, password: &[u8]) -> bool {
-        self.passwords().any(|secret| secret == password)
-    }
-
-    /// The passwords that `requirepass` got from such files.
-    pub fn passwords(&self) -> impl Iterator<Item = &[u8]> {
-        self.values.iter().filter(|(name, _)| *name == "requirepass").map(|(_, value)| &value[..])
-    }
-
-    pub fn declares(&self, user: &[u8]) -> bool {
-        self.users.iter().any(|name| name == user)
-    }
-}
-
 impl Environment {
-    pub fn new(variables: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
+    pub fn new(
+        variables: impl IntoIterator<Item = (OsString, OsString)>,
+        directives: DirectiveTable,
+    ) -> Self {
         let mut environment = Self::default();
         for (name, value) in BTreeMap::from_iter(variables) {
             let name = name.to_string_lossy().into_owned();
@@ -71,8 +45,10 @@ impl Environment {
                 None => (rest, &mut environment.overrides),
             };
             // `RUDDLE_TLS_KEY_FILE` is a directive itself.
-            let plain = directive_named(rest).map(|directive| (directive, false));
-            match plain.or_else(|| Some((directive_named(rest.strip_suffix("_FILE")?)?, true))) {
+            let plain = directive_named(rest, directives).map(|directive| (directive, false));
+            match plain
+                .or_else(|| Some((directive_named(rest.strip_suffix("_FILE")?, directives)?, true)))
+            {
                 Some((directive, is_path)) => {
                     layer.push(Variable { name, directive, value, is_path })
                 }
@@ -104,9 +80,9 @@ fn is_service_link(name: &str, value: &OsString) -> bool {
         || (name.ends_with("_PORT") && ["tcp://", "udp://", "sctp://"].iter().any(is_url))
 }
 
-fn directive_named(spelling: &str) -> Option<&'static str> {
-    let name = spelling.to_ascii_lowercase().replace('_', "-");
-    let in_table = Directive::named(name.as_bytes()).map(Directive::name);
+fn directive_named(in_capitals: &str, directives: DirectiveTable) -> Option<&'static str> {
+    let name = in_capitals.to_ascii_lowercase().replace('_', "-");
+    let in_table = directives.named(name.as_bytes()).map(Directive::name);
     in_table.or_else(|| LINE_DIRECTIVES.into_iter().find(|&known| known == name))
 }
 
@@ -127,7 +103,7 @@ impl Reader {
 
     fn read_variable(&mut self, variable: &Variable) -> Result<(), String> {
         let (name, text) = (variable.directive, variable.text()?);
-        match Directive::named(name.as_bytes()) {
+        match self.config.directives.named(name.as_bytes()) {
             // An unset shell variable must not leave the server open.
             Some(directive) if directive.is_secret() && text.is_empty() => {
                 Err(format!("'{name}': it needs a value"))

@@ -1,6 +1,6 @@
 //! The directives that bound memory.
 
-use super::directive::{Directive, choice, integer, memory, row};
+use super::directive::DirectiveOf;
 use super::syntax::{INT_MAX, MAX, Syntax};
 
 #[derive(Clone, Copy, Default)]
@@ -35,17 +35,19 @@ pub enum Victims {
     Random,
 }
 
+type Directive = DirectiveOf<Eviction>;
+
 pub fn directives() -> Vec<Directive> {
     const POLICIES: &str = "volatile-lru volatile-lfu volatile-random volatile-ttl volatile-lrm \
                             allkeys-lru allkeys-lfu allkeys-random allkeys-lrm noeviction";
     vec![
-        memory("maxmemory", "0", 0..=MAX)
-            .sets(|config, value| config.eviction.limit = value.size())
+        Directive::memory("maxmemory", "0", 0..=MAX)
+            .sets(|settings, value| settings.limit = value.size())
             .help("The most memory for data and client buffers. 0: no limit."),
-        choice("maxmemory-policy", "noeviction", POLICIES)
-            .sets(|config, value| {
-                config.eviction.only_keys_with_deadline = value.text.starts_with(b"volatile");
-                config.eviction.victims = match value.text.rsplit(|&byte| byte == b'-').next() {
+        Directive::choice("maxmemory-policy", "noeviction", POLICIES)
+            .sets(|settings, value| {
+                settings.only_keys_with_deadline = value.text.starts_with(b"volatile");
+                settings.victims = match value.text.rsplit(|&byte| byte == b'-').next() {
                     Some(b"lru") => Some(Victims::LeastRecentlyUsed),
                     Some(b"lrm") => Some(Victims::LeastRecentlyModified),
                     Some(b"lfu") => Some(Victims::LeastFrequentlyUsed),
@@ -55,26 +57,20 @@ pub fn directives() -> Vec<Directive> {
                 };
             })
             .help("Which keys to evict at the limit. With none to evict, writes get an OOM error."),
-        integer("maxmemory-samples", "5", 1..=64)
-            .sets(|config, value| config.eviction.samples = value.size())
+        Directive::integer("maxmemory-samples", "5", 1..=64)
+            .sets(|settings, value| settings.samples = value.size())
             .help("How many keys are compared for each one evicted."),
-        integer("lfu-log-factor", "10", 0..=INT_MAX)
-            .sets(|config, value| config.eviction.lfu_log_factor = value.number as u32)
+        Directive::integer("lfu-log-factor", "10", 0..=INT_MAX)
+            .sets(|settings, value| settings.lfu_log_factor = value.number as u32)
             .help("The higher it is, the more uses it takes to raise a key's LFU counter."),
-        integer("lfu-decay-time", "1", 0..=INT_MAX)
-            .sets(|config, value| config.eviction.lfu_decay_minutes = value.number as u32)
+        Directive::integer("lfu-decay-time", "1", 0..=INT_MAX)
+            .sets(|settings, value| settings.lfu_decay_minutes = value.number as u32)
             .help("Idle minutes for each step down of that counter. 0: it never falls."),
-        row("maxmemory-clients", "0", Syntax::MemoryOrPercent)
-            .sets(|config, value| config.eviction.client_limit = value.number)
+        Directive::new("maxmemory-clients", "0", Syntax::MemoryOrPercent)
+            .sets(|settings, value| settings.client_limit = value.number)
             .help(
                 "Close the largest clients when all their buffers pass this size, or share of \
                  maxmemory.",
-            ),
-        integer("tracking-table-max-keys", "1000000", 0..=MAX)
-            .sets(|config, value| config.most_tracked_keys = value.size())
-            .help(
-                "Past this many keys in client-side caches, some are invalidated early. 0: no \
-                 limit.",
             ),
     ]
 }

@@ -1,7 +1,7 @@
 //! Writes `redis.conf.example` from the table of directives.
 
-use super::Directive;
 use super::rewrite::line_for;
+use super::settings::DirectiveTable;
 use super::syntax::Syntax;
 
 const INTRODUCTION: &str = "\
@@ -24,9 +24,9 @@ const CONCLUSION: &str = "
 ";
 
 /// The text of `redis.conf.example`.
-pub fn example() -> String {
+pub fn example(directives: DirectiveTable) -> String {
     let mut text = String::from(INTRODUCTION);
-    for directive in Directive::all().iter().filter(|directive| directive.apply.is_some()) {
+    for directive in directives.all().iter().filter(|directive| directive.apply.is_some()) {
         text += "\n";
         text.extend(directive.help.lines().map(|line| format!("# {line}\n")));
         if let Syntax::Choice(choices) = directive.syntax {

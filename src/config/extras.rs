@@ -2,8 +2,8 @@
 
 use std::net::IpAddr;
 
-use super::directive::{Directive, choice, integer, words};
-use super::{Config, Permission};
+use super::directive::DirectiveOf;
+use super::syntax::Permission;
 
 const LONGEST_HOSTNAME: usize = 255;
 
@@ -39,14 +39,7 @@ pub enum EndpointType {
     Unknown,
 }
 
-impl Config {
-    pub fn check_cluster(&self) -> Result<(), &'static str> {
-        if self.extras.cluster.is_enabled && self.replication.primary.is_some() {
-            return Err("'replicaof' is not allowed with 'cluster-enabled single'");
-        }
-        Ok(())
-    }
-}
+type Directive = DirectiveOf<Extras>;
 
 pub fn directives() -> Vec<Directive> {
     [cluster(), development()].into_iter().flatten().collect()
@@ -54,46 +47,46 @@ pub fn directives() -> Vec<Directive> {
 
 fn cluster() -> Vec<Directive> {
     vec![
-        words("cluster-enabled", "no", cluster_mode)
+        Directive::words("cluster-enabled", "no", cluster_mode)
             .immutable()
-            .sets(|config, value| config.extras.cluster.is_enabled = value.text == b"single")
+            .sets(|settings, value| settings.cluster.is_enabled = value.text == b"single")
             .help("single: be a cluster of one node, which owns every slot. Ruddle refuses yes."),
-        words("cluster-announce-ip", "", ip_or_hostname)
-            .sets(|config, value| config.extras.cluster.ip = value.words().concat())
+        Directive::words("cluster-announce-ip", "", ip_or_hostname)
+            .sets(|settings, value| settings.cluster.ip = value.words().concat())
             .help("The address that cluster clients are given. Empty: the one that they reached."),
-        words("cluster-announce-hostname", "", hostname)
-            .sets(|config, value| config.extras.cluster.hostname = value.words().concat())
+        Directive::words("cluster-announce-hostname", "", hostname)
+            .sets(|settings, value| settings.cluster.hostname = value.words().concat())
             .help("The host name that they are given."),
-        choice("cluster-preferred-endpoint-type", "ip", "ip hostname unknown-endpoint")
-            .sets(|config, value| {
-                config.extras.cluster.preferred_endpoint = match &*value.text {
+        Directive::choice("cluster-preferred-endpoint-type", "ip", "ip hostname unknown-endpoint")
+            .sets(|settings, value| {
+                settings.cluster.preferred_endpoint = match &*value.text {
                     b"ip" => EndpointType::Ip,
                     b"hostname" => EndpointType::Hostname,
                     _ => EndpointType::Unknown,
                 }
             })
             .help("Which of the two they should connect to."),
-        integer("cluster-announce-port", "0", 0..=65535)
-            .sets(|config, value| config.extras.cluster.port = value.number as u16)
+        Directive::integer("cluster-announce-port", "0", 0..=65535)
+            .sets(|settings, value| settings.cluster.port = value.number as u16)
             .help("The port that they are given. 0: port."),
-        integer("cluster-announce-tls-port", "0", 0..=65535)
-            .sets(|config, value| config.extras.cluster.tls_port = value.number as u16)
+        Directive::integer("cluster-announce-tls-port", "0", 0..=65535)
+            .sets(|settings, value| settings.cluster.tls_port = value.number as u16)
             .help("The same for clients that use TLS. 0: tls-port."),
-        integer("cluster-announce-bus-port", "0", 0..=65535)
-            .sets(|config, value| config.extras.cluster.bus_port = value.number as u16)
+        Directive::integer("cluster-announce-bus-port", "0", 0..=65535)
+            .sets(|settings, value| settings.cluster.bus_port = value.number as u16)
             .help("The bus port that CLUSTER NODES shows. Nothing listens there."),
     ]
 }
 
 fn development() -> Vec<Directive> {
     vec![
-        choice("enable-clock-command", "no", "no yes local")
+        Directive::choice("enable-clock-command", "no", "no yes local")
             .immutable()
-            .sets(|config, value| config.extras.clock_command = value.permission())
+            .sets(|settings, value| settings.clock_command = value.permission())
             .help("Who may run CLOCK, which freezes and advances time. Only for tests."),
-        integer("metrics-port", "0", 0..=65535)
+        Directive::integer("metrics-port", "0", 0..=65535)
             .immutable()
-            .sets(|config, value| config.extras.metrics_port = value.number as u16)
+            .sets(|settings, value| settings.metrics_port = value.number as u16)
             .help(
                 "The HTTP port for /metrics and /healthz, on the addresses of bind. 0 turns it \
                  off.\n\

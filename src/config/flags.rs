@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{self, Path};
 
 use super::reader::{ConfigError, Reader, split_line};
-use super::{Directive, Environment, PasswordRank};
+use super::{Directive, DirectiveTable, Environment, PasswordRank};
 
 impl Reader {
     /// Reads the file that the arguments name, then standard input if the first or the last is `-`,
@@ -38,12 +38,13 @@ impl Reader {
         let mut is_default_user_redeclared = self.has_just_declared(b"default");
         self.begin_overriding();
         let on_command_line = |problem| ConfigError { place: "command line".into(), problem };
-        let flags = group_flags(arguments).map_err(on_command_line)?;
+        let flags = group_flags(arguments, self.config.directives).map_err(on_command_line)?;
         for flag in &flags {
             self.read_directive(&flag.name, &flag.values).map_err(on_command_line)?;
         }
         is_default_user_redeclared |= self.has_just_declared(b"default");
-        self.config.has_secret_flag = flags.iter().any(Flag::is_secret);
+        self.config.has_secret_flag =
+            flags.iter().any(|flag| flag.is_secret(self.config.directives));
 
         // Any file that Redis has rewritten says `user default on nopass`, which must not undo a
         // password that is given on top of it. A flag goes no further, since with Redis the
@@ -80,7 +81,7 @@ struct Flag {
 
 impl Flag {
     /// `text` follows the dashes. It may hold the value too: `maxmemory 96mb` or `maxmemory=96mb`.
-    fn parse(text: &[u8]) -> Result<Self, String> {
+    fn parse(text: &[u8], directives: DirectiveTable) -> Result<Self, String> {
         let name_len = text.iter().position(|byte| *byte == b'=' || byte.is_ascii_whitespace());
         let (name, [b'=', value @ ..]) = text.split_at(name_len.unwrap_or(text.len())) else {
             let mut words = split_line(text)?.into_iter();
@@ -88,15 +89,15 @@ impl Flag {
         };
         let flag = Self { name: name.into(), values: vec![value.into()] };
         // An unset shell variable must not leave the server open.
-        if value.is_empty() && flag.is_secret() {
+        if value.is_empty() && flag.is_secret(directives) {
             return Err(format!("'{}': it needs a value", name.escape_ascii()));
         }
         Ok(flag)
     }
 
-    fn is_secret(&self) -> bool {
+    fn is_secret(&self, directives: DirectiveTable) -> bool {
         self.name.eq_ignore_ascii_case(b"user")
-            || Directive::named(&self.name).is_some_and(Directive::is_secret)
+            || directives.named(&self.name).is_some_and(Directive::is_secret)
     }
 
     /// A bare `--save` means `--save ""`.
@@ -105,14 +106,14 @@ impl Flag {
     }
 }
 
-fn group_flags(arguments: &[OsString]) -> Result<Vec<Flag>, String> {
+fn group_flags(arguments: &[OsString], directives: DirectiveTable) -> Result<Vec<Flag>, String> {
     let mut flags: Vec<Flag> = Vec::new();
     for argument in arguments.iter().map(|argument| argument.as_bytes()) {
         // A flag's first value may begin with dashes, as a password can.
         let is_owed_value =
             flags.last().is_some_and(|flag| flag.values.is_empty() && !flag.may_stand_alone());
         match (argument.strip_prefix(b"--"), flags.last_mut()) {
-            (Some(flag), _) if !is_owed_value => flags.push(Flag::parse(flag)?),
+            (Some(flag), _) if !is_owed_value => flags.push(Flag::parse(flag, directives)?),
             (_, Some(flag)) => flag.values.push(argument.into()),
             (_, None) => {
                 return Err(format!(

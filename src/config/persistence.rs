@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::directive::{Directive, choice, integer, memory, row, switch, words};
+use super::directive::DirectiveOf;
 use super::syntax::{INT_MAX, MAX, Setting, Syntax};
 
 #[derive(Clone, Default)]
@@ -83,63 +83,65 @@ pub enum Dialect {
     Valkey,
 }
 
+type Directive = DirectiveOf<PersistenceSettings>;
+
 pub fn directives() -> Vec<Directive> {
     [snapshots(), append_only_file(), stopping()].into_iter().flatten().collect()
 }
 
 fn snapshots() -> Vec<Directive> {
     vec![
-        words("save", "3600 1 300 100 60 10000", check_save_points)
-            .sets(|config, value| {
-                config.persistence.save_points = save_points(&value.words()).unwrap_or_default()
+        Directive::words("save", "3600 1 300 100 60 10000", check_save_points)
+            .sets(|settings, value| {
+                settings.save_points = save_points(&value.words()).unwrap_or_default()
             })
             .help(
                 "Pairs of seconds and changes: save once both of a pair have been reached.\n\
                  With any pair, the server also saves when it stops. \"\" turns that off.",
             ),
-        row("dbfilename", "dump.rdb", Syntax::FileName)
+        Directive::new("dbfilename", "dump.rdb", Syntax::FileName)
             .protected()
-            .sets(|config, value| config.persistence.file_name = value.path().unwrap_or_default())
+            .sets(|settings, value| settings.file_name = value.path().unwrap_or_default())
             .help("The snapshot's name in dir."),
-        switch("stop-writes-on-bgsave-error", "yes")
-            .sets(|config, value| config.persistence.stops_writes_on_error = value.is_on())
+        Directive::switch("stop-writes-on-bgsave-error", "yes")
+            .sets(|settings, value| settings.stops_writes_on_error = value.is_on())
             .help("Refuse writes with MISCONF while saving fails."),
-        switch("rdbcompression", "yes")
-            .sets(|config, value| config.persistence.compresses = value.is_on())
+        Directive::switch("rdbcompression", "yes")
+            .sets(|settings, value| settings.compresses = value.is_on())
             .help("Compress long strings in snapshots."),
-        switch("rdbchecksum", "yes")
+        Directive::switch("rdbchecksum", "yes")
             .immutable()
-            .sets(|config, value| config.persistence.checksums = value.is_on())
+            .sets(|settings, value| settings.checksums = value.is_on())
             .help("End each snapshot with a checksum."),
-        choice("rdb-dialect", "redis", "redis valkey")
-            .sets(|config, value| {
-                config.persistence.dialect =
+        Directive::choice("rdb-dialect", "redis", "redis valkey")
+            .sets(|settings, value| {
+                settings.dialect =
                     if value.text == b"valkey" { Dialect::Valkey } else { Dialect::Redis }
             })
             .help(
                 "Which of the two can open a snapshot that holds field TTLs. Redis has no such \
                  directive.",
             ),
-        integer("rdb-key-save-delay", "0", -INT_MAX..=INT_MAX)
-            .sets(|config, value| config.persistence.save_delay = delay(value))
+        Directive::integer("rdb-key-save-delay", "0", -INT_MAX..=INT_MAX)
+            .sets(|settings, value| settings.save_delay = delay(value))
             .help(
                 "For tests: microseconds that a background save waits for each key.\n\
                  A negative number is a fraction: -10 is a tenth.",
             ),
-        integer("key-load-delay", "0", -INT_MAX..=INT_MAX)
-            .sets(|config, value| config.persistence.load_delay = delay(value))
+        Directive::integer("key-load-delay", "0", -INT_MAX..=INT_MAX)
+            .sets(|settings, value| settings.load_delay = delay(value))
             .help("The same for loading."),
     ]
 }
 
 fn append_only_file() -> Vec<Directive> {
     vec![
-        switch("appendonly", "no")
-            .sets(|config, value| config.persistence.aof.is_on = value.is_on())
+        Directive::switch("appendonly", "no")
+            .sets(|settings, value| settings.aof.is_on = value.is_on())
             .help("Write each change to the append-only file before replying."),
-        choice("appendfsync", "everysec", "everysec always no")
-            .sets(|config, value| {
-                config.persistence.aof.fsync = match &*value.text {
+        Directive::choice("appendfsync", "everysec", "everysec always no")
+            .sets(|settings, value| {
+                settings.aof.fsync = match &*value.text {
                     b"always" => Fsync::Always,
                     b"everysec" => Fsync::EverySecond,
                     _ => Fsync::Never,
@@ -149,52 +151,44 @@ fn append_only_file() -> Vec<Directive> {
                 "When that file is forced to the disk: each second, before each reply, or when \
                  the system likes.",
             ),
-        switch("no-appendfsync-on-rewrite", "no")
-            .sets(|config, value| config.persistence.aof.skips_fsync_while_saving = value.is_on())
+        Directive::switch("no-appendfsync-on-rewrite", "no")
+            .sets(|settings, value| settings.aof.skips_fsync_while_saving = value.is_on())
             .help("Act as under appendfsync no while a snapshot is being written."),
-        row("appenddirname", "appendonlydir", Syntax::FileName)
+        Directive::new("appenddirname", "appendonlydir", Syntax::FileName)
             .immutable()
-            .sets(|config, value| {
-                config.persistence.aof.directory_name = value.path().unwrap_or_default()
-            })
+            .sets(|settings, value| settings.aof.directory_name = value.path().unwrap_or_default())
             .help("The folder in dir that holds the parts of the append-only file."),
-        row("appendfilename", "appendonly.aof", Syntax::FileName)
+        Directive::new("appendfilename", "appendonly.aof", Syntax::FileName)
             .immutable()
-            .sets(|config, value| {
-                config.persistence.aof.file_name = value.path().unwrap_or_default()
-            })
+            .sets(|settings, value| settings.aof.file_name = value.path().unwrap_or_default())
             .help("How the names of those parts begin."),
-        switch("aof-use-rdb-preamble", "yes")
-            .sets(|config, value| config.persistence.aof.has_rdb_base = value.is_on())
+        Directive::switch("aof-use-rdb-preamble", "yes")
+            .sets(|settings, value| settings.aof.has_rdb_base = value.is_on())
             .help("Write the base of the append-only file as a snapshot, not as commands."),
-        switch("aof-load-truncated", "yes")
-            .sets(|config, value| config.persistence.aof.loads_truncated = value.is_on())
+        Directive::switch("aof-load-truncated", "yes")
+            .sets(|settings, value| settings.aof.loads_truncated = value.is_on())
             .help(
                 "Cut off a last command or transaction that a crash left unfinished. With no, \
                  refuse to start.",
             ),
-        integer("auto-aof-rewrite-percentage", "100", 0..=INT_MAX)
-            .sets(|config, value| {
-                config.persistence.aof.rewrite_growth_percent = value.number as u64
-            })
+        Directive::integer("auto-aof-rewrite-percentage", "100", 0..=INT_MAX)
+            .sets(|settings, value| settings.aof.rewrite_growth_percent = value.number as u64)
             .help("Rewrite the append-only file once it has grown by this much. 0: never."),
-        memory("auto-aof-rewrite-min-size", "67108864", 0..=MAX)
-            .sets(|config, value| {
-                config.persistence.aof.least_rewritten_bytes = value.number as u64
-            })
+        Directive::memory("auto-aof-rewrite-min-size", "67108864", 0..=MAX)
+            .sets(|settings, value| settings.aof.least_rewritten_bytes = value.number as u64)
             .help("But not while it is smaller than this."),
-        switch("aof-disable-auto-gc", "no")
-            .sets(|config, value| config.persistence.aof.keeps_replaced_parts = value.is_on())
+        Directive::switch("aof-disable-auto-gc", "no")
+            .sets(|settings, value| settings.aof.keeps_replaced_parts = value.is_on())
             .help(
                 "Keep the parts that a rewrite replaces, as a backup that is copying them needs.",
             ),
-        switch("aof-timestamp-enabled", "no")
-            .sets(|config, value| config.persistence.aof.has_timestamps = value.is_on())
+        Directive::switch("aof-timestamp-enabled", "no")
+            .sets(|settings, value| settings.aof.has_timestamps = value.is_on())
             .help("Note each second in it, so that redis-check-aof can cut it back to a time."),
-        integer("aof-load-corrupt-tail-max-size", "0", 0..=MAX)
-            .sets(|config, value| config.persistence.aof.longest_damaged_end = value.number as u64)
+        Directive::integer("aof-load-corrupt-tail-max-size", "0", 0..=MAX)
+            .sets(|settings, value| settings.aof.longest_damaged_end = value.number as u64)
             .help("Also cut off a damaged end, if it has no more than this many bytes."),
-        switch("rdb-del-sync-files", "no")
+        Directive::switch("rdb-del-sync-files", "no")
             .sets(|_, _| ())
             .help("Remove the files that a full copy for a replica needs. They never outlast it."),
     ]
@@ -202,18 +196,18 @@ fn append_only_file() -> Vec<Directive> {
 
 fn stopping() -> Vec<Directive> {
     vec![
-        words("shutdown-on-sigterm", "default", check_shutdown_options)
-            .sets(|config, value| config.persistence.on_sigterm = shutdown_options(value))
+        Directive::words("shutdown-on-sigterm", "default", check_shutdown_options)
+            .sets(|settings, value| settings.on_sigterm = shutdown_options(value))
             .help(
                 "The options of SHUTDOWN that SIGTERM stands for: default, or any of save, \
                  nosave, now and force.",
             ),
-        words("shutdown-on-sigint", "default", check_shutdown_options)
-            .sets(|config, value| config.persistence.on_sigint = shutdown_options(value))
+        Directive::words("shutdown-on-sigint", "default", check_shutdown_options)
+            .sets(|settings, value| settings.on_sigint = shutdown_options(value))
             .help("The same for SIGINT."),
-        integer("shutdown-timeout", "10", 0..=INT_MAX)
-            .sets(|config, value| {
-                config.persistence.shutdown_patience = value.seconds().unwrap_or_default()
+        Directive::integer("shutdown-timeout", "10", 0..=INT_MAX)
+            .sets(|settings, value| {
+                settings.shutdown_patience = value.seconds().unwrap_or_default()
             })
             .help("Seconds that stopping waits for replicas to catch up."),
     ]

@@ -4,8 +4,8 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use super::settings::{Config, Directive, DirectiveTable};
 use super::syntax::Syntax;
-use super::{Config, Directive};
 use crate::glob;
 use crate::resp::words;
 
@@ -42,18 +42,17 @@ pub struct Reader {
     overridable_users: usize,
 }
 
-impl Default for Reader {
-    fn default() -> Self {
-        Self { config: Config::standard(), depth: 0, has_read_save: false, overridable_users: 0 }
-    }
-}
-
 impl Reader {
+    /// Starts from the defaults of these directives.
+    pub fn new(directives: DirectiveTable) -> Self {
+        let config = Config::new(directives);
+        Self { config, depth: 0, has_read_save: false, overridable_users: 0 }
+    }
+
     /// The settings, as all that was read leaves them.
     pub fn finish(mut self) -> Config {
         if self.config.extras.cluster.is_enabled {
-            let databases = Directive::named(b"databases").expect("it is in the table");
-            self.config.set(databases, b"1").expect("it is in range");
+            self.config.assign("databases", "1");
         }
         self.config
     }
@@ -118,11 +117,16 @@ impl Reader {
                 Ok(())
             }
             ("include" | "rename-command" | "user", _) => Err(wrong_count(arguments)),
-            ("loadmodule", _) => Err("Ruddle loads no modules; bloom filters are built in".into()),
+            ("loadmodule", _) => {
+                Err("Ruddle loads no modules; those that it has are built in".into())
+            }
             ("sentinel", _) => Err("Ruddle is not a Sentinel".into()),
             (retired, _) if RETIRED.contains(&retired) => Ok(()),
-            _ => self
-                .set(Directive::named(name.as_bytes()).ok_or_else(|| unknown(&name))?, arguments),
+            _ => {
+                let directives = self.config.directives;
+                let directive = directives.named(name.as_bytes());
+                self.set(directive.ok_or_else(|| unknown(&name, directives))?, arguments)
+            }
         };
         outcome.map_err(|problem| format!("'{name}': {problem}"))
     }
@@ -197,9 +201,9 @@ fn wrong_count(arguments: &[Vec<u8>]) -> String {
     }
 }
 
-fn unknown(name: &str) -> String {
+fn unknown(name: &str, directives: DirectiveTable) -> String {
     let name: String = name.chars().take(80).collect();
-    let known = Directive::all().iter().flat_map(Directive::names).chain(LINE_DIRECTIVES);
+    let known = directives.all().iter().flat_map(Directive::names).chain(LINE_DIRECTIVES);
     let nearest =
         known.min_by_key(|known| strsim::damerau_levenshtein(&name, known)).unwrap_or_default();
     format!("unknown directive '{}'; the nearest is '{nearest}'", name.escape_default())

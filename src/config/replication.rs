@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::directive::{Directive, choice, integer, memory, switch, text, words};
+use super::directive::DirectiveOf;
 use super::syntax::{INT_MAX, MAX};
 
 #[derive(Clone, Default)]
@@ -67,51 +67,53 @@ impl fmt::Display for Address {
     }
 }
 
+type Directive = DirectiveOf<ReplicationSettings>;
+
 pub fn directives() -> Vec<Directive> {
     [as_replica(), as_primary()].into_iter().flatten().collect()
 }
 
 fn as_replica() -> Vec<Directive> {
     vec![
-        words("replicaof slaveof", "", check_address)
+        Directive::words("replicaof slaveof", "", check_address)
             .immutable()
-            .sets(|config, value| config.replication.primary = address(&value.words()))
+            .sets(|settings, value| settings.primary = address(&value.words()))
             .help("The host and port of a primary to copy. The REPLICAOF command changes it."),
-        text("masteruser primaryuser", "")
-            .sets(|config, value| config.replication.user = value.text.clone())
+        Directive::text("masteruser primaryuser", "")
+            .sets(|settings, value| settings.user = value.text.clone())
             .help("The user to be on the primary."),
-        text("masterauth primaryauth", "")
-            .sets(|config, value| config.replication.password = value.text.clone())
+        Directive::text("masterauth primaryauth", "")
+            .sets(|settings, value| settings.password = value.text.clone())
             .help("That user's password."),
-        switch("tls-replication", "no")
-            .sets(|config, value| config.replication.uses_tls = value.is_on())
+        Directive::switch("tls-replication", "no")
+            .sets(|settings, value| settings.uses_tls = value.is_on())
             .help("Reach the primary over TLS."),
-        switch("replica-read-only slave-read-only", "yes")
-            .sets(|config, value| config.replication.is_read_only = value.is_on())
+        Directive::switch("replica-read-only slave-read-only", "yes")
+            .sets(|settings, value| settings.is_read_only = value.is_on())
             .help("As a replica, refuse the writes of clients."),
-        switch("replica-serve-stale-data slave-serve-stale-data", "yes")
-            .sets(|config, value| config.replication.serves_stale_data = value.is_on())
+        Directive::switch("replica-serve-stale-data slave-serve-stale-data", "yes")
+            .sets(|settings, value| settings.serves_stale_data = value.is_on())
             .help("Answer reads while the link to the primary is down."),
-        switch("replica-ignore-maxmemory slave-ignore-maxmemory", "yes")
-            .sets(|config, value| config.replication.ignores_maxmemory = value.is_on())
+        Directive::switch("replica-ignore-maxmemory slave-ignore-maxmemory", "yes")
+            .sets(|settings, value| settings.ignores_maxmemory = value.is_on())
             .help("As a replica, leave eviction to the primary."),
-        integer("replica-priority slave-priority", "100", 0..=INT_MAX)
-            .sets(|config, value| config.replication.priority = value.number)
+        Directive::integer("replica-priority slave-priority", "100", 0..=INT_MAX)
+            .sets(|settings, value| settings.priority = value.number)
             .help("Sentinel promotes the replica with the lowest number, and never one with 0."),
-        switch("replica-announced", "yes")
-            .sets(|config, value| config.replication.is_announced = value.is_on())
+        Directive::switch("replica-announced", "yes")
+            .sets(|settings, value| settings.is_announced = value.is_on())
             .help("Whether Sentinel tells clients of this replica."),
-        text("replica-announce-ip slave-announce-ip", "")
-            .sets(|config, value| config.replication.announced_host = value.text.clone())
+        Directive::text("replica-announce-ip slave-announce-ip", "")
+            .sets(|settings, value| settings.announced_host = value.text.clone())
             .help(
                 "The address that the primary gives for this replica, if not the one that it sees.",
             ),
-        integer("replica-announce-port slave-announce-port", "0", 0..=65535)
-            .sets(|config, value| config.replication.announced_port = value.number as u16)
+        Directive::integer("replica-announce-port slave-announce-port", "0", 0..=65535)
+            .sets(|settings, value| settings.announced_port = value.number as u16)
             .help("The same for the port."),
-        choice("propagation-error-behavior", "ignore", "ignore panic panic-on-replicas")
-            .sets(|config, value| {
-                config.replication.on_error = match &*value.text {
+        Directive::choice("propagation-error-behavior", "ignore", "ignore panic panic-on-replicas")
+            .sets(|settings, value| {
+                settings.on_error = match &*value.text {
                     b"panic" => ErrorBehavior::Panic,
                     b"panic-on-replicas" => ErrorBehavior::PanicOnReplicas,
                     _ => ErrorBehavior::Ignore,
@@ -122,54 +124,46 @@ fn as_replica() -> Vec<Directive> {
                  ignore skips and logs it. The others stop a read-only replica's link,\n\
                  and panic stops start-up too.",
             ),
-        switch("replica-ignore-disk-write-errors", "no")
-            .sets(|config, value| config.replication.ignores_disk_errors = value.is_on())
+        Directive::switch("replica-ignore-disk-write-errors", "no")
+            .sets(|settings, value| settings.ignores_disk_errors = value.is_on())
             .help("Keep following the primary while the append-only file cannot be written."),
     ]
 }
 
 fn as_primary() -> Vec<Directive> {
     vec![
-        memory("repl-backlog-size", "1048576", 1..=MAX)
-            .sets(|config, value| config.replication.backlog_bytes = value.number as u64)
+        Directive::memory("repl-backlog-size", "1048576", 1..=MAX)
+            .sets(|settings, value| settings.backlog_bytes = value.number as u64)
             .help("A replica that has missed no more than this resumes without a full copy."),
-        integer("repl-backlog-ttl", "3600", 0..=MAX)
-            .sets(|config, value| config.replication.backlog_lifetime = value.seconds())
+        Directive::integer("repl-backlog-ttl", "3600", 0..=MAX)
+            .sets(|settings, value| settings.backlog_lifetime = value.seconds())
             .help("Seconds without a replica after which the backlog is freed. 0: never."),
-        integer("repl-ping-replica-period repl-ping-slave-period", "10", 1..=INT_MAX)
-            .sets(|config, value| {
-                config.replication.ping_interval = value.seconds().unwrap_or_default()
-            })
+        Directive::integer("repl-ping-replica-period repl-ping-slave-period", "10", 1..=INT_MAX)
+            .sets(|settings, value| settings.ping_interval = value.seconds().unwrap_or_default())
             .help("Seconds between a primary's signs of life."),
-        integer("repl-timeout", "60", 1..=INT_MAX)
-            .sets(|config, value| config.replication.timeout = value.seconds().unwrap_or_default())
+        Directive::integer("repl-timeout", "60", 1..=INT_MAX)
+            .sets(|settings, value| settings.timeout = value.seconds().unwrap_or_default())
             .help("Seconds of silence after which either end drops a link."),
-        integer("min-replicas-to-write min-slaves-to-write", "0", 0..=INT_MAX)
-            .sets(|config, value| config.replication.least_replicas = value.size())
+        Directive::integer("min-replicas-to-write min-slaves-to-write", "0", 0..=INT_MAX)
+            .sets(|settings, value| settings.least_replicas = value.size())
             .help("Refuse writes with fewer replicas than this."),
-        integer("min-replicas-max-lag min-slaves-max-lag", "10", 0..=INT_MAX)
-            .sets(|config, value| config.replication.most_lag_seconds = value.number as u64)
+        Directive::integer("min-replicas-max-lag min-slaves-max-lag", "10", 0..=INT_MAX)
+            .sets(|settings, value| settings.most_lag_seconds = value.number as u64)
             .help(
                 "A replica counts if it has answered within this many seconds. 0 turns the rule \
                  off.",
             ),
-        switch("lazyfree-lazy-expire", "no")
-            .sets(|config, value| {
-                config.replication.unlinks[Deletion::Expiry as usize] = value.is_on()
-            })
+        Directive::switch("lazyfree-lazy-expire", "no")
+            .sets(|settings, value| settings.unlinks[Deletion::Expiry as usize] = value.is_on())
             .help(
                 "Tell replicas of an expiry with UNLINK, not DEL. Ruddle itself frees large \
                  values in the background either way.",
             ),
-        switch("lazyfree-lazy-eviction", "no")
-            .sets(|config, value| {
-                config.replication.unlinks[Deletion::Eviction as usize] = value.is_on()
-            })
+        Directive::switch("lazyfree-lazy-eviction", "no")
+            .sets(|settings, value| settings.unlinks[Deletion::Eviction as usize] = value.is_on())
             .help("The same for an eviction."),
-        switch("lazyfree-lazy-server-del", "no")
-            .sets(|config, value| {
-                config.replication.unlinks[Deletion::SideEffect as usize] = value.is_on()
-            })
+        Directive::switch("lazyfree-lazy-server-del", "no")
+            .sets(|settings, value| settings.unlinks[Deletion::SideEffect as usize] = value.is_on())
             .help("The same for a key that SPOP or RESTORE removes."),
     ]
 }

@@ -35,7 +35,8 @@ pub fn replace_file(path: &Path, contents: &[u8]) -> io::Result<()> {
 pub(super) fn updated(config: &Config, users: &[Vec<u8>], old: &[u8]) -> io::Result<Vec<u8>> {
     let mut new = Vec::new();
     let mut written = HashSet::new();
-    let is_secret = |row: &Directive| config.file_secrets.covers(row, config.get(row));
+    let is_secret =
+        |directive: &Directive| config.file_secrets.covers(directive.name(), config.get(directive));
     let is_replaced_user = |words: &[Vec<u8>]| match words {
         [first, name, ..] => {
             first.eq_ignore_ascii_case(b"user") && !config.file_secrets.declares(name)
@@ -44,7 +45,11 @@ pub(super) fn updated(config: &Config, users: &[Vec<u8>], old: &[u8]) -> io::Res
     };
     for line in lines(old) {
         let words = split_line(line).unwrap_or_default();
-        match words.first().and_then(|name| Directive::named(name)).filter(|row| !is_secret(row)) {
+        match words
+            .first()
+            .and_then(|name| config.directives.named(name))
+            .filter(|directive| !is_secret(directive))
+        {
             Some(directive) if written.insert(directive.index) => {
                 new.extend(line_for(directive, config.get(directive)))
             }
@@ -55,11 +60,13 @@ pub(super) fn updated(config: &Config, users: &[Vec<u8>], old: &[u8]) -> io::Res
     }
 
     // What still reads differently was never in the file, or is overridden by an included one.
-    let mut reader = Reader::default();
+    let mut reader = Reader::new(config.directives);
     reader.read_text("the file", &new).map_err(io::Error::other)?;
     let read_back = reader.finish();
-    let is_missing = |row: &&Directive| read_back.get(row) != config.get(row) && !is_secret(row);
-    for directive in Directive::all().iter().filter(is_missing) {
+    let is_missing = |directive: &&Directive| {
+        read_back.get(directive) != config.get(directive) && !is_secret(directive)
+    };
+    for directive in config.directives.all().iter().filter(is_missing) {
         if !lines(&new).any(|line| line == HEADING) {
             new.extend([b"\n", HEADING, b"\n"].concat());
         }

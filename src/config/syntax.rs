@@ -6,7 +6,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{EventClasses, Permission};
+use super::event_classes::EventClasses;
 use crate::number::parse_integer;
 
 pub const INT_MAX: i64 = i32::MAX as i64;
@@ -41,6 +41,21 @@ pub struct Setting {
     pub text: Vec<u8>,
     /// The value of a numeric kind. For a switch, 1 or 0.
     pub number: i64,
+}
+
+/// Who may use a dangerous feature.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Permission {
+    #[default]
+    Nobody,
+    LocalClients,
+    Everybody,
+}
+
+impl Permission {
+    pub fn admits(self, is_local: bool) -> bool {
+        self == Self::Everybody || (self == Self::LocalClients && is_local)
+    }
 }
 
 impl Syntax {

@@ -6,17 +6,18 @@ use proptest::prelude::*;
 
 use super::example::example;
 use super::rewrite::updated;
-use super::{Config, Directive, Reader};
+use super::{Config, Reader};
+use crate::server::directives;
 use crate::testing::seeded;
 
 fn read(text: impl AsRef<[u8]>) -> Result<Config, String> {
-    let mut reader = Reader::default();
+    let mut reader = Reader::new(directives());
     reader.read_text("redis.conf", text.as_ref()).map_err(|error| error.to_string())?;
     Ok(reader.finish())
 }
 
 fn read_flags(arguments: &[&str]) -> Config {
-    let mut reader = Reader::default();
+    let mut reader = Reader::new(directives());
     reader
         .read_flags(&Vec::from_iter(arguments.iter().map(OsString::from)), &Default::default())
         .unwrap();
@@ -27,7 +28,7 @@ fn read_flags(arguments: &[&str]) -> Config {
 fn assert_settings(config: &Config, expected: &[(&str, &str)]) {
     for (name, value) in expected {
         assert_eq!(
-            String::from_utf8_lossy(config.get(Directive::named(name.as_bytes()).unwrap())),
+            String::from_utf8_lossy(config.get(directives().named(name.as_bytes()).unwrap())),
             *value,
             "{name}"
         );
@@ -131,7 +132,8 @@ fn flags_may_hold_quotes_empty_values_and_equals_signs() {
     ] {
         assert_settings(&read_flags(flags), &[(name, value)]);
     }
-    let unset = Reader::default().read_flags(&["--requirepass=".into()], &Default::default());
+    let unset =
+        Reader::new(directives()).read_flags(&["--requirepass=".into()], &Default::default());
     assert_eq!(unset.unwrap_err().to_string(), "command line: 'requirepass': it needs a value");
 }
 
@@ -168,13 +170,13 @@ fn flags_override_the_file_and_what_it_includes() {
 fn the_example_file_is_current_and_changes_nothing() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("redis.conf.example");
     if std::env::var_os("UPDATE_EXAMPLE").is_some() {
-        fs::write(&path, example()).unwrap();
+        fs::write(&path, example(directives())).unwrap();
     }
     assert!(
-        fs::read_to_string(path).unwrap() == example(),
+        fs::read_to_string(path).unwrap() == example(directives()),
         "run UPDATE_EXAMPLE=1 cargo test --lib example"
     );
-    assert!(read(example()).unwrap().texts == Config::standard().texts);
+    assert!(read(example(directives())).unwrap().texts == Config::new(directives()).texts);
 }
 
 proptest! {
@@ -184,8 +186,8 @@ proptest! {
     fn any_text_survives_a_rewrite_and_a_second_changes_nothing(password: Vec<u8>) {
         let old = b"# mine\nrequirepass old\nsave 1 2\nsave 3 4\n";
         let mut config = read(old).unwrap();
-        config.set(Directive::named(b"requirepass").unwrap(), &password).unwrap();
-        config.set(Directive::named(b"timeout").unwrap(), b"7").unwrap();
+        config.set(directives().named(b"requirepass").unwrap(), &password).unwrap();
+        config.set(directives().named(b"timeout").unwrap(), b"7").unwrap();
         let new = updated(&config, &[], old).unwrap();
         assert!(read(&new).unwrap().texts == config.texts && new.starts_with(b"# mine\n"));
         assert_eq!(updated(&config, &[], &new).unwrap(), new);
@@ -194,9 +196,9 @@ proptest! {
 
 #[test]
 fn every_name_finds_its_own_directive_in_any_case() {
-    for directive in Directive::all() {
+    for directive in directives().all() {
         for name in directive.names() {
-            let found = Directive::named(name.to_uppercase().as_bytes());
+            let found = directives().named(name.to_uppercase().as_bytes());
             assert!(found.is_some_and(|found| std::ptr::eq(found, directive)), "{name}");
         }
     }

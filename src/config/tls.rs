@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::directive::{Directive, choice, integer, switch, text, words};
+use super::directive::DirectiveOf;
 use super::syntax::{INT_MAX, any_words};
 
 /// Redis's names for the versions that are no longer safe. A list may hold them, to no effect.
@@ -56,56 +56,58 @@ impl TlsSettings {
     }
 }
 
+type Directive = DirectiveOf<TlsSettings>;
+
 pub fn directives() -> Vec<Directive> {
     [identities(), peers(), cryptography(), sessions()].into_iter().flatten().collect()
 }
 
 fn identities() -> Vec<Directive> {
     vec![
-        integer("tls-port", "0", 0..=65535)
-            .sets(|config, value| config.tls.port = value.number as u16)
+        Directive::integer("tls-port", "0", 0..=65535)
+            .sets(|settings, value| settings.port = value.number as u16)
             .help("The port for TLS. 0 turns it off."),
-        text("tls-cert-file", "")
-            .sets(|config, value| config.tls.server.certificate_file = value.path())
+        Directive::text("tls-cert-file", "")
+            .sets(|settings, value| settings.server.certificate_file = value.path())
             .help("The server's certificate chain, in PEM."),
-        text("tls-key-file", "")
-            .sets(|config, value| config.tls.server.key_file = value.path())
+        Directive::text("tls-key-file", "")
+            .sets(|settings, value| settings.server.key_file = value.path())
             .help("Its private key, in PEM."),
-        text("tls-key-file-pass", "")
-            .sets(|config, value| config.tls.server.key_password = value.text.clone())
+        Directive::text("tls-key-file-pass", "")
+            .sets(|settings, value| settings.server.key_password = value.text.clone())
             .help("That key's password, if it is encrypted."),
-        text("tls-client-cert-file", "")
-            .sets(|config, value| config.tls.client.certificate_file = value.path())
+        Directive::text("tls-client-cert-file", "")
+            .sets(|settings, value| settings.client.certificate_file = value.path())
             .help("The chain that a replica and MIGRATE show, if not the server's own."),
-        text("tls-client-key-file", "")
-            .sets(|config, value| config.tls.client.key_file = value.path())
+        Directive::text("tls-client-key-file", "")
+            .sets(|settings, value| settings.client.key_file = value.path())
             .help("Its private key."),
-        text("tls-client-key-file-pass", "")
-            .sets(|config, value| config.tls.client.key_password = value.text.clone())
+        Directive::text("tls-client-key-file-pass", "")
+            .sets(|settings, value| settings.client.key_password = value.text.clone())
             .help("That key's password."),
-        integer("tls-auto-reload-interval", "0", 0..=INT_MAX)
-            .sets(|config, value| config.tls.reload_interval = value.seconds())
+        Directive::integer("tls-auto-reload-interval", "0", 0..=INT_MAX)
+            .sets(|settings, value| settings.reload_interval = value.seconds())
             .help("Seconds between readings of the certificates and keys. 0: only at CONFIG SET."),
     ]
 }
 
 fn peers() -> Vec<Directive> {
     vec![
-        text("tls-ca-cert-file", "")
-            .sets(|config, value| config.tls.authority_file = value.path())
+        Directive::text("tls-ca-cert-file", "")
+            .sets(|settings, value| settings.authority_file = value.path())
             .help("The authorities that may sign the certificates of clients and other servers."),
-        text("tls-ca-cert-dir", "")
-            .sets(|config, value| config.tls.authority_directory = value.path())
+        Directive::text("tls-ca-cert-dir", "")
+            .sets(|settings, value| settings.authority_directory = value.path())
             .help("A directory of more such files."),
-        choice("tls-auth-clients", "yes", "no yes optional")
-            .sets(|config, value| {
-                config.tls.requires_client_certificate =
+        Directive::choice("tls-auth-clients", "yes", "no yes optional")
+            .sets(|settings, value| {
+                settings.requires_client_certificate =
                     (value.text != b"no").then_some(value.text == b"yes")
             })
             .help("Whether clients must show a certificate."),
-        choice("tls-auth-clients-user", "off", "CN URI off")
-            .sets(|config, value| {
-                config.tls.user_field = match &*value.text {
+        Directive::choice("tls-auth-clients-user", "off", "CN URI off")
+            .sets(|settings, value| {
+                settings.user_field = match &*value.text {
                     b"CN" => Some(CertificateField::CommonName),
                     b"URI" => Some(CertificateField::Uri),
                     _ => None,
@@ -115,45 +117,45 @@ fn peers() -> Vec<Directive> {
                 "Log a client in as the user that this field of its certificate names. If there\n\
                  is no such user, or it is off, the client starts as any other. See ACL LOG.",
             ),
-        switch("tls-cluster", "no")
-            .sets(|config, value| config.tls.secures_migration = value.is_on())
+        Directive::switch("tls-cluster", "no")
+            .sets(|settings, value| settings.secures_migration = value.is_on())
             .help("Have MIGRATE reach its target over TLS."),
     ]
 }
 
 fn cryptography() -> Vec<Directive> {
     vec![
-        words("tls-protocols", "", protocols)
-            .sets(|config, value| config.tls.protocols = value.words())
+        Directive::words("tls-protocols", "", protocols)
+            .sets(|settings, value| settings.protocols = value.words())
             .help("TLSv1.2, TLSv1.3 or both. Empty: both. Older ones in the list are never used."),
-        words("tls-ciphers", "", any_words)
-            .sets(|config, value| config.tls.ciphers = value.words().join(" "))
+        Directive::words("tls-ciphers", "", any_words)
+            .sets(|settings, value| settings.ciphers = value.words().join(" "))
             .help(
                 "The ciphers of TLS 1.2, in OpenSSL's notation.\n\
                  Empty: AES-GCM and ChaCha20, with forward secrecy.",
             ),
-        words("tls-ciphersuites", "", any_words)
-            .sets(|config, value| config.tls.ciphersuites = value.words().join(" "))
+        Directive::words("tls-ciphersuites", "", any_words)
+            .sets(|settings, value| settings.ciphersuites = value.words().join(" "))
             .help("The same for TLS 1.3."),
-        switch("tls-prefer-server-ciphers", "no")
-            .sets(|config, value| config.tls.prefers_server_ciphers = value.is_on())
+        Directive::switch("tls-prefer-server-ciphers", "no")
+            .sets(|settings, value| settings.prefers_server_ciphers = value.is_on())
             .help("Choose a cipher by the server's order, not the client's."),
-        text("tls-dh-params-file", "")
-            .sets(|config, value| config.tls.dh_parameters_file = value.path())
+        Directive::text("tls-dh-params-file", "")
+            .sets(|settings, value| settings.dh_parameters_file = value.path())
             .help("Parameters for the DHE ciphers, in PEM. Empty: the standard 2048-bit group."),
     ]
 }
 
 fn sessions() -> Vec<Directive> {
     vec![
-        switch("tls-session-caching", "yes")
-            .sets(|config, value| config.tls.caches_sessions = value.is_on())
+        Directive::switch("tls-session-caching", "yes")
+            .sets(|settings, value| settings.caches_sessions = value.is_on())
             .help("Let a client that reconnects resume its TLS session."),
-        integer("tls-session-cache-size", "20480", 0..=INT_MAX)
-            .sets(|config, value| config.tls.most_sessions = value.number as i32)
+        Directive::integer("tls-session-cache-size", "20480", 0..=INT_MAX)
+            .sets(|settings, value| settings.most_sessions = value.number as i32)
             .help("How many sessions the server remembers. 0: any number."),
-        integer("tls-session-cache-timeout", "300", 0..=INT_MAX)
-            .sets(|config, value| config.tls.session_seconds = value.number as i32)
+        Directive::integer("tls-session-cache-timeout", "300", 0..=INT_MAX)
+            .sets(|settings, value| settings.session_seconds = value.number as i32)
             .help("Seconds for which a session can be resumed."),
     ]
 }

@@ -20,10 +20,12 @@ use crate::keyspace::{Gate, Keyspace, Pauser, Token, Transaction};
 use crate::script::Scripting;
 use crate::stats::{Stat, Stats, Stopwatch};
 use crate::type_map::TypeMap;
+use crate::values::ModuleType;
 
 /// What the server puts into the engine.
 pub struct Parts {
     pub commands: &'static CommandTable,
+    pub module_types: Vec<&'static ModuleType>,
     /// `None` outside a cluster.
     pub routing: Option<Box<dyn Routing>>,
     /// The state of the layers above, such as persistence. See [`Instance::service`].
@@ -38,6 +40,7 @@ pub struct Instance {
     pub table: &'static CommandTable,
     /// The commands under the names that `rename-command` leaves them.
     pub commands: CommandIndex,
+    pub module_types: Vec<&'static ModuleType>,
     pub keyspace: Keyspace,
     pub clients: Clients,
     pub acl: Acl,
@@ -76,6 +79,7 @@ impl Instance {
             routing: parts.routing,
             table,
             commands,
+            module_types: parts.module_types,
             keyspace: Keyspace::new(Stats::new(table.all().count(), stopwatch)),
             clients: Clients::default(),
             acl,

@@ -57,6 +57,6 @@ pub type Handler = fn(&mut Call) -> crate::resp::Result;
 pub mod prelude {
     pub use super::table::flags::*;
     pub use super::{Args, Call, Command};
-    pub use crate::keyspace::Event;
+    pub use crate::keyspace::{Access, Change, Event};
     pub use crate::resp::{Error, Reply, Result};
 }

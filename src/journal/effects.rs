@@ -40,7 +40,7 @@ impl Effects {
         write: impl FnOnce(Effect) -> Effect,
     ) {
         let start = self.commands.len();
-        self.commands.counted(Reply::array, |out| write(Effect { out, words: 0 }).words);
+        Effect::write(&mut self.commands, write);
         self.records.push(EffectSpan { start, end: self.commands.len(), database, destinations });
     }
 
@@ -87,13 +87,23 @@ pub fn write_timestamp(unix_seconds: i64, out: &mut Vec<u8>) {
     let _ = write!(out, "#TS:{unix_seconds}\r\n");
 }
 
-/// One command of the journal, spelled word by word.
+/// One command of the journal, written word by word.
 pub struct Effect<'a> {
     out: &'a mut Reply,
     words: usize,
 }
 
 impl Effect<'_> {
+    #[inline]
+    pub(super) fn write(out: &mut Reply, write: impl FnOnce(Effect) -> Effect) {
+        out.counted(Reply::array, |out| write(Effect { out, words: 0 }).words);
+    }
+
+    /// Where its words so far end, in the buffer that they go to.
+    pub(super) fn end(&self) -> usize {
+        self.out.len()
+    }
+
     pub fn word(self, word: impl AsRef<[u8]>) -> Self {
         self.out.bulk(word);
         Self { words: self.words + 1, ..self }

@@ -9,6 +9,7 @@
 mod backlog;
 mod effects;
 mod log;
+mod recreation;
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
@@ -18,6 +19,7 @@ use tokio::sync::Notify;
 
 pub use effects::{Destinations, Effect, Effects, write_select, write_timestamp};
 pub use log::{LogPosition, ReplicationLog, is_id, random_id};
+pub use recreation::Recreation;
 
 #[derive(Default)]
 pub struct Journal {

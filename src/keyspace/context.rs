@@ -1,9 +1,8 @@
 //! What a running command knows, and what it has done that must go out before its locks do.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use super::tracking::Broadcasts;
 use super::{Database, Keyspace};
 use crate::client::{Client, ClientId};
 use crate::clock::UnixMillis;
@@ -60,9 +59,12 @@ pub enum Journaling {
     Nothing,
     /// The request as it came.
     Verbatim,
-    /// Nothing more: the handler has spelled out its effects.
+    /// Nothing more: the handler has journaled its own effects.
     Rewritten,
 }
+
+/// The keys that one commit invalidates for one prefix of one client, to go as one message.
+type Broadcasts = BTreeMap<(ClientId, usize), Vec<Box<[u8]>>>;
 
 pub enum Outgoing {
     Message(Message),

@@ -16,8 +16,14 @@ use crate::collections::prefetch::Lines;
 use crate::collections::record::RECORD_ALIGNMENT;
 use crate::collections::table::Item;
 use crate::collections::{Record, size_class};
+use crate::config::Config;
+use crate::journal::Recreation;
 use crate::number::parse_integer;
-use crate::values::{Bloom, Hash, List, RawString, Set, SortedSet, Stream, Value};
+use crate::rdb::Output;
+use crate::values::{
+    Hash, List, ModuleBox, ModuleType, ModuleValue, RawString, Set, SortedSet, StoredForm, Stream,
+    Value,
+};
 
 /// A longer string gets an allocation of its own, so that RENAME and EXPIRE need not copy it.
 const LONGEST_INLINE_STRING: usize = 4000;
@@ -26,27 +32,21 @@ const LONGEST_EMBSTR: usize = 41;
 const DEADLINE_BYTES: usize = size_of::<UnixMillis>();
 
 /// A value's type, as clients know it.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     String,
     List,
     Set,
     SortedSet,
     Hash,
-    Bloom,
     Stream,
+    Module(&'static ModuleType),
 }
 
 impl Kind {
-    pub const ALL: [Self; 7] = [
-        Self::String,
-        Self::List,
-        Self::Set,
-        Self::SortedSet,
-        Self::Hash,
-        Self::Bloom,
-        Self::Stream,
-    ];
+    /// Those that belong to no module.
+    pub const OWN: [Self; 6] =
+        [Self::String, Self::List, Self::Set, Self::SortedSet, Self::Hash, Self::Stream];
 
     /// What TYPE answers.
     pub fn name(self) -> &'static str {
@@ -56,8 +56,8 @@ impl Kind {
             Self::Set => "set",
             Self::SortedSet => "zset",
             Self::Hash => "hash",
-            Self::Bloom => "MBbloom--",
             Self::Stream => "stream",
+            Self::Module(module_type) => module_type.name,
         }
     }
 }
@@ -69,61 +69,105 @@ pub enum View<'a> {
     Set(&'a Set),
     SortedSet(&'a SortedSet),
     Hash(&'a Hash),
-    Bloom(&'a Bloom),
     Stream(&'a Stream),
+    Module(&'a ModuleBox),
 }
 
-/// A type that an entry can hold. Entries tell them apart by `KIND` alone, so it is implemented
-/// only here, once for each kind.
-pub trait Stored: Value + Clone + 'static {
-    const KIND: Kind;
+/// A type that an entry can hold: one of Redis's own, or any [`ModuleValue`].
+pub trait Stored: Sized + 'static {
+    fn into_entry(self, key: &[u8], deadline: Option<UnixMillis>) -> Entry;
+    fn held_by(entry: &Entry) -> Option<&Self>;
+    fn held_mut_by(entry: &mut Entry) -> Option<&mut Self>;
 }
 
-macro_rules! stored_types {
-    ($($kind:ident => $type:ty),*) => {
-        $(impl Stored for $type {
-            const KIND: Kind = Kind::$kind;
-        })*
+impl<T: ModuleValue> Stored for T {
+    fn into_entry(self, key: &[u8], deadline: Option<UnixMillis>) -> Entry {
+        Entry::with_object(key, ModuleBox(Box::new(self)), deadline)
+    }
 
-        fn typed(kind: Kind, address: *mut u8) -> *mut dyn Object {
-            match kind {
-                $(Kind::$kind => address.cast::<$type>(),)*
+    fn held_by(entry: &Entry) -> Option<&Self> {
+        ModuleBox::held_by(entry)?.downcast()
+    }
+
+    fn held_mut_by(entry: &mut Entry) -> Option<&mut Self> {
+        ModuleBox::held_mut_by(entry)?.downcast_mut()
+    }
+}
+
+/// A type that lies in the entry itself. Pointers are cast by its tag alone, so the trait is private
+/// to this file, and `objects!` gives each type a tag of its own.
+trait Tagged: Value + 'static {
+    const TAG: Tag;
+}
+
+macro_rules! objects {
+    ($($type:ident),*) => {
+        #[derive(Clone, Copy)]
+        enum Tag {
+            $($type,)*
+        }
+
+        /// In the order of their numbers.
+        const TAGS: &[Tag] = &[$(Tag::$type),*];
+
+        fn typed(tag: Tag, address: *mut u8) -> *mut dyn Object {
+            match tag {
+                $(Tag::$type => address.cast::<$type>(),)*
             }
         }
+
+        $(impl Tagged for $type {
+            const TAG: Tag = Tag::$type;
+        }
+
+        impl Stored for $type {
+            #[inline]
+            fn into_entry(self, key: &[u8], deadline: Option<UnixMillis>) -> Entry {
+                Entry::with_object(key, self, deadline)
+            }
+
+            #[inline]
+            fn held_by(entry: &Entry) -> Option<&Self> {
+                // SAFETY: it points to an aligned value of this type, borrowed with the entry.
+                entry.object_as().map(|object| unsafe { &*object })
+            }
+
+            #[inline]
+            fn held_mut_by(entry: &mut Entry) -> Option<&mut Self> {
+                // SAFETY: the same, and the entry is borrowed exclusively.
+                entry.object_as().map(|object| unsafe { &mut *object })
+            }
+        })*
     };
 }
 
-stored_types!(String => RawString, List => List, Set => Set, SortedSet => SortedSet, Hash => Hash, Bloom => Bloom, Stream => Stream);
+objects!(RawString, List, Set, SortedSet, Hash, Stream, ModuleBox);
 
-/// A stored value whose type is known only at run time.
+const _: () = assert!(TAGS.len() <= Header::TAG as usize + 1, "a tag must fit its bits");
+
+/// A value in an entry whose type is known only at run time.
 trait Object: Value {
     /// What the write path asks before and after every change, in one dynamic call.
     fn measure(&self) -> (usize, Option<UnixMillis>);
-
-    fn copy_to(&self, key: &[u8], deadline: Option<UnixMillis>) -> Entry;
 }
 
-impl<T: Stored> Object for T {
+impl<T: Tagged> Object for T {
     fn measure(&self) -> (usize, Option<UnixMillis>) {
         (self.heap_bytes(), self.next_deadline())
     }
-
-    fn copy_to(&self, key: &[u8], deadline: Option<UnixMillis>) -> Entry {
-        Entry::holding(key, self.clone(), deadline)
-    }
 }
 
-/// From the top: the usage, three flags and the kind.
+/// From the top: the usage, three flags and the tag.
 #[derive(Clone, Copy)]
 struct Header(u32);
 
 impl Header {
-    const KIND: u32 = 0x0f;
+    const TAG: u32 = 0x0f;
     const IS_OBJECT: u32 = 1 << 4;
     const HAS_DEADLINE: u32 = 1 << 5;
     const MARK: u32 = 1 << 6;
     const USAGE_SHIFT: u32 = u32::BITS - Usage::BITS;
-    const INLINE_STRING: Self = Self(Kind::String as u32);
+    const INLINE_STRING: Self = Self(Tag::RawString as u32);
 
     #[inline]
     fn has(self, flag: u32) -> bool {
@@ -156,9 +200,14 @@ impl Entry {
         unsafe { Self::assemble(Header::INLINE_STRING, key, deadline, text.as_ptr(), text.len()) }
     }
 
-    pub fn holding<T: Stored>(key: &[u8], value: T, deadline: Option<UnixMillis>) -> Self {
+    #[inline]
+    pub fn holding(key: &[u8], value: impl Stored, deadline: Option<UnixMillis>) -> Self {
+        value.into_entry(key, deadline)
+    }
+
+    fn with_object<T: Tagged>(key: &[u8], value: T, deadline: Option<UnixMillis>) -> Self {
         const { assert!(align_of::<T>() <= RECORD_ALIGNMENT) };
-        let header = Header(T::KIND as u32 | Header::IS_OBJECT);
+        let header = Header(T::TAG as u32 | Header::IS_OBJECT);
         let value = ManuallyDrop::new(value);
         // SAFETY: the payload is a `T`, as the header says, and its old owner forgets it.
         unsafe { Self::assemble(header, key, deadline, (&raw const value).cast(), size_of::<T>()) }
@@ -171,7 +220,15 @@ impl Entry {
 
     #[inline]
     pub fn kind(&self) -> Kind {
-        Kind::ALL[(self.0.header().0 & Header::KIND) as usize]
+        match self.view() {
+            View::String(_) => Kind::String,
+            View::List(_) => Kind::List,
+            View::Set(_) => Kind::Set,
+            View::SortedSet(_) => Kind::SortedSet,
+            View::Hash(_) => Kind::Hash,
+            View::Stream(_) => Kind::Stream,
+            View::Module(value) => Kind::Module(value.0.module_type()),
+        }
     }
 
     #[inline]
@@ -199,28 +256,48 @@ impl Entry {
 
     #[inline]
     pub fn downcast<T: Stored>(&self) -> Option<&T> {
-        // SAFETY: the payload is an aligned `T`, borrowed along with the entry.
-        self.holds::<T>().then(|| unsafe { &*self.payload().0.cast() })
+        T::held_by(self)
     }
 
     #[inline]
     pub(super) fn downcast_mut<T: Stored>(&mut self) -> Option<&mut T> {
-        // SAFETY: as in `downcast`, and `&mut self` makes the access exclusive.
-        self.holds::<T>().then(|| unsafe { &mut *self.payload().0.cast() })
+        T::held_mut_by(self)
+    }
+
+    #[inline]
+    pub fn holds<T: Stored>(&self) -> bool {
+        T::held_by(self).is_some()
     }
 
     #[inline]
     pub fn view(&self) -> View<'_> {
-        let view = match self.kind() {
-            Kind::String => self.as_string().map(View::String),
-            Kind::List => self.downcast().map(View::List),
-            Kind::Set => self.downcast().map(View::Set),
-            Kind::SortedSet => self.downcast().map(View::SortedSet),
-            Kind::Hash => self.downcast().map(View::Hash),
-            Kind::Bloom => self.downcast().map(View::Bloom),
-            Kind::Stream => self.downcast().map(View::Stream),
+        let view = match self.tag() {
+            Tag::RawString => self.as_string().map(View::String),
+            Tag::List => self.downcast().map(View::List),
+            Tag::Set => self.downcast().map(View::Set),
+            Tag::SortedSet => self.downcast().map(View::SortedSet),
+            Tag::Hash => self.downcast().map(View::Hash),
+            Tag::Stream => self.downcast().map(View::Stream),
+            Tag::ModuleBox => self.downcast().map(View::Module),
         };
-        view.expect("an entry holds what its kind says")
+        view.expect("an entry holds what its tag says")
+    }
+
+    /// See [`StoredForm::encode`].
+    #[inline]
+    pub fn encode(&self, out: &mut Output, config: &Config) -> u8 {
+        match self.value() {
+            Some(value) => value.encode(out, config),
+            None => self.as_string().unwrap_or_default().encode(out, config),
+        }
+    }
+
+    /// See [`StoredForm::recreate`].
+    pub fn recreate(&self, commands: &mut Recreation) {
+        match self.value() {
+            Some(value) => value.recreate(commands),
+            None => self.as_string().unwrap_or_default().recreate(commands),
+        }
     }
 
     /// The value, unless it is a small string.
@@ -283,12 +360,21 @@ impl Entry {
         *header = header.with(Header::MARK, mark);
     }
 
-    pub fn copy_to(&self, key: &[u8]) -> Self {
-        match self.object() {
-            // SAFETY: the pointer is to a live object, borrowed along with the entry.
-            Some(object) => unsafe { &*object }.copy_to(key, self.deadline()),
-            None => Self::string(key, self.as_string().unwrap_or_default(), self.deadline()),
-        }
+    /// `None` for a module's value that cannot be copied.
+    pub fn copy_to(&self, key: &[u8]) -> Option<Self> {
+        let deadline = self.deadline();
+        Some(match self.view() {
+            View::String(text) => match self.downcast::<RawString>() {
+                Some(raw) => Self::holding(key, raw.clone(), deadline),
+                None => Self::string(key, text, deadline),
+            },
+            View::List(list) => Self::holding(key, list.clone(), deadline),
+            View::Set(set) => Self::holding(key, set.clone(), deadline),
+            View::SortedSet(set) => Self::holding(key, set.clone(), deadline),
+            View::Hash(hash) => Self::holding(key, hash.clone(), deadline),
+            View::Stream(stream) => Self::holding(key, stream.clone(), deadline),
+            View::Module(value) => Self::holding(key, ModuleBox(value.0.copy()?), deadline),
+        })
     }
 
     /// The same value under another key or deadline.
@@ -361,13 +447,19 @@ impl Entry {
     }
 
     #[inline]
-    pub(super) fn holds<T: Stored>(&self) -> bool {
-        self.0.header().0 & (Header::KIND | Header::IS_OBJECT) == T::KIND as u32 | Header::IS_OBJECT
+    fn tag(&self) -> Tag {
+        TAGS[(self.0.header().0 & Header::TAG) as usize]
+    }
+
+    #[inline]
+    fn object_as<T: Tagged>(&self) -> Option<*mut T> {
+        let bits = self.0.header().0 & (Header::TAG | Header::IS_OBJECT);
+        (bits == T::TAG as u32 | Header::IS_OBJECT).then(|| self.payload().0.cast())
     }
 
     #[inline]
     fn object(&self) -> Option<*mut dyn Object> {
-        self.0.header().has(Header::IS_OBJECT).then(|| typed(self.kind(), self.payload().0))
+        self.0.header().has(Header::IS_OBJECT).then(|| typed(self.tag(), self.payload().0))
     }
 }
 
@@ -436,7 +528,7 @@ mod tests {
         ) {
             let parts = |entry: &Entry| (entry.key().to_vec(), entry.as_string().unwrap().to_vec(), entry.deadline());
             let entry = Entry::string(&key, &text, deadline);
-            assert_eq!(parts(&entry.copy_to(&new_key)), (new_key.clone(), text.clone(), deadline));
+            assert_eq!(parts(&entry.copy_to(&new_key).unwrap()), (new_key.clone(), text.clone(), deadline));
 
             let mut entry = entry.relabelled(&new_key, new_deadline);
             let unchanged = (new_key.clone(), text, new_deadline);
@@ -445,11 +537,6 @@ mod tests {
             let fitted = entry.overwrite_string(&new_text, deadline);
             assert_eq!(parts(&entry), if fitted { (new_key, new_text, deadline) } else { unchanged });
         }
-    }
-
-    #[test]
-    fn the_kinds_are_listed_in_the_order_of_their_numbers() {
-        assert!(Kind::ALL.iter().enumerate().all(|(index, &kind)| kind as usize == index));
     }
 
     #[test]

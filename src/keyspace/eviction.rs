@@ -94,7 +94,7 @@ impl Transaction<'_> {
             self.confirm_locks(false)?;
             if !self.context.keyspace.pause.holds_writes(self.now()) {
                 self.context.database = database;
-                self.maintain(&key, |handle| {
+                self.write_without_use(&key, |handle| {
                     handle.evict_if(|entry| {
                         entry.deadline().is_some() || !policy.only_keys_with_deadline
                     })

@@ -221,7 +221,7 @@ impl Transaction<'_> {
     fn expire_key(&mut self, shard: usize, key: &[u8]) {
         let counters = self.counters();
         let (keys, fields) = (counters.get(Stat::ExpiredKeys), counters.get(Stat::ExpiredFields));
-        let due = self.maintain(key, |handle| {
+        let due = self.write_without_use(key, |handle| {
             handle.expire_fields(STEP);
             handle.catch_up_stream();
             Footprint::of(handle.entry()).due()

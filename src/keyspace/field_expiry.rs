@@ -13,7 +13,7 @@ impl Transaction<'_> {
     #[cold]
     pub fn expire_named_fields<'a>(&mut self, key: &[u8], names: impl Iterator<Item = &'a [u8]>) {
         if !self.context.keyspace.keeps_expired_keys(self.now()) {
-            self.maintain(key, |handle| handle.expire_named_fields(names));
+            self.write_without_use(key, |handle| handle.expire_named_fields(names));
         }
     }
 
@@ -23,7 +23,7 @@ impl Transaction<'_> {
         if hash.is_some_and(|hash| hash.has_expired_fields(self.now()))
             && !self.context.keyspace.keeps_expired_keys(self.now())
         {
-            self.maintain(key, |handle| handle.expire_fields(usize::MAX));
+            self.write_without_use(key, |handle| handle.expire_fields(usize::MAX));
         }
     }
 }

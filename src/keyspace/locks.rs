@@ -1,4 +1,4 @@
-//! The locking rule: **only the holder of the one roaming token may wait for a shard while it holds
+//! The locking rule: **only the holder of the one global token may wait for a shard while it holds
 //! another, and nobody waits for the token while holding a shard.**
 //!
 //! So a command takes all its locks before it starts. If it cannot get them promptly it lets go of
@@ -25,7 +25,7 @@ impl Default for GlobalToken {
     }
 }
 
-/// The roaming token.
+/// The global token, while it is held.
 pub struct Token<'k> {
     global_token: &'k GlobalToken,
     _guard: tokio::sync::MutexGuard<'k, ()>,
@@ -119,7 +119,10 @@ impl<'k> Locks<'k> {
 
     #[cold]
     fn take_on_demand(&mut self, shard: &'k Shard) -> &mut Contents {
-        assert!(self.token.is_some(), "a command touched a key that its row does not declare");
+        assert!(
+            self.token.is_some(),
+            "a command touched a key that its definition does not declare"
+        );
         self.holder.take(shard)
     }
 

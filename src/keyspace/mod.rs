@@ -1,8 +1,11 @@
 //! The keys of all databases, spread over shards, and the only way to read or change them.
 //!
-//! A command works through a [`Transaction`], which holds its [locks](locks). It reads through
-//! [`Transaction::read`] and its relatives, and makes every change through [`Transaction::write`] and a [`KeyHandle`].
+//! A command works through a [`Transaction`], which holds its [locks](locking). It [reads](read)
+//! through [`Transaction::read`] and its relatives, and makes every change through
+//! [`Transaction::write`] and a [`KeyHandle`].
 
+mod blocking;
+mod change;
 mod context;
 mod entry;
 mod events;
@@ -10,7 +13,9 @@ mod eviction;
 mod expiry;
 mod field_expiry;
 mod gates;
+mod handle;
 mod latch;
+mod locking;
 mod locks;
 mod memory;
 mod pause;
@@ -20,10 +25,13 @@ mod reclaim;
 mod registry;
 mod shard;
 mod snapshot;
+mod time;
+mod timing;
 mod tracking;
 mod transaction;
+mod unsaved;
 mod usage;
-mod waiters;
+mod waiter;
 mod watch;
 mod wheel;
 mod whole;
@@ -32,22 +40,25 @@ mod write;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+pub use change::Change;
 pub use context::Source;
 pub use entry::{Entry, Kind, Stored, View};
 pub use events::Event;
 pub use gates::{Gate, Gates};
+pub use handle::KeyHandle;
 pub use locks::{Contended, Token};
 pub use memory::{ClientMemory, Memory};
 pub use pause::Pauser;
+pub use read::Access;
 pub use reclaim::pending_count as pending_frees;
 pub use shard::KeyHash;
-pub use snapshot::{Sink, Walk};
+pub use snapshot::Walk;
 pub use tracking::Tracker;
 pub use transaction::Transaction;
+pub use unsaved::Sink;
 pub use usage::{PastUse, Usage};
-pub use waiters::{Answer, Awaited, Waiter};
+pub use waiter::{Answer, Awaited, Waiter};
 pub use watch::Watches;
-pub use write::KeyHandle;
 
 use crate::clock::Clock;
 use crate::journal::Journal;
@@ -73,7 +84,7 @@ pub struct Keyspace {
     shards: Box<[Shard; LOCKS]>,
     global_token: locks::GlobalToken,
     alarm: expiry::Alarm,
-    blocked: waiters::Blocked,
+    blocked: blocking::Blocked,
     orphans: snapshot::Orphans,
 }
 
@@ -93,7 +104,7 @@ impl Keyspace {
             shards: Box::new(std::array::from_fn(|_| Shard::default())),
             global_token: locks::GlobalToken::default(),
             alarm: expiry::Alarm::default(),
-            blocked: waiters::Blocked::default(),
+            blocked: blocking::Blocked::default(),
         }
     }
 }

@@ -1,4 +1,8 @@
 //! Looking keys up. A lookup is also where an expired key expires.
+//!
+//! A command that reads a value calls [`Transaction::read`], or its form for strings, for entries of
+//! any type or for several keys. Any other says why it looks: see [`Access`]. Redis counts hits and
+//! misses by the same distinctions, and the differential tests compare the counts.
 
 use bytes::Bytes;
 
@@ -7,16 +11,24 @@ use crate::resp::{Error, Result};
 use crate::stats::Stat;
 use crate::values::RawString;
 
-/// The traces that a lookup leaves.
+/// Why a command looks at a key, which decides the traces that it leaves.
+///
+/// | | Counts as a hit or a miss | Announces `keymiss` | Is a use, for eviction |
+/// |---|---|---|---|
+/// | [`Self::Read`] | yes | yes | yes |
+/// | [`Self::Metadata`] | yes | yes | no |
+/// | [`Self::Introspection`] | yes | no | no |
+/// | [`Self::Check`] | no | no | no |
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Lookup {
-    /// A hit or a miss, a `keymiss` event, and the time of access.
-    Use,
-    /// The same, without the time of access.
-    Inspect,
-    /// Only a hit or a miss.
-    Introspect,
-    Quiet,
+pub enum Access {
+    /// For its value.
+    Read,
+    /// For a fact about it, as EXISTS, TTL and TYPE do.
+    Metadata,
+    /// For how it is stored, as OBJECT does.
+    Introspection,
+    /// To decide what to do, as a write command must before its first change.
+    Check,
 }
 
 impl Transaction<'_> {
@@ -80,29 +92,16 @@ impl Transaction<'_> {
 
     #[inline]
     pub fn read_entry(&mut self, key: &[u8]) -> Option<&Entry> {
-        self.look_up(key, Lookup::Use)
+        self.look_up(key, Access::Read)
     }
 
-    /// For commands such as TTL and TYPE, which ask about a key without using it.
-    pub fn inspect(&mut self, key: &[u8]) -> Option<&Entry> {
-        self.look_up(key, Lookup::Inspect)
-    }
-
-    /// For OBJECT, which does not announce a miss either.
-    pub fn introspect(&mut self, key: &[u8]) -> Option<&Entry> {
-        self.look_up(key, Lookup::Introspect)
-    }
-
-    /// For a write command that must look before it changes anything. It is no hit or miss.
-    pub fn find(&mut self, key: &[u8]) -> Option<&Entry> {
-        self.look_up(key, Lookup::Quiet)
-    }
-
-    /// An entry that this command has already looked up, without borrowing the `Transaction` exclusively.
+    /// Another look at a key that this command has looked up. It leaves no trace, and it only borrows
+    /// the transaction, so that the entry can be held beside others.
     pub fn peek(&self, key: &[u8]) -> Option<&Entry> {
         self.peek_even_if_expired(key).filter(|entry| !entry.has_expired(self.expiry_time()))
     }
 
+    /// For DEBUG, which shows what is in memory.
     pub fn peek_even_if_expired(&self, key: &[u8]) -> Option<&Entry> {
         let hash = self.hash_of(key);
         let table = &self.locks.get(hash.shard()).partition(self.context.database)?.table;
@@ -110,7 +109,7 @@ impl Transaction<'_> {
     }
 
     #[inline(always)]
-    fn look_up(&mut self, key: &[u8], lookup: Lookup) -> Option<&Entry> {
+    pub fn look_up(&mut self, key: &[u8], access: Access) -> Option<&Entry> {
         let (hash, now) = (self.hash_of(key), self.context.now);
         let contents = self.locks.get_mut(hash.shard());
         let partition = contents.existing_partition(self.context.database);
@@ -120,34 +119,34 @@ impl Transaction<'_> {
         let is_expired =
             found.as_ref().is_some_and(|entry| entry.has_expired(self.context.expiry_time()));
         if let Some(entry) = found.filter(|_| !is_expired) {
-            self.context.counters.add(Stat::Hits, (lookup != Lookup::Quiet).into());
-            if lookup == Lookup::Use && self.context.touches {
+            self.context.counters.add(Stat::Hits, (access != Access::Check).into());
+            if access == Access::Read && self.context.touches {
                 entry.set_usage(entry.usage().renewed(now, &self.context.config.eviction, false));
             }
             // SAFETY: this only lends the entry for as long as `self` is borrowed. The compiler would
             // hold that borrow against the path below too, where it has not been made.
             return Some(unsafe { &*std::ptr::from_ref(entry) });
         }
-        self.miss(key, lookup, is_expired);
+        self.miss(key, access, is_expired);
         None
     }
 
     /// Deletes an expired key. During a pause, and on a replica, it stays, unseen.
     pub(super) fn expire(&mut self, key: &[u8]) {
         if !self.context.keyspace.keeps_expired_keys(self.now()) {
-            self.maintain(key, |_| ());
+            self.write_without_use(key, |_| ());
         }
     }
 
     #[inline(never)]
-    fn miss(&mut self, key: &[u8], lookup: Lookup, has_expired: bool) {
+    fn miss(&mut self, key: &[u8], access: Access, has_expired: bool) {
         if has_expired {
             self.expire(key);
         }
-        if lookup != Lookup::Quiet {
+        if access != Access::Check {
             self.context.counters.add(Stat::Misses, 1);
         }
-        if matches!(lookup, Lookup::Use | Lookup::Inspect) {
+        if matches!(access, Access::Read | Access::Metadata) {
             self.context.notify(Event::MISS, key);
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, mpsc};
 
-use super::{Entry, Kind};
+use super::Entry;
 
 /// Freeing a collection of this size takes about as long as handing it over.
 const LARGE_BYTES: usize = 32 * 1024;
@@ -27,7 +27,7 @@ impl Drop for Pending {
 #[inline]
 pub fn entry(entry: Entry) {
     // A string is one allocation, however long.
-    if entry.kind() != Kind::String {
+    if entry.as_string().is_none() {
         let bytes = entry.heap_bytes();
         value(entry, bytes);
     }

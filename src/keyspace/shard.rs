@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::latch::{Latch, Latched};
 use super::registry::Registry;
-use super::snapshot::Unsaved;
+use super::unsaved::Unsaved;
 use super::wheel::Wheel;
 use super::{Database, Entry, Waiter};
 use crate::client::{Client, ClientId};

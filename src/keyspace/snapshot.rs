@@ -14,28 +14,8 @@ use parking_lot::Mutex;
 
 use super::latch::Holder;
 use super::shard::{Partition, SHARDS};
+use super::unsaved::{Sink, Unsaved};
 use super::{Database, Entry, Keyspace, Transaction, reclaim};
-use crate::collections::table::Position;
-
-/// Where writers leave the entries that they are about to change.
-pub trait Sink: Send + Sync {
-    fn keep(&self, database: Database, entry: &Entry);
-}
-
-/// A partition's part in the running snapshot, until the walk has passed it.
-pub struct Unsaved {
-    /// Its number at the cut, whatever SWAPDB has done since.
-    database: Database,
-    cursor: Position,
-    sink: Arc<dyn Sink>,
-}
-
-impl Unsaved {
-    #[cold]
-    pub(super) fn keep(&self, entry: &Entry) {
-        self.sink.keep(self.database, entry);
-    }
-}
 
 /// Partitions that were flushed before the walk had passed them.
 #[derive(Default)]

@@ -48,9 +48,6 @@ pub struct Tracking {
     has_departures: AtomicBool,
 }
 
-/// The keys that one commit invalidates for one prefix of one client, to go as one message.
-pub type Broadcasts = BTreeMap<(ClientId, usize), Vec<Box<[u8]>>>;
-
 impl Tracking {
     /// After a client stops, what it has read is ignored until the next
     /// [sweep](Keyspace::forget_departed_readers) removes it.

@@ -3,7 +3,6 @@
 //! Under an LFU policy they are the minute of the last use and a logarithmic counter of 8 bits.
 //! Otherwise they are the second of the last use, or under an LRM policy of the last change.
 
-use super::{KeyHandle, Transaction};
 use crate::clock::UnixMillis;
 use crate::config::{Eviction, Victims};
 
@@ -83,17 +82,6 @@ impl Usage {
 
     fn counted(count: u8, now: UnixMillis) -> Self {
         Self(u32::from(minute_of(now)) << u8::BITS | u32::from(count))
-    }
-}
-
-impl Transaction<'_> {
-    /// [`Self::write`], for putting down an entry whose usage is already what it should be.
-    pub fn write_without_use<R>(
-        &mut self,
-        key: &[u8],
-        change: impl FnOnce(&mut KeyHandle) -> R,
-    ) -> R {
-        self.maintain(key, change)
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::registry::{PARTY_BYTES, key_bytes};
-use super::{Contended, Database, Entry, KeyHash, Keyspace, Transaction};
+use super::{Access, Contended, Database, Entry, KeyHash, Keyspace, Transaction};
 use crate::client::Client;
 use crate::clock::UnixMillis;
 
@@ -29,7 +29,7 @@ impl Watches {
 
     pub fn add(&mut self, txn: &mut Transaction, client: &Arc<Client>, key: &[u8]) {
         // An expired key must go now, or its going would count as a change.
-        let deadline = txn.find(key).and_then(Entry::deadline);
+        let deadline = txn.look_up(key, Access::Check).and_then(Entry::deadline);
         let (database, shard) =
             (txn.context.database, &txn.context.keyspace.shards[KeyHash::of(key).shard()]);
         if shard.watchers.join(database, key, client.id, client.clone()).is_new {

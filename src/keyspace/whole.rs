@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 
 use super::context::{Journaling, ReadyKey};
 use super::shard::{Partition, SHARDS};
-use super::{Database, Entry, PastUse, Transaction, Usage, reclaim};
+use super::{Access, Database, Entry, PastUse, Transaction, Usage, reclaim};
 use crate::clock::UnixMillis;
 use crate::collections::table::{self, Position, Table};
 use crate::stats::Stat;
@@ -214,7 +214,7 @@ impl Transaction<'_> {
                 .and_then(|partition| partition.table.random())
             {
                 let key: Box<[u8]> = entry.key().into();
-                if self.find(&key).is_some() {
+                if self.look_up(&key, Access::Check).is_some() {
                     return Some(key);
                 }
                 // An expired key that stays could be drawn for ever. Like Redis, it is given only

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+use super::records::{RdbRecord, Reader};
 use super::state::{LoadedKeys, Persistence, Progress};
 use crate::client::{Client, Endpoint};
 use crate::engine::{Instance, Replayer};
@@ -15,7 +16,6 @@ use crate::keyspace::{Database, Entry, KeyHash, Source, Transaction};
 use crate::persistence::aof::tail;
 use crate::persistence::dump_file;
 use crate::persistence::files::naming;
-use crate::persistence::rdb::{self, RdbRecord};
 use crate::resp::Error;
 use crate::script::Functions;
 
@@ -145,7 +145,8 @@ impl<'a, 'k> Loader<'a, 'k> {
         expired: ExpiredKeys,
     ) -> io::Result<LogPosition> {
         let (config, now) = (self.instance.config(), self.txn.now());
-        let mut reader = rdb::Reader::new(input, &config, now).map_err(io::Error::other)?;
+        let mut reader = Reader::new(input, &config, &self.instance.module_types, now)
+            .map_err(io::Error::other)?;
         let (mut group, mut group_database, mut groups) = (Vec::with_capacity(GROUP), 0, 0);
         let (mut position, delay) = (LogPosition::default(), config.persistence.load_delay);
         loop {
@@ -287,8 +288,9 @@ impl<'a, 'k> Loader<'a, 'k> {
 /// Reads a snapshot without keeping anything, to find out whether it would load.
 pub fn check_snapshot(instance: &Instance, file: &File) -> io::Result<()> {
     let (config, input) = (instance.config(), BufReader::with_capacity(READ_BYTES, file));
-    let mut reader = rdb::Reader::new(input, &config, instance.keyspace.clock.now())
-        .map_err(io::Error::other)?;
+    let mut reader =
+        Reader::new(input, &config, &instance.module_types, instance.keyspace.clock.now())
+            .map_err(io::Error::other)?;
     let mut functions = Functions::default();
     while let Some(record) = reader.next().map_err(io::Error::other)? {
         if let RdbRecord::Function(code) = record {

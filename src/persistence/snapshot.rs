@@ -9,11 +9,12 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::{rdb, recreate};
+use super::records::{Encoder, recreate};
 use crate::clock::UnixMillis;
 use crate::config::Config;
 use crate::journal::{write_select, write_timestamp};
 use crate::keyspace::{Database, Entry, Gate, Gates, Keyspace, Sink, Transaction, Walk};
+use crate::rdb;
 use crate::resp::Reply;
 
 /// Encoding this much holds a shard for some tens of microseconds.
@@ -27,7 +28,7 @@ const LONGEST_NAP: Duration = Duration::from_millis(10);
 /// What a file is to hold besides the keys, and in which form.
 pub struct Contents {
     /// `None` for the base of an append-only file that is written as commands.
-    encoder: Option<rdb::Encoder>,
+    encoder: Option<Encoder>,
     now: UnixMillis,
     preamble: Vec<u8>,
     key_count: usize,
@@ -41,7 +42,7 @@ impl Contents {
         fields: &[(&str, String)],
         libraries: &[Vec<u8>],
     ) -> Self {
-        let (encoder, mut preamble) = (rdb::Encoder::new(config), Vec::new());
+        let (encoder, mut preamble) = (Encoder::new(config.clone().into()), Vec::new());
         let common = [
             ("redis-ver", crate::REDIS_VERSION.to_string()),
             ("redis-bits", usize::BITS.to_string()),
@@ -109,7 +110,7 @@ impl Contents {
     fn encode(&self, entry: &Entry, out: &mut Vec<u8>) {
         match &self.encoder {
             Some(encoder) => encoder.entry(entry, self.now, out),
-            None => recreate::commands(entry, out),
+            None => recreate(entry, out),
         }
     }
 }
@@ -122,7 +123,7 @@ struct Chunk {
 }
 
 enum Destination<'a> {
-    Rdb(rdb::Writer<&'a File>, &'a rdb::Encoder),
+    Rdb(rdb::Writer<&'a File>, &'a Encoder),
     Commands(&'a File),
 }
 
@@ -148,7 +149,7 @@ impl<'a> Destination<'a> {
 
     fn finish(self) -> io::Result<()> {
         match self {
-            Self::Rdb(writer, encoder) => writer.finish(encoder).map(drop),
+            Self::Rdb(writer, encoder) => encoder.finish(writer).map(drop),
             Self::Commands(_) => Ok(()),
         }
     }

@@ -18,6 +18,7 @@ use tokio::net::{UnixListener, UnixStream};
 
 use crate::config::{Config, Environment, Reader};
 use crate::engine::Instance;
+use crate::server::directives;
 use crate::server::probe::check_health;
 
 const HEALTHY: &str = "ok";
@@ -33,7 +34,7 @@ pub fn check(arguments: &[OsString], environment: &Environment) -> Result<(), Bo
     if servers.is_empty() {
         return Err("no server is running".into());
     }
-    let mut reader = Reader::default();
+    let mut reader = Reader::new(directives());
     let is_lone = servers.len() == 1 && arguments.is_empty();
     if !is_lone {
         reader.read_flags(arguments, environment)?;
@@ -92,7 +93,7 @@ fn places(config: &Config) -> Vec<String> {
 
 /// The place that was chosen, if one was: `--tls-port 6380` alone does not mean port 6379.
 fn telling_place(config: &Config) -> String {
-    let usual = places(&Config::standard());
+    let usual = places(&Config::new(directives()));
     let chosen = places(config).into_iter().find(|place| !usual.contains(place));
     chosen.unwrap_or_else(|| usual.concat())
 }

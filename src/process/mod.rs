@@ -18,9 +18,9 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
-use crate::config::{Config, Directive, Environment, Reader};
-use crate::server::Server;
+use crate::config::{Config, Environment, Reader};
 use crate::server::shutdown::shut_down;
+use crate::server::{Server, directives};
 use crate::{REDIS_VERSION, descriptors};
 use supervisor::Stage;
 
@@ -36,9 +36,9 @@ pub fn main() -> ExitCode {
 }
 
 fn run() -> Result<(), Box<dyn Error>> {
-    let mut reader = Reader::default();
+    let mut reader = Reader::new(directives());
     let (arguments, environment) =
-        (command_line::arguments(), Environment::new(std::env::vars_os()));
+        (command_line::arguments(), Environment::new(std::env::vars_os(), directives()));
     if let [verb, arguments @ ..] = &arguments[..]
         && verb == "healthcheck"
     {
@@ -65,7 +65,7 @@ fn run() -> Result<(), Box<dyn Error>> {
         config.workers(),
         std::process::id()
     );
-    config.log_inert(Directive::all());
+    config.log_inert(config.directives.all());
     environment.log_strangers();
     if config.snapshot_file().is_none() && !config.persistence.save_points.is_empty() {
         tracing::warn!(

@@ -1,9 +1,11 @@
 //! Replication by Redis's PSYNC. The stream itself is the journal's
 //! [`ReplicationLog`](crate::journal::ReplicationLog).
 //!
-//! | As a primary | As a replica | Between the two |
-//! |---|---|---|
-//! | `primary` takes replicas on, `full_copy` sends them a snapshot, `replica` feeds each its stream | `link` connects, synchronizes and applies the stream | `role` changes sides, and `failover` swaps them |
+//! | Side | Where |
+//! |---|---|
+//! | A primary | `primary` takes replicas on, `full_copy` sends a snapshot, `replica` feeds each one |
+//! | A replica | `link` connects, synchronizes and applies the stream |
+//! | Between the two | `role` changes sides, and `failover` swaps them |
 
 pub mod failover;
 mod full_copy;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::state::{Link, LinkPhase, Replication, drop_replicas};
-use crate::config::{Address, Config, Directive};
+use crate::config::{Address, Config};
 use crate::engine::Instance;
 use crate::keyspace::{Gate, Transaction};
 use crate::persistence::{Persistence, Purpose};
@@ -86,8 +86,7 @@ pub(super) fn update_link(instance: &Instance, generation: u64, change: impl FnO
 /// For CONFIG GET and CONFIG REWRITE.
 fn record_primary(instance: &Instance, text: &str) {
     let mut config = Config::clone(&instance.config());
-    let directive = Directive::named(b"replicaof").expect("it is in the table");
-    config.set(directive, text.as_bytes()).expect("the address has been checked");
+    config.assign("replicaof", text);
     instance.settings.send_replace(Arc::new(config));
 }
 

@@ -5,7 +5,7 @@
 //! a form that Valkey knows. For the rest, the replica is dropped and must take a full copy.
 
 use crate::engine::CommandTable;
-use crate::persistence::rdb::payload::Payload;
+use crate::persistence::records::payload::Payload;
 use crate::resp::{Limits, Request, RequestBuffer};
 
 /// Valkey's major and minor version.

@@ -108,7 +108,8 @@ impl Sample {
                     && ours.iter().zip(read).all(|(ours, read)| ours.is_read_from_resp2(read))
             }
             (Self::Map(key, value), Frame2::Array(read)) => {
-                matches!(&read[..], [Frame2::BulkString(first), second] if first == key && value.is_read_from_resp2(second))
+                matches!(&read[..], [Frame2::BulkString(first), second]
+                    if first == key && value.is_read_from_resp2(second))
             }
             _ => false,
         }
@@ -152,7 +153,11 @@ proptest! {
     }
 
     #[test]
-    fn damaged_input_has_one_outcome_however_it_is_cut(requests in requests(), damage: (prop::sample::Index, u8), piece_bytes in 1..20usize) {
+    fn damaged_input_has_one_outcome_however_it_is_cut(
+        requests in requests(),
+        damage: (prop::sample::Index, u8),
+        piece_bytes in 1..20usize,
+    ) {
         let mut input = Vec::from_iter(requests.iter().flat_map(encode));
         input.insert(damage.0.index(input.len() + 1), damage.1);
         assert_eq!(parse(&input, piece_bytes, 2), parse(&input, input.len(), 32));

@@ -5,7 +5,6 @@ use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::ptr::NonNull;
 
-use super::stack;
 use crate::journal::Destinations;
 use crate::resp::{Error, Reply, Request, RequestBuilder, Result};
 
@@ -82,12 +81,6 @@ impl<'a> ScriptRun<'a> {
                 (run.panic, run.fatal_error) = (Some(panic), Some(Error::new("ERR internal error")))
             })
             .ok()
-    }
-
-    /// [`Self::with_current`], for a function that a script has called.
-    #[inline]
-    pub fn lend<R>(work: impl FnOnce(&mut ScriptRun) -> stack::Result<R>) -> stack::Result<R> {
-        Self::with_current(work).unwrap_or_else(|| Err("the script cannot go on".into()))
     }
 
     pub fn must_abort(&mut self) -> bool {

@@ -108,7 +108,7 @@ impl Sandbox {
         for library in stock_libraries
             .into_iter()
             .chain([Ok(("os", os))])
-            .chain(libraries::all(self)?.into_iter().map(mlua::Result::Ok))
+            .chain(libraries::all(lua, &self.seal)?.into_iter().map(mlua::Result::Ok))
         {
             let (name, contents): (_, Table) = library?;
             globals.raw_set(name, self.seal(&contents)?)?;

@@ -1,4 +1,4 @@
-//! What a server is made of: its commands and its services.
+//! What a server is made of: its commands, its modules and its services.
 
 use std::sync::{Arc, LazyLock};
 
@@ -9,22 +9,49 @@ use super::listener::OpenSockets;
 use super::shutdown;
 use crate::cluster::SingleNode;
 use crate::commands::{self, IdleTargets, Listeners};
-use crate::config::Config;
+use crate::config::{self, Config, DirectiveTable};
+use crate::engine::table::Group;
 use crate::engine::{CommandTable, Instance, Parts, Routing};
+use crate::modules::{self, Module};
 use crate::persistence::Persistence;
 use crate::replication::{self, Replication};
 use crate::tls;
 use crate::type_map::TypeMap;
+use crate::values::ModuleType;
+
+static MODULES: &[&Module] = &[&modules::bloom::MODULE];
+
+/// The server's own, and its modules'.
+pub fn directives() -> DirectiveTable {
+    static TABLE: LazyLock<DirectiveTable> = LazyLock::new(|| {
+        config::directive_table(MODULES.iter().flat_map(|module| (module.directives)()).collect())
+    });
+    *TABLE
+}
 
 pub fn command_table() -> &'static CommandTable {
-    static TABLE: LazyLock<CommandTable> =
-        LazyLock::new(|| CommandTable::new(commands::families()));
+    static TABLE: LazyLock<CommandTable> = LazyLock::new(|| {
+        let mut families = commands::families();
+        for module in MODULES {
+            let group = Group { name: module.name, category: Some(module.acl_category) };
+            families.push((group, (module.commands)()));
+        }
+        CommandTable::new(families)
+    });
     &TABLE
+}
+
+/// The types of value that the modules add.
+pub fn module_types() -> Vec<&'static ModuleType> {
+    MODULES.iter().flat_map(|module| module.types).copied().collect()
 }
 
 pub fn instance(settings: watch::Sender<Arc<Config>>) -> Result<Arc<Instance>, String> {
     let config = settings.borrow().clone();
     config.check_files()?;
+    for Module { name, version, .. } in MODULES {
+        tracing::debug!("The module '{name}' is built in, at version {version}");
+    }
     let mut services = TypeMap::default();
     services.insert(Persistence::new(replication::FULL_COPIES));
     services.insert(Replication::default());
@@ -35,5 +62,31 @@ pub fn instance(settings: watch::Sender<Arc<Config>>) -> Result<Arc<Instance>, S
     services.insert(shutdown::SERVICE);
     let routing =
         config.extras.cluster.is_enabled.then(|| Box::new(SingleNode) as Box<dyn Routing>);
-    Instance::new(settings, Parts { commands: command_table(), routing, services })
+    Instance::new(
+        settings,
+        Parts { commands: command_table(), module_types: module_types(), routing, services },
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::table::syntax;
+
+    #[test]
+    fn what_a_command_prefetches_is_a_member_or_a_field() {
+        let prefetching = command_table().all().filter_map(|it| Some((it, it.member_index?)));
+        let prefetching = Vec::from_iter(prefetching);
+        assert!(!prefetching.is_empty());
+        for (command, index) in prefetching {
+            let syntax = syntax::plain(command.syntax).replace(['(', ')', '.'], "");
+            let mut required = syntax.split(['[', ']']).step_by(2).flat_map(str::split_whitespace);
+            let argument = required.nth(index - 1).unwrap();
+            assert!(
+                ["member", "field", "member1"].contains(&argument),
+                "{}: {argument}",
+                command.name
+            );
+        }
+    }
 }

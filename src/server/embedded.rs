@@ -6,8 +6,9 @@ use std::time::Duration;
 use std::{fmt, io, panic, thread};
 
 use super::STOPPING_PATIENCE;
+use super::assembly::directives;
 use super::ports::Ports;
-use crate::config::{Config, Directive, Reader};
+use crate::config::{Config, Reader};
 use crate::engine::{ClockChange, Instance, change_clock};
 
 /// One worker, since a test suite runs many servers at once.
@@ -151,12 +152,12 @@ impl fmt::Debug for Server {
 }
 
 fn read_config(lines: &str) -> Result<Config, String> {
-    let mut reader = Reader::default();
+    let mut reader = Reader::new(directives());
     reader.read_text("the defaults", DEFAULTS).expect("they are valid");
     let defaults = reader.clone().finish();
     reader.read_text("the config", lines.as_bytes()).map_err(|error| error.to_string())?;
     let mut config = reader.finish();
-    let mut fixed = FIXED.iter().filter_map(|name| Directive::named(name.as_bytes()));
+    let mut fixed = FIXED.iter().filter_map(|name| directives().named(name.as_bytes()));
     if let Some(changed) = fixed.find(|row| config.get(row) != defaults.get(row)) {
         return Err(format!("'{}' cannot be set for an embedded server", changed.name()));
     }

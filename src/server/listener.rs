@@ -338,10 +338,11 @@ mod tests {
 
     use super::*;
     use crate::config::Reader;
+    use crate::server::directives;
 
     /// The first word of the answer to a PING from another machine.
     async fn answer_to_a_stranger(settings: &str) -> String {
-        let mut reader = Reader::default();
+        let mut reader = Reader::new(directives());
         reader.read_text("the test", settings.as_bytes()).unwrap();
         let instance =
             crate::server::assembly::instance(watch::Sender::new(Arc::new(reader.finish())))

@@ -25,13 +25,14 @@ use tokio::runtime::{self, Runtime};
 use tokio::sync::{oneshot, watch};
 
 use crate::commands::Listeners;
-use crate::config::{Config, Directive};
+use crate::config::Config;
 use crate::engine::{Instance, serve_waiters};
 use crate::keyspace::{self, Gate};
 use crate::stats::SAMPLES_PER_SECOND;
 use crate::{persistence, replication};
 #[cfg(test)]
 pub use assembly::command_table;
+pub use assembly::{directives, module_types};
 use each_worker::on_each_worker;
 pub use embedded::Server as Embedded;
 use listener::Listener;
@@ -70,14 +71,8 @@ impl Server {
     pub fn start_on_free_port(mut config: Config) -> io::Result<Self> {
         let listener = Listener::tcp(([127, 0, 0, 1], 0).into(), &config)?;
         let port = listener.address().map_or(0, |address| address.port()).to_string();
-        for (name, value) in [("bind", "127.0.0.1"), ("port", &port)] {
-            config
-                .set(
-                    Directive::named(name.as_bytes()).expect("it is in the table"),
-                    value.as_bytes(),
-                )
-                .map_err(io::Error::other)?;
-        }
+        config.assign("bind", "127.0.0.1");
+        config.assign("port", port);
         Self::serve(watch::Sender::new(Arc::new(config)), vec![listener], None)
     }
 

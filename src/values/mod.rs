@@ -1,47 +1,26 @@
-//! The data structures. They know nothing of locks, clients or the protocol.
+//! Redis's own types of value. They know nothing of locks, clients or the protocol.
+//!
+//! A type's `stored.rs` has its forms in an RDB file and as commands.
 
 pub mod bitmap;
-pub mod bloom;
+mod decoder;
 pub mod geo;
 pub mod hash;
 pub mod hyperloglog;
 pub mod list;
+mod module;
 pub mod raw_string;
 pub mod set;
 pub mod sorted_set;
 pub mod stream;
+mod value;
 
-pub use bloom::Bloom;
+pub use decoder::Decoder;
 pub use hash::Hash;
 pub use list::List;
+pub use module::{ModuleBox, ModuleType, ModuleValue};
 pub use raw_string::RawString;
 pub use set::Set;
 pub use sorted_set::SortedSet;
 pub use stream::Stream;
-
-use crate::clock::UnixMillis;
-use crate::collections::prefetch::{Lines, NO_LINES, Step};
-use crate::collections::table;
-
-/// What the keyspace needs to know of a value. Every method takes constant time, because the write
-/// path asks before and after each change.
-pub trait Value: Send {
-    /// Whether the value has lost its last item, so that its key must go.
-    fn is_exhausted(&self) -> bool;
-
-    /// The memory that the value owns, not counting `size_of::<Self>()`.
-    fn heap_bytes(&self) -> usize;
-
-    /// What OBJECT ENCODING answers.
-    fn encoding(&self) -> &'static str;
-
-    /// When a part of the value, such as a hash's field, next expires.
-    fn next_deadline(&self) -> Option<UnixMillis> {
-        None
-    }
-
-    /// What a lookup of the member at this position will read.
-    fn lines(&self, _member: table::Position, _step: Step) -> Lines {
-        NO_LINES
-    }
-}
+pub use value::{StoredForm, Value};

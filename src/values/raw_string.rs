@@ -8,6 +8,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bytes::Bytes;
 
+use super::StoredForm;
+use crate::config::Config;
+use crate::journal::Recreation;
+use crate::rdb::{Output, layout};
 use crate::values::Value;
 
 pub enum RawString {
@@ -82,6 +86,28 @@ impl From<Vec<u8>> for RawString {
 impl Clone for RawString {
     fn clone(&self) -> Self {
         Self::Own(self.as_slice().to_vec())
+    }
+}
+
+impl StoredForm for [u8] {
+    #[inline]
+    fn encode(&self, out: &mut Output, _: &Config) -> u8 {
+        out.string(self);
+        layout::STRING
+    }
+
+    fn recreate(&self, commands: &mut Recreation) {
+        commands.command("SET", |command| command.word(self));
+    }
+}
+
+impl StoredForm for RawString {
+    fn encode(&self, out: &mut Output, config: &Config) -> u8 {
+        self.as_slice().encode(out, config)
+    }
+
+    fn recreate(&self, commands: &mut Recreation) {
+        self.as_slice().recreate(commands);
     }
 }
 

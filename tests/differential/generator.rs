@@ -260,7 +260,7 @@ pub fn request(line: &str) -> Request {
 }
 
 /// As it would be typed into redis-cli.
-pub fn spelled(request: &[String]) -> String {
+pub fn as_line(request: &[String]) -> String {
     let spell = |word: &String| {
         if word.is_empty() || word.contains([' ', '\\']) {
             words::quote(word.as_bytes())

@@ -50,6 +50,7 @@ impl Family {
     fn compare(&self) {
         compare(|rig| {
             let generator = Generator::new(self, rig);
+            rig.compares_hits = true;
             move |seed| generator.sequence(seed)
         });
     }
@@ -61,11 +62,12 @@ fn compare<Draw: Fn(u64) -> Vec<Step>>(prepare: impl FnOnce(&mut Rig) -> Draw) {
     let draw = prepare(&mut rig);
     let sequences = std::env::var("SEQUENCES").map_or(150, |count| count.parse().unwrap());
     for seed in 0..sequences {
+        rig.compares_hits &= seed < 10;
         let steps = draw(seed);
         if let Some(first) = rig.difference(&steps) {
             let steps = shortened(&mut rig, steps);
             let lines =
-                Vec::from_iter(steps.iter().flatten().map(|request| generator::spelled(request)));
+                Vec::from_iter(steps.iter().flatten().map(|request| generator::as_line(request)));
             panic!(
                 "seed {seed}:\n{}\n{}\n",
                 lines.join("\n"),

@@ -1,12 +1,12 @@
 //! The two servers, side by side.
 //!
 //! Ruddle runs as a debug build here. So each request also checks that whatever writes was locked as
-//! a writer, and that no request which failed is journaled.
+//! a writer, that every change was reported, and that no request which failed is journaled.
 
 use ruddle::internals::Server;
 
 use crate::contents::{Detail, contents, first_difference, swap_payloads};
-use crate::generator::{Request, Step, spelled};
+use crate::generator::{Request, Step, as_line};
 use crate::reloads::{RedisJournal, Reloader};
 use crate::support::process::Process;
 use crate::support::wire::{Client, Value};
@@ -22,6 +22,8 @@ const SKEW_MILLIS: u64 = 20_000;
 pub struct Rig {
     pub ruddle: Client,
     pub redis: Client,
+    /// Whether to compare the hits and misses of each request too, which is slow.
+    pub compares_hits: bool,
     reloader: Reloader,
     redis_journal: RedisJournal,
     server: Server,
@@ -34,7 +36,7 @@ impl Rig {
         server.instance().keyspace.journal.start();
         let (ruddle, redis) = (Client::of(&server), peer.client());
         let (reloader, redis_journal) = (Reloader::new(), RedisJournal::new());
-        Self { ruddle, redis, reloader, redis_journal, server, _peer: peer }
+        Self { ruddle, redis, compares_hits: false, reloader, redis_journal, server, _peer: peer }
     }
 
     /// Runs the steps on empty servers, and describes the first difference.
@@ -55,8 +57,17 @@ impl Rig {
     }
 
     fn difference_in_replies(&mut self, step: &Step) -> Option<String> {
+        let compares_hits = self.compares_hits && step.len() == 1 && !looks_twice(&step[0]);
         step.iter().find_map(|request| {
-            let (ours, theirs) = (self.ruddle.call(request), self.redis.call(request));
+            let call = |client: &mut Client| {
+                let before = compares_hits.then(|| hits_and_misses(client));
+                let reply = client.call(request);
+                // One that fails may have looked at more or fewer of its keys.
+                let after = before.filter(|_| !reply.is_error()).map(|_| hits_and_misses(client));
+                (reply, before.zip(after).map(|(old, new)| [new[0] - old[0], new[1] - old[1]]))
+            };
+            let ((ours, our_hits), (theirs, their_hits)) =
+                (call(&mut self.ruddle), call(&mut self.redis));
             let is_same = match (&*request[0], &ours, &theirs) {
                 ("EXEC", Value::Items(_, ours), Value::Items(_, theirs))
                     if ours.len() == theirs.len() =>
@@ -68,8 +79,13 @@ impl Rig {
                 }
                 _ => agree(request, &ours, &theirs),
             };
-            (!is_same)
-                .then(|| format!("{}\n  Ruddle: {ours}\n  Redis:  {theirs}", spelled(request)))
+            let request = as_line(request);
+            if !is_same {
+                return Some(format!("{request}\n  Ruddle: {ours}\n  Redis:  {theirs}"));
+            }
+            (our_hits != their_hits).then(|| {
+                format!("{request}\n  Hits and misses: {our_hits:?}, but in Redis {their_hits:?}")
+            })
         })
     }
 
@@ -104,6 +120,21 @@ impl Rig {
             "the contents, after Redis has replayed the journal",
             Detail::Journaled,
         )
+    }
+}
+
+fn hits_and_misses(client: &mut Client) -> [i64; 2] {
+    let info = client.ask("INFO stats").text();
+    ["keyspace_hits:", "keyspace_misses:"]
+        .map(|field| info.lines().find_map(|line| line.strip_prefix(field)?.parse().ok()).unwrap())
+}
+
+/// For these Redis may look a key up a second time, and count that too.
+fn looks_twice(request: &Request) -> bool {
+    let compares_value = |word: &String| word.to_uppercase().starts_with("IF");
+    match &*request[0].to_uppercase() {
+        "SET" => request.iter().any(compares_value),
+        name => ["SPOP", "XREADGROUP"].contains(&name),
     }
 }
 

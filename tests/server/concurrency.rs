@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
+use std::time::Instant;
 
 use ruddle::internals::Server;
 
@@ -187,15 +188,25 @@ fn scripts_with_undeclared_keys_are_atomic_beside_plain_commands() {
 
 #[test]
 fn a_script_finds_keys_with_one_deadline_all_alive_or_all_gone() {
-    const SLOW_COUNT: &str = "local n = 0 for i = 0, 7 do n = n + redis.call('EXISTS', 'a' .. i) for _ = 1, 20000 do end end return n";
-    let server = server();
+    /// It outlasts the keys, and touches all but the first only after their deadline.
+    const SLOW_COUNT: &str = "local n, start = redis.call('EXISTS', 'a0'), os.clock() \
+        repeat until os.clock() > start + 0.1 \
+        for i = 1, 7 do n = n + redis.call('EXISTS', 'a' .. i) end return n";
+    let (server, has_outlasted_keys) = (server(), AtomicBool::new(false));
     let read = |client: &mut Client, rng: &mut fastrand::Rng| {
-        (0..ROUNDS).for_each(|_| drop(client.ask(&format!("GET a{}", rng.u8(..8)))))
+        let start = Instant::now();
+        while !has_outlasted_keys.load(Ordering::Relaxed) && start.elapsed().as_secs() < 20 {
+            client.ask(&format!("GET a{}", rng.u8(..8)));
+        }
     };
     race(&server, read, |client| {
-        client.ask("MSETEX 8 a0 v a1 v a2 v a3 v a4 v a5 v a6 v a7 v PX 1");
-        assert!([0, 8].contains(&client.call(&["EVAL", SLOW_COUNT, "0"]).integer()));
+        client.ask("MSETEX 8 a0 v a1 v a2 v a3 v a4 v a5 v a6 v a7 v PX 20");
+        let found = client.call(&["EVAL", SLOW_COUNT, "0"]).integer();
+        assert!([0, 8].contains(&found), "it found {found} keys");
+        let are_gone = client.ask("EXISTS a0").integer() == 0;
+        has_outlasted_keys.fetch_or(found == 8 && are_gone, Ordering::Relaxed);
     });
+    assert!(has_outlasted_keys.into_inner(), "no script began before the deadline");
 }
 
 fn sum_of_accounts(client: &mut Client) -> i64 {

@@ -5,11 +5,11 @@
 pub mod process;
 pub mod wire;
 
-use ruddle::internals::{ConfigReader, Server};
+use ruddle::internals::{ConfigReader, Server, directives};
 
 /// Starts Ruddle in this process, on a free port, with these lines of redis.conf.
 pub fn start(settings: &str) -> Server {
-    let mut reader = ConfigReader::default();
+    let mut reader = ConfigReader::new(directives());
     reader.read_text("defaults", b"worker-threads 2\nenable-debug-command yes\nsave ''").unwrap();
     // Nothing is written there unless the test saves.
     let directory = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap().keep();

@@ -54,10 +54,10 @@ fn bitfield(call: &mut Call) -> Result {
                 changes += 1;
             }
         }
-        handle.changed_items(SETBIT, changes);
+        handle.changed(SETBIT.times(changes));
         // The string grows even if every write fails.
         if has_grown {
-            handle.changed_quietly();
+            handle.changed(Change::Unannounced);
         }
         Ok(())
     })

@@ -4,11 +4,12 @@
 use crate::clock::UnixMillis;
 use crate::engine::Wait;
 use crate::engine::prelude::*;
-use crate::keyspace::Stored;
+use crate::keyspace::{Kind, Stored};
 
 /// One of the two ends of a collection.
 pub trait PopEnd: Copy {
     type Collection: Stored;
+    const KIND: Kind;
 
     fn parse(args: &mut Args) -> Result<Self>;
 
@@ -27,7 +28,7 @@ pub fn blocking_pop<E: PopEnd>(call: &mut Call, end: E) -> Result {
     let keys = call.args.split_off(call.args.len() - 1).ok_or(Error::SYNTAX)?;
     let deadline = call.timeout()?;
     let Some(key) = first_existing::<E::Collection>(call, keys.clone())? else {
-        return call.block(wait_for::<E::Collection>(keys, deadline));
+        return call.block(wait_for(E::KIND, keys, deadline));
     };
     end.pop_one(call, key)?;
     call.txn.journal(|effect| effect.word(end.command()).word(key));
@@ -49,11 +50,7 @@ pub fn blocking_multi_pop<E: PopEnd>(call: &mut Call) -> Result {
     after_timeout.next();
     let pop = MultiPop::<E>::parse(&mut after_timeout)?;
     let deadline = call.timeout()?;
-    if pop.attempt(call)? {
-        Ok(())
-    } else {
-        call.block(wait_for::<E::Collection>(pop.keys, deadline))
-    }
+    if pop.attempt(call)? { Ok(()) } else { call.block(wait_for(E::KIND, pop.keys, deadline)) }
 }
 
 /// Reads the count that may end LPOP, SPOP or ZPOPMIN.
@@ -68,15 +65,15 @@ pub fn optional_count(args: &mut Args) -> Result<Option<usize>> {
 /// The first of these keys that exists, or WRONGTYPE if that holds no `T`.
 fn first_existing<'a, T: Stored>(call: &mut Call, keys: Args<'a>) -> Result<Option<&'a [u8]>> {
     for key in keys {
-        if let Some(entry) = call.txn.find(key) {
-            return if entry.kind() == T::KIND { Ok(Some(key)) } else { Err(Error::WRONG_TYPE) };
+        if let Some(entry) = call.txn.look_up(key, Access::Check) {
+            return if entry.holds::<T>() { Ok(Some(key)) } else { Err(Error::WRONG_TYPE) };
         }
     }
     Ok(None)
 }
 
-pub fn wait_for<T: Stored>(keys: Args, deadline: Option<UnixMillis>) -> Wait {
-    Wait { keys, kind: T::KIND, deadline, on_refusal: Reply::null_array }
+pub fn wait_for(kind: Kind, keys: Args, deadline: Option<UnixMillis>) -> Wait {
+    Wait { keys, kind, deadline, on_refusal: Reply::null_array }
 }
 
 struct MultiPop<'a, E> {

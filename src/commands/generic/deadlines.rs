@@ -76,11 +76,13 @@ fn expire(call: &mut Call, form: TimeForm) -> Result {
 
 fn ttl(call: &mut Call, form: TimeForm) -> Result {
     let (key, now) = (call.args.key()?, call.txn.now());
-    call.reply.integer(match call.txn.inspect(key).map(|entry| entry.deadline()) {
-        None => -2,
-        Some(None) => -1,
-        Some(Some(deadline)) => form.express(deadline, now),
-    });
+    call.reply.integer(
+        match call.txn.look_up(key, Access::Metadata).map(|entry| entry.deadline()) {
+            None => -2,
+            Some(None) => -1,
+            Some(Some(deadline)) => form.express(deadline, now),
+        },
+    );
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use crate::acl::{Attempt, KeyAccess};
 use crate::engine::prelude::*;
-use crate::engine::{Origin, Sweep, access};
+use crate::engine::{Instance, Origin, Sweep, access};
 use crate::glob;
 use crate::keyspace::{Entry, Kind, Transaction};
 
@@ -24,7 +24,8 @@ fn delmatch(call: &mut Call) -> Result {
         },
     )?;
     let pattern = call.args.bytes()?.to_vec();
-    let kind = call.args.eat("TYPE").then(|| kind_named(call.args.bytes()?)).transpose()?;
+    let kind =
+        call.args.eat("TYPE").then(|| kind_named(call.args.bytes()?, instance)).transpose()?;
     call.args.end()?;
 
     let (command_id, proviso) =
@@ -60,7 +61,9 @@ fn delete(txn: &mut Transaction, keys: &[Box<[u8]>]) {
     }
 }
 
-fn kind_named(name: &[u8]) -> Result<Kind> {
-    let kind = Kind::ALL.into_iter().find(|kind| name.eq_ignore_ascii_case(kind.name().as_bytes()));
+fn kind_named(name: &[u8], instance: &Instance) -> Result<Kind> {
+    let mut kinds =
+        Kind::OWN.into_iter().chain(instance.module_types.iter().copied().map(Kind::Module));
+    let kind = kinds.find(|kind| name.eq_ignore_ascii_case(kind.name().as_bytes()));
     kind.ok_or_else(|| Error::quoting("ERR unknown type name '", name, "'"))
 }

@@ -5,7 +5,7 @@ use crate::commands::common::lifetime::invalid_expire_time;
 use crate::config::Deletion;
 use crate::engine::prelude::*;
 use crate::keyspace::{Entry, PastUse, Usage};
-use crate::persistence::rdb::payload::{self, Payload};
+use crate::persistence::records::payload::{self, Payload};
 
 pub const BAD_PAYLOAD: Error = Error::new("ERR DUMP payload version or checksum are wrong");
 
@@ -74,7 +74,7 @@ impl RestoreOptions {
 fn restore(call: &mut Call) -> Result {
     let (key, mut lifetime) = (call.args.key()?, call.args.split_off(1).ok_or(Error::SYNTAX)?);
     let (bytes, options) = (call.args.bytes()?, RestoreOptions::parse(&mut call.args)?);
-    if !options.replaces && call.txn.find(key).is_some() {
+    if !options.replaces && call.txn.look_up(key, Access::Check).is_some() {
         return Err(Error::new("BUSYKEY Target key name already exists."));
     }
     let (now, config) = (call.txn.now(), call.txn.config());
@@ -85,10 +85,12 @@ fn restore(call: &mut Call) -> Result {
         millis => Some(now.checked_add(millis).ok_or_else(|| invalid_expire_time(call.command))?),
     };
     let payload = Payload::verify(bytes).ok_or(BAD_PAYLOAD)?;
-    let entry = payload.entry(key, deadline, config, now).map_err(|problem| {
-        tracing::debug!("RESTORE refused a payload: {problem}");
-        Error::new("ERR Bad data format")
-    })?;
+    let entry = payload.entry(key, deadline, config, &call.instance.module_types, now).map_err(
+        |problem| {
+            tracing::debug!("RESTORE refused a payload: {problem}");
+            Error::new("ERR Bad data format")
+        },
+    )?;
     let entry = entry.with_usage(Usage::restored(options.past_use, now, &config.eviction));
 
     call.reply.ok();

@@ -62,7 +62,9 @@ fn del(call: &mut Call) -> Result {
 }
 
 fn exists(call: &mut Call) -> Result {
-    call.reply.count(call.args.rest().filter(|key| call.txn.inspect(key).is_some()).count());
+    call.reply.count(
+        call.args.rest().filter(|key| call.txn.look_up(key, Access::Metadata).is_some()).count(),
+    );
     Ok(())
 }
 
@@ -75,7 +77,9 @@ fn touch(call: &mut Call) -> Result {
 
 fn type_of(call: &mut Call) -> Result {
     let key = call.args.key()?;
-    call.reply.simple(call.txn.inspect(key).map_or("none", |entry| entry.kind().name()));
+    call.reply.simple(
+        call.txn.look_up(key, Access::Metadata).map_or("none", |entry| entry.kind().name()),
+    );
     Ok(())
 }
 

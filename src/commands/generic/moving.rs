@@ -36,7 +36,7 @@ pub fn commands() -> Vec<Command> {
 
 fn rename(call: &mut Call) -> Result {
     let (source, destination) = (call.args.key()?, call.args.key()?);
-    call.txn.find(source).ok_or(Error::NO_SUCH_KEY)?;
+    call.txn.look_up(source, Access::Check).ok_or(Error::NO_SUCH_KEY)?;
     if source != destination {
         rename_existing(call.txn, source, destination);
     }
@@ -46,8 +46,8 @@ fn rename(call: &mut Call) -> Result {
 
 fn renamenx(call: &mut Call) -> Result {
     let (source, destination) = (call.args.key()?, call.args.key()?);
-    call.txn.find(source).ok_or(Error::NO_SUCH_KEY)?;
-    let is_free = call.txn.find(destination).is_none();
+    call.txn.look_up(source, Access::Check).ok_or(Error::NO_SUCH_KEY)?;
+    let is_free = call.txn.look_up(destination, Access::Check).is_none();
     if is_free {
         rename_existing(call.txn, source, destination);
     }
@@ -69,8 +69,8 @@ fn move_key(call: &mut Call) -> Result {
     if source == destination {
         return Err(SAME_PLACE);
     }
-    let is_movable =
-        call.txn.find(key).is_some() && call.txn.within(destination, |txn| txn.find(key).is_none());
+    let is_movable = call.txn.look_up(key, Access::Check).is_some()
+        && call.txn.within(destination, |txn| txn.look_up(key, Access::Check).is_none());
     if is_movable {
         let entry = lift(call.txn, key);
         call.txn.within(destination, |txn| land(txn, key, entry));
@@ -94,14 +94,13 @@ fn copy(call: &mut Call) -> Result {
     if source == destination && database == call.session.database {
         return Err(SAME_PLACE);
     }
-    let is_free = |txn: &mut Transaction| txn.find(destination).is_none() || replaces;
+    let is_free =
+        |txn: &mut Transaction| txn.look_up(destination, Access::Check).is_none() || replaces;
     let is_copied = call.txn.read_entry(source).is_some() && call.txn.within(database, is_free);
-    if is_copied && call.txn.peek(source).map(Entry::kind) == Some(Kind::Bloom) {
-        return Err(Error::new("ERR not supported for this module key"));
-    }
-    if let Some(copy) =
-        call.txn.peek(source).filter(|_| is_copied).map(|entry| entry.copy_to(destination))
-    {
+    if let Some(entry) = call.txn.peek(source).filter(|_| is_copied) {
+        let copy = entry
+            .copy_to(destination)
+            .ok_or(Error::new("ERR not supported for this module key"))?;
         call.txn.within(database, |txn| {
             let overwritten = land(txn, destination, copy);
             announce_arrival(txn, destination, Event::generic("copy_to"), overwritten);
@@ -114,7 +113,7 @@ fn copy(call: &mut Call) -> Result {
 /// Takes the entry of a key that exists.
 fn lift(txn: &mut Transaction, key: &[u8]) -> Entry {
     txn.write(key, |handle| {
-        handle.changed_quietly();
+        handle.changed(Change::Unannounced);
         handle.take().expect("the key was looked up under the same lock")
     })
 }
@@ -128,7 +127,7 @@ pub fn put_as_new(handle: &mut KeyHandle, entry: Entry) -> Option<(Kind, Kind)> 
     let kinds = handle.entry().map(|old| (old.kind(), entry.kind()));
     handle.clear();
     handle.put(entry);
-    handle.changed_quietly();
+    handle.changed(Change::Unannounced);
     kinds
 }
 

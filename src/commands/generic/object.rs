@@ -36,7 +36,7 @@ pub fn commands() -> Vec<Command> {
 
 fn encoding(call: &mut Call) -> Result {
     let key = call.args.key()?;
-    call.reply.bulk_or_null(call.txn.introspect(key).map(Entry::encoding));
+    call.reply.bulk_or_null(call.txn.look_up(key, Access::Introspection).map(Entry::encoding));
     Ok(())
 }
 
@@ -71,7 +71,7 @@ fn refcount(call: &mut Call) -> Result {
 
 fn reply_with_number(call: &mut Call, number: impl FnOnce(&Entry) -> Result<u32>) -> Result {
     let key = call.args.key()?;
-    match call.txn.introspect(key) {
+    match call.txn.look_up(key, Access::Introspection) {
         Some(entry) => call.reply.integer(number(entry)?),
         None => call.reply.null(),
     }

@@ -1,6 +1,6 @@
 //! Commands that set, read or clear the deadlines of fields.
 
-use super::change::{Change, allow_deadlines};
+use super::field_edit::{FieldEdit, allow_deadlines};
 use super::options::{self, FieldOptions, Grammar};
 use crate::clock::UnixMillis;
 use crate::commands::common::lifetime::TimeForm;
@@ -69,8 +69,8 @@ fn hexpire(call: &mut Call, form: TimeForm) -> Result {
         let deadline = options::deadline(&mut call.args, form, call.command, handle.now())?;
         let options =
             FieldOptions::parse(&mut call.args, Grammar::Hexpire, call.command, handle.now())?;
-        let change = Change::to_deadline(deadline, handle.expiry_time());
-        let success = if change == Change::ExpireNow { DELETED } else { CHANGED };
+        let change = FieldEdit::to_deadline(deadline, handle.expiry_time());
+        let success = if change == FieldEdit::ExpireNow { DELETED } else { CHANGED };
 
         allow_deadlines(handle)?;
         call.reply.array(options.fields.len());
@@ -94,7 +94,7 @@ fn hpersist(call: &mut Call) -> Result {
         handle.get::<Hash>()?;
         let names = options::only_fields(&mut call.args)?;
         call.reply.array(names.len());
-        Change::Persist.apply(handle, names, |field| {
+        FieldEdit::Persist.apply(handle, names, |field| {
             let outcome = match field.filter(|field| field.is_live(now)) {
                 None => NO_SUCH_FIELD,
                 Some(field) => field.deadline.map_or(NO_DEADLINE, |_| CHANGED),

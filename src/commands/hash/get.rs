@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use super::change::{Change, allow_deadlines};
+use super::field_edit::{FieldEdit, allow_deadlines};
 use super::options::{self, Expiry, FieldOptions, Grammar};
 use crate::engine::prelude::*;
 use crate::keyspace::KeyHandle;
@@ -101,7 +101,7 @@ fn hgetdel(call: &mut Call) -> Result {
     call.txn.write(key, |handle| {
         handle.get::<Hash>()?;
         let names = options::only_fields(&mut call.args)?;
-        read_and_change(handle, names, Some(Change::Delete), call.reply)
+        read_and_change(handle, names, Some(FieldEdit::Delete), call.reply)
     })
 }
 
@@ -112,8 +112,8 @@ fn hgetex(call: &mut Call) -> Result {
         let options =
             FieldOptions::parse(&mut call.args, Grammar::Hgetex, call.command, handle.now())?;
         let change = options.expiry.map(|expiry| match expiry {
-            Expiry::Set(deadline) => Change::to_deadline(deadline, handle.expiry_time()),
-            Expiry::Keyword => Change::Persist,
+            Expiry::Set(deadline) => FieldEdit::to_deadline(deadline, handle.expiry_time()),
+            Expiry::Keyword => FieldEdit::Persist,
         });
         if change.is_some() {
             allow_deadlines(handle)?;
@@ -125,12 +125,12 @@ fn hgetex(call: &mut Call) -> Result {
 fn read_and_change(
     handle: &mut KeyHandle,
     names: Args,
-    change: Option<Change>,
+    change: Option<FieldEdit>,
     reply: &mut Reply,
 ) -> Result {
     handle.expire_named_fields(names.clone());
     reply.array(names.len());
-    change.unwrap_or(Change::Persist).apply(handle, names, |field| {
+    change.unwrap_or(FieldEdit::Persist).apply(handle, names, |field| {
         reply.bulk_or_null(field.map(|field| field.value));
         change.is_some()
     })?;

@@ -1,7 +1,7 @@
 //! Hashes, and the deadlines of their fields.
 
-mod change;
 mod deadlines;
+mod field_edit;
 mod get;
 mod listing;
 mod options;

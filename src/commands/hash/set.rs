@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use super::change::{Change, allow_deadlines};
+use super::field_edit::{FieldEdit, allow_deadlines};
 use super::options::{Expiry, FieldOptions, Grammar};
 use crate::collections::PackLimits;
 use crate::engine::prelude::*;
@@ -126,7 +126,8 @@ fn hsetex(call: &mut Call) -> Result {
         journal_values(handle, pairs, old);
         if let Some(Expiry::Set(deadline)) = options.expiry {
             allow_deadlines(handle)?;
-            Change::to_deadline(deadline, handle.expiry_time()).apply(handle, names, |_| true)?;
+            FieldEdit::to_deadline(deadline, handle.expiry_time())
+                .apply(handle, names, |_| true)?;
         }
         Ok(())
     })
@@ -174,7 +175,8 @@ fn hincrbyfloat(call: &mut Call) -> Result {
 
 fn hdel(call: &mut Call) -> Result {
     let (key, names) = (call.args.key()?, call.args.rest());
-    call.reply.count(call.txn.write(key, |handle| Change::Delete.apply(handle, names, |_| true))?);
+    call.reply
+        .count(call.txn.write(key, |handle| FieldEdit::Delete.apply(handle, names, |_| true))?);
     Ok(())
 }
 
@@ -197,7 +199,8 @@ fn store<'a>(
     let hash = handle.get_or_create::<Hash>()?;
     hash.expect_fields(pairs.len(), limits);
     let added = pairs.clone().filter(|(name, value)| hash.set(name, value, old, limits)).count();
-    handle.changed_fields(event, pairs.map(|(name, _)| name));
+    handle.changed(event.times(pairs.len()));
+    handle.notify_fields(event, pairs.map(|(name, _)| name));
     Ok(added)
 }
 

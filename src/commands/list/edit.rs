@@ -75,7 +75,7 @@ fn lrem(call: &mut Call) -> Result {
     call.txn.write(key, |handle| {
         let removed =
             handle.get::<List>()?.map_or(0, |list| list.remove_copies(from, item, most, limit));
-        handle.changed_items(Event::list("lrem"), removed);
+        handle.changed(Event::list("lrem").times(removed));
         call.reply.count(removed);
         Ok(())
     })
@@ -91,7 +91,7 @@ fn ltrim(call: &mut Call) -> Result {
             list.discard(End::Right, len - kept.end, limit);
             list.discard(End::Left, kept.start, limit);
             // Redis announces a trim, and breaks watches, even if nothing was removed.
-            handle.changed_items(Event::list("ltrim"), (len - kept.len()).max(1));
+            handle.changed(Event::list("ltrim").times((len - kept.len()).max(1)));
         }
         call.reply.ok();
         Ok(())

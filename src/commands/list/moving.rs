@@ -6,6 +6,7 @@ use super::{block_limit, parse_end, pop, push};
 use crate::commands::common::popping::wait_for;
 use crate::engine::Wait;
 use crate::engine::prelude::*;
+use crate::keyspace::Kind;
 use crate::stats::Stat;
 use crate::values::List;
 use crate::values::list::End;
@@ -86,12 +87,12 @@ impl<'a> Move<'a> {
             return Ok(());
         }
         let source = arguments.split_off(1).ok_or(Error::SYNTAX)?;
-        call.block(Wait { on_refusal: Reply::null, ..wait_for::<List>(source, deadline) })
+        call.block(Wait { on_refusal: Reply::null, ..wait_for(Kind::List, source, deadline) })
     }
 
     /// Says whether there was an item to move.
     fn attempt(&self, call: &mut Call) -> Result<bool> {
-        let Some(entry) = call.txn.find(self.source) else { return Ok(false) };
+        let Some(entry) = call.txn.look_up(self.source, Access::Check) else { return Ok(false) };
         let source = entry.downcast::<List>().ok_or(Error::WRONG_TYPE)?;
         let item = SmallVec::<[u8; 128]>::from_slice(source.peek(self.from).unwrap_or_default());
         if self.source == self.destination {

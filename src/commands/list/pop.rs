@@ -3,7 +3,7 @@
 use super::block_limit;
 use crate::commands::common::popping::{self, PopEnd, blocking_multi_pop, blocking_pop, multi_pop};
 use crate::engine::prelude::*;
-use crate::keyspace::KeyHandle;
+use crate::keyspace::{KeyHandle, Kind};
 use crate::values::List;
 use crate::values::list::{BlockLimit, End};
 
@@ -56,6 +56,7 @@ fn pop(call: &mut Call, end: End) -> Result {
 
 impl PopEnd for End {
     type Collection = List;
+    const KIND: Kind = Kind::List;
 
     fn parse(args: &mut Args) -> Result<Self> {
         super::parse_end(args)
@@ -109,7 +110,7 @@ fn take_many(call: &mut Call, key: &[u8], end: End, most: usize) -> Result<usize
 pub fn discard(handle: &mut KeyHandle, end: End, count: usize, limit: BlockLimit) -> Result {
     if let Some(list) = handle.get::<List>()? {
         list.discard(end, count, limit);
-        handle.changed_items(event(end), count);
+        handle.changed(event(end).times(count));
     }
     Ok(())
 }

@@ -55,7 +55,7 @@ fn push(call: &mut Call, end: End, if_missing: IfMissing) -> Result {
         let (list, count) = (handle.get_or_create::<List>()?, items.len());
         items.for_each(|item| list.push(end, item, limit));
         call.reply.count(list.len());
-        handle.changed_items(event(end), count);
+        handle.changed(event(end).times(count));
         Ok(())
     })
 }

@@ -5,7 +5,7 @@ use crate::commands::generic::BAD_PAYLOAD;
 use crate::engine::prelude::*;
 use crate::engine::run_script;
 use crate::glob;
-use crate::persistence::rdb::payload::{self, Payload};
+use crate::persistence::records::payload::{self, Payload};
 use crate::script::{Functions, Library};
 
 pub fn commands() -> Vec<Command> {

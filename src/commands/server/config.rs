@@ -51,21 +51,20 @@ pub fn command() -> Command {
 }
 
 fn get(call: &mut Call) -> Result {
-    let mut found = BTreeMap::new();
+    let (config, mut found) = (call.instance.config(), BTreeMap::new());
     for pattern in call.args.rest() {
         let lowercase = pattern.to_ascii_lowercase();
-        if let Some((&name, &directive)) = Directive::by_name().get_key_value(&*lowercase) {
+        if let Some((name, directive)) = config.directives.with_own_name(pattern) {
             // A name that was asked for as such comes back in the client's own spelling.
             found.entry(name).or_insert((pattern, directive));
             continue;
         }
-        for (&name, &directive) in Directive::by_name() {
+        for &(name, directive) in config.directives.by_name() {
             if glob::matches(&lowercase, name) {
                 found.entry(name).or_insert((name, directive));
             }
         }
     }
-    let config = call.instance.config();
     call.reply.map(found.len());
     for (name, directive) in found.into_values() {
         call.reply.bulk(name);
@@ -88,7 +87,7 @@ fn set(call: &mut Call) -> Result {
 
     let mut changes: Vec<(&Directive, &[u8], &[u8])> = Vec::new();
     for (name, value) in call.args.pairs().ok_or(Error::SYNTAX)? {
-        let directive = Directive::named(name).ok_or_else(|| {
+        let directive = config.directives.named(name).ok_or_else(|| {
             Error::quoting(
                 "ERR Unknown option or number of arguments for CONFIG SET - '",
                 name,
@@ -207,7 +206,10 @@ fn resetstat(call: &mut Call) -> Result {
     Ok(())
 }
 
-fn is_secret_value(_config: &Config, request: Request, index: usize) -> bool {
+fn is_secret_value(config: &Config, request: Request, index: usize) -> bool {
     index >= 3
-        && request.get(index - 1).and_then(Directive::named).is_some_and(Directive::is_secret)
+        && request
+            .get(index - 1)
+            .and_then(|name| config.directives.named(name))
+            .is_some_and(Directive::is_secret)
 }

@@ -7,7 +7,7 @@ use super::digest::Digest;
 use crate::commands::persistence;
 use crate::engine::Origin;
 use crate::engine::prelude::*;
-use crate::persistence::rdb::payload;
+use crate::persistence::records::payload;
 use crate::replication::drop_replicas;
 
 const HELP: &[&str] = &[
@@ -131,7 +131,7 @@ fn populate(call: &mut Call) -> Result {
         call.txn.write(&key, |handle| {
             if handle.entry().is_none() {
                 handle.set_string(&value, None);
-                handle.changed_quietly();
+                handle.changed(Change::Unannounced);
                 handle.journal(|effect| effect.word("SET").word(&key).word(&value));
             }
         });

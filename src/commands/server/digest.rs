@@ -2,7 +2,7 @@
 //! compared with its original.
 //!
 //! They cover whether a key or a field has a deadline, but not which. Of a stream they cover only
-//! the entries, and of a bloom filter only that it is a module's value.
+//! the entries, and of a module's value only that it is one.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -70,7 +70,7 @@ impl Digest {
                 let words = entry.fields.flat_map(|(name, value)| [name, value]);
                 words.fold(digest.then(id), Self::then)
             }),
-            View::Bloom(_) => start,
+            View::Module(_) => start,
         };
         value.with_mark_if(entry.deadline().is_some(), "!!expire!!")
     }
@@ -84,7 +84,7 @@ fn type_number(kind: Kind) -> u32 {
         Kind::Set => 2,
         Kind::SortedSet => 3,
         Kind::Hash => 4,
-        Kind::Bloom => 5,
+        Kind::Module(_) => 5,
         Kind::Stream => 6,
     }
 }

@@ -43,7 +43,7 @@ fn usage(call: &mut Call) -> Result {
         }
     }
     call.args.end()?;
-    match call.txn.find(key) {
+    match call.txn.look_up(key, Access::Check) {
         Some(entry) => call.reply.count(size_of_val(entry) + entry.heap_bytes()),
         None => call.reply.null(),
     }

@@ -49,7 +49,7 @@ fn sadd(call: &mut Call) -> Result {
         let set = handle.get_or_create::<Set>()?;
         set.prepare_for(members.clone().bytes()?, members.len(), limits);
         let added = members.filter(|member| set.insert(member, limits)).count();
-        handle.changed_items(ADDED, added);
+        handle.changed(ADDED.times(added));
         call.reply.count(added);
         Ok(())
     })
@@ -65,19 +65,21 @@ fn srem(call: &mut Call) -> Result {
 fn remove<'a>(handle: &mut KeyHandle, members: impl Iterator<Item = &'a [u8]>) -> Result<usize> {
     let removed =
         handle.get::<Set>()?.map_or(0, |set| members.filter(|member| set.remove(member)).count());
-    handle.changed_items(REMOVED, removed);
+    handle.changed(REMOVED.times(removed));
     Ok(removed)
 }
 
 fn smove(call: &mut Call) -> Result {
     let (source, destination, member) = (call.args.key()?, call.args.key()?, call.args.bytes()?);
     let limits = limits(call);
-    let is_refused = call.txn.find(destination).is_some_and(|entry| entry.kind() != Kind::Set);
-    let is_member = match call.txn.find(source).map(|entry| entry.downcast::<Set>()) {
-        None => false,
-        Some(Some(set)) if !is_refused => set.contains(member),
-        Some(_) => return Err(Error::WRONG_TYPE),
-    };
+    let is_refused =
+        call.txn.look_up(destination, Access::Check).is_some_and(|entry| entry.kind() != Kind::Set);
+    let is_member =
+        match call.txn.look_up(source, Access::Check).map(|entry| entry.downcast::<Set>()) {
+            None => false,
+            Some(Some(set)) if !is_refused => set.contains(member),
+            Some(_) => return Err(Error::WRONG_TYPE),
+        };
     if is_member && source != destination {
         call.txn.write(source, |handle| remove(handle, std::iter::once(member)))?;
         call.txn.write(destination, |handle| -> Result {
@@ -102,7 +104,7 @@ fn spop(call: &mut Call) -> Result {
             (Some(set), Some(count)) if count >= set.len() => {
                 reply_with_members(call.reply, set);
                 let len = set.len();
-                handle.changed_items(POPPED, len);
+                handle.changed(POPPED.times(len));
                 handle.delete();
                 handle.journal_deletion(Deletion::SideEffect);
             }
@@ -112,7 +114,7 @@ fn spop(call: &mut Call) -> Result {
                     call.reply.set(members.len());
                 }
                 members.iter().for_each(|member| call.reply.bulk(member));
-                handle.changed_items(POPPED, members.len());
+                handle.changed(POPPED.times(members.len()));
                 for batch in members.chunks(MEMBERS_PER_EFFECT) {
                     handle.journal(|effect| effect.word("SREM").word(key).words(batch));
                 }

@@ -14,7 +14,7 @@ pub fn commands() -> Vec<Command> {
 
 #[inline]
 fn limits(call: &Call) -> SetLimits {
-    call.txn.config().set_limits()
+    SetLimits::new(call.txn.config())
 }
 
 fn reply_with_members(reply: &mut Reply, set: &Set) {

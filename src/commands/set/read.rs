@@ -1,11 +1,11 @@
 //! Commands that read one set.
 
 use super::reply_with_members;
+use crate::collections::Member;
 use crate::commands::common::sampling::{Population, Sample};
 use crate::commands::common::scan::{self, ScanOptions};
 use crate::engine::prelude::*;
 use crate::values::Set;
-use crate::values::set::Member;
 
 pub fn commands() -> Vec<Command> {
     vec![

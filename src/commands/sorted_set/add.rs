@@ -72,8 +72,8 @@ pub fn add_members(call: &mut Call, key: &[u8], members: &[Scored], options: Opt
             _ if options.contains(Options::CH) => call.reply.count(changes),
             _ => call.reply.count(set.len() - old_len),
         }
-        handle
-            .changed_items(Event::sorted_set(if is_increment { "zincr" } else { "zadd" }), changes);
+        let event = Event::sorted_set(if is_increment { "zincr" } else { "zadd" });
+        handle.changed(event.times(changes));
         Ok(())
     })
 }

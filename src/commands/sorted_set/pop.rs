@@ -5,6 +5,7 @@ use crate::commands::common::popping::{
     PopEnd, blocking_multi_pop, blocking_pop, multi_pop, optional_count,
 };
 use crate::engine::prelude::*;
+use crate::keyspace::Kind;
 use crate::values::SortedSet;
 use crate::values::sorted_set::Order::{self, Ascending, Descending};
 
@@ -55,6 +56,7 @@ fn pop(call: &mut Call, order: Order) -> Result {
 
 impl PopEnd for Order {
     type Collection = SortedSet;
+    const KIND: Kind = Kind::SortedSet;
 
     fn parse(args: &mut Args) -> Result<Self> {
         match &*args.keyword()? {
@@ -102,7 +104,7 @@ fn take(
         begin(listing, call.reply, ranks.len());
         set.range(ranks.clone(), order).for_each(|scored| listing.add(call.reply, scored));
         set.remove_ranks(ranks.clone());
-        handle.changed_items(Event::sorted_set(order.command()), ranks.len());
+        handle.changed(Event::sorted_set(order.command()).times(ranks.len()));
         Ok(ranks.len())
     })
 }

@@ -46,7 +46,7 @@ fn remove_range(call: &mut Call, by: By) -> Result {
 fn remove(call: &mut Call, key: &[u8], removal: impl FnOnce(&mut SortedSet) -> usize) -> Result {
     call.txn.write(key, |handle| {
         let removed = handle.get()?.map_or(0, removal);
-        handle.changed_items(Event::sorted_set(call.command.name), removed);
+        handle.changed(Event::sorted_set(call.command.name).times(removed));
         call.reply.count(removed);
         Ok(())
     })

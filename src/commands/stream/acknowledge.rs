@@ -27,12 +27,13 @@ pub fn commands() -> Vec<Command> {
 
 fn xack(call: &mut Call) -> Result {
     let (key, group, ids) = (call.args.key()?, call.args.bytes()?, call.args.rest());
+    call.txn.look_up(key, Access::Metadata);
     change_each(call, key, group, ids, |group, _, id| group.acknowledge(id))
 }
 
 fn xnack(call: &mut Call) -> Result {
     let (key, group) = (call.args.key()?, call.args.bytes()?);
-    if !has_group(call, key, group)? {
+    if !has_group(call, key, group, Access::Check)? {
         return Err(no_such_key_or_group(key, group));
     }
     let Release { ids, recount, is_forced } = Release::parse(&mut call.args)?;
@@ -64,7 +65,7 @@ fn change_each(
         let count = count.unwrap_or(Ok(0))?;
         call.reply.count(count);
         if count > 0 {
-            handle.changed_bookkeeping();
+            handle.changed(Change::Bookkeeping);
         }
         Ok(())
     })

@@ -7,7 +7,7 @@ use crate::clock::UnixMillis;
 use crate::engine::prelude::*;
 use crate::keyspace::Source;
 use crate::values::Stream;
-use crate::values::stream::{Id, Metadata};
+use crate::values::stream::{BlockLimits, Id, Metadata};
 
 pub fn commands() -> Vec<Command> {
     vec![
@@ -37,9 +37,8 @@ fn xadd(call: &mut Call) -> Result {
         return Err(Error::new("ERR The ID specified in XADD must be greater than 0-0"));
     }
     let message = sender.map(|sender| sender.message(fields.clone()));
-    let (settings, window, now) =
-        (&call.txn.config().streams, default_window(call), call.txn.now());
-    let limits = settings.block_limits();
+    let (limits, window, now) =
+        (BlockLimits::new(call.txn.config()), default_window(call), call.txn.now());
 
     call.txn.write(key, |handle| {
         if !may_create && handle.entry().is_none() {
@@ -153,7 +152,7 @@ fn xsetid(call: &mut Call) -> Result {
         let last_deleted_id = last_deleted_id.unwrap_or(old.last_deleted_id);
         stream.log.rewrite_metadata(Metadata { last_id, last_deleted_id, entries_added });
         call.reply.ok();
-        handle.changed_bookkeeping();
+        handle.changed(Change::Bookkeeping);
         handle.notify(Event::stream("xsetid"));
         Ok(())
     })

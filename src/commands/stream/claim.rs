@@ -38,7 +38,7 @@ pub fn commands() -> Vec<Command> {
 
 fn xclaim(call: &mut Call) -> Result {
     let (key, group, consumer) = (call.args.key()?, call.args.bytes()?, call.args.bytes()?);
-    if !has_group(call, key, group)? {
+    if !has_group(call, key, group, Access::Read)? {
         return Err(no_such_key_or_group(key, group));
     }
     let mut claim = Claim::parse(&mut call.args, "XCLAIM")?;
@@ -69,7 +69,7 @@ fn xautoclaim(call: &mut Call) -> Result {
             _ => return Err(Error::SYNTAX),
         }
     }
-    if !has_group(call, key, group)? {
+    if !has_group(call, key, group, Access::Read)? {
         return Err(no_such_key_or_group(key, group));
     }
     let serve = |visit: &mut Visit| claim.scan(visit, start, count, call.reply);

@@ -42,7 +42,7 @@ fn xdel(call: &mut Call) -> Result {
             None => 0,
         };
         call.reply.count(deleted);
-        handle.changed_items(XDEL, deleted);
+        handle.changed(XDEL.times(deleted));
         Ok(())
     })
 }
@@ -60,6 +60,9 @@ fn xackdel(call: &mut Call) -> Result {
 /// With a group, it is only about the entries that are pending there, be they deleted already.
 fn delete_each(call: &mut Call, key: &[u8], group: Option<&[u8]>) -> Result {
     call.txn.write(key, |handle| {
+        if group.is_some() {
+            handle.count_as_read();
+        }
         let stream = handle.get::<Stream>()?;
         let (references, ids) = parse_options(&mut call.args)?;
         call.reply.array(ids.len());
@@ -92,12 +95,12 @@ fn delete_each(call: &mut Call, key: &[u8], group: Option<&[u8]>) -> Result {
         }
         // The journal gets XACK and XDEL, which Valkey knows too.
         for (name, ids) in acknowledged {
-            handle.changed_bookkeeping();
+            handle.changed(Change::Bookkeeping);
             let ids = ids.into_iter().map(Id::text);
             handle.journal(|effect| effect.word("XACK").words([key, &name]).words(ids));
         }
         if !deleted.is_empty() {
-            handle.changed_items(XDEL, deleted.len());
+            handle.changed(XDEL.times(deleted.len()));
             let ids = deleted.into_iter().map(Id::text);
             handle.journal(|effect| effect.word("XDEL").word(key).words(ids));
         }

@@ -91,7 +91,7 @@ impl Recipient<'_> {
             || changes.position.is_some()
             || !changes.dropped.is_empty()
         {
-            handle.changed_bookkeeping();
+            handle.changed(Change::Bookkeeping);
         }
         if changes.is_consumer_new {
             handle.notify(CONSUMER_CREATED);

@@ -63,9 +63,9 @@ fn create(call: &mut Call) -> Result {
         }
         call.reply.ok();
         if is_new {
-            handle.changed_quietly()
+            handle.changed(Change::Unannounced)
         } else {
-            handle.changed_bookkeeping()
+            handle.changed(Change::Bookkeeping)
         }
         handle.notify(Event::stream("xgroup-create"));
         Ok(())
@@ -132,7 +132,7 @@ fn change_group<R>(
 }
 
 fn report(handle: &mut KeyHandle, event: Event) {
-    handle.changed_bookkeeping();
+    handle.changed(Change::Bookkeeping);
     handle.notify(event);
 }
 

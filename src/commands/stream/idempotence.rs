@@ -81,7 +81,7 @@ impl Message<'_> {
         let (key, now, stream) = (handle.key(), handle.now(), existing_stream(handle)?);
         let window = stream.window();
         stream.producers_mut().record(self.producer, &self.name, id, window, now);
-        handle.changed_bookkeeping();
+        handle.changed(Change::Bookkeeping);
         handle.journal(|effect| {
             effect.word("XIDMPRECORD").words([key, self.producer, &self.name]).word(id.text())
         });
@@ -123,7 +123,7 @@ fn xcfgset(call: &mut Call) -> Result {
     call.txn.write(key, |handle| {
         let stream = existing_stream(handle)?;
         if stream.set_window(parse_window(&mut call.args, stream.window())?) {
-            handle.changed_bookkeeping();
+            handle.changed(Change::Bookkeeping);
         }
         call.reply.ok();
         Ok(())

@@ -43,7 +43,7 @@ pub fn commands() -> Vec<Command> {
 
 /// The window that a new stream begins with.
 fn default_window(call: &Call) -> Window {
-    call.txn.config().streams.window()
+    Window::of_new_stream(call.txn.config())
 }
 
 fn existing_stream<'s>(handle: &'s mut KeyHandle) -> Result<&'s mut Stream> {
@@ -51,8 +51,8 @@ fn existing_stream<'s>(handle: &'s mut KeyHandle) -> Result<&'s mut Stream> {
 }
 
 /// For a write command that looks for its group before it reads its other arguments.
-fn has_group(call: &mut Call, key: &[u8], group: &[u8]) -> Result<bool> {
-    let Some(entry) = call.txn.find(key) else { return Ok(false) };
+fn has_group(call: &mut Call, key: &[u8], group: &[u8], access: Access) -> Result<bool> {
+    let Some(entry) = call.txn.look_up(key, access) else { return Ok(false) };
     Ok(entry.downcast::<Stream>().ok_or(Error::WRONG_TYPE)?.group(group).is_some())
 }
 

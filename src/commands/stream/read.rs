@@ -7,6 +7,7 @@ use crate::commands::common::popping::wait_for;
 use crate::engine::Origin;
 use crate::engine::prelude::*;
 use crate::engine::table::Extent;
+use crate::keyspace::Kind;
 use crate::resp::RequestBuilder;
 use crate::values::Stream;
 use crate::values::stream::{Id, Log};
@@ -72,5 +73,5 @@ fn block(call: &mut Call, options: ReadOptions, positions: &[Id]) -> Result {
             _ => rewritten.push(id),
         }
     }
-    call.block_as(wait_for::<Stream>(options.keys, options.deadline), rewritten.request())
+    call.block_as(wait_for(Kind::Stream, options.keys, options.deadline), rewritten.request())
 }

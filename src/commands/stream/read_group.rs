@@ -12,6 +12,7 @@ use crate::clock::UnixMillis;
 use crate::commands::common::popping::wait_for;
 use crate::engine::prelude::*;
 use crate::engine::table::Extent;
+use crate::keyspace::Kind;
 use crate::values::Stream;
 use crate::values::stream::{Id, StreamEntry};
 
@@ -71,7 +72,7 @@ fn xreadgroup(call: &mut Call) -> Result {
     if sections.finish(call.reply) {
         Ok(())
     } else if options.may_block {
-        call.block(wait_for::<Stream>(options.keys, options.deadline))
+        call.block(wait_for(Kind::Stream, options.keys, options.deadline))
     } else {
         call.reply.null_array();
         Ok(())

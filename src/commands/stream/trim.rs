@@ -118,7 +118,7 @@ impl Trimming {
         let (key, Some(stream)) = (handle.key(), handle.get::<Stream>()?) else { return Ok(0) };
         let trimmed = stream.trim(self.trim, self.references);
         if trimmed.count > 0 {
-            handle.changed_items(Event::stream("xtrim"), trimmed.count);
+            handle.changed(Event::stream("xtrim").times(trimmed.count));
             handle.journal(|effect| {
                 let effect = match trimmed.through.next() {
                     Some(lowest) => {

@@ -142,7 +142,7 @@ fn mset(call: &mut Call) -> Result {
 
 fn msetnx(call: &mut Call) -> Result {
     let pairs = call.args.pairs().ok_or_else(|| call.wrong_arity())?;
-    let are_all_new = pairs.clone().all(|(key, _)| call.txn.find(key).is_none());
+    let are_all_new = pairs.clone().all(|(key, _)| call.txn.look_up(key, Access::Check).is_none());
     if are_all_new {
         set_all(call, pairs);
     }
@@ -168,7 +168,7 @@ fn msetex(call: &mut Call) -> Result {
     let deadline = options.deadline(call)?;
 
     let is_admitted = options.must_exist.is_none_or(|must_exist| {
-        pairs.clone().all(|(key, _)| call.txn.find(key).is_some() == must_exist)
+        pairs.clone().all(|(key, _)| call.txn.look_up(key, Access::Check).is_some() == must_exist)
     });
     for (key, value) in pairs.filter(|_| is_admitted) {
         call.txn.write(key, |handle| {

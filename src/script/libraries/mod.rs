@@ -9,9 +9,8 @@ mod random;
 mod shape;
 mod structs;
 
-use mlua::{Lua, Table, Value};
+use mlua::{Function, Lua, Table, Value};
 
-use super::sandbox::Sandbox;
 use super::stack::{self, Native};
 use crate::resp::Result;
 
@@ -24,9 +23,10 @@ const LIBRARIES: [(&str, Native); 4] = [
 ];
 
 /// Each library's name and contents.
-pub fn all(sandbox: &Sandbox) -> Result<Vec<(&'static str, Table)>> {
-    cjson::register_array_metatable(sandbox)?;
-    let make = |(name, push)| Ok((name, stack::library(&sandbox.lua, push)?));
+/// `seal` makes a table read-only.
+pub fn all(lua: &Lua, seal: &Function) -> Result<Vec<(&'static str, Table)>> {
+    cjson::register_array_metatable(lua, seal)?;
+    let make = |(name, push)| Ok((name, stack::library(lua, push)?));
     LIBRARIES.into_iter().map(make).collect()
 }
 

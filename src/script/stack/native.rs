@@ -174,3 +174,11 @@ unsafe fn run(state: *mut lua_State) -> Option<c_int> {
         }
     }
 }
+
+impl ScriptRun<'_> {
+    /// [`Self::with_current`], for a function that a script has called.
+    #[inline]
+    pub fn lend<R>(work: impl FnOnce(&mut ScriptRun) -> Result<R>) -> Result<R> {
+        Self::with_current(work).unwrap_or_else(|| Err("the script cannot go on".into()))
+    }
+}

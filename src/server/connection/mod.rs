@@ -1,18 +1,27 @@
 //! The connection loop: execute all that has been read, write once, read again.
+//!
+//! ```text
+//!    +------------------------- Yielding <--------------------------+
+//!    v                                  more requests are in memory |
+//! Pacing ---> Executing ---> Persisting ---> Reviewing -------------+
+//!    ^                                           | none are
+//!    +------------------------- Waiting <--------+
+//! ```
+//!
+//! For a lone GET, pacing and persisting have nothing to do, and the reply goes out as the wait begins.
 
 mod buffers;
 mod limits;
+mod socket;
 
 use std::future::{pending, poll_fn};
 use std::io;
 use std::mem::{replace, take};
-use std::pin::{Pin, pin};
+use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use smallvec::SmallVec;
-use tokio::io::{AsyncReadExt, AsyncWrite};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
@@ -26,7 +35,6 @@ use crate::keyspace::{ClientMemory, Gate};
 use crate::persistence::Persistence;
 use crate::replication::primary;
 use crate::resp::Output;
-use crate::stats::Stat;
 use crate::transport::{Transport, close};
 use buffers::Buffers;
 
@@ -36,8 +44,33 @@ const READ_BYTES: usize = 16 * 1024;
 const PACED_OUTPUT_BYTES: usize = 1 << 20;
 /// A client that takes nothing for this long may be one that reads only once it has sent everything.
 const PACING_PATIENCE: Duration = Duration::from_millis(100);
-/// The most pieces of output that one write takes.
-const PIECES_PER_WRITE: usize = 64;
+
+#[derive(Clone, Copy)]
+enum State {
+    /// Letting the client take its replies before more are made.
+    Pacing,
+    Executing,
+    /// Holding the replies back until the append-only file has what they reveal.
+    Persisting(Batch),
+    /// Checking the client against its limits and its time-outs.
+    Reviewing(Batch),
+    /// Sending what the socket will take, and letting the thread's other connections run.
+    Yielding,
+    /// Sending, until there is input or mail, or it is time for another review.
+    Waiting {
+        alarm: Option<UnixMillis>,
+        has_more_for_replica: bool,
+    },
+}
+
+/// What came of executing.
+#[derive(Clone, Copy)]
+struct Batch {
+    has_written: bool,
+    has_more_requests: bool,
+    /// Whether this is a replica whose stream goes on beyond what its output has room for.
+    has_more_for_replica: bool,
+}
 
 pub struct Connection {
     instance: Arc<Instance>,
@@ -109,55 +142,99 @@ impl Connection {
         // Kept across rounds, because enrolling anew in each would cost a lock.
         let mut woken = pin!(client.woken());
         self.borrow_buffers();
+        let mut state = State::Executing;
         loop {
-            if self.output.unsent() > PACED_OUTPUT_BYTES {
-                self.keep_pace().await?;
-            }
-            let earlier_write = self.session.last_write;
-            let has_more = self.execute(&instance).await;
-            let is_hungry = self.session.is_replica
-                && primary::feed(&instance, &mut self.session, self.output.reply.buffer())?;
-            if instance.keyspace.journal.destinations().contains(Destinations::FILE) {
-                self.until_safe(self.session.last_write != earlier_write).await;
-            }
-            let alarm = self.review()?;
-            if has_more {
-                poll_fn(|cx| Poll::Ready(self.send(cx))).await?;
-                tokio::task::yield_now().await;
-                continue;
-            }
-
-            let mut alarm = pin!(async {
-                match alarm {
-                    Some(time) => instance.keyspace.clock.sleep_until(time).await,
-                    None => pending().await,
+            state = match state {
+                State::Pacing => {
+                    if self.output.unsent() > PACED_OUTPUT_BYTES {
+                        self.keep_pace().await?;
+                    }
+                    State::Executing
                 }
-            });
-            let received = poll_fn(|cx| {
-                self.borrow_buffers();
-                let needs_review = self.send(cx)?;
-                if self.session.is_closing && self.output.unsent() == 0 && self.is_flushed {
-                    return Poll::Ready(Err(io::Error::other("the conversation is over")));
+                State::Executing => {
+                    let earlier_write = self.session.last_write;
+                    let has_more_requests = self.execute(&instance).await;
+                    let has_more_for_replica = self.session.is_replica
+                        && primary::feed(&instance, &mut self.session, self.output.reply.buffer())?;
+                    let has_written = self.session.last_write != earlier_write;
+                    State::Persisting(Batch {
+                        has_written,
+                        has_more_requests,
+                        has_more_for_replica,
+                    })
                 }
-                if self.receive(cx)?.is_ready() || (is_hungry && self.output.unsent() == 0) {
-                    return Poll::Ready(Ok(()));
+                State::Persisting(batch) => {
+                    if instance.keyspace.journal.destinations().contains(Destinations::FILE) {
+                        self.until_safe(batch.has_written).await;
+                    }
+                    State::Reviewing(batch)
                 }
-                if woken.as_mut().poll(cx).is_ready() {
-                    woken.set(client.woken());
-                } else if !needs_review && alarm.as_mut().poll(cx).is_pending() {
-                    self.hand_back_buffers();
-                    return Poll::Pending;
+                State::Reviewing(Batch { has_more_requests, has_more_for_replica, .. }) => {
+                    let alarm = self.review()?;
+                    if has_more_requests {
+                        State::Yielding
+                    } else {
+                        State::Waiting { alarm, has_more_for_replica }
+                    }
                 }
-                Poll::Ready(Ok(()))
-            });
-            received.await?;
-            // A client that fills every read would otherwise keep this thread to itself.
-            if self.pipeline.requests.pending_bytes() >= READ_BYTES {
-                self.refresh_config();
-                self.check_input()?;
-                tokio::task::yield_now().await;
-            }
+                State::Yielding => {
+                    poll_fn(|cx| Poll::Ready(self.send(cx))).await?;
+                    tokio::task::yield_now().await;
+                    State::Pacing
+                }
+                State::Waiting { alarm, has_more_for_replica } => {
+                    let mut alarm = pin!(async {
+                        match alarm {
+                            Some(time) => instance.keyspace.clock.sleep_until(time).await,
+                            None => pending().await,
+                        }
+                    });
+                    poll_fn(|cx| {
+                        self.poll_wait(cx, has_more_for_replica, |cx| {
+                            let is_woken = woken.as_mut().poll(cx).is_ready();
+                            if is_woken {
+                                woken.set(client.woken());
+                            }
+                            is_woken || alarm.as_mut().poll(cx).is_ready()
+                        })
+                    })
+                    .await?;
+                    // A client that fills every read would otherwise keep this thread to itself.
+                    if self.pipeline.requests.pending_bytes() >= READ_BYTES {
+                        self.refresh_config();
+                        self.check_input()?;
+                        tokio::task::yield_now().await;
+                    }
+                    State::Pacing
+                }
+            };
         }
+    }
+
+    /// Sends, and is ready once there is something to do. `is_called` says whether the client has
+    /// been woken or its alarm has rung. An idle connection gives its buffers back.
+    #[inline]
+    fn poll_wait(
+        &mut self,
+        cx: &mut Context,
+        has_more_for_replica: bool,
+        is_called: impl FnOnce(&mut Context) -> bool,
+    ) -> Poll<io::Result<()>> {
+        self.borrow_buffers();
+        let needs_review = self.send(cx)?;
+        let is_all_sent = self.output.unsent() == 0;
+        if self.session.is_closing && is_all_sent && self.is_flushed {
+            return Poll::Ready(Err(io::Error::other("the conversation is over")));
+        }
+        if self.receive(cx)?.is_ready()
+            || (has_more_for_replica && is_all_sent)
+            || is_called(cx)
+            || needs_review
+        {
+            return Poll::Ready(Ok(()));
+        }
+        self.hand_back_buffers();
+        Poll::Pending
     }
 
     /// Lets a client that is reading catch up before more replies are made for it, so that a pipeline
@@ -275,68 +352,10 @@ impl Connection {
         traffic.output_peak = traffic.output_peak.max(unsent);
         let stuck = traffic.unsent;
         let shared_replies = self.output.shared_bytes().min(stuck);
+        self.session.traffic.unsent_shared = shared_replies;
         let state = size_of::<Self>() + self.session.publish_activity().state_bytes();
         let held = ClientMemory { state, replies: stuck - shared_replies, shared_replies };
         self.instance.keyspace.memory.resize_client(replace(&mut self.reported, held), held);
-    }
-
-    /// Writes what the socket will take. Says whether that calls for another [review](Self::review).
-    fn send(&mut self, cx: &mut Context) -> io::Result<bool> {
-        let was_unsent = self.output.unsent();
-        while self.output.unsent() > 0
-            && let Poll::Ready(written) = self.write(cx)?
-        {
-            self.output.advance(written);
-            self.is_stalled = false;
-            self.total_sent += written;
-            let counters = self.instance.keyspace.stats.local();
-            counters.add(Stat::Writes, 1);
-            counters.add(Stat::BytesWritten, written as i64);
-        }
-        if !self.is_flushed || self.output.unsent() != was_unsent {
-            self.is_flushed = Pin::new(&mut self.stream).poll_flush(cx)?.is_ready();
-        }
-        self.output.compact();
-        let unsent = self.output.unsent();
-        if replace(&mut self.session.traffic.unsent, unsent) != unsent {
-            self.publish_activity();
-        } else if unsent == was_unsent {
-            return Ok(false);
-        }
-        // The usual reply goes out whole, in the round of its request, and changes nothing more.
-        let is_unusual = unsent > 0 || self.over_soft_limit_since.is_some();
-        self.is_active |= is_unusual && unsent < was_unsent;
-        Ok(is_unusual)
-    }
-
-    #[inline]
-    fn write(&mut self, cx: &mut Context) -> Poll<io::Result<usize>> {
-        let stream = Pin::new(&mut self.stream);
-        match self.output.as_one_piece() {
-            Some(bytes) => stream.poll_write(cx, bytes),
-            None => {
-                let pieces = self.output.pieces().take(PIECES_PER_WRITE);
-                stream.poll_write_vectored(cx, &SmallVec::<[_; 8]>::from_iter(pieces))
-            }
-        }
-    }
-
-    /// Reads even while replies are stuck: some clients write a whole pipeline before they read.
-    fn receive(&mut self, cx: &mut Context) -> Poll<io::Result<()>> {
-        if self.has_input_ended || self.session.is_closing {
-            return Poll::Pending;
-        }
-        let input = self.pipeline.requests.input_with_room(READ_BYTES);
-        let received = std::task::ready!(pin!(self.stream.read_buf(input)).poll(cx))?;
-        (self.is_active, self.has_input_ended) = (true, received == 0);
-        self.session.traffic.received += received;
-        if self.session.is_replica {
-            primary::note_sign_of_life(&self.session);
-        }
-        let counters = self.instance.keyspace.stats.local();
-        counters.add(Stat::Reads, 1);
-        counters.add(Stat::BytesRead, received as i64);
-        Poll::Ready(Ok(()))
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod deadlines;
 mod packed;
+mod stored;
 mod table;
 #[cfg(test)]
 mod tests;

@@ -26,7 +26,8 @@ fn edit() -> impl Strategy<Value = Edit> {
     prop_oneof![
         8 => (name(), value, old).prop_map(|(name, (byte, len), old)| Edit::Set(name, vec![byte; len], old)),
         2 => name().prop_map(Edit::Remove),
-        8 => (name(), prop::option::weighted(0.9, 0..20i64)).prop_map(|(name, deadline)| Edit::SetDeadline(name, deadline)),
+        8 => (name(), prop::option::weighted(0.9, 0..20i64))
+            .prop_map(|(name, deadline)| Edit::SetDeadline(name, deadline)),
         1 => Just(Edit::AllowDeadlines),
         1 => (0..20i64).prop_map(Edit::PopExpired),
     ]
@@ -74,7 +75,8 @@ proptest! {
             apply(edit, &mut hash, &mut model, PackLimits { most_items, longest_item });
             prop_assert_eq!((hash.len(), hash.next_deadline()), (model.len(), earliest(&model)));
         }
-        let expected = Vec::from_iter(model.iter().map(|(name, (value, deadline))| Field { name, value, deadline: *deadline }));
+        let expected = model.iter().map(|(name, &(ref value, deadline))| Field { name, value, deadline });
+        let expected = Vec::from_iter(expected);
         let mut listed = Vec::from_iter(hash.iter());
         listed.sort();
         prop_assert_eq!(&listed, &expected);

@@ -9,6 +9,7 @@
 
 mod block;
 mod blocks;
+mod stored;
 #[cfg(test)]
 mod tests;
 

@@ -18,7 +18,7 @@ impl Set {
             Some(Self::Integers(integers)) => {
                 let is_common =
                     move |&integer: &i64| sets[1..].iter().all(|set| set.contains_integer(integer));
-                Box::new(integers.iter().filter(is_common).map(Member::spelling))
+                Box::new(integers.iter().filter(is_common).map(Member::from_integer))
             }
             Some(smallest) => Box::new(
                 smallest
@@ -89,7 +89,7 @@ impl Set {
             return Self::Integers(integers);
         }
         // They were an array, and so in order, until the first other member came.
-        members.splice(..integers.len(), integers.iter().map(Member::spelling));
+        members.splice(..integers.len(), integers.iter().map(Member::from_integer));
         Self::packed_or_hashed(&members, limits)
     }
 
@@ -98,7 +98,7 @@ impl Set {
         if integers.len() <= limits.most_integers {
             return Self::Integers(Integers::new(integers));
         }
-        Self::grown_from(integers.into_iter().map(Member::spelling).collect(), limits)
+        Self::grown_from(integers.into_iter().map(Member::from_integer).collect(), limits)
     }
 
     fn packed_or_hashed(members: &[Member], limits: SetLimits) -> Self {
@@ -112,7 +112,7 @@ impl Set {
     fn contains_integer(&self, integer: i64) -> bool {
         match self {
             Self::Integers(integers) => integers.contains(integer),
-            _ => self.contains(&Member::spelling(integer)),
+            _ => self.contains(&Member::from_integer(integer)),
         }
     }
 }

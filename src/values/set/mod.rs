@@ -9,7 +9,7 @@
 mod algebra;
 mod hashed;
 mod integers;
-mod member;
+mod stored;
 #[cfg(test)]
 mod tests;
 
@@ -18,12 +18,12 @@ use std::ops::Range;
 pub use algebra::is_probing_cheaper;
 use hashed::Hashed;
 use integers::Integers;
-pub use member::Member;
 
 use crate::collections::packed::Packed;
 use crate::collections::prefetch::{Lines, NO_LINES, Step};
 use crate::collections::table::Position;
-use crate::collections::{PackLimits, are_distinct};
+use crate::collections::{Member, PackLimits, are_distinct};
+use crate::config::Config;
 use crate::number::parse_integer;
 use crate::values::Value;
 
@@ -32,6 +32,13 @@ use crate::values::Value;
 pub struct SetLimits {
     pub most_integers: usize,
     pub packing: PackLimits,
+}
+
+impl SetLimits {
+    #[inline]
+    pub fn new(config: &Config) -> Self {
+        Self { most_integers: config.most_intset_members, packing: config.set_packing }
+    }
 }
 
 #[derive(Clone)]
@@ -72,7 +79,7 @@ impl Set {
 
     pub fn iter(&self) -> Box<dyn Iterator<Item = Member<'_>> + '_> {
         match self {
-            Self::Integers(integers) => Box::new(integers.iter().map(Member::spelling)),
+            Self::Integers(integers) => Box::new(integers.iter().map(Member::from_integer)),
             Self::Packed(packed) => Box::new(packed.iter().map(Member::Borrowed)),
             Self::Hashed(hashed) => Box::new(hashed.iter().map(Member::Borrowed)),
         }
@@ -96,7 +103,7 @@ impl Set {
     pub fn random(&self) -> Option<Member<'_>> {
         let index = || fastrand::choice(0..self.len());
         match self {
-            Self::Integers(integers) => Some(Member::spelling(integers.get(index()?))),
+            Self::Integers(integers) => Some(Member::from_integer(integers.get(index()?))),
             Self::Packed(packed) => packed.iter().nth(index()?).map(Member::Borrowed),
             Self::Hashed(hashed) => hashed.random().map(Member::Borrowed),
         }
@@ -138,7 +145,7 @@ impl Set {
                 if is_packable
                     && integers
                         .iter()
-                        .all(|integer| Member::spelling(integer).len() <= longest_item) =>
+                        .all(|integer| Member::from_integer(integer).len() <= longest_item) =>
             {
                 *self = Self::Packed(pack(self.iter()));
             }
@@ -194,7 +201,9 @@ impl Set {
             !is_taken
         };
         match self {
-            Self::Integers(integers) => integers.retain(|integer| keep(&Member::spelling(integer))),
+            Self::Integers(integers) => {
+                integers.retain(|integer| keep(&Member::from_integer(integer)))
+            }
             Self::Packed(packed) => *packed = pack(packed.iter().filter(|member| keep(member))),
             Self::Hashed(hashed) => {
                 while taken.len() < count

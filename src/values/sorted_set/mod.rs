@@ -8,6 +8,7 @@ mod flat;
 mod handle;
 mod indexed;
 mod skiplist;
+mod stored;
 #[cfg(test)]
 mod tests;
 

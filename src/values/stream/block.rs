@@ -13,6 +13,7 @@
 
 use super::Id;
 use crate::collections::size_class;
+use crate::config::Config;
 
 /// A name and its value.
 pub type Field<'a> = (&'a [u8], &'a [u8]);
@@ -22,6 +23,18 @@ pub type Field<'a> = (&'a [u8], &'a [u8]);
 pub struct BlockLimits {
     pub bytes: usize,
     pub entries: usize,
+}
+
+impl BlockLimits {
+    pub fn new(config: &Config) -> Self {
+        /// A block is saved as one listpack, whose size must fit 32 bits.
+        const MOST_BYTES: usize = 1 << 30;
+        let bytes = match config.streams.block_bytes {
+            0 => MOST_BYTES,
+            bytes => bytes.min(MOST_BYTES),
+        };
+        Self { bytes, entries: config.streams.block_entries }
+    }
 }
 
 #[derive(Clone)]

@@ -7,6 +7,7 @@ mod id;
 mod log;
 mod position;
 mod producers;
+mod stored;
 #[cfg(test)]
 mod tests;
 

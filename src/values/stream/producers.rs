@@ -7,6 +7,7 @@ use ahash::HashMap;
 
 use super::Id;
 use crate::clock::UnixMillis;
+use crate::config::Config;
 
 /// A sweep visits every producer, so sweeps keep at least this far apart.
 const SWEEP_MILLIS: i64 = 1000;
@@ -36,6 +37,11 @@ impl Window {
     fn end_for(self, id: Id) -> UnixMillis {
         let added = UnixMillis::try_from(id.millis).unwrap_or(UnixMillis::MAX);
         added.saturating_add(i64::from(self.seconds) * 1000)
+    }
+
+    pub fn of_new_stream(config: &Config) -> Self {
+        let seconds = config.streams.idempotence_seconds as u32;
+        Self { seconds, messages: config.streams.most_idempotent_ids as u32 }
     }
 }
 

@@ -15,7 +15,7 @@ use target::{Route, Target};
 use crate::config::Config;
 use crate::engine::prelude::*;
 use crate::engine::table::{Extent, Start};
-use crate::persistence::rdb::payload;
+use crate::persistence::records::payload;
 use crate::resp::Request;
 
 const KEY_INDEX: usize = 3;

@@ -5,10 +5,10 @@ mod operands;
 use operands::{Aggregate, Operand, Weighted};
 
 use super::Listing;
+use crate::collections::Member;
 use crate::commands::common::range;
 use crate::engine::prelude::*;
 use crate::keyspace::Transaction;
-use crate::values::set::Member;
 use crate::values::{SortedSet, sorted_set};
 
 pub fn commands() -> Vec<Command> {

@@ -5,9 +5,10 @@
 use ahash::{HashSet, RandomState};
 use indexmap::IndexMap;
 
+use crate::collections::Member;
 use crate::engine::prelude::*;
 use crate::keyspace::Entry;
-use crate::values::set::{Member, is_probing_cheaper};
+use crate::values::set::is_probing_cheaper;
 use crate::values::{Set, SortedSet};
 
 type Scored<'a> = (Member<'a>, f64);

@@ -9,7 +9,6 @@ mod settings;
 
 use std::ffi::CStr;
 
-use crate::script::sandbox::Sandbox;
 use crate::script::stack::{Functions, Result, Stack};
 use settings::{Settings, depth, switch};
 
@@ -32,9 +31,9 @@ const FUNCTIONS: Functions = &[
     ("decode_array_with_array_mt", |stack| switch(stack, |it| &mut it.marks_arrays)),
 ];
 
-pub fn register_array_metatable(sandbox: &Sandbox) -> mlua::Result<()> {
-    let metatable = sandbox.seal(&sandbox.lua.create_table_from([(ARRAY_FIELD, true)])?)?;
-    sandbox.lua.set_named_registry_value(&ARRAY_METATABLE.to_string_lossy(), metatable)
+pub fn register_array_metatable(lua: &mlua::Lua, seal: &mlua::Function) -> mlua::Result<()> {
+    let metatable: mlua::Table = seal.call(lua.create_table_from([(ARRAY_FIELD, true)])?)?;
+    lua.set_named_registry_value(&ARRAY_METATABLE.to_string_lossy(), metatable)
 }
 
 /// A copy of the library with settings of its own.

@@ -1,0 +1,105 @@
+//! How a command gets its shards, under the [rule that prevents deadlock](super::locks).
+//!
+//! Take `MSET a 1 b 2`, with `a` in shard 7 and `b` in shard 200, while a script on another thread
+//! holds the token and shard 200:
+//!
+//! 1. [`Transaction::lock_key`] takes shard 7, spins briefly for shard 200, and fails with
+//!    [`Contended`]. Nothing has been changed yet.
+//! 2. The connection lets go of shard 7, so the script could take it, and queues for the token
+//!    without holding up its thread.
+//! 3. The script ends. The connection gets the token, [grants](Transaction::grant) it to a new
+//!    transaction and starts the command again. This time it may wait for each shard.
+//! 4. [`Transaction::confirm_locks`] passes, the handler runs, and [`Transaction::finish`] journals
+//!    the command and only then releases the shards and the token.
+//!
+//! Nearly always the first step succeeds, and the token is never touched.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use super::shard::{CHANNELS, LOCKS, Shard};
+use super::{Contended, KeyHash, Keyspace, Token, Transaction};
+use crate::config::Config;
+
+impl<'k> Transaction<'k> {
+    #[inline(always)]
+    pub fn lock_key(&mut self, key: KeyHash) -> Result<(), Contended> {
+        self.lock_shard(key.shard())
+    }
+
+    pub fn lock_channels(&mut self) -> Result<(), Contended> {
+        self.lock_shard(CHANNELS)
+    }
+
+    pub fn lock_everything(&mut self) -> Result<(), Contended> {
+        self.require_token()?;
+        (0..LOCKS).try_for_each(|shard| self.lock_shard(shard))
+    }
+
+    /// Prepares for a command that does not know its keys beforehand, such as a script. It takes
+    /// each shard when it first touches it.
+    pub fn lock_on_demand(&mut self) -> Result<(), Contended> {
+        self.require_token()?;
+        self.fix_and_publish_time();
+        Ok(())
+    }
+
+    /// The last step before a command runs. It fails if the command needs the token after all:
+    /// because it might expire a key that the token's holder must still [find alive](super::time), or
+    /// because it writes, and would have to serve a waiter whose other keys are in other shards.
+    #[inline]
+    pub fn confirm_locks(&mut self, writes: bool) -> Result<(), Contended> {
+        self.is_locked_as_writer = writes;
+        let (now, is_ahead_of_holder) = (self.now(), self.is_ahead_of_token_holder());
+        if !(writes || is_ahead_of_holder) || self.locks.token.is_some() {
+            return Ok(());
+        }
+        let needs_token = |shard: &&Shard| {
+            (writes && shard.multi_shard_waiters.load(Ordering::Relaxed) > 0)
+                || (is_ahead_of_holder && shard.next_timer.load(Ordering::Relaxed) <= now)
+        };
+        if self.locks.held().iter().any(needs_token) { Err(Contended) } else { Ok(()) }
+    }
+
+    /// For a task. It holds the token and every shard, and its time is the present.
+    pub fn exclusive(keyspace: &'k Keyspace, config: Arc<Config>, token: Token<'k>) -> Self {
+        let mut txn = Self::new(keyspace, config);
+        txn.grant(token);
+        txn.lock_all_with_token();
+        txn
+    }
+
+    /// Takes every shard, for a command that has the token.
+    pub fn lock_all_with_token(&mut self) {
+        assert!(self.locks.token.is_some() && self.lock_everything().is_ok());
+    }
+
+    /// Lets the next command wait for its locks, and take more as it runs.
+    pub fn grant(&mut self, token: Token<'k>) {
+        self.locks.token = Some(token);
+    }
+
+    pub fn has_token(&self) -> bool {
+        self.locks.token.is_some()
+    }
+
+    /// Whether the locks are enough to change a key, and to serve the clients that wait for it.
+    pub(super) fn may_write(&self) -> bool {
+        self.is_locked_as_writer || self.has_token()
+    }
+
+    /// Takes the token if it is free. No shard may be held yet.
+    fn require_token(&mut self) -> Result<(), Contended> {
+        if self.locks.token.is_none() {
+            self.locks.token = Some(self.context.keyspace.free_token().ok_or(Contended)?);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn lock_shard(&mut self, shard: usize) -> Result<(), Contended> {
+        let contents = self.locks.acquire(shard)?;
+        self.timing.enter_shard(&mut contents.last_seen, &mut self.context);
+        Ok(())
+    }
+}

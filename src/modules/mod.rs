@@ -1,0 +1,22 @@
+//! What Redis has as modules, and Ruddle has built in. Each is one folder, with its values, their
+//! stored form, its commands and its settings. Nothing outside that folder names it, but for its
+//! line in the server's list. `docs/architecture.md` shows how to add one.
+
+pub mod bloom;
+
+use crate::config::Directive;
+use crate::engine::Command;
+use crate::values::ModuleType;
+
+/// All that the server needs to know of a module.
+pub struct Module {
+    /// As Redis calls it. It is the group of its commands too.
+    pub name: &'static str,
+    /// The release that it behaves as: 80800 is 8.8.0.
+    pub version: u32,
+    /// Of all its commands.
+    pub acl_category: &'static str,
+    pub commands: fn() -> Vec<Command>,
+    pub directives: fn() -> Vec<Directive>,
+    pub types: &'static [&'static ModuleType],
+}
