@@ -159,7 +159,7 @@ impl Selector {
     }
 
     pub fn key_rules(&self) -> Vec<Vec<u8>> {
-        let spell = |(pattern, access): &(Vec<u8>, KeyAccess)| {
+        let to_text = |(pattern, access): &(Vec<u8>, KeyAccess)| {
             let prefix = match *access {
                 KeyAccess::READ => "%R~",
                 KeyAccess::WRITE => "%W~",
@@ -167,7 +167,7 @@ impl Selector {
             };
             [prefix.as_bytes(), pattern].concat()
         };
-        if self.has_all_keys { vec!["~*".into()] } else { self.keys.iter().map(spell).collect() }
+        if self.has_all_keys { vec!["~*".into()] } else { self.keys.iter().map(to_text).collect() }
     }
 
     pub fn channel_rules(&self) -> Vec<Vec<u8>> {

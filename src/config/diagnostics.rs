@@ -86,7 +86,7 @@ pub fn directives() -> Vec<Directive> {
                     _ => "%d %b %Y %H:%M:%S%.3f",
                 }
             })
-            .help("How the log spells the time."),
+            .help("How the log writes the time."),
         Directive::switch("hide-user-data-from-log", "no")
             .sets(|settings, value| settings.hides_user_data = value.is_on())
             .help(

@@ -32,7 +32,7 @@ bitflags::bitflags! {
     }
 }
 
-/// In the order in which CONFIG GET spells them.
+/// In the order in which CONFIG GET lists them.
 const LETTERS: [(u8, EventClasses); 22] = [
     (b'A', EventClasses::USUAL),
     (b'g', EventClasses::GENERIC),

@@ -101,7 +101,7 @@ pub enum Supervisor {
 }
 
 impl Supervisor {
-    /// As `supervised` and INFO spell it.
+    /// As `supervised` and INFO name it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Upstart => "upstart",

@@ -149,7 +149,7 @@ impl ExactSizeIterator for Args<'_> {}
 /// An argument in capitals, for matching against keywords.
 pub struct Keyword<'a> {
     capitals: [u8; Keyword::LONGEST],
-    /// As the client spelled it.
+    /// As the client sent it.
     pub original: &'a [u8],
 }
 

@@ -123,7 +123,8 @@ struct ScriptHost<'a, 'k> {
     refuses_growth: bool,
     /// `None` outside a cluster.
     routing: Option<Box<dyn ScriptRouting>>,
-    /// The first pulse, and the last handover. Most scripts end before any pulse.
+    /// When Lua was first interrupted, and when the thread last handed its other tasks over. Most
+    /// scripts end before any interrupt.
     timing: Option<(Instant, Instant)>,
 }
 

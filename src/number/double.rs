@@ -19,7 +19,7 @@ pub fn parse_double(text: &[u8]) -> Option<f64> {
     }
 }
 
-/// A double spelled as Redis spells it: with just enough digits to read back as the same number.
+/// A double as Redis writes it: with just enough digits to read back as the same number.
 pub struct DoubleText(SmallVec<[u8; 32]>);
 
 impl DoubleText {

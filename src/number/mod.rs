@@ -8,7 +8,7 @@ pub use double::{DoubleText, parse_double};
 pub use extended::Extended;
 pub use grisu::{Decimal, decimal};
 
-/// Reads an integer in its one canonical spelling: no `+`, spaces or leading zeros, and no `-0`.
+/// Reads an integer in its one canonical form: no `+`, spaces or leading zeros, and no `-0`.
 #[inline]
 pub fn parse_integer(text: &[u8]) -> Option<i64> {
     let (negative, digits) = match text {

@@ -51,7 +51,7 @@ fn open(path: &Path) -> io::Result<File> {
     File::options().append(true).create(true).mode(0o644).open(path)
 }
 
-/// Spells each line as the settings of the moment say.
+/// Formats each line as the settings of the moment say.
 struct Lines(watch::Receiver<Arc<Config>>);
 
 impl<S, N> FormatEvent<S, N> for Lines

@@ -218,7 +218,7 @@ impl RequestBuffer {
         let Some(end) = line_end(bytes, b'\n', "too big inline request")? else { return Ok(None) };
         let words =
             words::split(&bytes[..end]).map_err(|_| Malformed("unbalanced quotes in request"))?;
-        // A word is never longer than its spelling, so the words fit where the line was.
+        // A word is never longer than its quoted form, so the words fit where the line was.
         let mut start = 0;
         for word in words {
             let span = start..start + word.len();

@@ -1,4 +1,4 @@
-//! The reply writer. Handlers say what a reply is; this knows how each protocol version spells it.
+//! The reply writer. Handlers say what a reply is; this knows how each protocol version writes it.
 
 use std::collections::VecDeque;
 
@@ -165,7 +165,7 @@ impl Reply {
         self.double_text(&DoubleText::new(number));
     }
 
-    /// A number with a fraction, already spelled out.
+    /// A number with a fraction, already as text.
     pub fn double_text(&mut self, text: &[u8]) {
         if self.is_resp3() { self.line(b',', text) } else { self.bulk(text) }
     }

@@ -10,14 +10,14 @@ use mlua::{Function, Lua, Table};
 
 use super::host::ScriptRun;
 
-/// How many instructions run between two pulses.
+/// How many instructions run between two interrupts.
 const HOOK_INTERVAL: c_int = 10_000;
 /// Lua 5.1 matches patterns by recursion, a level for each item, with no limit of its own.
 const LONGEST_PATTERN: usize = 16 * 1024;
 /// In the registry: from each sealed table to the table that holds its contents.
 const SEALED: &CStr = c"sealed";
 
-/// Starts the pulse, in the main thread and so in every coroutine made from it.
+/// Starts the interrupts, in the main thread and so in every coroutine made from it.
 pub fn start_hook(lua: &Lua) {
     // SAFETY: setting a hook cannot fail, and leaves the stack alone.
     lua.exec_raw_lua(|locked| unsafe {

@@ -43,7 +43,7 @@ function replacements.pcall(...)
   return with_plain_error(plain_pcall(...))
 end
 
--- A handler for an error from the pulse would run with the pulse off, and could loop for ever.
+-- A handler for an error from the interrupt would run with interrupts off, and could loop for ever.
 function replacements.xpcall(body, handler)
   return plain_xpcall(body, function(problem)
     return is_doomed() or handler(problem)

@@ -158,7 +158,8 @@ fn read_config(lines: &str) -> Result<Config, String> {
     reader.read_text("the config", lines.as_bytes()).map_err(|error| error.to_string())?;
     let mut config = reader.finish();
     let mut fixed = FIXED.iter().filter_map(|name| directives().named(name.as_bytes()));
-    if let Some(changed) = fixed.find(|row| config.get(row) != defaults.get(row)) {
+    if let Some(changed) = fixed.find(|directive| config.get(directive) != defaults.get(directive))
+    {
         return Err(format!("'{}' cannot be set for an embedded server", changed.name()));
     }
     config.persistence.uses_files = false;

@@ -261,12 +261,12 @@ pub fn request(line: &str) -> Request {
 
 /// As it would be typed into redis-cli.
 pub fn as_line(request: &[String]) -> String {
-    let spell = |word: &String| {
+    let quote = |word: &String| {
         if word.is_empty() || word.contains([' ', '\\']) {
             words::quote(word.as_bytes())
         } else {
             word.clone()
         }
     };
-    Vec::from_iter(request.iter().map(spell)).join(" ")
+    Vec::from_iter(request.iter().map(quote)).join(" ")
 }

@@ -27,13 +27,13 @@ const OUR_OWN: &[&str] = &["delifeq", "delmatch", "cl.throttle", "clock"];
 #[test]
 fn each_row_says_what_redis_says() {
     let mut rig = Rig::new();
-    let (ours, theirs) = (rows(&mut rig.ruddle), rows(&mut rig.redis));
-    let differing = ours.iter().filter(|(name, row)| {
+    let (ours, theirs) = (definitions(&mut rig.ruddle), definitions(&mut rig.redis));
+    let differing = ours.iter().filter(|(name, definition)| {
         !name.starts_with("bf.")
             && !OUR_OWN.contains(&name.split('|').next().unwrap())
-            && theirs.get(*name) != Some(row)
+            && theirs.get(*name) != Some(definition)
     });
-    let differences = Vec::from_iter(differing.map(|(name, row)| {
+    let differences = Vec::from_iter(differing.map(|(name, definition)| {
         format!("Ruddle: {row:?}\nRedis:  {:?}", theirs.get(name).unwrap_or(&Vec::new()))
     }));
     assert!(differences.is_empty(), "\n{}", differences.join("\n\n"));
@@ -42,9 +42,10 @@ fn each_row_says_what_redis_says() {
 #[test]
 fn no_command_of_a_whole_group_is_missing() {
     let mut rig = Rig::new();
-    let ours = rows(&mut rig.ruddle);
-    let mut missing =
-        Vec::from_iter(rows(&mut rig.redis).into_keys().filter(|name| !ours.contains_key(name)));
+    let ours = definitions(&mut rig.ruddle);
+    let mut missing = Vec::from_iter(
+        definitions(&mut rig.redis).into_keys().filter(|name| !ours.contains_key(name)),
+    );
     missing.retain(|name| {
         let docs = rig.redis.call(&["COMMAND", "DOCS", name]);
         WHOLE_GROUPS.contains(&&*docs.items()[1].field("group").unwrap().text())
@@ -53,15 +54,20 @@ fn no_command_of_a_whole_group_is_missing() {
 }
 
 /// Name, arity, flags, key positions, categories, tips and key specifications, by name.
-fn rows(client: &mut Client) -> BTreeMap<String, Vec<Value>> {
+fn definitions(client: &mut Client) -> BTreeMap<String, Vec<Value>> {
     let commands = client.ask("COMMAND");
-    let with_subcommands =
-        commands.items().iter().flat_map(|row| std::iter::once(row).chain(row.items()[9].items()));
-    let comparable = |row: &Value| {
-        let specs = row.items()[8].items().iter().flat_map(|spec| {
+    let with_subcommands = commands
+        .items()
+        .iter()
+        .flat_map(|definition| std::iter::once(definition).chain(definition.items()[9].items()));
+    let comparable = |definition: &Value| {
+        let specs = definition.items()[8].items().iter().flat_map(|spec| {
             ["flags", "begin_search", "find_keys"].map(|name| spec.field(name).unwrap().clone())
         });
-        (row.items()[0].text(), row.items()[..8].iter().cloned().chain(specs).collect())
+        (
+            definition.items()[0].text(),
+            definition.items()[..8].iter().cloned().chain(specs).collect(),
+        )
     };
     with_subcommands.map(comparable).collect()
 }

@@ -1,5 +1,5 @@
 //! A client that keeps every distinction of the wire. A library would merge the two nulls of RESP2
-//! and lose the spelling of doubles, and both are part of what is tested.
+//! and lose the text of doubles, and both are part of what is tested.
 
 use std::fmt;
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -60,7 +60,7 @@ impl Value {
         String::from_utf8_lossy(self.bytes()).into()
     }
 
-    /// An integer, or a string that spells one.
+    /// An integer, or a string that holds one.
     #[track_caller]
     pub fn integer(&self) -> i64 {
         if let Self::Integer(number) = self {

@@ -5,23 +5,23 @@ use crate::engine::prelude::*;
 use crate::keyspace::Entry;
 
 pub fn commands() -> Vec<Command> {
-    let row = |name, handler| {
+    let define = |name, handler| {
         Command::new(name, 3, READONLY, handler).key(2, RO).tips("nondeterministic_output")
     };
     let subcommands = vec![
-        row("object|encoding", encoding)
+        define("object|encoding", encoding)
             .since("2.2.3")
             .syntax("key")
             .summary("Names the form in which a value is kept, in Redis's words."),
-        row("object|idletime", idletime)
+        define("object|idletime", idletime)
             .since("2.2.3")
             .syntax("key")
             .summary("Returns the seconds since a key was last used."),
-        row("object|freq", freq)
+        define("object|freq", freq)
             .since("4.0.0")
             .syntax("key")
             .summary("Returns how often a key is used, under an LFU policy."),
-        row("object|refcount", refcount)
+        define("object|refcount", refcount)
             .since("2.2.3")
             .syntax("key")
             .summary("Returns 1: keys never share a value."),

@@ -9,7 +9,7 @@ use crate::values::Hash;
 use crate::values::hash::Field;
 
 pub fn commands() -> Vec<Command> {
-    let row =
+    let define =
         |name, arity, handler| Command::new(name, arity, READONLY, handler).key(1, RO | ACCESS);
     let (in_any_order, varies) = ("nondeterministic_output_order", "nondeterministic_output");
     vec![
@@ -18,27 +18,27 @@ pub fn commands() -> Vec<Command> {
             .since("2.0.0")
             .syntax("key")
             .summary("Returns the number of fields in a hash."),
-        row("hgetall", 2, hgetall)
+        define("hgetall", 2, hgetall)
             .tips(in_any_order)
             .since("2.0.0")
             .syntax("key")
             .summary("Returns every field of a hash with its value."),
-        row("hkeys", 2, hkeys)
+        define("hkeys", 2, hkeys)
             .tips(in_any_order)
             .since("2.0.0")
             .syntax("key")
             .summary("Returns the name of every field of a hash."),
-        row("hvals", 2, hvals)
+        define("hvals", 2, hvals)
             .tips(in_any_order)
             .since("2.0.0")
             .syntax("key")
             .summary("Returns every value in a hash."),
-        row("hscan", -3, hscan)
+        define("hscan", -3, hscan)
             .tips(varies)
             .since("2.8.0")
             .syntax("key cursor:int [MATCH pattern:pattern] [COUNT count:int] [NOVALUES]")
             .summary("Goes through a hash, a page at a time."),
-        row("hrandfield", -2, hrandfield)
+        define("hrandfield", -2, hrandfield)
             .tips(varies)
             .since("6.2.0")
             .syntax("key [count:int [WITHVALUES]]")

@@ -12,25 +12,25 @@ use crate::values::List;
 use crate::values::list::End;
 
 pub fn commands() -> Vec<Command> {
-    let row = |name, arity, flags, handler| {
+    let define = |name, arity, flags, handler| {
         Command::new(name, arity, WRITE | DENYOOM | flags, handler)
             .key(1, RW | ACCESS | DELETE)
             .key(2, RW | INSERT)
     };
     vec![
-        row("lmove", 5, Flags::empty(), lmove)
+        define("lmove", 5, Flags::empty(), lmove)
             .since("6.2.0")
             .syntax("source:key destination:key (LEFT|RIGHT) (LEFT|RIGHT)")
             .summary("Moves an item from an end of one list to an end of another."),
-        row("rpoplpush", 3, Flags::empty(), rpoplpush)
+        define("rpoplpush", 3, Flags::empty(), rpoplpush)
             .since("1.2.0")
             .syntax("source:key destination:key")
             .summary("The old form of LMOVE with RIGHT LEFT."),
-        row("blmove", 6, BLOCKING, blmove)
+        define("blmove", 6, BLOCKING, blmove)
             .since("6.2.0")
             .syntax("source:key destination:key (LEFT|RIGHT) (LEFT|RIGHT) timeout:float")
             .summary("As LMOVE, but waits for an item."),
-        row("brpoplpush", 4, BLOCKING, brpoplpush)
+        define("brpoplpush", 4, BLOCKING, brpoplpush)
             .since("2.2.0")
             .syntax("source:key destination:key timeout:float")
             .summary("The old form of BLMOVE with RIGHT LEFT."),

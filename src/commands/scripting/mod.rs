@@ -9,7 +9,7 @@ pub fn commands() -> Vec<Command> {
     eval::commands().into_iter().chain(function::commands()).collect()
 }
 
-/// The row of a command that runs a script, whose name ends in `_ro` if the script may only read.
+/// The definition of a command that runs a script, whose name ends in `_ro` if the script may only read.
 fn runner(name: &'static str, handler: fn(&mut Call) -> Result) -> Command {
     let flags = NOSCRIPT | STALE | SKIP_MONITOR | NO_MANDATORY_KEYS | LOCKS_ON_DEMAND | RUNS_SCRIPT;
     match name.ends_with("_ro") {

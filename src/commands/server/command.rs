@@ -49,21 +49,24 @@ fn count(call: &mut Call) -> Result {
 
 fn list(call: &mut Call) -> Result {
     let commands = call.instance.commands.commands().into_iter();
-    let mut rows =
-        Vec::from_iter(commands.flat_map(|row| std::iter::once(row).chain(&row.subcommands)));
+    let mut selected = Vec::from_iter(
+        commands.flat_map(|command| std::iter::once(command).chain(&command.subcommands)),
+    );
     if call.args.len() == 3 && call.args.eat("FILTERBY") {
         let (filter, operand) = (call.args.keyword()?, call.args.bytes()?.to_ascii_lowercase());
         match &*filter {
-            b"MODULE" => rows.clear(),
-            b"ACLCAT" => {
-                rows.retain(|row| row.categories().any(|category| category.as_bytes() == operand))
+            b"MODULE" => selected.clear(),
+            b"ACLCAT" => selected.retain(|command| {
+                command.categories().any(|category| category.as_bytes() == operand)
+            }),
+            b"PATTERN" => {
+                selected.retain(|command| glob::matches(&operand, command.name.as_bytes()))
             }
-            b"PATTERN" => rows.retain(|row| glob::matches(&operand, row.name.as_bytes())),
             _ => return Err(Error::SYNTAX),
         }
     }
     call.args.end()?;
-    call.reply.bulks(rows.iter().map(|row| row.name));
+    call.reply.bulks(selected.iter().map(|command| command.name));
     Ok(())
 }
 
@@ -82,38 +85,38 @@ fn named(call: &mut Call) -> Vec<Option<&'static Command>> {
 }
 
 fn info(call: &mut Call) -> Result {
-    let rows = named(call);
-    call.reply.array(rows.len());
-    for row in rows {
-        match row {
-            Some(row) => write_info(call.reply, row),
+    let selected = named(call);
+    call.reply.array(selected.len());
+    for command in selected {
+        match command {
+            Some(command) => write_info(call.reply, command),
             None => call.reply.null(),
         }
     }
     Ok(())
 }
 
-fn write_info(reply: &mut Reply, row: &Command) {
+fn write_info(reply: &mut Reply, command: &Command) {
     reply.array(10);
-    reply.bulk(row.name);
-    reply.integer(row.arity as i64);
+    reply.bulk(command.name);
+    reply.integer(command.arity as i64);
     write_words(
         reply,
-        (row.flags & Flags::REPORTED).iter_names().map(|(name, _)| name.to_lowercase()),
+        (command.flags & Flags::REPORTED).iter_names().map(|(name, _)| name.to_lowercase()),
     );
-    legacy_key_range(&row.keys).into_iter().for_each(|number| reply.integer(number as i64));
-    write_words(reply, row.categories().map(|category| format!("@{category}")));
+    legacy_key_range(&command.keys).into_iter().for_each(|number| reply.integer(number as i64));
+    write_words(reply, command.categories().map(|category| format!("@{category}")));
     reply.counted(Reply::set, |reply| {
-        row.tips.split_whitespace().map(|tip| reply.bulk(tip)).count()
+        command.tips.split_whitespace().map(|tip| reply.bulk(tip)).count()
     });
-    reply.set(row.keys.len());
-    row.keys.iter().for_each(|spec| write_key_spec(reply, spec));
-    if row.subcommands.is_empty() {
+    reply.set(command.keys.len());
+    command.keys.iter().for_each(|spec| write_key_spec(reply, spec));
+    if command.subcommands.is_empty() {
         reply.set(0)
     } else {
-        reply.array(row.subcommands.len())
+        reply.array(command.subcommands.len())
     }
-    row.subcommands.iter().for_each(|subcommand| write_info(reply, subcommand));
+    command.subcommands.iter().for_each(|subcommand| write_info(reply, subcommand));
 }
 
 /// The first key, the last and the step: all that clients before Redis 7 understand.
@@ -183,10 +186,10 @@ fn write_search(
 }
 
 fn write_key_flags(reply: &mut Reply, flags: KeyFlags) {
-    let spelled = |(name, flag): (&str, KeyFlags)| {
+    let flag_name = |(name, flag): (&str, KeyFlags)| {
         if (RO | RW | OW | RM).contains(flag) { name.into() } else { name.to_lowercase() }
     };
-    write_words(reply, flags.iter_names().map(spelled));
+    write_words(reply, flags.iter_names().map(flag_name));
 }
 
 fn write_words(reply: &mut Reply, words: impl Iterator<Item: AsRef<str>>) {
@@ -194,28 +197,29 @@ fn write_words(reply: &mut Reply, words: impl Iterator<Item: AsRef<str>>) {
 }
 
 fn docs(call: &mut Call) -> Result {
-    let rows = Vec::from_iter(named(call).into_iter().flatten());
-    write_docs(call.reply, &rows);
+    let selected = Vec::from_iter(named(call).into_iter().flatten());
+    write_docs(call.reply, &selected);
     Ok(())
 }
 
-fn write_docs(reply: &mut Reply, rows: &[&Command]) {
-    reply.map(rows.len());
-    for row in rows {
-        let arguments = syntax::parse(row.syntax);
-        reply.bulk(row.name);
-        reply
-            .map(3 + usize::from(!arguments.is_empty()) + usize::from(!row.subcommands.is_empty()));
-        ["summary", row.summary, "since", row.since, "group", row.group.name]
+fn write_docs(reply: &mut Reply, commands: &[&Command]) {
+    reply.map(commands.len());
+    for command in commands {
+        let arguments = syntax::parse(command.syntax);
+        reply.bulk(command.name);
+        reply.map(
+            3 + usize::from(!arguments.is_empty()) + usize::from(!command.subcommands.is_empty()),
+        );
+        ["summary", command.summary, "since", command.since, "group", command.group.name]
             .iter()
             .for_each(|word| reply.bulk(word));
         if !arguments.is_empty() {
-            let last_spec = row.keys.len().saturating_sub(1);
+            let last_spec = command.keys.len().saturating_sub(1);
             write_arguments(reply, &arguments, &mut (0..).map(|index| last_spec.min(index)));
         }
-        if !row.subcommands.is_empty() {
+        if !command.subcommands.is_empty() {
             reply.bulk("subcommands");
-            write_docs(reply, &Vec::from_iter(&row.subcommands));
+            write_docs(reply, &Vec::from_iter(&command.subcommands));
         }
     }
 }
@@ -272,21 +276,22 @@ fn write_arguments(
 
 fn getkeys(call: &mut Call, with_flags: bool) -> Result {
     let request = call.args.request().skip(2);
-    let row = call
+    let command = call
         .instance
         .commands
         .resolve(request)
         .ok_or(Error::new("ERR Invalid command specified"))?;
-    if row.keys.iter().all(|spec| spec.flags.contains(NOT_KEY)) {
+    if command.keys.iter().all(|spec| spec.flags.contains(NOT_KEY)) {
         return Err(Error::new("ERR The command has no key arguments"));
     }
-    if !row.accepts_count(request.len()) {
+    if !command.accepts_count(request.len()) {
         return Err(Error::new("ERR Invalid number of arguments specified for command"));
     }
     let mut keys = Vec::new();
-    row.for_each_key(request, |key, flags| keys.push((key, flags)));
-    let is_malformed = keys.is_empty() || row.keys.iter().any(|spec| spec.find(request).is_none());
-    if is_malformed && !row.flags.contains(NO_MANDATORY_KEYS) {
+    command.for_each_key(request, |key, flags| keys.push((key, flags)));
+    let is_malformed =
+        keys.is_empty() || command.keys.iter().any(|spec| spec.find(request).is_none());
+    if is_malformed && !command.flags.contains(NO_MANDATORY_KEYS) {
         return Err(Error::new("ERR Invalid arguments specified for command"));
     }
     call.reply.array(keys.len());
@@ -298,7 +303,9 @@ fn getkeys(call: &mut Call, with_flags: bool) -> Result {
         if with_flags {
             write_key_flags(
                 call.reply,
-                row.narrow_key_flags.map_or(flags, |narrow| narrow(Call::arguments(row, request))),
+                command
+                    .narrow_key_flags
+                    .map_or(flags, |narrow| narrow(Call::arguments(command, request))),
             );
         }
     }

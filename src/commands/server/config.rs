@@ -55,7 +55,7 @@ fn get(call: &mut Call) -> Result {
     for pattern in call.args.rest() {
         let lowercase = pattern.to_ascii_lowercase();
         if let Some((name, directive)) = config.directives.with_own_name(pattern) {
-            // A name that was asked for as such comes back in the client's own spelling.
+            // A name that was asked for as such comes back as the client wrote it.
             found.entry(name).or_insert((pattern, directive));
             continue;
         }

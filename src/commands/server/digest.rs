@@ -89,7 +89,7 @@ fn type_number(kind: Kind) -> u32 {
     }
 }
 
-/// As in a reply, except that a whole number is spelled from its shortest digits like any other:
+/// As in a reply, except that a whole number is written from its shortest digits like any other:
 /// 100000000 is `1e+8`.
 fn score_text(score: f64) -> Vec<u8> {
     const MOST_ZEROS: i32 = 7;

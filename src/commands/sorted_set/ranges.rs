@@ -9,31 +9,31 @@ use crate::values::SortedSet;
 use crate::values::sorted_set::Order::{self, Ascending, Descending};
 
 pub fn commands() -> Vec<Command> {
-    let row = |name, handler| Command::new(name, -4, READONLY, handler).key(1, RO | ACCESS);
+    let define = |name, handler| Command::new(name, -4, READONLY, handler).key(1, RO | ACCESS);
     vec![
-        row("zrange", |call| list(call, RangeSyntax::Open))
+        define("zrange", |call| list(call, RangeSyntax::Open))
             .since("1.2.0")
             .syntax(
                 "key start stop [BYSCORE|BYLEX] [REV] [LIMIT (offset:int count:int)] [WITHSCORES]",
             )
             .summary("Returns the members between two ranks, scores or names."),
-        row("zrevrange", |call| list(call, RangeSyntax::Fixed(By::Rank, Descending)))
+        define("zrevrange", |call| list(call, RangeSyntax::Fixed(By::Rank, Descending)))
             .since("1.2.0")
             .syntax("key start:int stop:int [WITHSCORES]")
             .summary("The old form of ZRANGE with REV."),
-        row("zrangebyscore", |call| list(call, RangeSyntax::Fixed(By::Score, Ascending)))
+        define("zrangebyscore", |call| list(call, RangeSyntax::Fixed(By::Score, Ascending)))
             .since("1.0.5")
             .syntax("key min:float max:float [WITHSCORES] [LIMIT (offset:int count:int)]")
             .summary("The old form of ZRANGE with BYSCORE."),
-        row("zrevrangebyscore", |call| list(call, RangeSyntax::Fixed(By::Score, Descending)))
+        define("zrevrangebyscore", |call| list(call, RangeSyntax::Fixed(By::Score, Descending)))
             .since("2.2.0")
             .syntax("key max:float min:float [WITHSCORES] [LIMIT (offset:int count:int)]")
             .summary("The old form of ZRANGE with BYSCORE REV."),
-        row("zrangebylex", |call| list(call, RangeSyntax::Fixed(By::Lex, Ascending)))
+        define("zrangebylex", |call| list(call, RangeSyntax::Fixed(By::Lex, Ascending)))
             .since("2.8.9")
             .syntax("key min max [LIMIT (offset:int count:int)]")
             .summary("The old form of ZRANGE with BYLEX."),
-        row("zrevrangebylex", |call| list(call, RangeSyntax::Fixed(By::Lex, Descending)))
+        define("zrevrangebylex", |call| list(call, RangeSyntax::Fixed(By::Lex, Descending)))
             .since("2.8.9")
             .syntax("key max min [LIMIT (offset:int count:int)]")
             .summary("The old form of ZRANGE with BYLEX REV."),

@@ -9,7 +9,7 @@ use crate::values::SortedSet;
 use crate::values::sorted_set::{Order, Scored};
 
 pub fn commands() -> Vec<Command> {
-    let row = |name, arity, handler| {
+    let define = |name, arity, handler| {
         Command::new(name, arity, READONLY | FAST, handler).key(1, RO | ACCESS)
     };
     vec![
@@ -18,30 +18,30 @@ pub fn commands() -> Vec<Command> {
             .since("1.2.0")
             .syntax("key")
             .summary("Returns the size of a sorted set."),
-        row("zcount", 4, |call| count(call, By::Score))
+        define("zcount", 4, |call| count(call, By::Score))
             .since("2.0.0")
             .syntax("key min:float max:float")
             .summary("Counts the members between two scores."),
-        row("zlexcount", 4, |call| count(call, By::Lex))
+        define("zlexcount", 4, |call| count(call, By::Lex))
             .since("2.8.9")
             .syntax("key min max")
             .summary("Counts the members between two names."),
-        row("zscore", 3, zscore)
+        define("zscore", 3, zscore)
             .prefetches_member(2)
             .since("1.2.0")
             .syntax("key member")
             .summary("Returns a member's score."),
-        row("zmscore", -3, zmscore)
+        define("zmscore", -3, zmscore)
             .prefetches_member(2)
             .since("6.2.0")
             .syntax("key member...")
             .summary("Returns the scores of several members."),
-        row("zrank", -3, |call| rank(call, Order::Ascending))
+        define("zrank", -3, |call| rank(call, Order::Ascending))
             .prefetches_member(2)
             .since("2.0.0")
             .syntax("key member [WITHSCORE]")
             .summary("Returns how many members come before one."),
-        row("zrevrank", -3, |call| rank(call, Order::Descending))
+        define("zrevrank", -3, |call| rank(call, Order::Descending))
             .prefetches_member(2)
             .since("2.0.0")
             .syntax("key member [WITHSCORE]")

@@ -5,7 +5,7 @@ use crate::engine::prelude::*;
 use crate::values::SortedSet;
 
 pub fn commands() -> Vec<Command> {
-    let row = |name, handler| Command::new(name, 4, WRITE, handler).key(1, RW | DELETE);
+    let define = |name, handler| Command::new(name, 4, WRITE, handler).key(1, RW | DELETE);
     vec![
         Command::new("zrem", -3, WRITE | FAST, zrem)
             .key(1, RW | DELETE)
@@ -13,15 +13,15 @@ pub fn commands() -> Vec<Command> {
             .since("1.2.0")
             .syntax("key member...")
             .summary("Removes members, and returns how many were there."),
-        row("zremrangebyrank", |call| remove_range(call, By::Rank))
+        define("zremrangebyrank", |call| remove_range(call, By::Rank))
             .since("2.0.0")
             .syntax("key start:int stop:int")
             .summary("Removes the members from one rank through another."),
-        row("zremrangebyscore", |call| remove_range(call, By::Score))
+        define("zremrangebyscore", |call| remove_range(call, By::Score))
             .since("1.2.0")
             .syntax("key min:float max:float")
             .summary("Removes the members between two scores."),
-        row("zremrangebylex", |call| remove_range(call, By::Lex))
+        define("zremrangebylex", |call| remove_range(call, By::Lex))
             .since("2.8.9")
             .syntax("key min max")
             .summary("Removes the members between two names."),

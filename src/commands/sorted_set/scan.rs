@@ -30,7 +30,7 @@ fn zscan(call: &mut Call) -> Result {
                 page.bulk(member);
                 match set {
                     SortedSet::Flat(_) => page.bulk(&*DoubleText::new(score)),
-                    // Redis spells the scores of a large set so here, and nowhere else.
+                    // Redis writes the scores of a large set so here, and nowhere else.
                     SortedSet::Indexed(_) => page.bulk(with_digits(score, 17)),
                 }
                 strings += 2;

@@ -9,18 +9,18 @@ use crate::values::stream::{Consumer, Group, Id, Log, Producers};
 const DEFAULT_COUNT: usize = 10;
 
 pub fn commands() -> Vec<Command> {
-    let row =
+    let define =
         |name, arity, handler| Command::new(name, arity, READONLY, handler).key(2, RO | ACCESS);
     let subcommands = vec![
-        row("xinfo|stream", -3, stream)
+        define("xinfo|stream", -3, stream)
             .since("5.0.0")
             .syntax("key [FULL [COUNT count:int]]")
             .summary("Describes a stream, with FULL down to its groups' pending entries."),
-        row("xinfo|groups", 3, groups)
+        define("xinfo|groups", 3, groups)
             .since("5.0.0")
             .syntax("key")
             .summary("Describes each group of a stream."),
-        row("xinfo|consumers", 4, consumers)
+        define("xinfo|consumers", 4, consumers)
             .tips("nondeterministic_output")
             .since("5.0.0")
             .syntax("key group")

@@ -90,7 +90,7 @@ impl Wanted {
                 char::from(symbol)
             )
             .into()),
-            // Redis spells `>` as the highest id, after which there is no history anyway.
+            // Redis turns `>` into the highest id, after which there is no history anyway.
             _ => ids::parse(text)
                 .map(|id| if id == Id::MAX { Self::New } else { Self::Metadata(id) }),
         }

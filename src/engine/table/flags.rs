@@ -1,4 +1,4 @@
-//! The flags of a command and of its keys, as constants short enough for a row.
+//! The flags of a command and of its keys, as constants short enough for a definition.
 
 macro_rules! flags {
     ($(#[$doc:meta])* $name:ident { $($(#[$flag_doc:meta])* $flag:ident = $bit:literal,)* }) => {

@@ -14,7 +14,7 @@ pub struct CommandIndex(Box<[Option<Box<Named>>; BUCKETS]>);
 struct Named {
     /// Those of the name, in lower case.
     ends: Ends,
-    /// The bits in which those of another spelling may differ.
+    /// The bits in which the same name in another case may differ.
     case_bits: u64,
     name: Box<[u8]>,
     command: &'static Command,

@@ -18,7 +18,7 @@ pub enum Start {
     /// At this index, unless the function finds keys that take its place.
     Replaceable(usize, Locate),
     /// After a keyword, which clients are told to look for from this argument on. An operand may
-    /// be spelled like the keyword, so the server itself asks the function.
+    /// have the same name as the keyword, so the server itself asks the function.
     Keyword(&'static str, isize, Locate),
     /// Clients are told that they cannot know.
     Unknown(Locate),

@@ -1,4 +1,4 @@
-//! The notation in which a row gives its arguments. COMMAND DOCS serves it as a tree, from which
+//! The notation in which a definition gives its arguments. COMMAND DOCS serves it as a tree, from which
 //! redis-cli draws its hints.
 //!
 //! ```text
@@ -34,7 +34,7 @@ const TYPES: [(&str, &str); 5] = [
 ];
 
 /// # Panics
-/// If the notation is broken, which a test rules out for every row.
+/// If the notation is broken, which a test rules out for every command.
 pub fn parse(syntax: &'static str) -> Vec<Argument> {
     let mut symbols = symbols(syntax).peekable();
     let arguments = sequence(&mut symbols);

@@ -45,7 +45,7 @@ impl<'s> LuaValue<'s> {
         !matches!(self, Self::Nil | Self::Boolean(false))
     }
 
-    /// A string, or a number as Lua spells it.
+    /// A string, or a number as Lua writes it.
     pub fn text(self) -> Option<Cow<'s, [u8]>> {
         let Self::Number(number) = self else {
             return if let Self::String(text) = self { Some(text.into()) } else { None };

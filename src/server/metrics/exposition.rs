@@ -160,12 +160,12 @@ impl Metrics {
         value: Option<f64>,
     ) {
         let Some(value) = value else { return };
-        let spell = |(name, text): &(&str, &str)| {
+        let to_text = |(name, text): &(&str, &str)| {
             format!("{name}=\"{}\"", text.replace('\\', r"\\").replace('"', "\\\""))
         };
         let labels = match labels {
             [] => String::new(),
-            _ => format!("{{{}}}", Vec::from_iter(labels.iter().map(spell)).join(",")),
+            _ => format!("{{{}}}", Vec::from_iter(labels.iter().map(to_text)).join(",")),
         };
         let (_, lines) = self.0.entry(family).or_insert((kind, String::new()));
         let _ = writeln!(lines, "redis_{family}{suffix}{labels} {value}");

@@ -6,8 +6,8 @@
 //! 1rrrrrll            up to 4 registers with a rank of up to 32
 //! ```
 //!
-//! Lengths and ranks are stored less one. The same registers have many spellings, and to keep to
-//! Redis's, an edit joins runs only nearby and never spells the whole string afresh.
+//! Lengths and ranks are stored less one. The same registers have many encodings, and to keep to
+//! Redis's, an edit joins runs only nearby and never encodes the whole string afresh.
 
 use std::iter;
 use std::ops::Range;
@@ -32,7 +32,7 @@ pub struct RegisterRun {
 }
 
 impl RegisterRun {
-    /// Whether it is spelled in two bytes.
+    /// Whether it is encoded in two bytes.
     pub fn is_long(self) -> bool {
         self.len > LONGEST_SHORT_RUN
     }
@@ -105,11 +105,11 @@ pub fn raise(
         RegisterRun { rank, len: 1 },
         RegisterRun { len: run.len - before - 1, ..run },
     ];
-    let spelled: SmallVec<[u8; 8]> = parts.into_iter().flat_map(RegisterRun::encode).collect();
-    if spelled.len() > bytes.len() && string.len() + spelled.len() - bytes.len() > longest {
+    let encoded: SmallVec<[u8; 8]> = parts.into_iter().flat_map(RegisterRun::encode).collect();
+    if encoded.len() > bytes.len() && string.len() + encoded.len() - bytes.len() > longest {
         return Ok(None);
     }
-    string.splice(HEADER_BYTES + bytes.start..HEADER_BYTES + bytes.end, spelled);
+    string.splice(HEADER_BYTES + bytes.start..HEADER_BYTES + bytes.end, encoded);
     join_from(string, HEADER_BYTES + previous);
     Ok(Some(true))
 }

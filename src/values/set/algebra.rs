@@ -14,7 +14,7 @@ impl Set {
         sets.sort_by_key(|set| set.len());
         match sets.first().copied() {
             None => Box::new(std::iter::empty()),
-            // Only those that stay are spelled out.
+            // Only those that stay are turned into text.
             Some(Self::Integers(integers)) => {
                 let is_common =
                     move |&integer: &i64| sets[1..].iter().all(|set| set.contains_integer(integer));
@@ -93,7 +93,7 @@ impl Set {
         Self::packed_or_hashed(&members, limits)
     }
 
-    /// [`Self::grown_from`], without spelling what need not be.
+    /// [`Self::grown_from`], without turning integers into text where that is not needed.
     fn of_integers(integers: Vec<i64>, limits: SetLimits) -> Self {
         if integers.len() <= limits.most_integers {
             return Self::Integers(Integers::new(integers));

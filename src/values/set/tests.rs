@@ -86,11 +86,11 @@ proptest! {
     fn a_union_of_integers_leaves_their_array_at_the_limit(
         arrays in prop::collection::vec(prop::collection::btree_set(-9..9i64, 0..12), 1..4)
     ) {
-        let spelled = |array: &BTreeSet<i64>| {
+        let as_text = |array: &BTreeSet<i64>| {
             Model::from_iter(array.iter().map(|integer| integer.to_string().into_bytes()))
         };
-        let sets = Vec::from_iter(arrays.iter().map(|array| set_of(&spelled(array))));
-        let grown = set_of(&arrays.iter().flat_map(spelled).collect());
+        let sets = Vec::from_iter(arrays.iter().map(|array| set_of(&as_text(array))));
+        let grown = set_of(&arrays.iter().flat_map(as_text).collect());
         let union = Set::union(&Vec::from_iter(&sets), LIMITS);
         prop_assert_eq!((union.encoding(), contents(&union)), (grown.encoding(), contents(&grown)));
     }

@@ -57,7 +57,7 @@ impl fmt::Debug for Id {
     }
 }
 
-/// An id spelled out, on the stack.
+/// An id as text, on the stack.
 pub struct IdText {
     bytes: [u8; Self::LONGEST],
     len: usize,

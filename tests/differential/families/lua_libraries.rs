@@ -5,7 +5,7 @@ use fastrand::Rng;
 use crate::generator::{Step, pick};
 use crate::rig::Rig;
 
-/// Spells out any values, since a reply would lose fractions, nils and the keys of tables.
+/// Turns any values into text, since a reply would lose fractions, nils and the keys of tables.
 const SHOW: &str = "local function show(...) local parts = {} \
     for i = 1, select('#', ...) do local value = select(i, ...) \
         if type(value) == 'table' then parts[i] = '{#' .. #value \

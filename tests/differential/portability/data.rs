@@ -21,7 +21,7 @@ pub fn ordinary() -> Vec<String> {
     for bits in [14, 30, 62] {
         lines.push(format!("SADD integers:{bits} 0 7 -{0} {0}", 1u64 << bits));
     }
-    // On both sides of each size at which a listpack spells a length another way.
+    // On both sides of each size at which a listpack encodes a length another way.
     for (index, len) in [63, 64, 125, 126, 4095, 4096, 16377, 16379].into_iter().enumerate() {
         lines.push(format!("XADD long 1-{} f {}", index + 1, "x".repeat(len)));
         lines.push(format!("RPUSH list:long {}", "y".repeat(len)));
@@ -69,7 +69,7 @@ const GROUPS: &str = "
 pub const WHAT_PEERS_CAN_JOURNAL: &[&str] =
     &["XACK stream readers 78125-4995", "XGROUP SETID stream readers 78125-4995 ENTRIESREAD 5"];
 
-/// A consumer that has never read, and a length that Redis 7.0 spells another way in a stream.
+/// A consumer that has never read, and a length that Redis 7.0 encodes another way in a stream.
 pub const NEWER_STREAMS: &str = r#"
     XGROUP CREATECONSUMER stream readers carol
     EVAL "return redis.call('XADD', KEYS[1], '2-1', 'f', string.rep('z', 16378))" 1 long

@@ -8,7 +8,7 @@ fn it_deletes_by_pattern_and_type_in_one_database() {
     converse(
         r#"MSET a:1 x a:2 x b:1 x -> OK
         SADD a:set x           -> 1
-        SET a:overdue x PX 1   -> OK
+        SET a:expired x PX 1   -> OK
         2: SELECT 1            -> OK
         2: SET a:1 x           -> OK
         after 2ms

@@ -74,18 +74,18 @@ fn the_drafts_of_a_killed_server_are_removed() {
         let mut server = Process::ruddle("--appendonly yes --rdb-key-save-delay 100000000");
         server.client().expect("SET k v", "OK");
         server.client().expect(command, "Background...");
-        let has_draft = |server: &Process| {
+        let has_temp_file = |server: &Process| {
             files(server, directory)
                 .iter()
                 .any(|name| name.ends_with(".rewrite") || name.contains("bgsave"))
         };
-        eventually("there is a draft", || has_draft(&server));
+        eventually("there is a temporary file", || has_temp_file(&server));
 
-        // A second server in the same directory leaves a draft alone while it is being written.
+        // A second server in the same directory leaves a temporary file alone while it is being written.
         Process::ruddle(&format!("--dir {}", server.path(".").display()));
-        assert!(has_draft(&server));
+        assert!(has_temp_file(&server));
         server.restart();
-        assert!(!has_draft(&server));
+        assert!(!has_temp_file(&server));
         server.client().expect("GET k", r#""v""#);
     }
 }

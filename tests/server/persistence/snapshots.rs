@@ -122,7 +122,11 @@ fn a_full_disk_keeps_the_last_good_file_and_stops_writes_until_it_clears() {
     client.expect("GET old", r#""v""#);
     client.expect("SHUTDOWN", "-ERR Errors trying to SHUTDOWN. Check logs.");
     assert_eq!(fs::read(server.path("dump.rdb")).unwrap(), good);
-    assert_eq!(fs::read_dir(&server.directory).unwrap().count(), 2, "a draft was left behind");
+    assert_eq!(
+        fs::read_dir(&server.directory).unwrap().count(),
+        2,
+        "a temporary file was left behind"
+    );
 
     limit_file_size(&server, None);
     eventually("writes resume", || !client.ask("SET k v").is_error());

@@ -11,23 +11,23 @@ use crate::modules::bloom::filter::{Bloom, Parameters, Refusal};
 use crate::number::{DoubleText, parse_double, parse_integer};
 
 pub fn commands() -> Vec<Command> {
-    let row = |name, arity, handler| {
+    let define = |name, arity, handler| {
         Command::new(name, arity, WRITE | DENYOOM, handler).key(1, RW | ACCESS | INSERT)
     };
     vec![
-        row("bf.reserve", -4, reserve)
+        define("bf.reserve", -4, reserve)
             .since("1.0.0")
             .syntax("key error_rate:float capacity:int [EXPANSION expansion:int] [NONSCALING]")
             .summary("Makes an empty bloom filter."),
-        row("bf.add", 3, add)
+        define("bf.add", 3, add)
             .since("1.0.0")
             .syntax("key item")
             .summary("Adds an item to a bloom filter, and tells whether it is new."),
-        row("bf.madd", -3, madd)
+        define("bf.madd", -3, madd)
             .since("1.0.0")
             .syntax("key item...")
             .summary("Adds items to a bloom filter, and tells which are new."),
-        row("bf.insert", -4, insert)
+        define("bf.insert", -4, insert)
             .since("1.0.0")
             .syntax(
                 "key [CAPACITY capacity:int] [ERROR error:float] [EXPANSION expansion:int] \
@@ -155,7 +155,7 @@ fn add_items(
     Ok(outcomes)
 }
 
-/// The journal spells the parameters out, since whoever replays it may have other defaults.
+/// The journal gets every parameter, since whoever replays it may have other defaults.
 fn create(handle: &mut KeyHandle, parameters: Parameters) -> Result {
     let filter = Bloom::new(parameters).map_err(|refusal| match refusal {
         Refusal::TooLarge => NO_MEMORY,

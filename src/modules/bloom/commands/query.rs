@@ -18,27 +18,27 @@ const FIGURES: [Figure; 5] = [
 ];
 
 pub fn commands() -> Vec<Command> {
-    let row = |name, arity, handler| {
+    let define = |name, arity, handler| {
         Command::new(name, arity, READONLY | FAST, handler).key(1, RO | ACCESS)
     };
     vec![
-        row("bf.exists", 3, exists)
+        define("bf.exists", 3, exists)
             .since("1.0.0")
             .syntax("key item")
             .summary("Tells whether an item may be in a bloom filter."),
-        row("bf.mexists", -3, mexists)
+        define("bf.mexists", -3, mexists)
             .since("1.0.0")
             .syntax("key item...")
             .summary("Tells which items may be in a bloom filter."),
-        row("bf.card", 2, card)
+        define("bf.card", 2, card)
             .since("2.4.4")
             .syntax("key")
             .summary("Returns how many items a bloom filter has taken as new."),
-        row("bf.info", -2, info)
+        define("bf.info", -2, info)
             .since("1.0.0")
             .syntax("key [CAPACITY|SIZE|FILTERS|ITEMS|EXPANSION]")
             .summary("Describes a bloom filter."),
-        row("bf.debug", 2, debug)
+        define("bf.debug", 2, debug)
             .since("1.0.0")
             .syntax("key")
             .summary("Describes each layer of a bloom filter."),

@@ -100,7 +100,7 @@ impl Encoder {
             }
             NonFinite::Refuse => Err(refusal("number", "must not be NaN or Inf")),
             NonFinite::Null => self.out.push(b"null"),
-            NonFinite::Spell => self.out.push(number.to_string().to_lowercase().as_bytes()),
+            NonFinite::Write => self.out.push(number.to_string().to_lowercase().as_bytes()),
         }
     }
 

@@ -29,13 +29,13 @@ pub fn read(text: &[u8]) -> Option<(f64, usize)> {
     let with_sign = |length| &text[..text.len() - unsigned.len() + length];
     if let Some(length) = word_length(unsigned).or_else(|| hexadecimal_length(unsigned)) {
         // These are rare, and Rust does not read them all.
-        let spelling = CString::new(with_sign(length)).ok()?;
+        let numeral = CString::new(with_sign(length)).ok()?;
         // SAFETY: the text ends in a zero, and the second argument may be null.
-        let number = unsafe { libc::strtod(spelling.as_ptr(), std::ptr::null_mut()) };
-        return Some((number, spelling.count_bytes()));
+        let number = unsafe { libc::strtod(numeral.as_ptr(), std::ptr::null_mut()) };
+        return Some((number, numeral.count_bytes()));
     }
-    let spelling = with_sign(digits_length(unsigned, u8::is_ascii_digit, b'e')?);
-    Some((str::from_utf8(spelling).ok()?.parse().ok()?, spelling.len()))
+    let numeral = with_sign(digits_length(unsigned, u8::is_ascii_digit, b'e')?);
+    Some((str::from_utf8(numeral).ok()?.parse().ok()?, numeral.len()))
 }
 
 /// Of `inf`, `infinity`, `nan` or `nan(payload)`.

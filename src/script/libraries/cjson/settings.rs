@@ -32,7 +32,7 @@ pub struct Sparse {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum NonFinite {
     Refuse,
-    Spell,
+    Write,
     Null,
 }
 
@@ -73,11 +73,11 @@ pub fn non_finite(stack: &mut Stack) -> Result {
         if let LuaValue::String(b"null") = stack.argument(1) {
             *non_finite = NonFinite::Null;
         } else if let Some(is_on) = read_switch(stack)? {
-            *non_finite = if is_on { NonFinite::Spell } else { NonFinite::Refuse };
+            *non_finite = if is_on { NonFinite::Write } else { NonFinite::Refuse };
         }
         match non_finite {
             NonFinite::Null => stack.push_string("null"),
-            other => stack.push_boolean(*other == NonFinite::Spell),
+            other => stack.push_boolean(*other == NonFinite::Write),
         }
     })
 }
