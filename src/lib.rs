@@ -11,38 +11,28 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! # The modules
-//!
-//! Each uses only those below it. `docs/architecture.md` follows a command through them.
-//!
-//! | Module | Its job |
-//! |---|---|
-//! | `process` | Flags, logging, signals, the pid file and the health check |
-//! | `server` | Listeners, the connection loop, background tasks, metrics, embedding |
-//! | `commands` | The table of commands, dispatch, and a file or folder for each family |
-//! | `script` | The Lua sandbox and its libraries |
-//! | `persist` | RDB and AOF: their formats and their files |
-//! | `keyspace` | Shards, locking, entries, the write path, expiry, watchers and waiters |
-//! | `client`, `pubsub`, `acl`, `stats`, `journal`, `tls`, `descriptors` | State beside the keyspace; none takes a shard's lock |
-//! | `config` | The table of directives |
-//! | `types` | The table and the data types, without locks or protocol |
-//! | `resp`, `number`, `glob`, `clock`, `allocator` | The wire format, and small things that all share |
+//! `docs/architecture.md` maps the source, and follows a command through it.
 
 mod acl;
 mod allocator;
 mod client;
 mod clock;
+mod cluster;
 mod collections;
 mod commands;
 mod config;
 mod descriptors;
+mod engine;
 mod glob;
 mod journal;
 mod keyspace;
+mod modules;
 mod number;
-mod persist;
+mod persistence;
 mod process;
 mod pubsub;
+mod rdb;
+mod replication;
 mod resp;
 mod script;
 mod server;
@@ -50,6 +40,8 @@ mod stats;
 #[cfg(test)]
 mod testing;
 mod tls;
+mod transport;
+mod type_map;
 mod values;
 
 pub use server::Embedded as Server;
@@ -64,21 +56,23 @@ pub mod internals {
     pub use crate::config::Reader as ConfigReader;
     pub use crate::process::main;
     pub use crate::resp::words;
-    pub use crate::server::Server;
+    pub use crate::server::probe::check_health;
+    pub use crate::server::{Server, directives, module_types};
 
     // Aliases, because a re-export would hold every method to the lints of a public interface.
     pub type Config = crate::config::Config;
     pub type Cut<'a> = crate::values::sorted_set::Cut<'a>;
+    pub type Kind = crate::keyspace::Kind;
     pub type Limits = crate::resp::Limits;
     pub type Order = crate::values::sorted_set::Order;
     pub type PackLimits = crate::collections::PackLimits;
-    pub type Pipeline = crate::commands::Pipeline;
+    pub type Pipeline = crate::engine::Pipeline;
     pub type Record<H> = crate::collections::Record<H>;
     pub type Reply = crate::resp::Reply;
     pub type RequestBuffer = crate::resp::RequestBuffer;
-    pub type Session = crate::commands::Session;
+    pub type Session = crate::engine::Session;
     pub type SortedSet = crate::values::SortedSet;
-    pub type Stop = crate::commands::Stop;
+    pub type Stop = crate::engine::Stop;
     pub type Table<T> = crate::collections::Table<T>;
 }
 
@@ -87,6 +81,7 @@ pub mod internals {
 #[doc(hidden)]
 pub mod fuzzing {
     pub use crate::config::{Config, Directive, Reader as ConfigReader};
-    pub use crate::persist::{rdb, recreate};
+    pub use crate::persistence::records;
+    pub use crate::rdb::Writer;
     pub use crate::resp::{Limits, RequestBuffer};
 }

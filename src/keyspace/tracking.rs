@@ -24,6 +24,19 @@ pub struct Tracker {
     pub prefixes: Vec<Box<[u8]>>,
 }
 
+impl Tracker {
+    /// As CLIENT GETREDIR answers: -1 without tracking, and 0 without a redirection.
+    pub fn redirection_id(tracker: Option<&Self>) -> i64 {
+        let Some(tracker) = tracker else { return -1 };
+        tracker.redirection.as_ref().map_or(0, |receiver| receiver.id as i64)
+    }
+
+    /// Whether the client that it redirects to has gone.
+    pub fn is_broken(&self) -> bool {
+        self.redirection.as_ref().is_some_and(|receiver| receiver.is_killed())
+    }
+}
+
 #[derive(Default)]
 pub struct Tracking {
     trackers: RwLock<BTreeMap<ClientId, Tracker>>,
@@ -34,9 +47,6 @@ pub struct Tracking {
     /// Whether a client has stopped tracking since the shards were last swept.
     has_departures: AtomicBool,
 }
-
-/// The keys that one commit invalidates for one prefix of one client, to go as one message.
-pub type Broadcasts = BTreeMap<(ClientId, usize), Vec<Box<[u8]>>>;
 
 impl Tracking {
     /// After a client stops, what it has read is ignored until the next

@@ -6,9 +6,10 @@ use std::time::Duration;
 use std::{fmt, io, panic, thread};
 
 use super::STOPPING_PATIENCE;
+use super::assembly::directives;
 use super::ports::Ports;
-use crate::commands::{ClockChange, Instance};
-use crate::config::{Config, Directive, Reader};
+use crate::config::{Config, Reader};
+use crate::engine::{ClockChange, Instance, change_clock};
 
 /// One worker, since a test suite runs many servers at once.
 const DEFAULTS: &[u8] = b"worker-threads 1\nsave \"\"";
@@ -129,7 +130,7 @@ impl Server {
     fn change_clock(&self, change: ClockChange) {
         let running = self.running.as_ref().expect("it has not been dropped");
         let (instance, (sender, outcome)) = (running.instance.clone(), mpsc::channel());
-        running.runtime.spawn(async move { sender.send(instance.change_clock(change).await) });
+        running.runtime.spawn(async move { sender.send(change_clock(&instance, change).await) });
         if let Err(error) = outcome.recv().expect("the server is running") {
             panic!("{}", error.text().escape_ascii());
         }
@@ -151,13 +152,14 @@ impl fmt::Debug for Server {
 }
 
 fn read_config(lines: &str) -> Result<Config, String> {
-    let mut reader = Reader::default();
+    let mut reader = Reader::new(directives());
     reader.read_text("the defaults", DEFAULTS).expect("they are valid");
     let defaults = reader.clone().finish();
     reader.read_text("the config", lines.as_bytes()).map_err(|error| error.to_string())?;
     let mut config = reader.finish();
-    let mut fixed = FIXED.iter().filter_map(|name| Directive::named(name.as_bytes()));
-    if let Some(changed) = fixed.find(|row| config.get(row) != defaults.get(row)) {
+    let mut fixed = FIXED.iter().filter_map(|name| directives().named(name.as_bytes()));
+    if let Some(changed) = fixed.find(|directive| config.get(directive) != defaults.get(directive))
+    {
         return Err(format!("'{}' cannot be set for an embedded server", changed.name()));
     }
     config.persistence.uses_files = false;

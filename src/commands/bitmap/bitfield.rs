@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{BAD_OFFSET, SETBIT, checked_offset};
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::number::parse_integer;
 use crate::values::bitmap::{self, IntegerType, Overflow};
 
@@ -54,10 +54,10 @@ fn bitfield(call: &mut Call) -> Result {
                 changes += 1;
             }
         }
-        handle.changed_items(SETBIT, changes);
+        handle.changed(SETBIT.times(changes));
         // The string grows even if every write fails.
         if has_grown {
-            handle.changed_quietly();
+            handle.changed(Change::Unannounced);
         }
         Ok(())
     })

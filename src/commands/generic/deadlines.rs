@@ -3,10 +3,10 @@
 use smallvec::SmallVec;
 
 use crate::clock::UnixMillis;
-use crate::commands::lifetime::Condition::{self, HadNone, HadOne, Hastens, Postpones};
-use crate::commands::lifetime::TimeForm::{self, Millis, Seconds, UnixSeconds};
-use crate::commands::lifetime::invalid_expire_time;
-use crate::commands::prelude::*;
+use crate::commands::common::lifetime::Condition::{self, HadNone, HadOne, Hastens, Postpones};
+use crate::commands::common::lifetime::TimeForm::{self, Millis, Seconds, UnixSeconds};
+use crate::commands::common::lifetime::invalid_expire_time;
+use crate::engine::prelude::*;
 use crate::keyspace::KeyHandle;
 
 pub fn commands() -> Vec<Command> {
@@ -76,11 +76,13 @@ fn expire(call: &mut Call, form: TimeForm) -> Result {
 
 fn ttl(call: &mut Call, form: TimeForm) -> Result {
     let (key, now) = (call.args.key()?, call.txn.now());
-    call.reply.integer(match call.txn.inspect(key).map(|entry| entry.deadline()) {
-        None => -2,
-        Some(None) => -1,
-        Some(Some(deadline)) => form.express(deadline, now),
-    });
+    call.reply.integer(
+        match call.txn.look_up(key, Access::Metadata).map(|entry| entry.deadline()) {
+            None => -2,
+            Some(None) => -1,
+            Some(Some(deadline)) => form.express(deadline, now),
+        },
+    );
     Ok(())
 }
 

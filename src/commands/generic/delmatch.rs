@@ -1,16 +1,15 @@
 //! DELMATCH, which Redis lacks.
 
 use crate::acl::{Attempt, KeyAccess};
-use crate::commands::access;
-use crate::commands::call::Origin;
-use crate::commands::prelude::*;
-use crate::commands::sweep::Sweep;
+use crate::engine::prelude::*;
+use crate::engine::{Instance, Origin, Sweep, access};
 use crate::glob;
 use crate::keyspace::{Entry, Kind, Transaction};
 
 pub fn command() -> Command {
     Command::new("delmatch", -2, WRITE | NOSCRIPT | NO_MULTI | ACL_DANGEROUS, delmatch)
         .tips("request_policy:all_shards response_policy:agg_sum")
+        .only_for_those_with(["flushall", "flushdb"])
         .since("8.8.0")
         .syntax("pattern:pattern [TYPE type]")
         .summary("Deletes the keys that match, in steps.")
@@ -25,7 +24,8 @@ fn delmatch(call: &mut Call) -> Result {
         },
     )?;
     let pattern = call.args.bytes()?.to_vec();
-    let kind = call.args.eat("TYPE").then(|| kind_named(call.args.bytes()?)).transpose()?;
+    let kind =
+        call.args.eat("TYPE").then(|| kind_named(call.args.bytes()?, instance)).transpose()?;
     call.args.end()?;
 
     let (command_id, proviso) =
@@ -61,7 +61,9 @@ fn delete(txn: &mut Transaction, keys: &[Box<[u8]>]) {
     }
 }
 
-fn kind_named(name: &[u8]) -> Result<Kind> {
-    let kind = Kind::ALL.into_iter().find(|kind| name.eq_ignore_ascii_case(kind.name().as_bytes()));
+fn kind_named(name: &[u8], instance: &Instance) -> Result<Kind> {
+    let mut kinds =
+        Kind::OWN.into_iter().chain(instance.module_types.iter().copied().map(Kind::Module));
+    let kind = kinds.find(|kind| name.eq_ignore_ascii_case(kind.name().as_bytes()));
     kind.ok_or_else(|| Error::quoting("ERR unknown type name '", name, "'"))
 }

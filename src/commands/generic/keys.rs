@@ -1,8 +1,8 @@
 //! Finding, counting and deleting keys.
 
-use crate::commands::call::Origin;
-use crate::commands::prelude::*;
-use crate::commands::scan::{self, ScanOptions};
+use crate::commands::common::scan::{self, ScanOptions};
+use crate::engine::Origin;
+use crate::engine::prelude::*;
 use crate::glob;
 
 pub fn commands() -> Vec<Command> {
@@ -62,7 +62,9 @@ fn del(call: &mut Call) -> Result {
 }
 
 fn exists(call: &mut Call) -> Result {
-    call.reply.count(call.args.rest().filter(|key| call.txn.inspect(key).is_some()).count());
+    call.reply.count(
+        call.args.rest().filter(|key| call.txn.look_up(key, Access::Metadata).is_some()).count(),
+    );
     Ok(())
 }
 
@@ -75,7 +77,9 @@ fn touch(call: &mut Call) -> Result {
 
 fn type_of(call: &mut Call) -> Result {
     let key = call.args.key()?;
-    call.reply.simple(call.txn.inspect(key).map_or("none", |entry| entry.kind().name()));
+    call.reply.simple(
+        call.txn.look_up(key, Access::Metadata).map_or("none", |entry| entry.kind().name()),
+    );
     Ok(())
 }
 

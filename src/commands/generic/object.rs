@@ -1,27 +1,27 @@
 //! OBJECT: how a value is kept.
 
-use crate::commands::prelude::*;
 use crate::config::Victims;
+use crate::engine::prelude::*;
 use crate::keyspace::Entry;
 
 pub fn commands() -> Vec<Command> {
-    let row = |name, handler| {
+    let define = |name, handler| {
         Command::new(name, 3, READONLY, handler).key(2, RO).tips("nondeterministic_output")
     };
     let subcommands = vec![
-        row("object|encoding", encoding)
+        define("object|encoding", encoding)
             .since("2.2.3")
             .syntax("key")
             .summary("Names the form in which a value is kept, in Redis's words."),
-        row("object|idletime", idletime)
+        define("object|idletime", idletime)
             .since("2.2.3")
             .syntax("key")
             .summary("Returns the seconds since a key was last used."),
-        row("object|freq", freq)
+        define("object|freq", freq)
             .since("4.0.0")
             .syntax("key")
             .summary("Returns how often a key is used, under an LFU policy."),
-        row("object|refcount", refcount)
+        define("object|refcount", refcount)
             .since("2.2.3")
             .syntax("key")
             .summary("Returns 1: keys never share a value."),
@@ -36,7 +36,7 @@ pub fn commands() -> Vec<Command> {
 
 fn encoding(call: &mut Call) -> Result {
     let key = call.args.key()?;
-    call.reply.bulk_or_null(call.txn.introspect(key).map(Entry::encoding));
+    call.reply.bulk_or_null(call.txn.look_up(key, Access::Introspection).map(Entry::encoding));
     Ok(())
 }
 
@@ -71,7 +71,7 @@ fn refcount(call: &mut Call) -> Result {
 
 fn reply_with_number(call: &mut Call, number: impl FnOnce(&Entry) -> Result<u32>) -> Result {
     let key = call.args.key()?;
-    match call.txn.introspect(key) {
+    match call.txn.look_up(key, Access::Introspection) {
         Some(entry) => call.reply.integer(number(entry)?),
         None => call.reply.null(),
     }

@@ -1,13 +1,13 @@
 //! Hashes, and the deadlines of their fields.
 
-mod change;
 mod deadlines;
+mod field_edit;
 mod get;
 mod listing;
 mod options;
 mod set;
 
-use super::prelude::*;
+use crate::engine::prelude::*;
 
 pub fn commands() -> Vec<Command> {
     [get::commands(), listing::commands(), set::commands(), deadlines::commands()]

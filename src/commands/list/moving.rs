@@ -3,33 +3,34 @@
 use smallvec::SmallVec;
 
 use super::{block_limit, parse_end, pop, push};
-use crate::commands::call::Wait;
-use crate::commands::popping::wait_for;
-use crate::commands::prelude::*;
+use crate::commands::common::popping::wait_for;
+use crate::engine::Wait;
+use crate::engine::prelude::*;
+use crate::keyspace::Kind;
 use crate::stats::Stat;
 use crate::values::List;
 use crate::values::list::End;
 
 pub fn commands() -> Vec<Command> {
-    let row = |name, arity, flags, handler| {
+    let define = |name, arity, flags, handler| {
         Command::new(name, arity, WRITE | DENYOOM | flags, handler)
             .key(1, RW | ACCESS | DELETE)
             .key(2, RW | INSERT)
     };
     vec![
-        row("lmove", 5, Flags::empty(), lmove)
+        define("lmove", 5, Flags::empty(), lmove)
             .since("6.2.0")
             .syntax("source:key destination:key (LEFT|RIGHT) (LEFT|RIGHT)")
             .summary("Moves an item from an end of one list to an end of another."),
-        row("rpoplpush", 3, Flags::empty(), rpoplpush)
+        define("rpoplpush", 3, Flags::empty(), rpoplpush)
             .since("1.2.0")
             .syntax("source:key destination:key")
             .summary("The old form of LMOVE with RIGHT LEFT."),
-        row("blmove", 6, BLOCKING, blmove)
+        define("blmove", 6, BLOCKING, blmove)
             .since("6.2.0")
             .syntax("source:key destination:key (LEFT|RIGHT) (LEFT|RIGHT) timeout:float")
             .summary("As LMOVE, but waits for an item."),
-        row("brpoplpush", 4, BLOCKING, brpoplpush)
+        define("brpoplpush", 4, BLOCKING, brpoplpush)
             .since("2.2.0")
             .syntax("source:key destination:key timeout:float")
             .summary("The old form of BLMOVE with RIGHT LEFT."),
@@ -86,12 +87,12 @@ impl<'a> Move<'a> {
             return Ok(());
         }
         let source = arguments.split_off(1).ok_or(Error::SYNTAX)?;
-        call.block(Wait { on_refusal: Reply::null, ..wait_for::<List>(source, deadline) })
+        call.block(Wait { on_refusal: Reply::null, ..wait_for(Kind::List, source, deadline) })
     }
 
     /// Says whether there was an item to move.
     fn attempt(&self, call: &mut Call) -> Result<bool> {
-        let Some(entry) = call.txn.find(self.source) else { return Ok(false) };
+        let Some(entry) = call.txn.look_up(self.source, Access::Check) else { return Ok(false) };
         let source = entry.downcast::<List>().ok_or(Error::WRONG_TYPE)?;
         let item = SmallVec::<[u8; 128]>::from_slice(source.peek(self.from).unwrap_or_default());
         if self.source == self.destination {

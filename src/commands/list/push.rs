@@ -1,7 +1,7 @@
 //! Commands that add to an end of a list.
 
 use super::block_limit;
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::values::List;
 use crate::values::list::End;
 
@@ -55,7 +55,7 @@ fn push(call: &mut Call, end: End, if_missing: IfMissing) -> Result {
         let (list, count) = (handle.get_or_create::<List>()?, items.len());
         items.for_each(|item| list.push(end, item, limit));
         call.reply.count(list.len());
-        handle.changed_items(event(end), count);
+        handle.changed(event(end).times(count));
         Ok(())
     })
 }

@@ -2,7 +2,7 @@
 //! compared with its original.
 //!
 //! They cover whether a key or a field has a deadline, but not which. Of a stream they cover only
-//! the entries, and of a bloom filter only that it is a module's value.
+//! the entries, and of a module's value only that it is one.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -70,7 +70,7 @@ impl Digest {
                 let words = entry.fields.flat_map(|(name, value)| [name, value]);
                 words.fold(digest.then(id), Self::then)
             }),
-            View::Bloom(_) => start,
+            View::Module(_) => start,
         };
         value.with_mark_if(entry.deadline().is_some(), "!!expire!!")
     }
@@ -84,12 +84,12 @@ fn type_number(kind: Kind) -> u32 {
         Kind::Set => 2,
         Kind::SortedSet => 3,
         Kind::Hash => 4,
-        Kind::Bloom => 5,
+        Kind::Module(_) => 5,
         Kind::Stream => 6,
     }
 }
 
-/// As in a reply, except that a whole number is spelled from its shortest digits like any other:
+/// As in a reply, except that a whole number is written from its shortest digits like any other:
 /// 100000000 is `1e+8`.
 fn score_text(score: f64) -> Vec<u8> {
     const MOST_ZEROS: i32 = 7;

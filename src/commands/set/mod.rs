@@ -4,7 +4,7 @@ mod algebra;
 mod edit;
 mod read;
 
-use super::prelude::*;
+use crate::engine::prelude::*;
 use crate::values::Set;
 use crate::values::set::SetLimits;
 
@@ -14,7 +14,7 @@ pub fn commands() -> Vec<Command> {
 
 #[inline]
 fn limits(call: &Call) -> SetLimits {
-    call.txn.config().set_limits()
+    SetLimits::new(call.txn.config())
 }
 
 fn reply_with_members(reply: &mut Reply, set: &Set) {

@@ -1,11 +1,11 @@
 //! Commands that remove members by name or by range.
 
 use super::bounds::{Bounds, By};
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::values::SortedSet;
 
 pub fn commands() -> Vec<Command> {
-    let row = |name, handler| Command::new(name, 4, WRITE, handler).key(1, RW | DELETE);
+    let define = |name, handler| Command::new(name, 4, WRITE, handler).key(1, RW | DELETE);
     vec![
         Command::new("zrem", -3, WRITE | FAST, zrem)
             .key(1, RW | DELETE)
@@ -13,15 +13,15 @@ pub fn commands() -> Vec<Command> {
             .since("1.2.0")
             .syntax("key member...")
             .summary("Removes members, and returns how many were there."),
-        row("zremrangebyrank", |call| remove_range(call, By::Rank))
+        define("zremrangebyrank", |call| remove_range(call, By::Rank))
             .since("2.0.0")
             .syntax("key start:int stop:int")
             .summary("Removes the members from one rank through another."),
-        row("zremrangebyscore", |call| remove_range(call, By::Score))
+        define("zremrangebyscore", |call| remove_range(call, By::Score))
             .since("1.2.0")
             .syntax("key min:float max:float")
             .summary("Removes the members between two scores."),
-        row("zremrangebylex", |call| remove_range(call, By::Lex))
+        define("zremrangebylex", |call| remove_range(call, By::Lex))
             .since("2.8.9")
             .syntax("key min max")
             .summary("Removes the members between two names."),
@@ -46,7 +46,7 @@ fn remove_range(call: &mut Call, by: By) -> Result {
 fn remove(call: &mut Call, key: &[u8], removal: impl FnOnce(&mut SortedSet) -> usize) -> Result {
     call.txn.write(key, |handle| {
         let removed = handle.get()?.map_or(0, removal);
-        handle.changed_items(Event::sorted_set(call.command.name), removed);
+        handle.changed(Event::sorted_set(call.command.name).times(removed));
         call.reply.count(removed);
         Ok(())
     })

@@ -1,7 +1,7 @@
 //! ZSCAN.
 
-use crate::commands::prelude::*;
-use crate::commands::scan::{self, ScanOptions};
+use crate::commands::common::scan::{self, ScanOptions};
+use crate::engine::prelude::*;
 use crate::number::{DoubleText, with_digits};
 use crate::values::SortedSet;
 
@@ -30,7 +30,7 @@ fn zscan(call: &mut Call) -> Result {
                 page.bulk(member);
                 match set {
                     SortedSet::Flat(_) => page.bulk(&*DoubleText::new(score)),
-                    // Redis spells the scores of a large set so here, and nowhere else.
+                    // Redis writes the scores of a large set so here, and nowhere else.
                     SortedSet::Indexed(_) => page.bulk(with_digits(score, 17)),
                 }
                 strings += 2;

@@ -4,7 +4,7 @@ use super::delivery::{Recipient, Visit};
 use super::ids::{self, Ids};
 use super::{has_group, no_such_key_or_group, reply_with_entry};
 use crate::clock::UnixMillis;
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::values::stream::{Delivery, Id, StreamEntry};
 
 /// XAUTOCLAIM looks at no more than this many pending entries for each that it may claim.
@@ -38,7 +38,7 @@ pub fn commands() -> Vec<Command> {
 
 fn xclaim(call: &mut Call) -> Result {
     let (key, group, consumer) = (call.args.key()?, call.args.bytes()?, call.args.bytes()?);
-    if !has_group(call, key, group)? {
+    if !has_group(call, key, group, Access::Read)? {
         return Err(no_such_key_or_group(key, group));
     }
     let mut claim = Claim::parse(&mut call.args, "XCLAIM")?;
@@ -69,7 +69,7 @@ fn xautoclaim(call: &mut Call) -> Result {
             _ => return Err(Error::SYNTAX),
         }
     }
-    if !has_group(call, key, group)? {
+    if !has_group(call, key, group, Access::Read)? {
         return Err(no_such_key_or_group(key, group));
     }
     let serve = |visit: &mut Visit| claim.scan(visit, start, count, call.reply);

@@ -1,7 +1,7 @@
 //! XGROUP: making and removing groups and consumers.
 
 use super::{default_window, ids, no_such_group};
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::keyspace::KeyHandle;
 use crate::values::Stream;
 use crate::values::stream::{Group, GroupPosition, Id, Log};
@@ -63,9 +63,9 @@ fn create(call: &mut Call) -> Result {
         }
         call.reply.ok();
         if is_new {
-            handle.changed_quietly()
+            handle.changed(Change::Unannounced)
         } else {
-            handle.changed_bookkeeping()
+            handle.changed(Change::Bookkeeping)
         }
         handle.notify(Event::stream("xgroup-create"));
         Ok(())
@@ -132,7 +132,7 @@ fn change_group<R>(
 }
 
 fn report(handle: &mut KeyHandle, event: Event) {
-    handle.changed_bookkeeping();
+    handle.changed(Change::Bookkeeping);
     handle.notify(event);
 }
 

@@ -9,9 +9,10 @@ use super::{
     reply_with_id_and_fields,
 };
 use crate::clock::UnixMillis;
-use crate::commands::popping::wait_for;
-use crate::commands::prelude::*;
-use crate::commands::table::Extent;
+use crate::commands::common::popping::wait_for;
+use crate::engine::prelude::*;
+use crate::engine::table::Extent;
+use crate::keyspace::Kind;
 use crate::values::Stream;
 use crate::values::stream::{Id, StreamEntry};
 
@@ -71,7 +72,7 @@ fn xreadgroup(call: &mut Call) -> Result {
     if sections.finish(call.reply) {
         Ok(())
     } else if options.may_block {
-        call.block(wait_for::<Stream>(options.keys, options.deadline))
+        call.block(wait_for(Kind::Stream, options.keys, options.deadline))
     } else {
         call.reply.null_array();
         Ok(())
@@ -89,7 +90,7 @@ impl Wanted {
                 char::from(symbol)
             )
             .into()),
-            // Redis spells `>` as the highest id, after which there is no history anyway.
+            // Redis turns `>` into the highest id, after which there is no history anyway.
             _ => ids::parse(text)
                 .map(|id| if id == Id::MAX { Self::New } else { Self::Metadata(id) }),
         }

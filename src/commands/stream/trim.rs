@@ -1,7 +1,7 @@
 //! XTRIM, and the options that XADD shares with it.
 
 use super::{REFERENCE_KEYWORDS, count_or_all, eat_references, ids};
-use crate::commands::prelude::*;
+use crate::engine::prelude::*;
 use crate::keyspace::{KeyHandle, Source};
 use crate::values::Stream;
 use crate::values::stream::{References, Threshold, Trim};
@@ -118,7 +118,7 @@ impl Trimming {
         let (key, Some(stream)) = (handle.key(), handle.get::<Stream>()?) else { return Ok(0) };
         let trimmed = stream.trim(self.trim, self.references);
         if trimmed.count > 0 {
-            handle.changed_items(Event::stream("xtrim"), trimmed.count);
+            handle.changed(Event::stream("xtrim").times(trimmed.count));
             handle.journal(|effect| {
                 let effect = match trimmed.through.next() {
                     Some(lowest) => {
