@@ -1,9 +1,8 @@
 //! Shares out the open-file limit, so that clients cannot take the descriptors that saving, the
 //! append-only file and replication need.
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-
 use crate::config::Config;
+use crate::sys;
 
 /// Sockets that may be open beyond `maxclients`, to finish a handshake and hear a refusal.
 pub const EXTRA_SOCKETS: usize = 4;
@@ -15,18 +14,13 @@ pub const MOST_METRICS_CONNECTIONS: usize = 16;
 /// The standard streams, the runtime and the health check hold about 12. The rest are for the log,
 /// snapshots, the parts of the append-only file and the link to a primary.
 const OWN_FILES: usize = 28;
-/// The socket, and the runtime's copy of it.
+/// A listener holds its socket, and a copy of it for the runtime.
 const PER_LISTENER: usize = 2;
 
 /// Raises the limit if it can, and returns how many clients fit within it.
 pub fn make_room_for_clients(config: &Config) -> usize {
-    let (limit, needed) = (getrlimit(Resource::Nofile), config.max_clients + reserved(config));
-    // Only a privileged process may raise the hard limit. Any other goes as far as that.
-    for wanted in [limit.maximum, limit.maximum.map(|hard| hard.max(needed as u64))] {
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: wanted, maximum: wanted });
-    }
-    let allowed = getrlimit(Resource::Nofile).current.map_or(usize::MAX, |count| count as usize);
-    allowed.saturating_sub(reserved(config))
+    sys::raise_open_file_limit(config.max_clients + reserved(config));
+    sys::open_file_limit().saturating_sub(reserved(config))
 }
 
 /// Lowers `maxclients` to what the limit allows, or fails if that is no client at all.

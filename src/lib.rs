@@ -37,6 +37,7 @@ mod resp;
 mod script;
 mod server;
 mod stats;
+mod sys;
 #[cfg(test)]
 mod testing;
 mod tls;
@@ -52,12 +53,12 @@ const REDIS_VERSION: &str = "8.8.0";
 /// For this package's own binary, tests and benchmarks. It may change in any release.
 #[doc(hidden)]
 pub mod internals {
-    pub use crate::allocator::prepare_allocator;
     pub use crate::config::Reader as ConfigReader;
     pub use crate::process::main;
     pub use crate::resp::words;
     pub use crate::server::probe::check_health;
     pub use crate::server::{Server, directives, module_types};
+    pub use crate::sys::prepare_allocator;
 
     // Aliases, because a re-export would hold every method to the lints of a public interface.
     pub type Config = crate::config::Config;

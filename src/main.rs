@@ -3,7 +3,9 @@
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Among the constructors, since Rust's runtime allocates before `main`.
+/// The allocator must be prepared before its first use, and Rust's runtime allocates before `main`.
+/// So this is listed among the program's constructors. Other systems have nothing to prepare.
+#[cfg(target_os = "linux")]
 #[used]
 #[unsafe(link_section = ".init_array")]
 static PREPARE_ALLOCATOR: extern "C" fn() = ruddle::internals::prepare_allocator;

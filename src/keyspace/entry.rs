@@ -94,9 +94,10 @@ impl<T: ModuleValue> Stored for T {
     }
 }
 
-/// A type that lies in the entry itself. Pointers are cast by its tag alone, so the trait is private
-/// to this file, and `objects!` gives each type a tag of its own.
-trait Tagged: Value + 'static {
+/// A type that lies in the entry itself. Pointers are cast by its tag alone, so the trait is
+/// private to this file, and `objects!` gives each type a tag of its own. The compiler sees only
+/// bytes in an entry and lets it cross threads, so what it holds must be able to as well.
+trait Tagged: Value + Send + Sync + 'static {
     const TAG: Tag;
 }
 
@@ -157,9 +158,11 @@ impl<T: Tagged> Object for T {
     }
 }
 
-/// From the top: the usage, three flags and the tag.
+/// From the highest bit down: how the key has been used, three flags, and the tag of its type.
 #[derive(Clone, Copy)]
 struct Header(u32);
+
+const _: () = assert!(Header::MARK < 1 << Header::USAGE_SHIFT, "the usage overlaps the flags");
 
 impl Header {
     const TAG: u32 = 0x0f;
@@ -381,7 +384,8 @@ impl Entry {
     pub fn relabelled(self, key: &[u8], deadline: Option<UnixMillis>) -> Self {
         let old = ManuallyDrop::new(self);
         let (payload, len) = old.payload();
-        // SAFETY: the payload moves with its header. Only the old record is dropped, not its object.
+        // SAFETY: the payload moves along with its header. The old record is dropped without its
+        // object, which the new entry now owns.
         unsafe {
             let new = Self::assemble(*old.0.header(), key, deadline, payload, len);
             drop(ptr::read(&old.0));
@@ -519,24 +523,45 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(seeded(500))]
+        #![proptest_config(seeded(if cfg!(miri) { 12 } else { 500 }))]
 
         #[test]
         fn a_string_survives_each_change_of_shape(
             (key, new_key, text, new_text) in (bytes(), bytes(), bytes(), bytes()),
             (deadline, new_deadline) in any::<(Option<i64>, Option<i64>)>(),
         ) {
-            let parts = |entry: &Entry| (entry.key().to_vec(), entry.as_string().unwrap().to_vec(), entry.deadline());
+            let parts = |entry: &Entry| {
+                (entry.key().to_vec(), entry.as_string().unwrap().to_vec(), entry.deadline())
+            };
             let entry = Entry::string(&key, &text, deadline);
-            assert_eq!(parts(&entry.copy_to(&new_key).unwrap()), (new_key.clone(), text.clone(), deadline));
+            let copy = entry.copy_to(&new_key).unwrap();
+            assert_eq!(parts(&copy), (new_key.clone(), text.clone(), deadline));
 
             let mut entry = entry.relabelled(&new_key, new_deadline);
             let unchanged = (new_key.clone(), text, new_deadline);
             assert_eq!(parts(&entry), unchanged);
 
             let fitted = entry.overwrite_string(&new_text, deadline);
-            assert_eq!(parts(&entry), if fitted { (new_key, new_text, deadline) } else { unchanged });
+            let expected = if fitted { (new_key, new_text, deadline) } else { unchanged };
+            assert_eq!(parts(&entry), expected);
         }
+    }
+
+    #[test]
+    fn an_object_stays_aligned_and_keeps_its_type_under_any_key() {
+        for key_len in (0..9).chain([254, 255]) {
+            let mut entry = Entry::holding(b"old", RawString::from(b"text".to_vec()), None)
+                .relabelled(&vec![b'k'; key_len], Some(1));
+            entry.set_usage(Usage(u32::MAX));
+            entry.set_mark(true);
+            assert!(entry.move_deadline(2) && !entry.overwrite_string(b"", None));
+            assert!(entry.downcast::<List>().is_none() && entry.downcast_mut::<Set>().is_none());
+            assert!(ptr::from_ref(entry.downcast::<RawString>().unwrap()).is_aligned());
+            let copy = entry.copy_to(b"copy").unwrap();
+            drop(entry);
+            assert_eq!((copy.as_string(), copy.deadline()), (Some(&b"text"[..]), Some(2)));
+        }
+        assert!(Entry::string(b"small", b"text", None).downcast::<RawString>().is_none());
     }
 
     #[test]

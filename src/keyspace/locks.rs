@@ -15,7 +15,8 @@ use crate::clock::UnixMillis;
 #[repr(align(128))]
 pub struct GlobalToken {
     token: tokio::sync::Mutex<()>,
-    /// The time at which a command that takes shards as it goes is running, or the greatest time.
+    /// The fixed time of the token's holder, while it runs a command that takes shards as it goes.
+    /// Otherwise it is the greatest time, so that no other command is ahead of it.
     pub time: AtomicI64,
 }
 

@@ -128,7 +128,7 @@ impl Context<'_> {
         if growth != 0 {
             let before = self.keyspace.memory.data.0.fetch_add(growth, Ordering::Relaxed);
             if (before..before + growth).contains(&allocator::HUGE_PAGES_FROM_BYTES) {
-                allocator::allow_huge_pages();
+                crate::sys::allow_huge_pages();
             }
         }
     }

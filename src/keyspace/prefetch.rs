@@ -1,8 +1,9 @@
 //! Prefetching for a group of requests, one step of every lookup at a time.
 
 use super::{Database, Entry, KeyHash, Transaction};
-use crate::collections::prefetch::{Step, prefetch_for_writing, prefetch_lines};
+use crate::collections::prefetch::{Step, prefetch_lines};
 use crate::collections::table::{Item, Position, Probe};
+use crate::sys::cpu::prefetch_for_writing;
 
 /// How many lookups go together. Their shards are held meanwhile, for under a microsecond. More would
 /// hold up other threads, and a core cannot wait for more cache misses at once anyway.

@@ -18,6 +18,7 @@ use std::sync::atomic::Ordering;
 
 use super::{Keyspace, Transaction};
 use crate::clock::UnixMillis;
+use crate::sys::cpu::{fence_after_clock, fence_before_clock};
 
 impl Transaction<'_> {
     #[inline]
@@ -54,12 +55,15 @@ impl Transaction<'_> {
         let Keyspace { global_token, clock, .. } = self.context.keyspace;
         // A thread that misses this store has read the clock before we do, so it is not ahead.
         global_token.time.store(UnixMillis::MIN, Ordering::SeqCst);
+        fence_before_clock();
         (self.context.now, self.timing.is_fixed) = (clock.now(), true);
         global_token.time.store(self.context.now, Ordering::Release);
     }
 
     #[inline]
     pub(super) fn is_ahead_of_token_holder(&self) -> bool {
+        // This pairs with the fence above: our reading of the clock must come before this load.
+        fence_after_clock();
         self.context.keyspace.global_token.time.load(Ordering::SeqCst) < self.now()
     }
 }

@@ -1,14 +1,15 @@
 //! Nameless files, which hold a full copy on its way from a primary to a replica.
 //!
 //! Replication must also work where nothing is saved, such as in a container whose file system is
-//! read-only. So if `dir` does not take the copy, it is held in memory.
+//! read-only. So if `dir` does not take the copy, it goes to a [`sys::spare_file`], which on
+//! Linux is held in memory.
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use rustix::fs::{MemfdFlags, memfd_create};
+use crate::sys;
 
 #[derive(Default)]
 pub struct Scratch {
@@ -24,12 +25,13 @@ impl Scratch {
         };
         on_disk.or_else(|error| {
             let (directory, cause) = (directory.display(), error.kind());
-            tracing::info!("Holding the full copy in memory, since {directory} cannot: {cause}");
-            Ok(memfd_create("full copy", MemfdFlags::CLOEXEC)?.into())
+            let place = sys::SPARE_FILE_PLACE;
+            tracing::info!("Holding the full copy in {place}, since {directory} cannot: {cause}");
+            sys::spare_file()
         })
     }
 
-    /// If a file could not be written for lack of room, the next attempt uses memory.
+    /// If a file could not be written for lack of room, the next attempt uses a spare file.
     pub fn note_failure(&self, error: &io::Error) {
         if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) {
             self.was_disk_full.store(true, Ordering::Relaxed);

@@ -1,9 +1,6 @@
-//! The command line, apart from its directives: `--help`, `--version`, and what `ps` shows.
+//! The command line, apart from its directives: `--help` and `--version`.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File};
-use std::io::{self, ErrorKind};
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use crate::REDIS_VERSION;
@@ -62,19 +59,4 @@ fn version_line(program: &OsStr) -> (&'static str, String) {
         Some("valkey-server") => ("Valkey server", details(VALKEY_VERSION)),
         _ => ("ruddle", env!("CARGO_PKG_VERSION").into()),
     }
-}
-
-/// Blanks all but the program's name. Every user of the machine can read a command line, and Redis
-/// hides a password there by putting a title in its place.
-pub fn hide_arguments() -> io::Result<()> {
-    /// The place of `arg_start` and `arg_end` after the name in /proc/self/stat. See proc(5).
-    const FIELDS_BEFORE: usize = 45;
-    let status = fs::read("/proc/self/stat")?;
-    let status = String::from_utf8_lossy(&status);
-    let fields = status.rsplit(')').next().unwrap_or_default().split_ascii_whitespace();
-    let bounds = Vec::from_iter(fields.skip(FIELDS_BEFORE).take(2).flat_map(str::parse::<u64>));
-    let [start, end] = bounds[..] else { return Err(ErrorKind::Unsupported.into()) };
-    let start = start + std::env::args_os().next().unwrap_or_default().len() as u64;
-    let blanks = vec![0; end.checked_sub(start).ok_or(ErrorKind::Unsupported)? as usize];
-    File::options().write(true).open("/proc/self/mem")?.write_all_at(&blanks, start)
 }

@@ -1,14 +1,13 @@
 //! `ruddle healthcheck`, and the socket on which a server answers it.
 //!
 //! A container's health check knows neither the server's flags nor its passwords and certificates,
-//! so it does not come in as a client. Each server listens on an abstract Unix socket, named after
-//! its process: that needs no file, and cannot be reached from another machine. It writes a line
-//! with the places where it serves clients, and then a line with its state.
+//! so it does not come in as a client. Each server listens on a Unix socket of its own, whose
+//! address comes from [`health_socket`]. It writes a line with the places where it serves clients,
+//! and then a line with its state.
 
 use std::error::Error;
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Lines};
-use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,9 +19,10 @@ use crate::config::{Config, Environment, Reader};
 use crate::engine::Instance;
 use crate::server::directives;
 use crate::server::probe::check_health;
+use crate::sys::health_socket;
 
 const HEALTHY: &str = "ok";
-/// Longer than a server takes to find that it is stalled.
+/// How long a check waits. A server finds out sooner than this that it is stalled, and says so.
 const PATIENCE: Duration = Duration::from_secs(3);
 const BACKLOG: i32 = 16;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
@@ -30,7 +30,8 @@ const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
 /// Checks the server that these settings would start. Without arguments, a lone server is the one
 /// meant, wherever it listens.
 pub fn check(arguments: &[OsString], environment: &Environment) -> Result<(), Box<dyn Error>> {
-    let mut servers = Vec::from_iter(process_ids()?.filter_map(|id| connect(id).ok()));
+    let addresses = health_socket::possible_addresses()?;
+    let mut servers = Vec::from_iter(addresses.iter().flat_map(connect));
     if servers.is_empty() {
         return Err("no server is running".into());
     }
@@ -91,37 +92,27 @@ fn places(config: &Config) -> Vec<String> {
     ports.map(|port| format!("port {port}")).chain(socket).collect()
 }
 
-/// The place that was chosen, if one was: `--tls-port 6380` alone does not mean port 6379.
+/// The port or socket that identifies the server. One that the settings chose goes before the
+/// default port, so that `--tls-port 6380` alone does not mean the server on port 6379.
 fn telling_place(config: &Config) -> String {
     let usual = places(&Config::new(directives()));
     let chosen = places(config).into_iter().find(|place| !usual.contains(place));
     chosen.unwrap_or_else(|| usual.concat())
 }
 
-fn process_ids() -> io::Result<impl Iterator<Item = u32>> {
-    let entries = std::fs::read_dir("/proc")?.flatten();
-    Ok(entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()))
-}
-
-/// Containers may share a network, and so these names, while each has its own process 1.
-fn address(process_id: u32) -> io::Result<SockAddr> {
-    let namespace = std::fs::metadata("/proc/self/ns/pid").map_or(0, |link| link.ino());
-    SockAddr::unix(format!("\0ruddle/health/{namespace}/{process_id}"))
-}
-
 fn listen() -> io::Result<UnixListener> {
     let socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
-    socket.bind(&address(std::process::id())?)?;
+    socket.bind(&health_socket::own_address()?)?;
     socket.listen(BACKLOG)?;
     socket.set_nonblocking(true)?;
     UnixListener::from_std(socket.into())
 }
 
-fn connect(process_id: u32) -> io::Result<Lines<BufReader<Socket>>> {
+fn connect(address: &SockAddr) -> io::Result<Lines<BufReader<Socket>>> {
     let socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
-    // The first also bounds the wait for room in the backlog.
+    // The write time-out also bounds how long `connect` waits for room in the server's backlog.
     socket.set_write_timeout(Some(PATIENCE))?;
     socket.set_read_timeout(Some(PATIENCE))?;
-    socket.connect(&address(process_id)?)?;
+    socket.connect(address)?;
     Ok(BufReader::new(socket).lines())
 }

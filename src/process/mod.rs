@@ -21,7 +21,7 @@ use tokio::task::JoinHandle;
 use crate::config::{Config, Environment, Reader};
 use crate::server::shutdown::shut_down;
 use crate::server::{Server, directives};
-use crate::{REDIS_VERSION, descriptors};
+use crate::{REDIS_VERSION, descriptors, sys};
 use supervisor::Stage;
 
 /// Runs the server until it is told to stop.
@@ -48,15 +48,17 @@ fn run() -> Result<(), Box<dyn Error>> {
     let settings = watch::Sender::new(Arc::new(reader.finish()));
     let mut config = Config::clone(&settings.borrow());
     logging::start(settings.subscribe())?;
+    // Every user of the machine can read a command line. Redis hides it too, behind a title.
     if config.has_secret_flag
-        && let Err(error) = command_line::hide_arguments()
+        && let Err(error) = sys::hide_arguments()
     {
         tracing::warn!("Other users can read the password on the command line: {error}");
     }
     config.supervisor = supervisor::find(&config);
     // A supervisor watches the process that it started, and would take its exit for the server's.
     if config.daemonize && config.supervisor.is_none() {
-        daemonize()?;
+        // SAFETY: the program has started no thread so far. The first come with the server.
+        unsafe { sys::daemonize() }?;
     }
 
     let version = env!("CARGO_PKG_VERSION");
@@ -83,20 +85,14 @@ fn run() -> Result<(), Box<dyn Error>> {
         tracing::warn!("Failed to write PID file: {error}");
     }
     let outcome = server.block_on(serve_until_stopped(&server, &config));
-    // Not earlier: a failed save calls the shutdown off, and systemd would then kill the server.
+    // This is not reported earlier, because a failed save calls the shutdown off. If systemd had
+    // been told already, it would then kill the server.
     supervisor::report(&config, Stage::Stopping);
     server.stop();
     pid_file.into_iter().for_each(|path| drop(fs::remove_file(path)));
     outcome.inspect_err(|error| tracing::error!("{error}"))?;
     tracing::warn!("Ruddle is now ready to exit, bye bye...");
     Ok(())
-}
-
-fn daemonize() -> io::Result<()> {
-    // SAFETY: no other thread has been started, so the child is a whole copy of the process.
-    #[allow(deprecated, reason = "macOS discourages it, and has nothing else")]
-    let status = unsafe { libc::daemon(1, 0) };
-    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
 fn write_pid_file(path: &Path) -> io::Result<()> {
@@ -110,8 +106,8 @@ async fn serve_until_stopped(server: &Server, config: &Config) -> io::Result<()>
     let instance = server.instance().shared();
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    // With a handler that nobody reads, closing the terminal does not stop the server. And a file
-    // that may not grow is a failed write, like a full disk.
+    // These two signals get handlers that nobody reads. So closing the terminal does not stop the
+    // server, and a file that reaches its size limit makes a write fail, as a full disk does.
     let _ignored = (signal(SignalKind::hangup())?, signal(SignalKind::from_raw(libc::SIGXFSZ))?);
     health::start_answering(instance.clone());
     for address in server.addresses() {
@@ -125,7 +121,8 @@ async fn serve_until_stopped(server: &Server, config: &Config) -> io::Result<()>
         let options = tokio::select! {
             () = instance.shutdown.notified() => return Ok(()),
             loaded = &mut loading, if is_loading => {
-                loaded.map_err(|error| io::Error::other(format!("The data cannot be loaded: {error}")))?;
+                let problem = |error| format!("The data cannot be loaded: {error}");
+                loaded.map_err(problem).map_err(io::Error::other)?;
                 is_loading = false;
                 announce(config);
                 supervisor::report(config, Stage::Ready);

@@ -1,13 +1,12 @@
 //! `supervised`: tells the service manager how far the server has got.
 
-use std::os::linux::net::SocketAddrExt;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::net::{SocketAddr, UnixDatagram};
+use std::os::unix::net::UnixDatagram;
 use std::{env, io};
 
 use rustix::process::{Signal, getpid, kill_process};
 
 use crate::config::{Config, Supervisor};
+use crate::sys;
 
 const SYSTEMD_SOCKET: &str = "NOTIFY_SOCKET";
 const UPSTART_JOB: &str = "UPSTART_JOB";
@@ -18,7 +17,7 @@ pub enum Stage {
     Stopping,
 }
 
-/// The one that has started this process, of those that `supervised` allows.
+/// The supervisor that has started this process, if `supervised` allows it.
 pub fn find(config: &Config) -> Option<Supervisor> {
     let has_started_us = |supervisor: &Supervisor| {
         let variable = match supervisor {
@@ -58,10 +57,6 @@ pub fn report(config: &Config, stage: Stage) {
 
 /// The protocol of sd_notify(3). The `sd-notify` crate cannot reach an abstract socket.
 fn notify(state: &str) -> io::Result<()> {
-    let name = env::var_os(SYSTEMD_SOCKET).unwrap_or_default();
-    let address = match name.as_bytes() {
-        [b'@', name @ ..] => SocketAddr::from_abstract_name(name)?,
-        _ => SocketAddr::from_pathname(&name)?,
-    };
+    let address = sys::notify_address(&env::var_os(SYSTEMD_SOCKET).unwrap_or_default())?;
     UnixDatagram::unbound()?.send_to_addr(state.as_bytes(), &address).map(drop)
 }

@@ -1,6 +1,7 @@
 //! Listening sockets, and the admission of the clients that connect to them.
 
 use std::fs::{self, Permissions};
+use std::future::poll_fn;
 use std::io::{self, ErrorKind};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::os::fd::{AsFd, AsRawFd};
@@ -8,8 +9,10 @@ use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::task::Poll;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use socket2::{Domain, SockAddr, SockRef, Socket, Type};
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, UnixListener};
@@ -22,8 +25,8 @@ use crate::descriptors::EXTRA_SOCKETS;
 use crate::engine::Instance;
 use crate::engine::access::certified_account;
 use crate::stats::Stat;
-use crate::tls;
 use crate::transport::{Transport, tune_tcp};
+use crate::{sys, tls};
 
 const PROTECTED_MODE: &str = "-DENIED Redis is running in protected mode because protected mode \
                               is enabled and no password is set for the default user. In this \
@@ -40,6 +43,9 @@ pub const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
 
 pub struct Listener {
     socket: Socket,
+    /// The runtime's copy of a TCP socket. It is kept here, and not in the task that accepts, so
+    /// that [`Self::stop_listening`] can close it without waiting for that task.
+    accepting: Mutex<Option<TcpListener>>,
     /// A Unix socket's file, which goes when the listener does.
     path: Option<PathBuf>,
     is_tls: bool,
@@ -92,10 +98,10 @@ impl Listener {
             socket.set_only_v6(true)?;
         }
         if config.socket_mark != 0 {
-            socket.set_mark(config.socket_mark).map_err(about("'socket-mark-id'"))?;
+            sys::mark_socket(&socket, config.socket_mark).map_err(about("'socket-mark-id'"))?;
         }
         socket.bind(&address.into())?;
-        Self { socket, path: None, is_tls: false }.listen(config)
+        Self { socket, accepting: Mutex::default(), path: None, is_tls: false }.listen(config)
     }
 
     fn unix(path: PathBuf, config: &Config) -> io::Result<Self> {
@@ -106,7 +112,8 @@ impl Listener {
         let socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
         socket.bind(&SockAddr::unix(&path)?)?;
         // From here on a failure removes the file. Nobody can connect before `listen`.
-        let listener = Self { socket, path: Some(path.clone()), is_tls: false };
+        let listener =
+            Self { socket, accepting: Mutex::default(), path: Some(path.clone()), is_tls: false };
         if let Some(name) = &config.unix_socket_group {
             let group = uzers::get_group_by_name(name).ok_or(io::Error::other("no such group"));
             group
@@ -129,14 +136,16 @@ impl Listener {
         self.socket.local_addr().ok()?.as_socket()
     }
 
-    /// The same socket, for a protocol other than Redis's.
+    /// Another descriptor of the same socket.
     pub fn to_tcp(&self) -> io::Result<std::net::TcpListener> {
         self.socket.try_clone().map(Into::into)
     }
 
-    /// Frees the address at once, whoever still holds the socket.
+    /// Frees the address at once, even if a task still holds this listener.
     pub fn stop_listening(&self) {
-        let _ = self.socket.shutdown(std::net::Shutdown::Read);
+        let mut accepting = self.accepting.lock();
+        let _ = sys::stop_listening(&self.socket);
+        *accepting = None;
     }
 
     pub fn start(self: Arc<Self>, instance: Arc<Instance>) -> AbortHandle {
@@ -146,16 +155,23 @@ impl Listener {
     }
 
     async fn accept_forever(&self, instance: Arc<Instance>) -> io::Result<()> {
-        let socket = self.socket.try_clone()?;
         if self.path.is_some() {
-            let listener = UnixListener::from_std(socket.into())?;
+            let listener = UnixListener::from_std(self.socket.try_clone()?.into())?;
             loop {
                 self.greet(listener.accept().await, &instance).await;
             }
         }
-        let listener = TcpListener::from_std(socket.into())?;
+        {
+            // Copying under the lock means that `stop_listening` misses no copy of the live socket.
+            let mut accepting = self.accepting.lock();
+            *accepting = Some(TcpListener::from_std(self.to_tcp()?)?);
+        }
         loop {
-            self.greet(listener.accept().await, &instance).await;
+            let accepted = poll_fn(|context| match &*self.accepting.lock() {
+                Some(listener) => listener.poll_accept(context),
+                None => Poll::Pending,
+            });
+            self.greet(accepted.await, &instance).await;
         }
     }
 
@@ -236,8 +252,8 @@ impl Drop for Listener {
     }
 }
 
-/// The service that counts the sockets of clients, with those that are still in a handshake or being
-/// refused or closed.
+/// The service that counts the sockets of clients, with those that are still in a handshake or
+/// being refused or closed.
 #[derive(Default)]
 pub struct OpenSockets(AtomicUsize);
 
@@ -317,7 +333,7 @@ fn resolve(host: &str, port: u16) -> io::Result<SocketAddr> {
     }
 }
 
-/// A machine without IPv6 skips such addresses, as Redis does, even if they are not marked optional.
+/// A machine without IPv6 skips such addresses, as Redis does, even those not marked optional.
 fn is_unsupported(error: &io::Error) -> bool {
     matches!(error.raw_os_error(), Some(libc::EAFNOSUPPORT | libc::EPROTONOSUPPORT))
 }

@@ -1,4 +1,4 @@
-//! What commands are timed with.
+//! The stopwatch that times commands. It counts in ticks, and converts them only when asked.
 
 use std::time::Instant;
 
@@ -17,7 +17,8 @@ enum TickSource {
 }
 
 impl Stopwatch {
-    /// The first in a process calibrates the counter, which on a busy machine can take 200 ms.
+    /// Uses the processor's counter. The first such stopwatch in a process calibrates it, which on
+    /// a busy machine can take 200 ms.
     pub fn cheap_to_read() -> Self {
         let counter = quanta::Clock::new();
         Self {
@@ -26,6 +27,7 @@ impl Stopwatch {
         }
     }
 
+    /// Uses the system's clock, which needs no calibration.
     pub fn quick_to_start() -> Self {
         Self { source: TickSource::System(Instant::now()), scale: 1 << SCALE_BITS }
     }

@@ -67,3 +67,22 @@ fn a_server_that_is_loading_is_not_healthy() {
     assert_eq!(request(metrics, "GET /healthz"), (503, "loading\n".into()));
     assert!(request(metrics, "GET /metrics").1.contains("\nredis_loading_dump_file 1\n"));
 }
+
+#[cfg(feature = "portable")]
+#[test]
+fn socket_files_are_kept_private_and_do_not_pile_up() {
+    use std::fs::{self, Permissions};
+    use std::os::unix::fs::PermissionsExt;
+
+    let temporary = tempfile::tempdir().unwrap();
+    let variables = [("TMPDIR", temporary.path().to_str().unwrap())];
+    let mut server = Process::start(Command::new(RUDDLE).envs(variables));
+    eventually("it is healthy", || check(&[], &variables).is_ok());
+    server.restart();
+    eventually("it is healthy again", || check(&[], &variables).is_ok());
+    let folder = temporary.path().read_dir().unwrap().next().unwrap().unwrap().path();
+    assert_eq!(folder.read_dir().unwrap().count(), 1);
+
+    fs::set_permissions(&folder, Permissions::from_mode(0o777)).unwrap();
+    assert!(check(&[], &variables).unwrap_err().contains("is not private"));
+}

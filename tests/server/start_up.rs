@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::net::TcpStream;
+#[cfg(not(feature = "portable"))]
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram};
@@ -53,6 +54,9 @@ fn systemd_hears_of_loading_readiness_and_stopping() {
     let path = directory.path().join("notify").display().to_string();
     for (mode, name, address) in [
         ("systemd", path.clone(), SocketAddr::from_pathname(&path)),
+        #[cfg(feature = "portable")]
+        ("auto", format!("{path}2"), SocketAddr::from_pathname(format!("{path}2"))),
+        #[cfg(not(feature = "portable"))]
         ("auto", format!("@{path}"), SocketAddr::from_abstract_name(&path)),
     ] {
         let systemd = UnixDatagram::bind_addr(&address.unwrap()).unwrap();
@@ -84,6 +88,23 @@ fn under_upstart_it_stops_itself_once_it_is_ready() {
     assert!(waitpid(Some(id), WaitOptions::UNTRACED).unwrap().unwrap().1.stopped());
     kill_process(id, Signal::CONT).unwrap();
     server.client().expect("PING", "PONG");
+}
+
+#[test]
+fn a_daemon_lets_go_of_its_parent_and_serves_from_a_session_of_its_own() {
+    let (address, directory) = (free_address(), tempfile::tempdir().unwrap());
+    let mut command = Command::new(RUDDLE);
+    command.args(["--daemonize", "yes", "--bind", "127.0.0.1", "--pidfile", "pid"]);
+    command.arg(format!("--port={}", address.port())).current_dir(&directory);
+    // This waits until the output is closed, so the daemon must have given that up.
+    assert!(command.output().unwrap().status.success());
+    eventually("it listens", || Client::connect(address).is_ok());
+    let mut client = Client::connect(address).unwrap();
+    let id = Pid::from_raw(client.info("process_id").parse().unwrap());
+    let session = rustix::process::getsid(id);
+    client.send("SHUTDOWN NOSAVE");
+    assert_eq!(session.ok(), id);
+    assert!(client.read_to_close().is_empty());
 }
 
 #[test]
@@ -154,6 +175,23 @@ fn no_umask_lets_others_write_the_pid_file_or_the_users() {
     assert_eq!(modes, [0o644, 0o600]);
 }
 
+#[cfg(feature = "portable")]
+#[test]
+fn what_only_linux_can_do_is_not_passed_over_in_silence() {
+    let server = Process::ruddle("--requirepass hunter2");
+    let log = fs::read_to_string(server.path("log")).unwrap();
+    assert!(log.contains("Other users can read the password on the command line"));
+    let problem = complaint(Command::new(RUDDLE).args(["--socket-mark-id", "1"]));
+    assert!(problem.contains("'socket-mark-id': unsupported"));
+}
+
+#[test]
+fn a_low_soft_limit_on_open_files_is_raised() {
+    let server = Process::start_with(&mut ruddle_after("ulimit -Sn 64"), &["--maxclients", "200"]);
+    server.client().expect("CONFIG GET maxclients", r#"["maxclients", "200"]"#);
+}
+
+#[cfg(not(feature = "portable"))]
 #[test]
 fn a_password_does_not_stay_on_the_command_line() {
     for (flag, is_shown) in [("--requirepass=hunter2", false), ("--pidfile=hunter2", true)] {

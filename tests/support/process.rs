@@ -8,7 +8,11 @@ use std::sync::atomic::{AtomicU16, Ordering};
 
 use super::wire::Client;
 
-pub const RUDDLE: &str = env!("CARGO_BIN_EXE_ruddle");
+/// The program under test. `.ci/arm` names a script that runs it under an emulator.
+pub const RUDDLE: &str = match option_env!("SERVER_LAUNCHER") {
+    Some(launcher) => launcher,
+    None => env!("CARGO_BIN_EXE_ruddle"),
+};
 
 /// A program of a peer, such as `redis-server` of `redis`, where `.ci/install-peers` puts it.
 pub fn peer_program(peer: &str, program: &str) -> PathBuf {

@@ -4,7 +4,8 @@
 use super::bucket::{Bucket, SLOTS};
 use super::zone::Zone;
 use super::{Item, Position, position};
-use crate::collections::prefetch::{CACHE_LINE, Lines};
+use crate::collections::prefetch::Lines;
+use crate::sys::cpu::CACHE_LINE;
 
 /// The sizes that a segment can have, in buckets. Each is one of the allocator's size classes.
 /// Rebuilding the largest moves 1,536 items, which takes some tens of microseconds.

@@ -5,13 +5,13 @@ mod combine;
 mod integer;
 #[cfg(test)]
 mod tests;
-pub mod vector;
 
 use std::ops::Range;
 
 pub use combine::Operator;
 pub use integer::{IntegerType, Overflow};
-use vector::vectorized;
+
+use crate::sys::cpu::vectorized;
 
 #[inline]
 pub fn get(bytes: &[u8], index: usize) -> bool {

@@ -7,13 +7,13 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::{REGISTERS, Registers};
-use crate::values::bitmap::vector::vectorized;
+use crate::sys::cpu::{merge_dense_registers, vectorized};
 
 pub const BYTES: usize = REGISTERS / 4 * 3;
 
 static ALLOWS_VECTORS: AtomicBool = AtomicBool::new(true);
 
-/// Chooses whether merging uses the CPU's widest instructions, so that tests can compare the two.
+/// Chooses whether merging uses the CPU's vector instructions, so that tests can compare the two.
 pub fn allow_vectors(are_allowed: bool) {
     ALLOWS_VECTORS.store(are_allowed, Ordering::Relaxed);
 }
@@ -43,9 +43,8 @@ pub fn pack(registers: &Registers, body: &mut [u8]) {
 
 pub fn merge_into(body: &[u8], registers: &mut Registers) {
     let (mut groups, mut ranks) = (body, &mut registers[..]);
-    #[cfg(target_arch = "x86_64")]
     if ALLOWS_VECTORS.load(Ordering::Relaxed) {
-        let merged = super::x86::merge(groups, ranks);
+        let merged = merge_dense_registers(groups, ranks);
         (groups, ranks) = (&groups[merged / 4 * 3..], &mut ranks[merged..]);
     }
     for (ranks, group) in ranks.as_chunks_mut::<4>().0.iter_mut().zip(groups.as_chunks().0) {

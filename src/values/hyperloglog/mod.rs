@@ -17,8 +17,6 @@ mod self_test;
 mod sparse;
 #[cfg(test)]
 mod tests;
-#[cfg(target_arch = "x86_64")]
-mod x86;
 
 use std::ops::Range;
 

@@ -7,7 +7,7 @@ use std::f64::consts::LN_2;
 use std::ops::{Deref, DerefMut};
 
 use super::{RANK_BITS, REGISTERS};
-use crate::values::bitmap::vector::vectorized;
+use crate::sys::cpu::vectorized;
 
 /// A dense register has six bits.
 const RANKS: usize = 1 << 6;

@@ -7,10 +7,7 @@ use crate::engine::prelude::*;
 use crate::stats::Report;
 
 pub fn report(call: &Call, report: &mut Report) {
-    static SYSTEM_BYTES: LazyLock<usize> = LazyLock::new(|| {
-        let system = rustix::system::sysinfo();
-        system.totalram as usize * system.mem_unit as usize
-    });
+    static SYSTEM_BYTES: LazyLock<usize> = LazyLock::new(crate::sys::total_memory_bytes);
     let (memory, config) = (Breakdown::of(call.instance), call.txn.config());
     report.size("used_memory", memory.used);
     if let Some(resident) = memory.resident {

@@ -7,6 +7,7 @@ use crate::REDIS_VERSION;
 use crate::config::{Config, Supervisor};
 use crate::engine::prelude::*;
 use crate::stats::{Report, SAMPLES_PER_SECOND};
+use crate::sys::{self, CpuTime};
 
 pub fn server(call: &Call, report: &mut Report) {
     static EXECUTABLE: LazyLock<Option<PathBuf>> = LazyLock::new(|| std::env::current_exe().ok());
@@ -20,7 +21,7 @@ pub fn server(call: &Call, report: &mut Report) {
     report.field("redis_mode", crate::commands::cluster::mode(config));
     report.field("os", system.join(" "));
     report.field("arch_bits", usize::BITS);
-    report.field("multiplexing_api", "epoll");
+    report.field("multiplexing_api", sys::POLLER);
     report.field("process_id", std::process::id());
     report.field("process_supervised", config.supervisor.map_or("no", Supervisor::name));
     report.field("run_id", &call.instance.run_id);
@@ -58,18 +59,11 @@ fn listeners(config: &Config, report: &mut Report) {
 }
 
 pub fn cpu(_: &Call, report: &mut Report) {
-    for (who, suffix) in [(libc::RUSAGE_SELF, ""), (libc::RUSAGE_CHILDREN, "_children")] {
-        // SAFETY: all zeros are a valid `rusage`, and the call only writes to the one that it is
-        // given.
-        let usage = unsafe {
-            let mut usage: libc::rusage = std::mem::zeroed();
-            libc::getrusage(who, &mut usage);
-            usage
-        };
-        for (mode, time) in [("sys", usage.ru_stime), ("user", usage.ru_utime)] {
+    for (times, suffix) in [(CpuTime::of_process(), ""), (CpuTime::of_children(), "_children")] {
+        for (mode, time) in [("sys", times.system), ("user", times.user)] {
             report.field(
                 format_args!("used_cpu_{mode}{suffix}"),
-                format_args!("{}.{:06}", time.tv_sec, time.tv_usec),
+                format_args!("{}.{:06}", time.as_secs(), time.subsec_micros()),
             );
         }
     }

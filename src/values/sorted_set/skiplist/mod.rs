@@ -24,8 +24,8 @@ use run::Element;
 
 use super::handle::Handle;
 use super::{Cut, Order};
-use crate::collections::prefetch::{CACHE_LINE, prefetch};
 use crate::collections::size_class;
+use crate::sys::cpu::{CACHE_LINE, prefetch};
 
 pub struct Skiplist {
     top: Block,

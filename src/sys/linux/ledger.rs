@@ -1,7 +1,7 @@
 //! Which parts of the arena are in use, and which huge pages the allocator will come to next.
 //!
-//! mimalloc divides an arena into chunks, and fills each from its start with runs of slices. Several
-//! chunks fill at a time, each with blocks of a kind.
+//! mimalloc divides an arena into chunks, and fills each from its start with runs of 64 KB slices.
+//! Several chunks fill at a time, each with blocks of one range of sizes.
 //!
 //! ```text
 //! chunk [ small pages | huge page | huge page |  (ready)  |           | … ]
@@ -16,14 +16,15 @@ pub const CHUNK_BYTES: usize = 32 << 20;
 pub const PAGE_BYTES: usize = 2 << 20;
 const SLICE_BYTES: usize = PAGE_BYTES / u32::BITS as usize;
 
-/// The arena begins with the allocator's tables, and a run for each size of block. Most of those stay
-/// nearly empty.
+/// The arena begins with the allocator's tables, and a run for each size of block. Most of those
+/// stay nearly empty, so this much of it gets no huge pages.
 const SPARSE_BYTES: usize = 10 << 20;
 
 /// While the heap grows elsewhere, a ready page is kept for so many reviews.
 const MOST_REVIEWS: u8 = 60;
 
-/// Nothing tells when a chunk will be begun, so it begins with small pages.
+/// Whether an offset lies in a huge page. Each chunk begins with small pages, since nothing tells
+/// in advance when the allocator will start on it.
 pub fn is_huge(offset: usize) -> bool {
     offset >= SPARSE_BYTES && offset % CHUNK_BYTES >= PAGE_BYTES
 }
@@ -33,7 +34,7 @@ pub struct Ledger {
     pages: [Page; ARENA_BYTES / PAGE_BYTES],
     /// The chunks below this can be used.
     pub open_bytes: usize,
-    /// Since the last review.
+    /// Whether the allocator has taken anything since the last review.
     has_grown: bool,
 }
 
@@ -54,7 +55,7 @@ enum Readiness {
 }
 
 pub struct Taken {
-    /// So it reads as zeros.
+    /// Whether no part of the range was in use, in which case it reads as zeros.
     pub was_unused: bool,
     pub wants_page: bool,
 }

@@ -1,9 +1,11 @@
-//! Merging dense registers with vector instructions. By hand, because the compiler makes three times
-//! the shuffles of the plain loop. Each function merges all but the last few, and returns how many.
+//! Merges a HyperLogLog's dense registers with x86's vector instructions. It is written by hand,
+//! because the compiler turns the plain loop into three times as many shuffles.
 
 use std::arch::x86_64::*;
 
-pub fn merge(body: &[u8], registers: &mut [u8]) -> usize {
+/// Raises each of `registers` to its counterpart in `body`, which packs them in six bits each.
+/// Returns how many it has done, a multiple of four. The caller does the last few.
+pub fn merge_dense_registers(body: &[u8], registers: &mut [u8]) -> usize {
     let mut merged = 0;
     if is_x86_feature_detected!("avx512vbmi") && is_x86_feature_detected!("avx512bw") {
         // SAFETY: the CPU has these features.
@@ -18,7 +20,8 @@ pub fn merge(body: &[u8], registers: &mut [u8]) -> usize {
 
 #[target_feature(enable = "avx512vbmi,avx512bw")]
 fn merge_with_avx512(body: &[u8], registers: &mut [u8]) -> usize {
-    // Each word of eight bytes gets six of the body's, and then each of its bytes six bits of those.
+    // Each word of eight bytes gets six bytes of the body. Then each of its bytes gets six bits of
+    // those.
     let sources: [u8; 64] = std::array::from_fn(|byte| (byte / 8 * 6 + byte % 8) as u8);
     let first_bits = _mm512_set1_epi64(i64::from_le_bytes([0, 6, 12, 18, 24, 30, 36, 42]));
     // SAFETY: the array is as long as a vector.

@@ -1,9 +1,9 @@
 //! The allocator's memory, whose huge pages are made just before it needs them.
 //!
 //! The first touch of a huge page stops its thread for about 0.1 ms, or for several if a hypervisor
-//! has to find the memory first. So the allocator gets an arena that reports each part that it takes
-//! into use, and a thread touches the page after that. A heap that outgrows the arena goes on in
-//! the allocator's own.
+//! has to find the memory first. So the allocator gets an arena that reports each part that it
+//! takes into use, and a thread touches the page after that. A heap that outgrows the arena goes on
+//! in the allocator's own.
 //!
 //! The reports come from inside the allocator, so nothing may allocate under the lock. That is why
 //! it is the standard library's.
@@ -26,13 +26,17 @@ static START: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
 static LEDGER: Mutex<Ledger> = Mutex::new(Ledger::new());
 static IS_PAGE_WANTED: Condvar = Condvar::new();
 
-/// If the system refuses, the allocator finds its memory by itself.
-pub fn install() {
-    // The arena could take most of an allowance of addresses.
+/// Reserves the arena and hands it to the allocator. If the system refuses, the allocator finds its
+/// memory by itself.
+///
+/// # Safety
+/// It must be called at most once. Reports about an earlier arena would be applied to the new one.
+pub unsafe fn install() {
+    // Under `ulimit -v`, the arena could use up most of the addresses that the process may have.
     if getrlimit(Resource::As).current.is_some() {
         return;
     }
-    // With this on, from the environment, the allocator would use memory without a report.
+    // The environment can turn this option on, and the allocator would then use memory unreported.
     mimalloc::option_set(mimalloc::sys::mi_option_page_commit_on_demand, 0);
     let alignment = mimalloc::Arena::min_alignment();
     let (length, flags) = (ARENA_BYTES + alignment, MapFlags::PRIVATE | MapFlags::NORESERVE);
@@ -99,7 +103,8 @@ unsafe extern "C" fn report(
     true
 }
 
-/// Until then a chunk counts for nothing in the system's account of memory, or in a core dump.
+/// Makes a chunk readable and writable, and says whether that worked. Until then the chunk counts
+/// for nothing in the system's account of memory, or in a core dump.
 fn open_chunk(first: usize) -> bool {
     let pages = (first..first + CHUNK_BYTES).step_by(PAGE_BYTES);
     let first_huge = pages.into_iter().find(|&page| is_huge(page)).unwrap_or(first + CHUNK_BYTES);
@@ -112,14 +117,16 @@ fn open_chunk(first: usize) -> bool {
     }
 }
 
-/// Without the thread, a page is still made at its first touch.
+/// Starts the thread that makes huge pages ahead of use. If that fails, each page is still made at
+/// its first touch.
 pub fn start_thread() {
     if !START.load(Ordering::Relaxed).is_null() {
         let _ = std::thread::Builder::new().name("pages".into()).spawn(keep_pages_ready);
     }
 }
 
-/// It sleeps while the heap does not grow.
+/// Makes the pages that the ledger wants, and gives up those that the heap has not grown into. It
+/// sleeps while the heap does not grow.
 fn keep_pages_ready() {
     let (mut ledger, mut last_review) = (ledger(), Instant::now());
     loop {
