@@ -35,7 +35,7 @@ fn race<R: 'static>(
         let shared = shards.clone();
         let thread = loom::thread::spawn(move || second(&shared));
         let results = [first(&shards), thread.join().unwrap()];
-        let mut holder = Holder::with_room(2);
+        let mut holder = Holder::new();
         assert!(shards.iter().all(|shard| holder.try_take(shard)), "a latch was left taken");
         check(results, shards.each_ref().map(|shard| *holder.get(shard).unwrap()));
     });
@@ -43,14 +43,14 @@ fn race<R: 'static>(
 
 #[test]
 fn waiters_lose_no_increment() {
-    let add = |[shard, _]: &[Shard; 2]| *Holder::with_room(1).take(shard) += 1;
+    let add = |[shard, _]: &[Shard; 2]| *Holder::new().take(shard) += 1;
     race([add, add], |_, values| assert_eq!(values, [2, 0]));
 }
 
 #[test]
 fn only_an_attempt_that_succeeds_reaches_the_value() {
     let try_to_add = |[shard, _]: &[Shard; 2]| {
-        let mut holder = Holder::with_room(1);
+        let mut holder = Holder::new();
         let is_taken = holder.take_promptly(shard);
         assert_eq!(holder.get_mut(shard).map(|value| *value += 1).is_some(), is_taken);
         u32::from(is_taken)
@@ -63,7 +63,7 @@ fn only_an_attempt_that_succeeds_reaches_the_value() {
 #[test]
 fn a_holder_that_has_left_no_longer_reaches_the_value() {
     let add_and_leave = |[shard, _]: &[Shard; 2]| {
-        let mut holder = Holder::with_room(1);
+        let mut holder = Holder::new();
         *holder.take(shard) += 1;
         holder.leave_all();
         assert!(holder.get(shard).is_none());
@@ -75,12 +75,12 @@ fn a_holder_that_has_left_no_longer_reaches_the_value() {
 #[test]
 fn opposite_orders_neither_deadlock_nor_show_half_a_write() {
     let write = |[first, second]: &[Shard; 2]| {
-        let mut holder = Holder::with_room(2);
+        let mut holder = Holder::new();
         *holder.take(first) = 1;
         *holder.take(second) = 1;
     };
     let read = |[first, second]: &[Shard; 2]| {
-        let mut holder = Holder::with_room(2);
+        let mut holder = Holder::new();
         if holder.try_take(second) && holder.try_take(first) {
             assert_eq!(holder.get(first), holder.get(second));
         }

@@ -22,11 +22,8 @@ pub struct Mutex<T>(AtomicBool, std::marker::PhantomData<T>);
 pub struct Guard<'a>(&'a AtomicBool);
 
 impl<T> Mutex<T> {
-    pub fn lock(&self) -> Guard<'_> {
-        while self.0.compare_exchange(false, true, Relaxed, Relaxed).is_err() {
-            loom::thread::yield_now();
-        }
-        Guard(&self.0)
+    pub fn try_lock(&self) -> Option<Guard<'_>> {
+        self.0.compare_exchange(false, true, Relaxed, Relaxed).ok().map(|_| Guard(&self.0))
     }
 
     pub fn is_locked(&self) -> bool {

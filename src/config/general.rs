@@ -122,7 +122,9 @@ fn process() -> Vec<Directive> {
         Directive::integer("worker-threads", "0", 0..=1024)
             .immutable()
             .sets(|config, value| config.worker_threads = value.size())
-            .help("Threads that run commands. 0: one for each available core."),
+            .help(
+                "Threads that run commands. 0: as many as help, up to one for each available core.",
+            ),
         Directive::switch("daemonize", "no")
             .immutable()
             .sets(|config, value| config.daemonize = value.is_on())

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::args::Args;
 use super::session::Caching;
 use super::table::Command;
+use super::table::flags::LOCKS_LESS_ALONE;
 use super::table::flags::{READONLY, RUNS_SCRIPT, SKIP_MONITOR};
 use super::{Instance, Session};
 use crate::client::Client;
@@ -13,6 +14,7 @@ use crate::keyspace::{Answer, Awaited, Database, Kind, Transaction, Waiter};
 use crate::number::Extended;
 use crate::resp::{Error, Reply, Request, Result};
 use crate::stats::CommandStat;
+use crate::workers::{self, Work};
 
 pub struct Call<'a, 'k> {
     pub args: Args<'a>,
@@ -78,6 +80,9 @@ impl<'a, 'k> Call<'a, 'k> {
     pub fn run(mut self) {
         let (command, started) = (self.command, self.txn.last_lap());
         self.run_handler();
+        if command.flags.contains(LOCKS_LESS_ALONE) && self.txn.must_start_again().is_some() {
+            return self.reply.truncate(self.session.reply_start);
+        }
         if self.session.caching != Caching::Off {
             self.track_reads();
         }
@@ -227,7 +232,7 @@ impl<'a, 'k> Call<'a, 'k> {
         }
         let waiter = self.suspend(self.awaited(self.args.request(), None, None));
         let instance = self.instance.shared();
-        tokio::spawn(async move {
+        workers::spawn(Work::Client, async move {
             let (outcome, keyspace) = (work.await, &instance.keyspace);
             keyspace.interrupt(&waiter, |reply| match outcome {
                 Ok(answer) => reply.raw(answer.bytes()),

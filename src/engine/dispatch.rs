@@ -2,12 +2,14 @@
 //! commit.
 
 use super::call::{Call, Origin};
+use super::confinement::BEYOND_KEYS;
 use super::session::ReplyMode;
 use super::table::Command;
 use super::table::flags::*;
 use super::{Instance, Session, access, admission};
 use crate::keyspace::{Contended, Gate, KeyHash, Pauser, Transaction, Waiter};
 use crate::resp::{Error, Reply, Request};
+use crate::script::ScriptFlags;
 use crate::stats::CommandStat;
 
 /// PFCOUNT is a read to its clients, but it stores the count that it has worked out.
@@ -17,8 +19,8 @@ const MAY_CHANGE_KEYS: Flags = WRITE.union(MAY_REPLICATE);
 #[derive(PartialEq, Eq)]
 pub enum Stop {
     NeedsInput,
-    /// The next request needs the token.
-    NeedsToken,
+    /// The next request must wait for a shard, or for the token.
+    Contended(Contended),
     /// The next request must wait out a CLIENT PAUSE.
     Paused,
     /// The next request may write, and must wait until a snapshot's copies are on disk.
@@ -30,8 +32,8 @@ pub enum Stop {
 }
 
 impl From<Contended> for Stop {
-    fn from(_: Contended) -> Self {
-        Self::NeedsToken
+    fn from(contended: Contended) -> Self {
+        Self::Contended(contended)
     }
 }
 
@@ -109,7 +111,11 @@ impl Dispatcher<'_, '_> {
         if gates.contains(Gate::BACKLOGGED) && needs.intersects(WRITE | RUNS_SCRIPT) {
             return Err(Stop::NeedsRoom);
         }
-        self.lock(command, needs, keys)?;
+        if needs.intersects(BEYOND_KEYS) {
+            self.lock_beyond_keys(command, needs, request, keys)?;
+        } else {
+            self.lock(keys, needs.intersects(MAY_CHANGE_KEYS))?;
+        }
         // It was admitted to a server that has changed since, so it starts again.
         if keyspace.gates.raised() != gates {
             return Err(Stop::Yield);
@@ -121,7 +127,7 @@ impl Dispatcher<'_, '_> {
             self.txn.expect_key(key, hash);
         }
         self.execute(command, request);
-        Ok(())
+        self.txn.must_start_again().map_or(Ok(()), |contended| Err(contended.into()))
     }
 
     /// Evicts keys, and says whether memory is still short.
@@ -134,17 +140,43 @@ impl Dispatcher<'_, '_> {
     }
 
     #[inline]
-    fn lock(&mut self, command: &Command, needs: Flags, keys: &[KeyHash]) -> Result<(), Contended> {
-        if needs.intersects(LOCKS_ON_DEMAND | ALL_SHARDS | CHANNELS | RUNS_QUEUE) {
-            self.lock_beyond_keys(command, needs)?;
-        }
+    fn lock(&mut self, keys: &[KeyHash], writes: bool) -> Result<(), Contended> {
         keys.iter().try_for_each(|&key| self.txn.lock_key(key))?;
-        self.txn.confirm_locks(needs.intersects(MAY_CHANGE_KEYS))
+        self.txn.confirm_locks(writes)
     }
 
     #[inline(never)]
-    fn lock_beyond_keys(&mut self, command: &Command, needs: Flags) -> Result<(), Contended> {
-        if command.flags.contains(INTERRUPTS) && self.instance.scripting.running.is_busy() {
+    fn lock_beyond_keys(
+        &mut self,
+        command: &Command,
+        needs: Flags,
+        request: Request,
+        keys: &[KeyHash],
+    ) -> Result<(), Contended> {
+        self.session.local_script = None;
+        // Without a key it would hold no shard, and so would not wait for a change of the gates.
+        if command.flags.contains(RUNS_SCRIPT)
+            && !keys.is_empty()
+            && !self.txn.has_token()
+            && let Some(script) = self.instance.scripting.local_script(command.name, request)
+        {
+            self.lock(keys, true)?;
+            // Only now does it have its place among the commands, before or after a SCRIPT FLUSH.
+            if script.is_forgotten() {
+                return Err(Contended::Token);
+            }
+            self.session.local_script = Some(script);
+            return Ok(());
+        }
+        self.lock_whole(command, needs)?;
+        self.lock(keys, needs.intersects(MAY_CHANGE_KEYS))
+    }
+
+    /// Takes the token, every shard, the channels, or what a queued transaction needs.
+    fn lock_whole(&mut self, command: &Command, needs: Flags) -> Result<(), Contended> {
+        if command.flags.contains(LOCKS_LESS_ALONE)
+            || (command.flags.contains(INTERRUPTS) && self.instance.scripting.running.is_busy())
+        {
             return Ok(());
         }
         // A transaction takes everything up front, so that its time can stand still for every key.
@@ -173,7 +205,12 @@ impl Dispatcher<'_, '_> {
         }
         let writes = |command: &Command, request| {
             command.flags.intersects(WRITE | MAY_REPLICATE)
-                || self.instance.scripting.may_write(command.name, request)
+                || match &self.session.local_script {
+                    Some(script) if command.flags & (RUNS_SCRIPT | READONLY) == RUNS_SCRIPT => {
+                        ScriptFlags::may_write(script.flags)
+                    }
+                    _ => self.instance.scripting.may_write(command.name, request),
+                }
         };
         let queue = self
             .session

@@ -80,7 +80,7 @@ impl Instance {
             table,
             commands,
             module_types: parts.module_types,
-            keyspace: Keyspace::new(Stats::new(table.all().count(), stopwatch)),
+            keyspace: Keyspace::new(Stats::new(table.all().count(), stopwatch), config.databases),
             clients: Clients::default(),
             acl,
             scripting: Scripting::default(),
@@ -166,9 +166,8 @@ impl Instance {
     /// Brings Lua's part in the count of memory up to date. The token must be held.
     pub fn count_lua_memory(&self) {
         let memory = &self.keyspace.memory;
-        if let Some(used) = self.scripting.total_memory() {
-            memory.lua.set(memory.lua.get().min(used));
-            memory.lua_garbage.set(used - memory.lua.get());
-        }
+        let used = self.scripting.figures().total_bytes();
+        memory.lua.set(memory.lua.get().min(used));
+        memory.lua_garbage.set(used.saturating_sub(memory.lua.get()));
     }
 }

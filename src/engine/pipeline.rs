@@ -9,7 +9,7 @@ use super::table::Command;
 use super::{Instance, Session};
 use crate::collections::table::{Position, position};
 use crate::config::Config;
-use crate::keyspace::{KeyHash, Token, Transaction};
+use crate::keyspace::{KeyHash, Permit, Transaction};
 use crate::resp::{Error, Limits, Reply, RequestBuffer};
 
 /// Enough requests to keep the memory system busy, and few enough that what they prefetch is still
@@ -31,24 +31,29 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
-    /// Executes requests in order, for as long as that needs no waiting.
+    /// Executes requests in order, for as long as that needs no waiting. `config` keeps the settings from
+    /// one call to the next. If it is empty, the latest are fetched.
     #[inline(never)]
     pub fn execute<'k>(
         &mut self,
         instance: &'k Instance,
-        config: Arc<Config>,
+        config: &mut Option<Arc<Config>>,
         session: &mut Session,
         reply: &mut Reply,
-        token: Option<Token<'k>>,
+        permit: Option<Permit<'k>>,
     ) -> Stop {
-        let mut txn = Transaction::new(&instance.keyspace, config);
-        token.into_iter().for_each(|token| txn.grant(token));
+        let mut txn = Transaction::new(
+            &instance.keyspace,
+            config.take().unwrap_or_else(|| instance.config()),
+        );
+        permit.into_iter().for_each(|permit| txn.grant(permit));
         let mut dispatcher = Dispatcher { instance, txn, session, reply };
         let Err(stop) = self.dispatch_all(&mut dispatcher);
         if let Some(mark) = dispatcher.txn.appended() {
             dispatcher.session.last_write = mark;
         }
         dispatcher.session.batch_time = Some(dispatcher.txn.now());
+        *config = Some(dispatcher.txn.into_config());
         stop
     }
 

@@ -1,7 +1,8 @@
 //! A script's run: the checks before it, and its way back to the commands.
 //!
 //! The script holds the token, takes each shard at first touch and keeps it to its end. So it is
-//! atomic whatever keys it uses, and plain commands on other shards go on beside it.
+//! atomic whatever keys it uses, and plain commands on other shards go on beside it. One that is
+//! [confined](super::confinement) to its declared keys has locked those instead.
 
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -9,20 +10,19 @@ use std::time::{Duration, Instant};
 use super::admission::{self, OUT_OF_MEMORY};
 use super::args::Args;
 use super::call::{Call, Origin};
+use super::confinement::BEYOND_KEYS;
 use super::routing::ScriptRouting;
 use super::table::Command;
 use super::table::flags::*;
 use super::{Instance, Session, access, dispatch};
 use crate::journal::Destinations;
-use crate::keyspace::{Source, Transaction};
+use crate::keyspace::{KeyHash, Source, Transaction};
 use crate::resp::{Error, Reply, Request, Result};
-use crate::script::{Busy, Host, Invocation, Outcome, ScriptFlags};
+use crate::script::{Busy, Host, Invocation, Outcome, Running, ScriptFlags};
 use crate::stats::CommandStat;
 
-/// A script that has run for this long gets its worker replaced, and again after each such time.
-const HANDOVER_INTERVAL: Duration = Duration::from_millis(20);
-/// Long enough for a new thread to take over the worker's tasks.
-const HANDOVER_PAUSE: Duration = Duration::from_micros(200);
+/// A script that has run for this long gets its worker replaced.
+const HAND_OVER_AFTER: Duration = Duration::from_millis(5);
 const KILLED: Error = Error::new("ERR Script killed by user with SCRIPT KILL...");
 
 /// `flags` is `None` for a script without a shebang, which is judged command by command instead.
@@ -71,18 +71,21 @@ pub fn run_script<'a>(
     let (database, memory_limit) = (session.database, txn.config().lua_memory_limit);
     let refuses_growth = flags.is_none() && session.is_out_of_memory;
     let is_function = command.name.starts_with("fcall");
-    instance.scripting.running.begin();
+    let running = txn.has_token().then_some(&instance.scripting.running);
+    running.into_iter().for_each(Running::begin);
     txn.fix_time();
     let mut host = ScriptHost {
         txn,
         session,
         instance,
         request: args.request(),
+        running,
+        has_written: false,
         is_function,
         is_read_only,
         refuses_growth,
         routing,
-        timing: None,
+        first_interrupt: None,
     };
     let outcome =
         script(Invocation { keys, arguments: args.rest(), host: &mut host, reply, memory_limit });
@@ -117,15 +120,17 @@ struct ScriptHost<'a, 'k> {
     session: &'a mut Session,
     instance: &'k Instance,
     request: Request<'a>,
+    /// `None` for a confined script, which has no loop and so never needs killing.
+    running: Option<&'k Running>,
+    has_written: bool,
     is_function: bool,
     is_read_only: bool,
     /// Out of memory, a script may not begin to write. One that has begun must be able to finish.
     refuses_growth: bool,
     /// `None` outside a cluster.
     routing: Option<Box<dyn ScriptRouting>>,
-    /// When Lua was first interrupted, and when the thread last handed its other tasks over. Most
-    /// scripts end before any interrupt.
-    timing: Option<(Instant, Instant)>,
+    /// Most scripts end before any.
+    first_interrupt: Option<Instant>,
 }
 
 impl ScriptHost<'_, '_> {
@@ -149,23 +154,35 @@ impl ScriptHost<'_, '_> {
         if self.is_read_only && flags.intersects(WRITE | MAY_REPLICATE) {
             return Err(Error::new("ERR Write commands are not allowed from read-only scripts."));
         }
+        if self.running.is_none() && !self.has_locks_for(command, request) {
+            return Err(Error::new(
+                "ERR The script has strayed from the keys that it was proved to use",
+            ));
+        }
         if let Some(routing) = &mut self.routing {
             routing.check(command, request)?;
         }
         if flags.contains(WRITE) {
             // One that has begun to write must be able to finish.
-            if !self.instance.scripting.running.has_written() {
+            if !self.has_written {
                 check_writable(self.instance, self.txn)?;
             }
             if self.refuses_growth && flags.contains(DENYOOM) {
                 return Err(OUT_OF_MEMORY);
             }
-            self.refuses_growth = false;
-            if !self.instance.scripting.running.claim_write() {
+            (self.refuses_growth, self.has_written) = (false, true);
+            if self.running.is_some_and(|running| !running.claim_write()) {
                 return Err(KILLED);
             }
         }
         Ok(())
+    }
+
+    /// The check at run time behind the proof.
+    fn has_locks_for(&self, command: &Command, request: Request) -> bool {
+        let mut has_all = !command.flags.intersects(BEYOND_KEYS);
+        command.for_each_key(request, |key, _| has_all &= self.txn.holds(KeyHash::of(key)));
+        has_all
     }
 }
 
@@ -182,7 +199,9 @@ impl Host for ScriptHost<'_, '_> {
         match admitted {
             Ok(command) => {
                 let Self { txn, session, .. } = self;
-                dispatch::lock_with_token(txn, command, request);
+                if txn.has_token() {
+                    dispatch::lock_with_token(txn, command, request);
+                }
                 txn.lap();
                 Call::new(instance, txn, session, reply, command, request, Origin::Script).run();
             }
@@ -209,12 +228,12 @@ impl Host for ScriptHost<'_, '_> {
     }
 
     fn check_interrupt(&mut self) -> Result {
-        let (running, now) = (&self.instance.scripting.running, Instant::now());
-        let (started, handed_over) = self.timing.get_or_insert((now, now));
-        // Lua 5.1 cannot yield here, so another thread must serve this worker's connections.
-        if now - *handed_over > HANDOVER_INTERVAL {
-            *handed_over = now;
-            tokio::task::block_in_place(|| std::thread::sleep(HANDOVER_PAUSE));
+        let Some(running) = self.running else { return Ok(()) };
+        let now = Instant::now();
+        let started = self.first_interrupt.get_or_insert(now);
+        // Lua 5.1 cannot yield here, so another thread must serve the other connections.
+        if now - *started > HAND_OVER_AFTER {
+            crate::workers::hand_over();
         }
         let threshold = Duration::from_millis(self.txn.config().busy_after_millis);
         if !threshold.is_zero() && now - *started >= threshold && !running.is_busy() {
@@ -235,7 +254,7 @@ impl Host for ScriptHost<'_, '_> {
 impl Drop for ScriptHost<'_, '_> {
     fn drop(&mut self) {
         self.txn.set_destinations(Destinations::all());
-        if self.timing.is_some() {
+        if self.first_interrupt.is_some() {
             self.instance.scripting.running.declare(None);
         }
     }

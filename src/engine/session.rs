@@ -13,6 +13,7 @@ use crate::journal::Mark;
 use crate::keyspace::{Database, Keyspace, Waiter, Watches};
 use crate::pubsub::Scope;
 use crate::resp::{OwnedRequest, Protocol, Reply, Request};
+use crate::script::LocalScript;
 
 pub struct Session {
     pub client: Arc<Client>,
@@ -62,6 +63,8 @@ pub struct Session {
     pub no_evict: bool,
     /// Whether SCRIPT DEBUG has asked for scripts to run in the debugger, which Ruddle lacks.
     pub wants_debugger: bool,
+    /// The script of the command that is about to run, if it has been locked for without the token.
+    pub local_script: Option<Arc<LocalScript>>,
     pub last_command: Option<&'static Command>,
     pub command_count: u64,
 }
@@ -99,6 +102,7 @@ impl Session {
             touches: true,
             no_evict: false,
             wants_debugger: false,
+            local_script: None,
             last_command: None,
             command_count: 0,
         }

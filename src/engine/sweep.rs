@@ -74,7 +74,7 @@ impl Sweep {
             dispatch::serve_waiters(&instance, &mut txn);
         }
         txn.finish();
-        self.cursor = Some(next).filter(|&next| next != 0);
+        self.cursor = next.ok().filter(|&next| next != 0);
         Ok(Some(keys))
     }
 

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use super::unpublished::Unpublished;
 use super::{Database, Keyspace};
 use crate::client::{Client, ClientId};
 use crate::clock::UnixMillis;
@@ -21,8 +22,6 @@ pub struct Context<'k> {
     pub database: Database,
     /// Whether a lookup counts as an access. CLIENT NO-TOUCH turns it off.
     pub touches: bool,
-    /// Whether the write path has been entered under the current locks.
-    pub has_written: bool,
     pub journaling: Journaling,
     /// Where effects may go. A script can narrow it.
     pub destinations: Destinations,
@@ -30,7 +29,7 @@ pub struct Context<'k> {
     pub effects: Effects,
     /// The end of the last effects that this thread appended.
     pub appended: Option<Mark>,
-    pub unreported_growth: i64,
+    pub unpublished: Unpublished<'k>,
     pub broadcasts: Broadcasts,
     pub outbox: Vec<Outgoing>,
     /// Keys that were written and have waiters, oldest first.
@@ -85,10 +84,9 @@ impl<'k> Context<'k> {
             destinations: Destinations::all(),
             source: Source::Clients,
             appended: None,
-            unreported_growth: 0,
+            unpublished: Unpublished::new(keyspace),
             broadcasts: Broadcasts::new(),
             touches: true,
-            has_written: false,
             journaling: Journaling::Nothing,
             effects: Effects::default(),
             outbox: Vec::new(),

@@ -62,12 +62,12 @@ impl Keyspace {
 impl Transaction<'_> {
     #[inline]
     pub fn is_over_limit(&self) -> bool {
-        let Context { keyspace, config, unreported_growth, .. } = &self.context;
+        let Context { keyspace, config, unpublished, .. } = &self.context;
         config.eviction.limit != 0
             && keyspace
                 .memory
                 .counted_for_eviction()
-                .saturating_add_signed(*unreported_growth as isize)
+                .saturating_add_signed(unpublished.growth as isize)
                 > config.eviction.limit
             && !keyspace.gates.has_any(Gate::LOADING)
             && !(keyspace.gates.has_any(Gate::REPLICA) && config.replication.ignores_maxmemory)
@@ -75,7 +75,7 @@ impl Transaction<'_> {
 
     /// Brings the figures of [`Memory`](super::Memory) up to date with this thread's writes.
     pub fn report_growth(&mut self) {
-        self.context.report_growth();
+        self.context.unpublished.report_growth();
     }
 
     /// Evicts until memory is within the limit. Says false if the policy leaves nothing to evict.

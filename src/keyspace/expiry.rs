@@ -111,16 +111,16 @@ impl Keyspace {
         for shard in
             (0..SHARDS).filter(|&shard| self.shards[shard].next_timer.load(Ordering::SeqCst) <= now)
         {
-            let mut token = None;
+            let mut permit = None;
             loop {
                 let step = {
                     let mut txn = Transaction::new(self, settings.borrow().clone());
-                    token.into_iter().for_each(|token| txn.grant(token));
+                    permit.into_iter().for_each(|permit| txn.grant(permit));
                     txn.expire_step(shard, early_millis, serve_waiters)
                 };
                 match step {
                     Ok(timers) => break handled += timers + 1,
-                    Err(Contended) => token = Some(self.token().await),
+                    Err(contended) => permit = Some(self.wait(contended).await),
                 }
             }
             if handled >= STEP {

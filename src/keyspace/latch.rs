@@ -6,6 +6,7 @@
 //!
 //! `.ci/loom/` compiles this file against stand-ins for its primitives, and explores its races.
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -14,6 +15,7 @@ use std::{cell::UnsafeCell, sync::atomic::AtomicUsize, thread::sleep, time::Inst
 
 #[cfg(not(loom))]
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 #[cfg(loom)]
 use stand_ins::{AtomicUsize, Instant, Mutex, UnsafeCell, sleep};
 
@@ -47,17 +49,16 @@ pub trait Latched {
 
 /// Holds any number of latches, and leaves them when it is dropped.
 pub struct Holder<'k, L: Latched> {
-    held: Vec<&'k L>,
-    /// The address of this allocation identifies the holder, since no other can have the same.
-    name: Box<u8>,
+    held: SmallVec<[&'k L; 16]>,
+    /// No other holder has had, or will have, the same.
+    name: usize,
     /// A holder lends values as a mutex guard does, and must not be kept across an `await`.
     _stays_on_its_thread: PhantomData<*const ()>,
 }
 
 impl<'k, L: Latched> Holder<'k, L> {
-    pub fn with_room(latches: usize) -> Self {
-        let (held, name) = (Vec::with_capacity(latches), Box::default());
-        Self { held, name, _stays_on_its_thread: PhantomData }
+    pub fn new() -> Self {
+        Self { held: SmallVec::new(), name: new_name(), _stays_on_its_thread: PhantomData }
     }
 
     #[inline]
@@ -91,7 +92,7 @@ impl<'k, L: Latched> Holder<'k, L> {
         let latch = latched.latch();
         match latch.holder.load(Ordering::Relaxed) {
             NOBODY => !latch.next_in_line.is_locked() && self.claim(latched),
-            holder => holder == self.name(),
+            holder => holder == self.name,
         }
     }
 
@@ -104,15 +105,33 @@ impl<'k, L: Latched> Holder<'k, L> {
     /// Waits for as long as it takes.
     #[cold]
     pub fn take(&mut self, latched: &'k L) -> &mut L::Value {
-        if !self.try_take(latched) {
-            let (latch, started) = (latched.latch(), Instant::now());
-            let _turn = latch.next_in_line.lock();
-            let is_free = || latch.holder.load(Ordering::Relaxed) == NOBODY;
-            while !spin_until(|| is_free() && self.claim(latched)) {
-                sleep(LONGEST_NAP.min(started.elapsed() / 8));
-            }
-        }
+        self.take_while(latched, |_| true);
         self.get_mut(latched).expect("it has just been taken")
+    }
+
+    /// Waits in line, and says whether it got the latch. Before each nap it asks `goes_on`, which is
+    /// told how long it has waited.
+    #[cold]
+    pub fn take_while(
+        &mut self,
+        latched: &'k L,
+        mut goes_on: impl FnMut(Duration) -> bool,
+    ) -> bool {
+        if self.try_take(latched) {
+            return true;
+        }
+        let (latch, started, mut turn) = (latched.latch(), Instant::now(), None);
+        let is_free = || latch.holder.load(Ordering::Relaxed) == NOBODY;
+        loop {
+            turn = turn.or_else(|| latch.next_in_line.try_lock());
+            if turn.is_some() && spin_until(|| is_free() && self.claim(latched)) {
+                return true;
+            }
+            if !goes_on(started.elapsed()) {
+                return false;
+            }
+            sleep(LONGEST_NAP.min(started.elapsed() / 8));
+        }
     }
 
     #[inline]
@@ -128,24 +147,19 @@ impl<'k, L: Latched> Holder<'k, L> {
     /// A relaxed load is enough, because the only store that can make this true is this thread's.
     #[inline(always)]
     fn is_named_in(&self, latch: &Latch<L::Value>) -> bool {
-        latch.holder.load(Ordering::Relaxed) == self.name()
+        latch.holder.load(Ordering::Relaxed) == self.name
     }
 
     #[inline(always)]
     fn claim(&mut self, latched: &'k L) -> bool {
         let holder = &latched.latch().holder;
         let is_taken = holder
-            .compare_exchange(NOBODY, self.name(), Ordering::Acquire, Ordering::Relaxed)
+            .compare_exchange(NOBODY, self.name, Ordering::Acquire, Ordering::Relaxed)
             .is_ok();
         if is_taken {
             self.held.push(latched);
         }
         is_taken
-    }
-
-    #[inline(always)]
-    fn name(&self) -> usize {
-        (&raw const *self.name).addr()
     }
 }
 
@@ -153,6 +167,20 @@ impl<L: Latched> Drop for Holder<'_, L> {
     fn drop(&mut self) {
         self.leave_all();
     }
+}
+
+/// Each thread reserves names a block at a time, so that threads seldom touch the shared count.
+#[inline]
+fn new_name() -> usize {
+    const BLOCK: usize = 1 << 20;
+    static RESERVED: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(BLOCK);
+    thread_local!(static NEXT: Cell<usize> = const { Cell::new(NOBODY) });
+    let mut name = NEXT.get();
+    if name.is_multiple_of(BLOCK) {
+        name = RESERVED.fetch_add(BLOCK, Ordering::Relaxed);
+    }
+    NEXT.set(name + 1);
+    name
 }
 
 /// Tries until [`PROMPTLY`] has passed, and says whether an attempt succeeded.
@@ -169,8 +197,6 @@ fn spin_until(mut succeeds: impl FnMut() -> bool) -> bool {
 
 #[cfg(all(test, not(loom)))]
 mod tests {
-    use std::cell::Cell;
-
     use super::*;
 
     impl Latched for Latch<u32> {
@@ -184,7 +210,7 @@ mod tests {
     #[test]
     fn only_the_holder_reaches_the_value_until_it_leaves() {
         let latch = Latch::<u32>::default();
-        let (mut first, mut second) = (Holder::with_room(1), Holder::with_room(1));
+        let (mut first, mut second) = (Holder::new(), Holder::new());
         assert!(first.try_take(&latch) && first.try_take(&latch));
         assert_eq!(first.held().len(), 1);
         *first.get_mut(&latch).unwrap() = 7;
@@ -208,10 +234,10 @@ mod tests {
     #[test]
     fn a_latch_that_is_swapped_for_another_is_neither_read_nor_released() {
         let (own, foreign) = (Latch::default(), Latch::default());
-        let mut other = Holder::with_room(1);
+        let mut other = Holder::new();
         *other.take(&foreign) = 7;
         let fickle = Fickle([&own, &foreign], Cell::new(usize::MAX));
-        let mut holder = Holder::with_room(1);
+        let mut holder = Holder::new();
         assert!(holder.try_take(&fickle));
         fickle.1.set(1);
         assert_eq!(holder.get(&fickle), Some(&0));
@@ -224,11 +250,11 @@ mod tests {
     #[test]
     fn a_waiter_goes_before_the_holder_that_comes_back() {
         let latch = Latch::<u32>::default();
-        let mut holder = Holder::with_room(1);
+        let mut holder = Holder::new();
         holder.take(&latch);
         std::thread::scope(|scope| {
             scope.spawn(|| {
-                *Holder::with_room(1).take(&latch) = 7;
+                *Holder::new().take(&latch) = 7;
             });
             while !latch.next_in_line.is_locked() {
                 std::thread::yield_now();
@@ -243,7 +269,7 @@ mod tests {
         const ROUNDS: u32 = if cfg!(miri) { 50 } else { 20_000 };
         let latch = Latch::<u32>::default();
         let count_up = || {
-            let mut holder = Holder::with_room(1);
+            let mut holder = Holder::new();
             for _ in 0..ROUNDS {
                 *holder.take(&latch) += 1;
                 holder.leave_all();

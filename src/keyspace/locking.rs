@@ -1,24 +1,25 @@
 //! How a command gets its shards, under the [rule that prevents deadlock](super::locks).
 //!
-//! Take `MSET a 1 b 2`, with `a` in shard 7 and `b` in shard 200, while a script on another thread
-//! holds the token and shard 200:
+//! Take `MSET a 1 b 2`, with `a` in shard 7 and `b` in shard 200, while a slow command on another
+//! thread holds shard 200:
 //!
 //! 1. [`Transaction::lock_key`] takes shard 7, spins briefly for shard 200, and fails with
-//!    [`Contended`]. Nothing has been changed yet.
-//! 2. The connection lets go of shard 7, so the script could take it, and queues for the token
-//!    without holding up its thread.
-//! 3. The script ends. The connection gets the token, [grants](Transaction::grant) it to a new
-//!    transaction and starts the command again. This time it may wait for each shard.
-//! 4. [`Transaction::confirm_locks`] passes, the handler runs, and [`Transaction::finish`] journals
-//!    the command and only then releases the shards and the token.
+//!    [`Contended::Shard`]. Nothing has been changed yet.
+//! 2. The connection lets go of shard 7, and queues for shard 200. Its thread serves others.
+//! 3. At the head of the queue, it [grants](Transaction::grant) its turn to a new transaction, which
+//!    waits for shard 200 and keeps it. The command starts again, and takes shard 7 too.
+//! 4. Had shard 7 been busy by then, it would have failed with [`Contended::Token`], let go again,
+//!    and come back a third time with the token, free to wait for each shard.
+//! 5. [`Transaction::confirm_locks`] passes, the handler runs, and [`Transaction::finish`] journals
+//!    the command and only then releases the shards.
 //!
-//! Nearly always the first step succeeds, and the token is never touched.
+//! Nearly always the first step succeeds.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::shard::{CHANNELS, LOCKS, Shard};
-use super::{Contended, KeyHash, Keyspace, Token, Transaction};
+use super::{Contended, KeyHash, Keyspace, Permit, Token, Transaction};
 use crate::config::Config;
 
 impl<'k> Transaction<'k> {
@@ -58,7 +59,7 @@ impl<'k> Transaction<'k> {
             (writes && shard.multi_shard_waiters.load(Ordering::Relaxed) > 0)
                 || (is_ahead_of_holder && shard.next_timer.load(Ordering::Relaxed) <= now)
         };
-        if self.locks.held().iter().any(needs_token) { Err(Contended) } else { Ok(()) }
+        if self.locks.held().iter().any(needs_token) { Err(Contended::Token) } else { Ok(()) }
     }
 
     /// For a task. It holds the token and every shard, and its time is the present.
@@ -74,9 +75,21 @@ impl<'k> Transaction<'k> {
         assert!(self.locks.token.is_some() && self.lock_everything().is_ok());
     }
 
-    /// Lets the next command wait for its locks, and take more as it runs.
-    pub fn grant(&mut self, token: Token<'k>) {
-        self.locks.token = Some(token);
+    /// Gives the next command what it has waited for. With the token it may wait for its locks, and
+    /// take more as it runs. No shard may be held.
+    pub fn grant(&mut self, permit: impl Into<Permit<'k>>) {
+        self.locks.grant(permit.into());
+    }
+
+    /// Whether a command that takes one shard at a time has found one busy. It has had no effect and
+    /// made no reply, and is to start again.
+    #[inline]
+    pub fn must_start_again(&self) -> Option<Contended> {
+        self.start_again_after
+    }
+
+    pub fn holds(&self, key: KeyHash) -> bool {
+        self.locks.if_held(key.shard()).is_some()
     }
 
     pub fn has_token(&self) -> bool {
@@ -91,7 +104,7 @@ impl<'k> Transaction<'k> {
     /// Takes the token if it is free. No shard may be held yet.
     fn require_token(&mut self) -> Result<(), Contended> {
         if self.locks.token.is_none() {
-            self.locks.token = Some(self.context.keyspace.free_token().ok_or(Contended)?);
+            self.locks.token = Some(self.context.keyspace.free_token().ok_or(Contended::Token)?);
         }
         Ok(())
     }

@@ -7,13 +7,9 @@
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use super::Keyspace;
-use super::context::Context;
 use super::eviction::Pool;
 use crate::allocator;
 use crate::values::raw_string::Abandoned;
-
-/// A thread reports growth in steps of about this size, so that writes do not all share a counter.
-const REPORTING_STEP: u64 = 8 * 1024;
 
 #[derive(Default)]
 #[repr(align(128))]
@@ -72,6 +68,15 @@ impl Memory {
         self.data.get()
     }
 
+    pub(super) fn grow_data(&self, growth: i64) {
+        if growth != 0 {
+            let before = self.data.0.fetch_add(growth, Ordering::Relaxed);
+            if (before..before + growth).contains(&allocator::HUGE_PAGES_FROM_BYTES) {
+                crate::sys::allow_huge_pages();
+            }
+        }
+    }
+
     /// What all connections hold.
     pub fn clients(&self) -> usize {
         self.clients.get() + self.replies.get() + self.abandoned.load(Ordering::Relaxed)
@@ -111,25 +116,5 @@ impl Keyspace {
             + abandoned.load(Ordering::Relaxed)
             + lua_garbage.get()
             + self.journal.heap_bytes()
-    }
-}
-
-impl Context<'_> {
-    #[inline]
-    pub fn grow(&mut self, bytes: i64) {
-        self.unreported_growth += bytes;
-        if self.unreported_growth.unsigned_abs() > REPORTING_STEP {
-            self.report_growth();
-        }
-    }
-
-    pub fn report_growth(&mut self) {
-        let growth = std::mem::take(&mut self.unreported_growth);
-        if growth != 0 {
-            let before = self.keyspace.memory.data.0.fetch_add(growth, Ordering::Relaxed);
-            if (before..before + growth).contains(&allocator::HUGE_PAGES_FROM_BYTES) {
-                crate::sys::allow_huge_pages();
-            }
-        }
     }
 }

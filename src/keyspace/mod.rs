@@ -14,6 +14,7 @@ mod expiry;
 mod field_expiry;
 mod gates;
 mod handle;
+mod key_counts;
 mod latch;
 mod locking;
 mod locks;
@@ -23,12 +24,14 @@ mod prefetch;
 mod read;
 mod reclaim;
 mod registry;
+mod scan;
 mod shard;
 mod snapshot;
 mod time;
 mod timing;
 mod tracking;
 mod transaction;
+mod unpublished;
 mod unsaved;
 mod usage;
 mod waiter;
@@ -46,7 +49,7 @@ pub use entry::{Entry, Kind, Stored, View};
 pub use events::Event;
 pub use gates::{Gate, Gates};
 pub use handle::KeyHandle;
-pub use locks::{Contended, Token};
+pub use locks::{Contended, Permit, Token};
 pub use memory::{ClientMemory, Memory};
 pub use pause::Pauser;
 pub use read::Access;
@@ -82,14 +85,17 @@ pub struct Keyspace {
     /// Whether keys expire when nobody asks for them. Only DEBUG turns it off.
     expires_actively: AtomicBool,
     shards: Box<[Shard; LOCKS]>,
+    /// Of the commands that wait for each shard.
+    shard_queues: Box<[tokio::sync::Mutex<()>]>,
     global_token: locks::GlobalToken,
+    key_counts: key_counts::KeyCounts,
     alarm: expiry::Alarm,
     blocked: blocking::Blocked,
     orphans: snapshot::Orphans,
 }
 
 impl Keyspace {
-    pub fn new(stats: Stats) -> Self {
+    pub fn new(stats: Stats, databases: usize) -> Self {
         Self {
             clock: Clock::default(),
             journal: Journal::default(),
@@ -102,6 +108,8 @@ impl Keyspace {
             tracking: tracking::Tracking::default(),
             expires_actively: AtomicBool::new(true),
             shards: Box::new(std::array::from_fn(|_| Shard::default())),
+            shard_queues: (0..LOCKS).map(|_| Default::default()).collect(),
+            key_counts: key_counts::KeyCounts::new(databases),
             global_token: locks::GlobalToken::default(),
             alarm: expiry::Alarm::default(),
             blocked: blocking::Blocked::default(),

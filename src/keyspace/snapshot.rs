@@ -51,7 +51,7 @@ impl Walk {
         visit: impl FnMut(Database, &Entry) -> bool,
     ) -> bool {
         if self.shard < SHARDS {
-            let mut holder = Holder::with_room(1);
+            let mut holder = Holder::new();
             let contents = holder.take(&keyspace.shards[self.shard]);
             match contents.partitions.iter_mut().find(|partition| partition.unsaved.is_some()) {
                 Some(partition) => partition.walk(visit),

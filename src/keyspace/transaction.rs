@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::context::{Context, Journaling, Outgoing, Source};
 use super::locks::Locks;
 use super::timing::Timing;
-use super::{Database, KeyHash, Keyspace};
+use super::{Contended, Database, KeyHash, Keyspace};
 use crate::client::ClientId;
 use crate::config::Config;
 use crate::journal::{Destinations, Effect, Mark};
@@ -16,8 +16,10 @@ use crate::stats::Counters;
 /// A thread's access to the keyspace. It serves one command, or one MULTI block, from its locks to
 /// [`Self::finish`], and then the next. It must not live across an `await`.
 pub struct Transaction<'k> {
-    pub(super) locks: Locks<'k>,
+    /// Before the locks, so that it is dropped while they are held.
     pub(super) context: Context<'k>,
+    pub(super) locks: Locks<'k>,
+    pub(super) start_again_after: Option<Contended>,
     /// See [`Self::expect_key`].
     expected_key: Option<(*const [u8], KeyHash)>,
     pub(super) timing: Timing,
@@ -30,6 +32,7 @@ impl<'k> Transaction<'k> {
         Self {
             locks: Locks::new(&keyspace.shards),
             context: Context::new(keyspace, config),
+            start_again_after: None,
             expected_key: None,
             timing: Timing::new(keyspace),
             is_locked_as_writer: false,
@@ -45,6 +48,14 @@ impl<'k> Transaction<'k> {
     #[inline]
     pub fn config(&self) -> &Config {
         &self.context.config
+    }
+
+    /// Ends the transaction. Its settings can serve the next, which spares all threads counting their
+    /// references to the same ones.
+    pub fn into_config(self) -> Arc<Config> {
+        let Self { context: Context { config, unpublished, .. }, locks, .. } = self;
+        drop((unpublished, locks));
+        config
     }
 
     pub fn set_config(&mut self, config: Arc<Config>) {
@@ -66,7 +77,7 @@ impl<'k> Transaction<'k> {
 
     /// Whether something has changed under these locks that the journal does not have yet.
     pub fn has_uncommitted_writes(&self) -> bool {
-        self.context.has_written || !self.context.effects.is_empty()
+        self.context.unpublished.has_written || !self.context.effects.is_empty()
     }
 
     /// Whether [`Self::end_command`] would journal the request as it came.
@@ -146,6 +157,13 @@ impl<'k> Transaction<'k> {
         self.context.outbox.push(Outgoing::Message(message));
     }
 
+    /// Brings the counts of keys and of memory up to date with this thread's writes, as a commit
+    /// would, but keeps the locks.
+    pub fn publish_figures(&mut self) {
+        self.context.unpublished.report_growth();
+        self.context.unpublished.report_key_counts();
+    }
+
     /// Sends out what the command made, and only then releases its shards.
     #[inline]
     pub fn commit(&mut self) {
@@ -153,7 +171,7 @@ impl<'k> Transaction<'k> {
         if !self.context.outbox.is_empty() || !self.context.broadcasts.is_empty() {
             self.context.empty_outbox();
         }
-        self.context.has_written = false;
+        self.context.unpublished.commit();
         self.locks.release();
     }
 
@@ -161,18 +179,7 @@ impl<'k> Transaction<'k> {
     #[inline(always)]
     pub fn finish(&mut self) {
         self.commit();
-        (self.locks.token, self.expected_key) = (None, None);
+        (self.locks.token, self.locks.has_had_turn, self.expected_key) = (None, false, None);
         self.timing.end_command(&mut self.context);
-    }
-}
-
-impl Drop for Transaction<'_> {
-    /// A panic costs only its connection, unless it may have left half a write for others to see.
-    fn drop(&mut self) {
-        self.context.report_growth();
-        if std::thread::panicking() && self.context.has_written {
-            tracing::error!("A command failed in the middle of a write. Aborting.");
-            std::process::abort();
-        }
     }
 }

@@ -1,29 +1,21 @@
-//! Work on whole databases. All of it needs the token, and most of it every shard.
+//! Work on whole databases. Unless it says otherwise, it needs the token and every shard.
 
 use std::collections::BTreeMap;
 use std::iter;
 use std::sync::atomic::Ordering;
 
 use super::context::{Journaling, ReadyKey};
+use super::key_counts::KeyCount;
 use super::shard::{Partition, SHARDS};
-use super::{Access, Database, Entry, PastUse, Transaction, Usage, reclaim};
+use super::{Database, Entry, PastUse, Transaction, Usage, reclaim};
 use crate::clock::UnixMillis;
-use crate::collections::table::{self, Position, Table};
+use crate::collections::table::{self, Table};
 use crate::stats::Stat;
 
-/// What INFO says of one database.
-#[derive(Default)]
-pub struct Census {
-    pub keys: usize,
-    pub with_deadline: i64,
-    pub with_field_deadlines: i64,
-    pub deadline_sum: i128,
-}
-
 impl Transaction<'_> {
-    /// The keys of this database, those included that are expired but not yet deleted.
+    /// The keys of this database, those included that are expired but not yet deleted. It needs no lock.
     pub fn key_count(&self) -> usize {
-        self.partitions().map(|partition| partition.table.len()).sum()
+        self.context.unpublished.key_count(self.context.database).keys as usize
     }
 
     /// The live entries of this database.
@@ -32,20 +24,36 @@ impl Transaction<'_> {
         entries.filter(|entry| !entry.has_expired(self.now()))
     }
 
-    /// Each database that has keys.
-    pub fn census(&self) -> BTreeMap<Database, Census> {
-        let mut databases = BTreeMap::<_, Census>::new();
-        let partitions = (0..SHARDS).flat_map(|shard| &self.locks.get(shard).partitions);
-        for Partition { database, table, tally, .. } in
-            partitions.filter(|partition| partition.table.len() > 0)
-        {
-            let census = databases.entry(*database).or_default();
-            census.keys += table.len();
-            census.with_deadline += tally.with_deadline;
-            census.with_field_deadlines += tally.with_field_deadlines;
-            census.deadline_sum += tally.deadline_sum();
+    /// Each database that has keys. It needs no lock.
+    pub fn key_counts(&self) -> impl Iterator<Item = (Database, KeyCount)> {
+        let databases = self.context.keyspace.key_counts.databases();
+        let counts =
+            databases.map(|database| (database, self.context.unpublished.key_count(database)));
+        counts.filter(|(_, count)| count.keys > 0)
+    }
+
+    /// The mean deadline in each database that has any. A shard that another command holds is left
+    /// out, so that nothing is waited for.
+    pub fn mean_deadlines(&self) -> BTreeMap<Database, UnixMillis> {
+        /// The mean of this many in each database is near enough, and Redis's is an estimate too.
+        const ENOUGH: i64 = 10_000;
+        let wanted = self.key_counts().map(|(_, count)| count.with_deadline.min(ENOUGH));
+        let (mut missing, mut sums) = (wanted.sum::<i64>(), BTreeMap::<_, (i128, i64)>::new());
+        for shard in 0..SHARDS {
+            if missing <= 0 {
+                break;
+            }
+            self.locks.glance_at(shard, |contents| {
+                let partitions = contents.partitions.iter().filter(|it| it.tally.with_deadline > 0);
+                for Partition { database, tally, .. } in partitions {
+                    let (sum, count) = sums.entry(*database).or_default();
+                    missing -= tally.with_deadline.min(ENOUGH - *count).max(0);
+                    (*sum, *count) = (*sum + tally.deadline_sum(), *count + tally.with_deadline);
+                }
+            });
         }
-        databases
+        let mean = |(database, (sum, count))| (database, (sum / i128::from(count)) as UnixMillis);
+        sums.into_iter().map(mean).collect()
     }
 
     /// Every entry of every database, expired or not.
@@ -63,7 +71,7 @@ impl Transaction<'_> {
                 partition.table = Table::with_room(keys / SHARDS);
                 let bytes = partition.table.heap_bytes() as i64;
                 partition.tally.bytes += bytes;
-                self.context.grow(bytes);
+                self.context.unpublished.grow(bytes);
             }
         }
     }
@@ -78,7 +86,7 @@ impl Transaction<'_> {
     pub fn discard(&mut self, only: Option<Database>) {
         let is_flushed = |database| only.is_none_or(|only| only == database);
         let mut flushed = Vec::new();
-        self.context.has_written = true;
+        self.context.unpublished.has_written = true;
         for shard in 0..SHARDS {
             self.break_watches(shard, |database| is_flushed(database).then_some(database));
             self.ready_all(shard, is_flushed);
@@ -90,7 +98,12 @@ impl Transaction<'_> {
         }
         let bytes: i64 = flushed.iter().map(|partition| partition.tally.bytes).sum();
         let keys: usize = flushed.iter().map(|partition| partition.table.len()).sum();
-        self.context.grow(-bytes);
+        self.context.unpublished.grow(-bytes);
+        for partition in &flushed {
+            self.context
+                .unpublished
+                .count_keys(partition.database, -KeyCount::of_partition(partition));
+        }
         self.context.invalidate_all();
         self.context.counters.add(Stat::Changes, keys as i64);
         let unsaved = flushed.extract_if(.., |partition| partition.unsaved.is_some());
@@ -102,7 +115,7 @@ impl Transaction<'_> {
         let other = |database| {
             (database == first).then_some(second).or((database == second).then_some(first))
         };
-        self.context.has_written = true;
+        self.context.unpublished.has_written = true;
         for shard in (0..SHARDS).filter(|_| first != second) {
             self.break_watches(shard, other);
             let contents = self.locks.get_mut(shard);
@@ -112,6 +125,10 @@ impl Transaction<'_> {
             ];
             for (partition, database) in moved {
                 if let Some(partition) = partition {
+                    let (count, unpublished) =
+                        (KeyCount::of_partition(&partition), &mut self.context.unpublished);
+                    unpublished.count_keys(partition.database, -count);
+                    unpublished.count_keys(database, count);
                     *contents.partition_mut(database) = Partition { database, ..partition };
                 }
             }
@@ -150,85 +167,6 @@ impl Transaction<'_> {
             }
         }
         self.context.keyspace.memory.forget_candidates();
-    }
-
-    /// Visits about `count` live entries from `cursor` on, and returns the next cursor, or 0 at the
-    /// end. A cursor is a shard and a position in it: 40 bits, which a double holds exactly.
-    ///
-    /// Unless `keeps_locks`, it holds one shard at a time.
-    pub fn scan(
-        &mut self,
-        cursor: u64,
-        count: usize,
-        keeps_locks: bool,
-        mut visit: impl FnMut(&Entry),
-    ) -> u64 {
-        let (now, database) = (self.now(), self.context.database);
-        let (first_shard, mut next) =
-            ((cursor >> Position::BITS) as usize, Some(cursor as Position));
-        let mut seen = 0;
-        for shard in first_shard..SHARDS {
-            let table =
-                self.locks.get_mut(shard).partition(database).map(|partition| &partition.table);
-            let mut expired: Vec<Box<[u8]>> = Vec::new();
-            while let Some(position) = next {
-                let Some(table) = table.filter(|table| table.len() > 0) else {
-                    next = None;
-                    break;
-                };
-                if seen >= count {
-                    break;
-                }
-                next = table.scan(position, |entry| {
-                    seen += 1;
-                    if entry.has_expired(now) {
-                        expired.push(entry.key().into())
-                    } else {
-                        visit(entry)
-                    }
-                });
-            }
-            expired.iter().for_each(|key| self.expire(key));
-            if !keeps_locks {
-                self.commit();
-            }
-            if let Some(position) = next.replace(0) {
-                return (shard as u64) << Position::BITS | u64::from(position);
-            }
-        }
-        0
-    }
-
-    /// Any live key. Unless `keeps_locks`, it holds one shard at a time.
-    pub fn random_key(&mut self, keeps_locks: bool) -> Option<Box<[u8]>> {
-        let mut shards: [usize; SHARDS] = std::array::from_fn(|shard| shard);
-        let (database, mut expired) = (self.context.database, Vec::new());
-        for untried in (1..=SHARDS).rev() {
-            // A shuffle that goes only as far as it is needed.
-            shards.swap(fastrand::usize(..untried), untried - 1);
-            let shard = shards[untried - 1];
-            while let Some(entry) = self
-                .locks
-                .get_mut(shard)
-                .partition(database)
-                .and_then(|partition| partition.table.random())
-            {
-                let key: Box<[u8]> = entry.key().into();
-                if self.look_up(&key, Access::Check).is_some() {
-                    return Some(key);
-                }
-                // An expired key that stays could be drawn for ever. Like Redis, it is given only
-                // when there seems to be no other.
-                if self.context.keyspace.keeps_expired_keys(self.now()) {
-                    expired.push(key);
-                    break;
-                }
-            }
-            if !keeps_locks {
-                self.commit();
-            }
-        }
-        expired.pop()
     }
 
     /// Offers every awaited key to its waiters.

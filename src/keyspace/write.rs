@@ -6,6 +6,7 @@
 
 use smallvec::SmallVec;
 
+use super::key_counts::KeyCount;
 use super::shard::Footprint;
 use super::usage::Usage;
 use super::{Database, Entry, Event, KeyHandle, Stored, Transaction};
@@ -52,7 +53,7 @@ impl Transaction<'_> {
         let shard = &context.keyspace.shards[hash.shard()];
         let partition = self.locks.get_mut(hash.shard()).partition_mut(context.database);
         let table_bytes = partition.table.heap_bytes();
-        context.has_written = true;
+        context.unpublished.has_written = true;
 
         let (position, found) = (hash.position(), hash.find_in(&partition.table, key));
         let (result, before, after) = partition.table.update_found(position, found, |entry| {
@@ -74,7 +75,12 @@ impl Transaction<'_> {
             - (before.bytes + table_bytes) as i64;
         if growth != 0 {
             partition.tally.bytes += growth;
-            context.grow(growth);
+            context.unpublished.grow(growth);
+        }
+        if KeyCount::of_entry(after) != KeyCount::of_entry(before) {
+            let mut difference = KeyCount::of_entry(after);
+            difference += -KeyCount::of_entry(before);
+            context.unpublished.count_keys(context.database, difference);
         }
         if !after.has_deadlines_of(before) {
             context.retime(partition, hash, before, after);

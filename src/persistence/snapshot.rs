@@ -53,10 +53,10 @@ impl Contents {
         }
         libraries.iter().for_each(|code| encoder.function(code, &mut preamble));
         let mut key_count = 0;
-        for (database, census) in txn.census() {
+        for (database, count) in txn.key_counts() {
             encoder.select(database.into(), &mut preamble);
-            encoder.resize(census.keys, census.with_deadline as usize, &mut preamble);
-            key_count += census.keys;
+            encoder.resize(count.keys as usize, count.with_deadline as usize, &mut preamble);
+            key_count += count.keys as usize;
         }
         Self { encoder: Some(encoder), now: txn.now(), preamble, key_count }
     }
@@ -67,7 +67,7 @@ impl Contents {
             write_timestamp(txn.now() / 1000, preamble.buffer());
         }
         libraries.iter().for_each(|code| preamble.bulks([b"FUNCTION", &b"LOAD"[..], code]));
-        let key_count = txn.census().values().map(|census| census.keys).sum();
+        let key_count = txn.key_counts().map(|(_, count)| count.keys as usize).sum();
         Self {
             encoder: None,
             now: txn.now(),

@@ -35,12 +35,14 @@ pub fn load_files(instance: &Instance) -> io::Result<()> {
     }
     dump_file::remove_abandoned_temp_files(&config.dir, &config.dump_path());
     note_saved(instance, keyspace.stats.total(Stat::Changes));
-    finish_loading(instance);
+    finish_loading(instance, &mut txn);
     Ok(())
 }
 
 /// Lowers the LOADING gate, and acts on what CONFIG SET has changed meanwhile.
-pub fn finish_loading(instance: &Instance) {
+pub fn finish_loading(instance: &Instance, txn: &mut Transaction) {
+    // DBSIZE takes no lock, so it may come as soon as the gate is down.
+    txn.publish_figures();
     if !instance.config().persistence.aof.is_on {
         stop_aof(instance);
     }

@@ -51,7 +51,10 @@ pub fn whole(lua: &Lua) -> resp::Result<Table> {
     Ok(api)
 }
 
-pub fn sha1_hex(text: &[u8]) -> [u8; 40] {
+/// In lower-case hexadecimal.
+pub type Sha = [u8; 40];
+
+pub fn sha1_hex(text: &[u8]) -> Sha {
     let digest = Sha1::digest(text);
     std::array::from_fn(|index| {
         b"0123456789abcdef"[usize::from(digest[index / 2] >> (4 - index % 2 * 4) & 0xf)]

@@ -2,9 +2,10 @@
 
 use mlua::{Function, RegistryKey};
 
+use super::analysis::{Prototype, only_reads_globals};
 use super::convert::{self, ReplyWriter};
 use super::host::{Host, ScriptRun};
-use super::sandbox::Sandbox;
+use super::sandbox::{self, Sandbox};
 use super::stack::{self, LuaValue, Stack};
 use super::{api, raw};
 use crate::resp::{Error, Reply, Result};
@@ -45,6 +46,19 @@ impl From<mlua::Error> for Error {
     }
 }
 
+/// A function in one engine.
+pub struct Compiled {
+    function: RegistryKey,
+    /// Whether its globals are the [unguarded](Sandbox::unguarded) ones.
+    is_unguarded: bool,
+}
+
+impl From<RegistryKey> for Compiled {
+    fn from(function: RegistryKey) -> Self {
+        Self { function, is_unguarded: false }
+    }
+}
+
 pub struct Engine {
     pub sandbox: Sandbox,
     style: Style,
@@ -55,8 +69,7 @@ pub struct Engine {
 impl Engine {
     pub fn new(style: Style) -> Result<Self> {
         let sandbox = Sandbox::new()?;
-        let api = sandbox.seal(&api::whole(&sandbox.lua)?)?;
-        ["redis", "server"].iter().try_for_each(|&name| sandbox.globals.raw_set(name, &api))?;
+        sandbox.add_library(&["redis", "server"], &api::whole(&sandbox.lua)?)?;
         let locate = stack::function(
             &sandbox.lua,
             match style {
@@ -67,10 +80,33 @@ impl Engine {
         Ok(Self { sandbox, style, locate })
     }
 
+    /// Compiles a script for EVAL. `inspect` is shown its bytecode, if that can be read.
+    pub fn compile(
+        &self,
+        code: &[u8],
+        memory_limit: usize,
+        inspect: impl FnOnce(&Prototype),
+    ) -> Result<Compiled> {
+        const PREFACE: &str = "ERR Error compiling script (new function)";
+        let Sandbox { lua, unguarded, .. } = &self.sandbox;
+        self.limit_memory(memory_limit)?;
+        let mut compiled =
+            Compiled::from(sandbox::compile(lua, code, self.style.chunk_name(), PREFACE)?);
+        let function: Function = lua.registry_value(&compiled.function)?;
+        if let Some(script) = Prototype::read(&function.dump(false)) {
+            inspect(&script);
+            compiled.is_unguarded =
+                only_reads_globals(&script, &|name| self.sandbox.unguarded_global(name))
+                    && function.set_environment(unguarded.clone())?;
+        }
+        lua.gc_step()?;
+        Ok(compiled)
+    }
+
     pub fn run<'w>(
         &self,
         name: &[u8],
-        callback: &RegistryKey,
+        callback: &Compiled,
         invocation: Invocation<impl ExactSizeIterator<Item = &'w [u8]>>,
     ) -> Result<Outcome> {
         let Invocation { keys, arguments, host, reply, memory_limit } = invocation;
@@ -103,14 +139,15 @@ impl Engine {
     pub(super) fn call<'w, R>(
         &self,
         run: &mut ScriptRun,
-        callback: &RegistryKey,
+        callback: &Compiled,
         lists: Option<[impl ExactSizeIterator<Item = &'w [u8]>; 2]>,
         conclude: impl FnOnce(LuaValue, &ScriptRun) -> stack::Result<R>,
     ) -> Result<Result<R>> {
-        let Sandbox { lua, globals, .. } = &self.sandbox;
+        let Sandbox { lua, globals, unguarded, .. } = &self.sandbox;
+        let globals = if callback.is_unguarded { unguarded } else { globals };
         Stack::of(lua, |stack| {
             stack.push_handle(&self.locate)?;
-            stack.push_handle(callback)?;
+            stack.push_handle(&callback.function)?;
             for (words, name) in lists.into_iter().flatten().zip(["KEYS", "ARGV"]) {
                 match self.style {
                     Style::Eval => stack.set_in(globals, name, |stack| push_list(stack, words))?,

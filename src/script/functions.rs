@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use mlua::{RegistryKey, Table};
+use mlua::Table;
 
-use super::engine::{Engine, Invocation, Outcome, Style};
+use super::engine::{Compiled, Engine, Invocation, Outcome, Style};
 use super::host::{Host, ScriptRun};
 use super::stack::{self, LuaValue, Stack};
 use super::{ScriptFlags, api, sandbox, shebang};
@@ -18,7 +18,7 @@ pub struct Function {
     pub name: Vec<u8>,
     pub description: Option<Vec<u8>>,
     pub flags: ScriptFlags,
-    callback: RegistryKey,
+    callback: Compiled,
 }
 
 pub struct Library {
@@ -158,8 +158,12 @@ fn register(
     code: &[u8],
 ) -> Result<BTreeMap<Vec<u8>, Function>> {
     let lua = &engine.sandbox.lua;
-    let chunk =
-        sandbox::compile(lua, code, Style::Function.chunk_name(), "ERR Error compiling function")?;
+    let chunk = Compiled::from(sandbox::compile(
+        lua,
+        code,
+        Style::Function.chunk_name(),
+        "ERR Error compiling function",
+    )?);
     let redirection = lua.globals().metatable().expect("the globals are sealed");
     redirection.raw_set("__index", loading_globals)?;
     lua.set_app_data(Registered::default());
@@ -288,9 +292,9 @@ fn text(value: LuaValue, error: &'static str) -> Result<Vec<u8>> {
     Ok(value.text().ok_or(Error::new(error))?.into_owned())
 }
 
-fn function(value: LuaValue, error: &'static str) -> Result<RegistryKey> {
+fn function(value: LuaValue, error: &'static str) -> Result<Compiled> {
     if let LuaValue::Function(function) = value {
-        Ok(function.keep()?)
+        Ok(function.keep::<mlua::RegistryKey>()?.into())
     } else {
         Err(Error::new(error))
     }

@@ -1,6 +1,6 @@
 -- The part of the sandbox that is shorter in Lua. It runs once, with the full library.
 
-local sealed_tables, is_doomed, compile = ...
+local sealed_tables, must_abort, compile = ...
 local error, rawget, setmetatable, tostring, type = error, rawget, setmetatable, tostring, type
 local concat, plain_pcall, plain_xpcall, plain_collect = table.concat, pcall, xpcall, collectgarbage
 
@@ -46,7 +46,7 @@ end
 -- A handler for an error from the interrupt would run with interrupts off, and could loop for ever.
 function replacements.xpcall(body, handler)
   return plain_xpcall(body, function(problem)
-    return is_doomed() or handler(problem)
+    return must_abort() or handler(problem)
   end)
 end
 

@@ -15,6 +15,7 @@
 
 use mlua::{Function, Lua, LuaOptions, LuaString, RegistryKey, StdLib, Table, Value};
 
+use super::analysis::Global;
 use super::host::ScriptRun;
 use super::libraries;
 use super::raw::{self, Guard};
@@ -48,6 +49,9 @@ pub struct Sandbox {
     pub lua: Lua,
     /// The contents of the global table, which only we can write to.
     pub globals: Table,
+    /// The same globals with each library's own table, for a script that [only reads
+    /// them](super::analysis::only_reads_globals).
+    pub unguarded: Table,
     seal: Function,
     seal_strictly: Function,
 }
@@ -68,7 +72,8 @@ impl Sandbox {
             stack::function(&lua, must_abort)?,
             stack::function(&lua, loadstring)?,
         ))?;
-        let sandbox = Self { lua, globals, seal, seal_strictly };
+        let unguarded = lua.create_table()?;
+        let sandbox = Self { lua, globals, unguarded, seal, seal_strictly };
         sandbox.furnish(&stock)?;
 
         let sealed_globals = sandbox.seal_strictly(&sandbox.globals)?;
@@ -80,6 +85,26 @@ impl Sandbox {
 
     pub fn seal(&self, contents: &Table) -> mlua::Result<Table> {
         self.seal.call(contents)
+    }
+
+    pub fn add_library(&self, names: &[&str], contents: &Table) -> mlua::Result<()> {
+        let sealed = self.seal(contents)?;
+        names.iter().try_for_each(|&name| {
+            self.globals.raw_set(name, &sealed)?;
+            self.unguarded.raw_set(name, contents)
+        })
+    }
+
+    /// What a name means to a script with the [unguarded](Self::unguarded) globals.
+    pub fn unguarded_global(&self, name: &[u8]) -> Option<Global> {
+        if name == b"KEYS" || name == b"ARGV" {
+            return Some(Global::Harmless);
+        }
+        match self.unguarded.raw_get(str::from_utf8(name).ok()?).ok()? {
+            Value::Nil => None,
+            Value::Table(_) => Some(Global::Library),
+            _ => Some(Global::Harmless),
+        }
     }
 
     /// Reading a name that is not there is an error too.
@@ -101,6 +126,13 @@ impl Sandbox {
             }
         }
         libraries::replace_random(lua, &stock.get("math")?)?;
+        for pair in globals.pairs::<LuaString, Value>() {
+            let (name, value) = pair?;
+            // Code that is loaded as the script runs would look for KEYS among the sealed globals.
+            if name != "load" && name != "loadstring" {
+                self.unguarded.raw_set(name, value)?;
+            }
+        }
         let os = lua
             .create_table_from([("clock", stock.get::<Table>("os")?.get::<Function>("clock")?)])?;
         let stock_libraries =
@@ -111,7 +143,7 @@ impl Sandbox {
             .chain(libraries::all(lua, &self.seal)?.into_iter().map(mlua::Result::Ok))
         {
             let (name, contents): (_, Table) = library?;
-            globals.raw_set(name, self.seal(&contents)?)?;
+            self.add_library(&[name], &contents)?;
         }
         let shown_to_scripts =
             lua.create_table_from([("__index", globals.raw_get::<Table>("string")?)])?;

@@ -14,6 +14,11 @@ bitflags::bitflags! {
 }
 
 impl ScriptFlags {
+    /// `flags` is `None` for a script without a shebang.
+    pub fn may_write(flags: Option<Self>) -> bool {
+        flags.is_none_or(|flags| !flags.contains(Self::NO_WRITES))
+    }
+
     pub fn names(self) -> impl Iterator<Item = String> {
         self.iter_names().map(|(name, _)| name.to_lowercase().replace('_', "-"))
     }

@@ -20,7 +20,8 @@ pub async fn reload_forever(instance: Arc<Instance>) {
 
 async fn reload(instance: &Instance) {
     let config = instance.config();
-    match tokio::task::block_in_place(|| tls::acceptor(&config)) {
+    crate::workers::hand_over();
+    match tls::acceptor(&config) {
         Ok(acceptor) => {
             // CONFIG SET holds the token too. If it ran meanwhile, these settings are out of date.
             let _token = instance.keyspace.token().await;

@@ -10,6 +10,7 @@ use super::assembly::directives;
 use super::ports::Ports;
 use crate::config::{Config, Reader};
 use crate::engine::{ClockChange, Instance, change_clock};
+use crate::workers::Work;
 
 /// One worker, since a test suite runs many servers at once.
 const DEFAULTS: &[u8] = b"worker-threads 1\nsave \"\"";
@@ -75,7 +76,10 @@ impl Server {
         let config = read_config(lines)
             .map_err(|problem| io::Error::new(io::ErrorKind::InvalidInput, problem))?;
         let running = outside_any_runtime(|| super::Server::start_on_free_port(config))?;
-        running.runtime.spawn(close_on_shutdown(running.instance.clone(), running.ports.clone()));
+        running.workers.spawn(
+            Work::Client,
+            close_on_shutdown(running.instance.clone(), running.ports.clone()),
+        );
         Ok(Self { address: running.addresses()[0], running: Some(running) })
     }
 
@@ -130,7 +134,9 @@ impl Server {
     fn change_clock(&self, change: ClockChange) {
         let running = self.running.as_ref().expect("it has not been dropped");
         let (instance, (sender, outcome)) = (running.instance.clone(), mpsc::channel());
-        running.runtime.spawn(async move { sender.send(change_clock(&instance, change).await) });
+        running
+            .workers
+            .spawn(Work::Client, async move { sender.send(change_clock(&instance, change).await) });
         if let Err(error) = outcome.recv().expect("the server is running") {
             panic!("{}", error.text().escape_ascii());
         }
@@ -141,7 +147,7 @@ impl Drop for Server {
     fn drop(&mut self) {
         let Some(running) = self.running.take() else { return };
         close(&running.instance, &running.ports);
-        outside_any_runtime(|| running.runtime.shutdown_timeout(STOPPING_PATIENCE));
+        outside_any_runtime(|| running.workers.stop(STOPPING_PATIENCE));
     }
 }
 

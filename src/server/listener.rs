@@ -26,6 +26,7 @@ use crate::engine::Instance;
 use crate::engine::access::certified_account;
 use crate::stats::Stat;
 use crate::transport::{Transport, tune_tcp};
+use crate::workers::{self, Work};
 use crate::{sys, tls};
 
 const PROTECTED_MODE: &str = "-DENIED Redis is running in protected mode because protected mode \
@@ -215,12 +216,12 @@ impl Listener {
                 .lock()
                 .clone()
                 .ok_or(ErrorKind::Unsupported)?;
-            tokio::spawn(async move {
+            workers::spawn(Work::Client, async move {
                 serve_over_tls(stream, acceptor, endpoint, instance).await;
                 drop(place);
             });
         } else {
-            tokio::spawn(async move {
+            workers::spawn(Work::Client, async move {
                 serve(Box::new(stream), endpoint, &[], instance).await;
                 drop(place);
             });

@@ -6,8 +6,8 @@
 mod assembly;
 mod certificates;
 mod connection;
-mod each_worker;
 mod embedded;
+mod governing;
 mod listener;
 mod metrics;
 mod ports;
@@ -21,7 +21,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::runtime::{self, Runtime};
 use tokio::sync::{oneshot, watch};
 
 use crate::commands::Listeners;
@@ -29,11 +28,11 @@ use crate::config::Config;
 use crate::engine::{Instance, serve_waiters};
 use crate::keyspace::{self, Gate};
 use crate::stats::SAMPLES_PER_SECOND;
+use crate::workers::{self, STACK_BYTES, Work, Workers};
 use crate::{persistence, replication};
 #[cfg(test)]
 pub use assembly::command_table;
 pub use assembly::{directives, module_types};
-use each_worker::on_each_worker;
 pub use embedded::Server as Embedded;
 use listener::Listener;
 use ports::Ports;
@@ -44,8 +43,6 @@ const WORTH_GIVING_BACK_BYTES: usize = 4 << 20;
 /// A worker that is busy for longer than this finds its emptied pages by itself.
 const RELEASING_PATIENCE: Duration = Duration::from_millis(50);
 
-/// Lua nests 200 calls of its C functions, some with 8 KB of locals. Only the part in use is memory.
-const STACK_BYTES: usize = 16 << 20;
 /// Clients that come early wait this long for the data before any is told LOADING.
 const QUICK_LOAD: Duration = Duration::from_millis(250);
 /// How long stopping waits for a command. A script may never end.
@@ -54,7 +51,7 @@ const STOPPING_PATIENCE: Duration = Duration::from_millis(200);
 /// A running server. Dropping it closes every connection.
 pub struct Server {
     // Declared first, so that its tasks end before anything that they use.
-    runtime: Runtime,
+    workers: Workers,
     instance: Arc<Instance>,
     ports: Arc<Ports>,
     loading: Mutex<Option<oneshot::Receiver<io::Result<()>>>>,
@@ -95,12 +92,12 @@ impl Server {
 
     /// Runs a future to its end, with the server's timers and signals.
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
-        self.runtime.block_on(future)
+        self.workers.block_on(future)
     }
 
     /// Stops without freeing the data, which would only delay the exit of the process.
     pub fn stop(self) {
-        self.runtime.shutdown_timeout(STOPPING_PATIENCE);
+        self.workers.stop(STOPPING_PATIENCE);
         std::mem::forget(self.instance);
     }
 
@@ -117,12 +114,9 @@ impl Server {
         settings.borrow().check_cluster().map_err(io::Error::other)?;
         let metrics = metrics::MetricsPort::bind(&settings.borrow())?;
         let instance = assembly::instance(settings).map_err(io::Error::other)?;
-        let runtime = runtime::Builder::new_multi_thread()
-            .worker_threads(instance.workers)
-            .thread_name("worker")
-            .thread_stack_size(STACK_BYTES)
-            .enable_all()
-            .build()?;
+        let is_governed = instance.config().worker_threads == 0 && instance.workers > 1;
+        let workers =
+            Workers::start(instance.workers, if is_governed { 1 } else { instance.workers })?;
         let ports = Arc::new(Ports::new(&instance));
         instance.service::<Listeners>().0.get_or_init(|| ports.clone());
         instance
@@ -131,29 +125,32 @@ impl Server {
             .primary
             .iter()
             .for_each(|primary| replication::role::follow(&instance, primary.clone()));
-        let loading = begin_loading(&instance, &runtime)?;
-        let entered = runtime.enter();
+        let loading = begin_loading(&instance, &workers)?;
+        let entered = workers.enter();
         ports.open(tcp);
         metrics.serve(&instance);
         local.into_iter().for_each(|listener| drop(Arc::new(listener).start(instance.clone())));
-        tokio::spawn(expire_forever(instance.clone()));
-        tokio::spawn(evict_forever(instance.clone()));
-        tokio::spawn(sample_forever(instance.clone()));
-        tokio::spawn(persistence::schedule_forever(instance.clone()));
-        tokio::spawn(persistence::write_forever(instance.clone()));
-        tokio::spawn(persistence::sync_forever(instance.clone()));
-        tokio::spawn(replication::primary::tend_forever(instance.clone()));
-        tokio::spawn(tidying::tidy_forever(instance.clone()));
-        tokio::spawn(replication::follow_forever(instance.clone()));
-        tokio::spawn(certificates::reload_forever(instance.clone()));
+        workers.spawn(Work::Chore, expire_forever(instance.clone()));
+        workers.spawn(Work::Chore, evict_forever(instance.clone()));
+        workers.spawn(Work::Chore, sample_forever(instance.clone()));
+        workers.spawn(Work::Chore, persistence::schedule_forever(instance.clone()));
+        workers.spawn(Work::Chore, persistence::write_forever(instance.clone()));
+        workers.spawn(Work::Chore, persistence::sync_forever(instance.clone()));
+        workers.spawn(Work::Chore, replication::primary::tend_forever(instance.clone()));
+        workers.spawn(Work::Chore, tidying::tidy_forever(instance.clone()));
+        workers.spawn(Work::Client, replication::follow_forever(instance.clone()));
+        workers.spawn(Work::Chore, certificates::reload_forever(instance.clone()));
+        if is_governed {
+            workers.spawn(Work::Chore, governing::govern_forever(instance.clone()));
+        }
         drop(entered);
-        Ok(Self { runtime, instance, ports, loading: Mutex::new(loading) })
+        Ok(Self { workers, instance, ports, loading: Mutex::new(loading) })
     }
 }
 
 fn begin_loading(
     instance: &Arc<Instance>,
-    runtime: &Runtime,
+    workers: &Workers,
 ) -> io::Result<Option<oneshot::Receiver<io::Result<()>>>> {
     if !instance.config().persistence.uses_files {
         persistence::note_saved(instance, 0);
@@ -164,7 +161,7 @@ fn begin_loading(
     let thread = std::thread::Builder::new().name("loader".into()).stack_size(STACK_BYTES);
     thread.spawn(move || sender.send(persistence::load_files(&shared)))?;
     let loaded = instance.keyspace.gates.until_lowered(Gate::LOADING);
-    let _ = runtime.block_on(async { tokio::time::timeout(QUICK_LOAD, loaded).await });
+    let _ = workers.block_on(async { tokio::time::timeout(QUICK_LOAD, loaded).await });
     Ok(Some(receiver))
 }
 
@@ -185,7 +182,8 @@ async fn sample_forever(instance: Arc<Instance>) {
         most_used = used.max(most_used);
         if most_used - used > WORTH_GIVING_BACK_BYTES && keyspace::pending_frees() == 0 {
             most_used = used;
-            on_each_worker(RELEASING_PATIENCE, crate::allocator::release_own_pages).await;
+            workers::tell_each(crate::allocator::release_own_pages);
+            tokio::time::sleep(RELEASING_PATIENCE).await;
             let _ = tokio::task::spawn_blocking(crate::allocator::give_back).await;
         }
         tokio::time::sleep(SAMPLE_INTERVAL).await;

@@ -31,8 +31,7 @@ fn collect_lua_garbage(instance: &Instance) {
     let (scripting, memory) = (&instance.scripting, &instance.keyspace.memory);
     instance.count_lua_memory();
     if memory.lua_garbage.get() > WORTH_COLLECTING_BYTES + memory.lua.get() / 8 {
-        scripting.scripts.lock().collect_garbage();
-        scripting.functions.lock().collect_garbage();
+        scripting.collect_garbage();
         memory.lua.set(memory.lua.get() + memory.lua_garbage.get());
         instance.count_lua_memory();
     }

@@ -52,6 +52,7 @@ pub enum Stat {
     EvictedKeys,
     EvictedClients,
     EvictedScripts,
+    ParallelScripts,
     /// Commands from a primary or an append-only file that failed, and were skipped.
     UnexpectedErrorReplies,
     ErrorReplies,

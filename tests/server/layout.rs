@@ -23,7 +23,7 @@ const LAYERS: &[&str] = &[
     "script keyspace",
     "values",
     "client acl stats pubsub journal config tls transport descriptors",
-    "rdb collections resp sys allocator clock glob number type_map",
+    "rdb collections resp sys allocator clock glob number type_map workers",
 ];
 
 const WIDEST_LINE: usize = 120;

@@ -71,7 +71,7 @@ fn commands_a_second(threads: &[(Cores, &Server)], batches: &[Vec<u8>], round: D
 /// A connection without a socket.
 struct Feeder<'a> {
     server: &'a Server,
-    config: Arc<Config>,
+    config: Option<Arc<Config>>,
     session: Session,
     pipeline: Pipeline,
     reply: Reply,
@@ -85,7 +85,7 @@ impl<'a> Feeder<'a> {
         let session = Session::new(client.unwrap(), instance.acl.default.clone(), true);
         Self {
             server,
-            config: instance.config(),
+            config: None,
             session,
             pipeline: Pipeline::default(),
             reply: Reply::default(),
@@ -93,13 +93,15 @@ impl<'a> Feeder<'a> {
     }
 
     fn execute(&mut self, batch: &[u8]) {
-        let (instance, mut token) = (self.server.instance(), None);
+        let (instance, mut permit) = (self.server.instance(), None);
         self.pipeline.requests.input().extend_from_slice(batch);
         loop {
             let Self { pipeline, config, session, reply, .. } = self;
-            match pipeline.execute(instance, config.clone(), session, reply, token.take()) {
+            match pipeline.execute(instance, config, session, reply, permit.take()) {
                 Stop::NeedsInput => break,
-                Stop::NeedsToken => token = Some(self.server.block_on(instance.keyspace.token())),
+                Stop::Contended(contended) => {
+                    permit = Some(self.server.block_on(instance.keyspace.wait(contended)))
+                }
                 Stop::Yield => {}
                 Stop::Paused | Stop::NeedsRoom | Stop::Suspended => panic!("the batch was held up"),
             }

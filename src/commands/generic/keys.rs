@@ -42,12 +42,12 @@ pub fn commands() -> Vec<Command> {
             .since("1.0.0")
             .syntax("pattern:pattern")
             .summary("Lists the keys that match, while every other client waits."),
-        Command::new("scan", -2, READONLY | LOCKS_ON_DEMAND, scan)
+        Command::new("scan", -2, READONLY | LOCKS_ON_DEMAND | LOCKS_LESS_ALONE, scan)
             .tips("nondeterministic_output request_policy:special response_policy:special")
             .since("2.8.0")
             .syntax("cursor:int [MATCH pattern:pattern] [COUNT count:int] [TYPE type]")
             .summary("Lists the keys, a page at a time."),
-        Command::new("randomkey", 1, READONLY | LOCKS_ON_DEMAND, randomkey)
+        Command::new("randomkey", 1, READONLY | LOCKS_ON_DEMAND | LOCKS_LESS_ALONE, randomkey)
             .tips("request_policy:all_shards response_policy:special nondeterministic_output")
             .since("1.0.0")
             .summary("Returns any key."),
@@ -109,12 +109,13 @@ fn scan(call: &mut Call) -> Result {
                     found += 1;
                 }
             });
-        (next, found)
+        // If it has failed, the command starts again and this reply is dropped.
+        (next.unwrap_or(0), found)
     });
     Ok(())
 }
 
 fn randomkey(call: &mut Call) -> Result {
-    call.reply.bulk_or_null(call.txn.random_key(call.origin != Origin::Connection));
+    call.reply.bulk_or_null(call.txn.random_key(call.origin != Origin::Connection).unwrap_or(None));
     Ok(())
 }

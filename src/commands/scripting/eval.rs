@@ -2,8 +2,8 @@
 
 use super::{flush_mode, keys, kill, runner};
 use crate::engine::prelude::*;
-use crate::engine::run_script;
-use crate::script::{Scripts, Sha};
+use crate::engine::{is_confined, run_script};
+use crate::script::{LocalScript, Scripts, Sha};
 use crate::stats::Stat;
 
 pub fn commands() -> Vec<Command> {
@@ -60,42 +60,61 @@ pub fn commands() -> Vec<Command> {
 fn eval(call: &mut Call) -> Result {
     call.announce();
     let (source, keys) = (call.args.bytes()?, keys(&mut call.args, Error::NOT_INTEGER)?);
-    let scripts = &mut call.instance.scripting.scripts.lock();
-    let sha = add(call, scripts, source, false)?;
-    run(call, scripts, &sha, keys)
+    match call.session.local_script.take() {
+        Some(script) => run_in_parallel(call, &script, keys),
+        None => run(call, &add(call, source, false)?, keys),
+    }
 }
 
 fn evalsha(call: &mut Call) -> Result {
     call.announce();
-    let (sha, scripts) = (call.args.bytes()?, &mut call.instance.scripting.scripts.lock());
+    let sha = call.args.bytes()?;
     if sha.len() != size_of::<Sha>() {
-        scripts.find(sha)?;
+        call.instance.scripting.scripts.lock().find(sha)?;
     }
     let keys = keys(&mut call.args, Error::NOT_INTEGER)?;
-    run(call, scripts, sha, keys)
+    match call.session.local_script.take() {
+        Some(script) => run_in_parallel(call, &script, keys),
+        None => run(call, sha, keys),
+    }
 }
 
-fn run<'a>(call: &mut Call<'a, '_>, scripts: &mut Scripts, sha: &[u8], keys: Args<'a>) -> Result {
+fn run<'a>(call: &mut Call<'a, '_>, sha: &[u8], keys: Args<'a>) -> Result {
+    refuse_debugging(call)?;
+    let scripts = &mut call.instance.scripting.scripts.lock();
+    let (sha, flags) = scripts.find(sha)?;
+    run_script(call, flags, keys, |invocation| scripts.run(sha, invocation))
+}
+
+fn run_in_parallel<'a>(call: &mut Call<'a, '_>, script: &LocalScript, keys: Args<'a>) -> Result {
+    refuse_debugging(call)?;
+    let scripts = &call.instance.scripting.parallel;
+    call.txn.counters().add(Stat::ParallelScripts, 1);
+    run_script(call, script.flags, keys, |invocation| scripts.run(script, invocation))
+}
+
+fn refuse_debugging(call: &Call) -> Result {
     if call.session.wants_debugger {
         return Err(Error::new(
             "ERR Ruddle has no Lua debugger, so the script was not run. Send SCRIPT DEBUG NO to \
              run scripts for real",
         ));
     }
-    let (sha, flags) = scripts.find(sha)?;
-    run_script(call, flags, keys, |invocation| scripts.run(sha, invocation))
+    Ok(())
 }
 
-fn add(call: &Call, scripts: &mut Scripts, source: &[u8], is_kept: bool) -> Result<Sha> {
-    let (sha, has_evicted) = scripts.add(source, is_kept, call.txn.config().lua_memory_limit)?;
+fn add(call: &Call, source: &[u8], is_kept: bool) -> Result<Sha> {
+    let (instance, memory_limit) = (call.instance, call.txn.config().lua_memory_limit);
+    let (sha, has_evicted) = instance.scripting.change_scripts(|scripts| {
+        scripts.add(source, is_kept, memory_limit, |site| is_confined(site, &instance.commands))
+    })?;
     call.txn.counters().add(Stat::EvictedScripts, has_evicted.into());
     Ok(sha)
 }
 
 fn load(call: &mut Call) -> Result {
     let source = call.args.bytes()?;
-    let sha = add(call, &mut call.instance.scripting.scripts.lock(), source, true)?;
-    call.reply.bulk(sha);
+    call.reply.bulk(add(call, source, true)?);
     Ok(())
 }
 
@@ -108,7 +127,7 @@ fn exists(call: &mut Call) -> Result {
 
 fn flush(call: &mut Call) -> Result {
     flush_mode(&mut call.args, "ERR SCRIPT FLUSH only support SYNC|ASYNC option")?;
-    *call.instance.scripting.scripts.lock() = Scripts::default();
+    call.instance.scripting.change_scripts(Scripts::flush);
     call.reply.ok();
     Ok(())
 }

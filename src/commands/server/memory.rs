@@ -51,9 +51,12 @@ fn usage(call: &mut Call) -> Result {
 }
 
 fn stats(call: &mut Call) -> Result {
+    let lua = call.instance.scripting.figures();
     call.txn.report_growth();
-    let (memory, keys) =
-        (Breakdown::of(call.instance), call.txn.census().values().map(|census| census.keys).sum());
+    let (memory, keys) = (
+        Breakdown::of(call.instance),
+        call.txn.key_counts().map(|(_, count)| count.keys as usize).sum(),
+    );
     let counts = [
         ("peak.allocated", memory.peak),
         ("total.allocated", memory.used),
@@ -62,7 +65,7 @@ fn stats(call: &mut Call) -> Result {
         ("clients.slaves", memory.replicas),
         ("clients.normal", memory.normal_clients),
         ("aof.buffer", memory.aof_buffer),
-        ("script.VMs", call.instance.scripting.used_memory().iter().sum()),
+        ("script.VMs", lua.script_bytes + lua.function_bytes),
         ("overhead.total", memory.overhead()),
         ("keys.count", keys),
         ("keys.bytes-per-key", memory.data.checked_div(keys).unwrap_or(0)),

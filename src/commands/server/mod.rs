@@ -21,10 +21,15 @@ pub fn commands() -> Vec<Command> {
         "request_policy:all_shards response_policy:all_succeeded",
     );
     vec![
-        Command::new("dbsize", 1, READONLY | FAST | ALL_SHARDS | ACL_KEYSPACE, dbsize)
-            .tips("request_policy:all_shards response_policy:agg_sum")
-            .since("1.0.0")
-            .summary("Counts the keys of this database."),
+        Command::new(
+            "dbsize",
+            1,
+            READONLY | FAST | ALL_SHARDS | LOCKS_LESS_ALONE | ACL_KEYSPACE,
+            dbsize,
+        )
+        .tips("request_policy:all_shards response_policy:agg_sum")
+        .since("1.0.0")
+        .summary("Counts the keys of this database."),
         Command::new("flushdb", -1, wipes, |call| flush(call, Some(call.session.database)))
             .tips(on_all_shards)
             .since("1.0.0")

@@ -40,6 +40,8 @@ flags! {
         LOCKS_ON_DEMAND = 16,
         /// Needs every shard.
         ALL_SHARDS = 17,
+        /// Needs those two only inside a transaction or a script. Alone, it takes what it must itself.
+        LOCKS_LESS_ALONE = 34,
         /// Publishes or changes subscriptions, so it needs the channels' lock.
         CHANNELS = 18,
         /// Runs the queued transaction, and so needs its locks.

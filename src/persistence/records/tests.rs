@@ -27,12 +27,12 @@ fn item(index: usize) -> Vec<u8> {
 }
 
 fn stream(len: usize, config: &Config) -> Stream {
-    let mut stream = Stream::new(Window::of_new_stream(&config));
+    let mut stream = Stream::new(Window::of_new_stream(config));
     let id =
         |index: usize| Id { millis: NOW as u64 + index as u64 / 3, sequence: index as u64 % 3 };
     for index in 0..len {
         let (name, value) = (item(index / 2), item(index));
-        stream.log.push(id(index), [(&*name, &*value)].into_iter(), BlockLimits::new(&config));
+        stream.log.push(id(index), [(&*name, &*value)].into_iter(), BlockLimits::new(config));
     }
     stream.add_group(b"group", GroupPosition { last_delivered: id(2), entries_read: Some(3) });
     stream.change_group(b"group", |group, _| {
@@ -45,7 +45,7 @@ fn stream(len: usize, config: &Config) -> Stream {
         b"producer",
         b"message",
         id(3),
-        Window::of_new_stream(&config),
+        Window::of_new_stream(config),
         NOW,
     );
     stream
@@ -65,8 +65,8 @@ fn samples(len: usize, config: &Config) -> Vec<Entry> {
     let (mut sorted_set, mut hash) = (SortedSet::default(), Hash::default());
     for (index, item) in (0..len).map(item).enumerate() {
         list.push(End::Right, &item, BlockLimit::new(-2));
-        set.insert(&item, SetLimits::new(&config));
-        integers.insert(&self::item(index * 12), SetLimits::new(&config));
+        set.insert(&item, SetLimits::new(config));
+        integers.insert(&self::item(index * 12), SetLimits::new(config));
         sorted_set.update(&item, config.sorted_set_packing, |_| Some((index % 5) as f64 / 3.0));
         hash.set(&item, &item, OldDeadline::Clear, config.hash_packing);
     }

@@ -89,9 +89,9 @@ fn load(
     if let Ok(position) = &loaded {
         keyspace.journal.replication_log(|log| log.restart(id, offset, position.database));
     }
-    let keys: usize = txn.census().values().map(|census| census.keys).sum();
+    let keys: usize = txn.key_counts().map(|(_, count)| count.keys as usize).sum();
     txn.counters().add(Stat::Changes, keys as i64);
-    finish_loading(instance);
+    finish_loading(instance, &mut txn);
     txn.ready_everything();
     serve_waiters(instance, &mut txn);
     txn.finish();

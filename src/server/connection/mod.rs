@@ -76,6 +76,8 @@ pub struct Connection {
     instance: Arc<Instance>,
     /// A copy of the latest, since fetching it takes a lock that all threads share.
     config: Arc<Config>,
+    /// Another, which each batch takes and gives back.
+    lent_config: Option<Arc<Config>>,
     settings: watch::Receiver<Arc<Config>>,
     session: Session,
     pipeline: Pipeline,
@@ -114,6 +116,7 @@ impl Connection {
         let config = settings.borrow_and_update().clone();
         Self {
             instance,
+            lent_config: None,
             config,
             settings,
             session,
@@ -259,7 +262,7 @@ impl Connection {
 
     /// Executes one batch of requests, and says whether more are waiting.
     async fn execute(&mut self, instance: &Instance) -> bool {
-        let mut token = None;
+        let mut permit = None;
         self.is_active |= self.session.client.has_mail();
         let was_blocked = self.session.waiter.is_some();
         self.session.collect_mail(&mut self.output.reply);
@@ -276,12 +279,12 @@ impl Connection {
             let was_busy = running.is_busy();
             self.refresh_config();
             self.output.limit_to(self.longest_output());
-            let Self { pipeline, config, session, output: Output { reply, .. }, .. } = self;
-            match pipeline.execute(instance, config.clone(), session, reply, token.take()) {
-                // If the token's holder turns busy, the request may be one to refuse instead.
-                Stop::NeedsToken => tokio::select! {
+            let Self { pipeline, lent_config, session, output: Output { reply, .. }, .. } = self;
+            match pipeline.execute(instance, lent_config, session, reply, permit.take()) {
+                // If a script turns busy meanwhile, the request may be one to refuse instead.
+                Stop::Contended(contended) => tokio::select! {
                     biased;
-                    granted = instance.keyspace.token() => token = Some(granted),
+                    granted = instance.keyspace.wait(contended) => permit = Some(granted),
                     () = running.until_busy(), if !was_busy => {}
                 },
                 Stop::NeedsRoom => instance.keyspace.gates.until_lowered(Gate::BACKLOGGED).await,
@@ -316,7 +319,7 @@ impl Connection {
     #[inline]
     fn refresh_config(&mut self) {
         if self.settings.has_changed().unwrap_or_default() {
-            self.config = self.settings.borrow_and_update().clone();
+            (self.config, self.lent_config) = (self.settings.borrow_and_update().clone(), None);
         }
     }
 

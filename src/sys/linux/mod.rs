@@ -13,9 +13,11 @@ use std::os::linux::net::SocketAddrExt;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::SocketAddr;
+use std::time::Duration;
 
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::thread::{CpuSet, sched_getaffinity};
 use socket2::Socket;
 
 pub use huge_pages::{allow_huge_pages, prepare_allocator};
@@ -78,4 +80,17 @@ pub fn hide_arguments() -> io::Result<()> {
     let start = start + std::env::args_os().next().unwrap_or_default().len() as u64;
     let blanks = vec![0; end.checked_sub(start).ok_or(ErrorKind::Unsupported)? as usize];
     File::options().write(true).open("/proc/self/mem")?.write_all_at(&blanks, start)
+}
+
+/// How long the cores that this process may use have been idle, in all.
+pub fn idle_time() -> Option<Duration> {
+    let (own, stat) = (sched_getaffinity(None).ok()?, fs::read_to_string("/proc/stat").ok()?);
+    let idle_ticks = |line: &str| {
+        let mut numbers = line.strip_prefix("cpu")?.split(' ').map(str::parse::<u64>);
+        let core = numbers.next()?.ok()? as usize;
+        // After the user, nice and system times come the idle one, and that of waiting for disks.
+        (core < CpuSet::MAX_CPU && own.is_set(core)).then(|| numbers.skip(3).take(2).flatten().sum::<u64>())
+    };
+    let ticks: u64 = stat.lines().filter_map(idle_ticks).sum();
+    Some(Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second()))
 }

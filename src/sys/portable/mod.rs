@@ -75,3 +75,8 @@ pub fn notify_address(name: &OsStr) -> io::Result<SocketAddr> {
 pub fn hide_arguments() -> io::Result<()> {
     Err(ErrorKind::Unsupported.into())
 }
+
+/// `None`, since POSIX has no way to ask how idle the cores have been.
+pub fn idle_time() -> Option<std::time::Duration> {
+    None
+}

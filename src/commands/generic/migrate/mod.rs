@@ -151,8 +151,8 @@ fn migrate(call: &mut Call) -> Result {
     }
 
     let (idle, mut moved) = (&call.instance.service::<IdleTargets>(), Vec::new());
-    let outcome =
-        tokio::task::block_in_place(|| migration.run(&config, idle, restores.bytes(), &mut moved));
+    crate::workers::hand_over();
+    let outcome = migration.run(&config, idle, restores.bytes(), &mut moved);
     if !migration.copies && !moved.is_empty() {
         moved.iter().for_each(|key| _ = call.txn.write(key, |handle| handle.delete()));
         call.txn.journal(|effect| effect.word("DEL").words(&moved));

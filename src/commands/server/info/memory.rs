@@ -47,23 +47,15 @@ pub fn report(call: &Call, report: &mut Report) {
     report.field("lazyfree_pending_objects", crate::keyspace::pending_frees());
 }
 
-/// A Lua state that is running, because a script has called INFO, cannot be asked for its size.
 fn lua(call: &Call, report: &mut Report) {
     let scripting = &call.instance.scripting;
-    let ([for_scripts, for_functions], [libraries, functions]) =
-        (scripting.used_memory(), *scripting.running.library_counts.lock());
-    let cached_scripts = scripting.scripts.try_lock().map(|scripts| scripts.len());
-    if let Some(count) = cached_scripts {
-        report.size("used_memory_lua", for_scripts);
-        report.field("used_memory_vm_eval", for_scripts);
-        report.field("number_of_cached_scripts", count);
-    }
+    let (figures, [libraries, functions]) =
+        (scripting.figures(), *scripting.running.library_counts.lock());
+    report.size("used_memory_lua", figures.script_bytes);
+    report.field("used_memory_vm_eval", figures.script_bytes);
+    report.field("number_of_cached_scripts", figures.cached_scripts);
     report.field("number_of_functions", functions);
     report.field("number_of_libraries", libraries);
-    if !scripting.functions.is_locked() {
-        report.field("used_memory_vm_functions", for_functions);
-        if cached_scripts.is_some() {
-            report.size("used_memory_vm_total", for_scripts + for_functions);
-        }
-    }
+    report.field("used_memory_vm_functions", figures.function_bytes);
+    report.size("used_memory_vm_total", figures.script_bytes + figures.function_bytes);
 }

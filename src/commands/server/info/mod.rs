@@ -29,7 +29,7 @@ const SECTIONS: [(&str, Section, bool); 13] = [
 ];
 
 pub fn command() -> Command {
-    Command::new("info", -1, LOADING | STALE | ALL_SHARDS | ACL_DANGEROUS, info)
+    Command::new("info", -1, LOADING | STALE | ALL_SHARDS | LOCKS_LESS_ALONE | ACL_DANGEROUS, info)
         .tips("nondeterministic_output request_policy:all_shards response_policy:special")
         .since("1.0.0")
         .syntax("[section...]")
@@ -60,11 +60,12 @@ fn cluster(call: &Call, report: &mut Report) {
 }
 
 fn keyspace(call: &Call, report: &mut Report) {
-    for (database, census) in call.txn.census() {
+    let mean_deadlines = call.txn.mean_deadlines();
+    for (database, count) in call.txn.key_counts() {
         let (keys, expires, subexpiry) =
-            (census.keys, census.with_deadline, census.with_field_deadlines);
-        let mean_deadline = census.deadline_sum / i128::from(expires.max(1));
-        let mean_ttl = (mean_deadline - i128::from(call.txn.now())).max(0);
+            (count.keys, count.with_deadline, count.with_field_deadlines);
+        let mean_ttl =
+            mean_deadlines.get(&database).map_or(0, |mean| (mean - call.txn.now()).max(0));
         report.field(
             format_args!("db{database}"),
             format_args!("keys={keys},expires={expires},avg_ttl={mean_ttl},subexpiry={subexpiry}"),

@@ -40,6 +40,7 @@ pub fn server(call: &Call, report: &mut Report) {
     report.path("executable", EXECUTABLE.as_deref());
     report.path("config_file", config.file.as_deref());
     report.field("worker_threads", call.instance.workers);
+    report.field("worker_threads_active", crate::workers::limit().unwrap_or(call.instance.workers));
     // Each worker does its own I/O.
     report.field("io_threads_active", 0);
     listeners(config, report);

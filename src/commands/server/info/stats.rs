@@ -49,6 +49,7 @@ pub fn totals(call: &Call, report: &mut Report) {
     report.field("expire_cycle_cpu_milliseconds", expiry_nanos / 1_000_000);
     report.field("evicted_keys", stats.total(Stat::EvictedKeys));
     report.field("evicted_clients", stats.total(Stat::EvictedClients));
+    report.field("parallel_script_runs", stats.total(Stat::ParallelScripts));
     report.field("evicted_scripts", stats.total(Stat::EvictedScripts));
     report.field("keyspace_hits", stats.total(Stat::Hits));
     report.field("keyspace_misses", stats.total(Stat::Misses));
