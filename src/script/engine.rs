@@ -145,7 +145,7 @@ impl Engine {
     ) -> Result<Result<R>> {
         let Sandbox { lua, globals, unguarded, .. } = &self.sandbox;
         let globals = if callback.is_unguarded { unguarded } else { globals };
-        Stack::of(lua, |stack| {
+        let work = |stack: &mut Stack| {
             stack.push_handle(&self.locate)?;
             stack.push_handle(&callback.function)?;
             for (words, name) in lists.into_iter().flatten().zip(["KEYS", "ARGV"]) {
@@ -164,7 +164,9 @@ impl Engine {
             } else {
                 Err(error_from(stack.last())?)
             })
-        })
+        };
+        // SAFETY: apart from the stack, `work` only sets the hook, which changes no value.
+        unsafe { Stack::of(lua, work) }
     }
 
     /// Lets Lua collect the functions whose keys have been dropped. That could not catch a refused

@@ -204,7 +204,7 @@ impl Host for Loading {
 }
 
 fn register_function(stack: &mut Stack) -> stack::Result {
-    let mut registered = stack.lua().app_data_mut::<Registered>().ok_or(Error::new(
+    let mut registered = stack.app_data_mut::<Registered>().ok_or(Error::new(
         "ERR redis.register_function can only be called on FUNCTION LOAD command",
     ))?;
     let function =

@@ -64,6 +64,8 @@ pub fn sealed_tables(lua: &Lua) -> mlua::Result<Table> {
 /// Puts a guard before a C function. It runs in the guard's own frame, so that its error messages
 /// stay as they were; hence the guard carries the function's upvalue, if it has one, as its first.
 pub fn guarded(lua: &Lua, original: Function, guard: Guard) -> mlua::Result<Function> {
+    // The guards index this table without checking that it is one.
+    lua.named_registry_value::<Table>(&SEALED.to_string_lossy())?;
     let check: lua_CFunction = match guard {
         Guard::Writes => writes,
         Guard::Reads => reads,

@@ -158,12 +158,14 @@ impl Sandbox {
 ///
 /// The function is kept in the registry, since mlua has room for only 8,000 of its usual handles.
 pub fn compile(lua: &Lua, source: &[u8], name: &str, preface: &str) -> Result<RegistryKey> {
-    Stack::of(lua, |stack| {
+    let work = |stack: &mut Stack| {
         stack
             .push_compiled(source, name.as_bytes())
             .map_err(|problem| format!("{preface}: {problem}"))?;
         Ok(stack.keep_last()?)
-    })
+    };
+    // SAFETY: `work` uses only the stack.
+    unsafe { Stack::of(lua, work) }
 }
 
 fn loadstring(stack: &mut Stack) -> stack::Result {

@@ -19,7 +19,7 @@ use std::cell::Cell;
 use std::ffi::{CString, c_int};
 
 use mlua::ffi::{self, lua_State};
-use mlua::{IntoLua, Lua};
+use mlua::{AppDataRefMut, IntoLua, Lua};
 
 use crate::resp::Error;
 pub use build::NewTable;
@@ -30,6 +30,16 @@ pub type Result<T = ()> = std::result::Result<T, Failure>;
 
 /// Of the free slots that Lua grants at a time, a few are kept for use within one method.
 const GRANTED_SLOTS: c_int = ffi::LUA_MINSTACK - 3;
+
+mod sealed {
+    /// One of mlua's own handles. Converting any other type would lend `Lua` to unknown code.
+    pub trait Handle {}
+
+    impl Handle for mlua::Function {}
+    impl Handle for mlua::RegistryKey {}
+    impl Handle for mlua::Table {}
+    impl<T: Handle> Handle for &T {}
+}
 
 pub enum Failure {
     /// Raised as a string, after the caller's position: `user_script:1: text`.
@@ -65,7 +75,10 @@ pub fn reserve_error_texts(lua: &Lua) -> mlua::Result<()> {
 
 impl<'call> Stack<'call> {
     /// Lends the stack of a state that is not running, and empties it afterwards.
-    pub fn of<R>(lua: &Lua, work: impl FnOnce(&mut Stack) -> R) -> R {
+    ///
+    /// # Safety
+    /// `work` must change the state's stack, tables and memory limit only through the `Stack`.
+    pub unsafe fn of<R>(lua: &Lua, work: impl FnOnce(&mut Stack) -> R) -> R {
         lua.exec_raw_lua(|locked| {
             // SAFETY: the state is locked, and an empty stack has the room of a new call.
             let mut stack = unsafe { Stack::new(locked.state()) };
@@ -92,14 +105,21 @@ impl<'call> Stack<'call> {
         }
     }
 
+    /// What the state's owner has stored with `Lua::set_app_data`.
+    pub fn app_data_mut<T: 'static>(&self) -> Option<AppDataRefMut<'call, T>> {
+        self.lua().app_data_mut()
+    }
+
+    /// This is private, since through it a caller could change a table that is being read.
     #[inline]
-    pub fn lua(&self) -> &'call Lua {
+    fn lua(&self) -> &'call Lua {
         // SAFETY: the state is mlua's, and outlives the call. There is a spare slot.
         unsafe { Lua::get_or_init_from_ptr(self.state) }
     }
 
-    /// The value that was pushed last.
-    pub fn last(&self) -> LuaValue<'_> {
+    /// The value that was pushed last. The borrow is exclusive, or this could be a table's item,
+    /// which leaves the stack when its holder is dropped.
+    pub fn last(&mut self) -> LuaValue<'_> {
         assert!(self.top.get() > 0);
         self.value_at(self.top.get())
     }
@@ -141,7 +161,7 @@ impl<'call> Stack<'call> {
     }
 
     /// Pushes what one of mlua's handles stands for. Not for use in a coroutine.
-    pub fn push_handle(&mut self, handle: impl IntoLua) -> Result {
+    pub fn push_handle(&mut self, handle: impl IntoLua + sealed::Handle) -> Result {
         self.lift_limit();
         self.claim()?;
         self.lua().exec_raw_lua(|locked| {

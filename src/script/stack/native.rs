@@ -25,17 +25,20 @@ struct LibraryState<S> {
 
 /// A function that belongs to no library.
 pub fn function(lua: &Lua, native: Native) -> Result<mlua::Function> {
-    Stack::of(lua, |stack| {
+    let work = |stack: &mut Stack| {
         stack.push_nil()?;
         let no_state = stack.top.get();
         stack.push_native(native, no_state)?;
         stack.keep_last()
-    })
+    };
+    // SAFETY: `work` uses only the stack.
+    unsafe { Stack::of(lua, work) }
 }
 
 /// The table that `push` pushes.
 pub fn library(lua: &Lua, push: Native) -> Result<mlua::Table> {
-    Stack::of(lua, |stack| push(stack).and_then(|()| stack.keep_last()))
+    // SAFETY: `push` is a plain function, which is handed only the stack.
+    unsafe { Stack::of(lua, |stack| push(stack).and_then(|()| stack.keep_last())) }
 }
 
 impl<'call> Stack<'call> {

@@ -6,7 +6,7 @@ use std::ffi::{CStr, c_int};
 use mlua::FromLua;
 use mlua::ffi;
 
-use super::{Result, Stack};
+use super::{Result, Stack, sealed};
 use crate::number::with_digits;
 
 #[derive(Clone, Copy)]
@@ -66,7 +66,7 @@ pub fn truncate(number: f64) -> i64 {
 
 impl Stack<'_> {
     /// See [`StackIndex::keep`].
-    pub fn keep_last<Handle: FromLua>(&self) -> Result<Handle> {
+    pub fn keep_last<Handle: FromLua + sealed::Handle>(&self) -> Result<Handle> {
         assert!(self.pushed() > 0);
         StackIndex { stack: self, index: self.top.get() }.keep()
     }
@@ -113,7 +113,7 @@ pub struct StackIndex<'s> {
 
 impl StackIndex<'_> {
     /// A handle of mlua's, which outlives the call. Not for use in a coroutine.
-    pub fn keep<Handle: FromLua>(self) -> Result<Handle> {
+    pub fn keep<Handle: FromLua + sealed::Handle>(self) -> Result<Handle> {
         self.stack.lift_limit();
         self.stack.lua().exec_raw_lua(|locked| {
             assert_eq!(locked.state(), self.stack.state);
