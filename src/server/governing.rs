@@ -9,6 +9,9 @@ use crate::workers::{self, Governor, Load};
 
 /// Linux counts idle time in hundredths of a second, so a shorter one would be too coarse.
 const INTERVAL: Duration = Duration::from_millis(100);
+/// While the server is nearly idle.
+const LONG_INTERVAL: Duration = Duration::from_millis(250);
+const NEARLY_IDLE_CORES: f64 = 0.05;
 
 struct Reading {
     taken_at: Instant,
@@ -28,8 +31,9 @@ impl Reading {
 
 pub async fn govern_forever(instance: Arc<Instance>) {
     let (mut governor, mut last) = (Governor::new(instance.workers), Reading::take(&instance));
+    let mut interval = INTERVAL;
     loop {
-        tokio::time::sleep(INTERVAL).await;
+        tokio::time::sleep(interval).await;
         let mut now = Reading::take(&instance);
         let seconds = (now.taken_at - last.taken_at).as_secs_f64();
         let cores = |end: Duration, start| end.saturating_sub(start).as_secs_f64() / seconds;
@@ -45,6 +49,7 @@ pub async fn govern_forever(instance: Arc<Instance>) {
         }
         let commands_per_second = (now.commands - last.commands).max(0) as f64 / seconds;
         workers::set_limit(governor.decide(Load { commands_per_second, busy_cores, idle_cores }));
+        interval = if busy_cores < NEARLY_IDLE_CORES { LONG_INTERVAL } else { INTERVAL };
         last = now;
     }
 }

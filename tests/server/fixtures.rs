@@ -38,6 +38,14 @@ fn the_append_only_files_of_0_1_0_open() {
     }
 }
 
+#[test]
+fn the_files_of_0_2_0_open() {
+    let contents = format!("{CONTENTS_0_1_0} GET appended -> \"yes\"");
+    for settings in ["", "appendonly yes\nappenddirname stamped"] {
+        open("0.2.0", &format!("dbfilename resumable.rdb\n{settings}"), &contents);
+    }
+}
+
 /// Works on a copy, since a server writes to its files.
 fn open(release: &str, settings: &str, contents: &str) {
     let copy = tempfile::tempdir().unwrap();
