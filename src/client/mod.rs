@@ -176,6 +176,11 @@ impl Clients {
         self.by_id.lock().get(&id).cloned()
     }
 
+    /// Of every client, as of the end of its last batch.
+    pub fn for_each_activity(&self, mut visit: impl FnMut(&Activity)) {
+        self.by_id.lock().values().for_each(|client| visit(&client.activity.lock()));
+    }
+
     /// Oldest first.
     pub fn all(&self) -> Vec<Arc<Client>> {
         self.by_id.lock().values().cloned().collect()

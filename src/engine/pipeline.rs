@@ -65,6 +65,7 @@ impl Pipeline {
             if self.executed == self.group.len() {
                 self.prepare_group(dispatcher)?;
             }
+            dispatcher.txn.offer(self.requests.large());
             let (plans, all_keys) = (&self.group[self.executed..], &self.keys[..]);
             for ((command, keys), request) in
                 plans.iter().zip(self.requests.requests_from(self.executed))

@@ -21,29 +21,35 @@ pub use effects::{Destinations, Effect, Effects, write_select, write_timestamp};
 pub use log::{LogPosition, ReplicationLog, is_id, random_id};
 pub use recreation::Recreation;
 
+const MOST_ROOM_BYTES: usize = 64 * 1024;
+
+/// What every append writes lies together, and apart from what every command reads.
 #[derive(Default)]
+#[repr(C, align(128))]
 pub struct Journal {
-    destinations: AtomicU8,
     /// How many bytes the file's stream has had. It changes under the lock.
     file_offset: AtomicU64,
     streams: Mutex<Streams>,
     has_unwritten: Notify,
+    destinations: AtomicU8,
 }
 
 #[derive(Default)]
+#[repr(C)]
 struct Streams {
     file: Option<FileStream>,
     log: ReplicationLog,
 }
 
 #[derive(Default)]
+#[repr(C)]
 struct FileStream {
-    /// Each is the last of its file.
-    sealed: VecDeque<Unwritten>,
     bytes: Vec<u8>,
     database: Option<u16>,
     /// The last time stamp in the current file.
     stamped_second: Option<i64>,
+    /// Each is the last of its file.
+    sealed: VecDeque<Unwritten>,
 }
 
 /// A moment in the journal, as an offset in each stream.
@@ -137,7 +143,11 @@ impl Journal {
         match file {
             None => open(Vec::new()),
             Some(file) => {
-                file.sealed.pop_front().unwrap_or_else(|| open(std::mem::take(&mut file.bytes)))
+                // The next piece is likely to be as long, and should not grow under the lock.
+                let room = Vec::with_capacity(file.bytes.len().min(MOST_ROOM_BYTES));
+                file.sealed
+                    .pop_front()
+                    .unwrap_or_else(|| open(std::mem::replace(&mut file.bytes, room)))
             }
         }
     }

@@ -10,6 +10,7 @@ use crate::clock::UnixMillis;
 use crate::config::Config;
 use crate::journal::{Destinations, Effect, Effects, Mark};
 use crate::pubsub::Message;
+use crate::resp::LargeRequest;
 use crate::stats::Counters;
 
 pub struct Context<'k> {
@@ -22,6 +23,8 @@ pub struct Context<'k> {
     pub database: Database,
     /// Whether a lookup counts as an access. CLIENT NO-TOUCH turns it off.
     pub touches: bool,
+    /// The running request, if a string may keep its buffer.
+    pub large_request: Option<LargeRequest>,
     pub journaling: Journaling,
     /// Where effects may go. A script can narrow it.
     pub destinations: Destinations,
@@ -87,6 +90,7 @@ impl<'k> Context<'k> {
             unpublished: Unpublished::new(keyspace),
             broadcasts: Broadcasts::new(),
             touches: true,
+            large_request: None,
             journaling: Journaling::Nothing,
             effects: Effects::default(),
             outbox: Vec::new(),

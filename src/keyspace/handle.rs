@@ -147,6 +147,12 @@ impl<'s, 'k> KeyHandle<'s, 'k> {
     pub fn set_string(&mut self, text: &[u8], deadline: Option<UnixMillis>) {
         if self.entry.as_mut().is_some_and(|entry| entry.overwrite_string(text, deadline)) {
             self.context.notify(Event::OVERWRITTEN, self.key);
+        } else if let Some(request) = &self.context.large_request
+            && let Some(share) = request.share(text)
+        {
+            let string =
+                RawString::adopt(share, request.capacity, &self.context.keyspace.memory.abandoned);
+            self.put(Entry::holding(self.key, string, deadline));
         } else {
             self.put(Entry::string(self.key, text, deadline));
         }

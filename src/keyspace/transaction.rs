@@ -10,7 +10,7 @@ use crate::client::ClientId;
 use crate::config::Config;
 use crate::journal::{Destinations, Effect, Mark};
 use crate::pubsub::Message;
-use crate::resp::Request;
+use crate::resp::{LargeRequest, Request};
 use crate::stats::Counters;
 
 /// A thread's access to the keyspace. It serves one command, or one MULTI block, from its locks to
@@ -106,6 +106,12 @@ impl<'k> Transaction<'k> {
     #[inline]
     pub fn appended(&self) -> Option<Mark> {
         self.context.appended
+    }
+
+    /// Lets a string that the next command sets keep the buffer of its request.
+    #[inline]
+    pub fn offer(&mut self, request: Option<&LargeRequest>) {
+        self.context.large_request = request.cloned();
     }
 
     /// Spares the command hashing this slice again. It must stay as it is until [`Self::finish`].

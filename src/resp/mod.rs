@@ -1,6 +1,7 @@
 //! Redis's wire protocol: requests in, replies out.
 
 mod error;
+mod large;
 mod output;
 mod parser;
 mod reply;
@@ -10,6 +11,7 @@ mod tests;
 pub mod words;
 
 pub use error::{Error, Result};
+pub use large::LargeRequest;
 pub use output::Output;
 pub use parser::{Limits, RequestBuffer};
 pub use reply::{Protocol, Reply};

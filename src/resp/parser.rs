@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use bytes::{Buf, BytesMut};
 
+use super::large::{Arrival, LargeRequest};
 use super::request::{Request, Span};
 use super::{Error, words};
 use crate::number::parse_integer;
@@ -49,6 +50,8 @@ pub struct RequestBuffer {
     /// The arguments of the group's requests, then those found so far of the unfinished one.
     spans: Vec<Span>,
     unfinished: Unfinished,
+    /// The group's only request, if that has been taken out of `input`.
+    large: Option<LargeRequest>,
     /// `input` forgets the part of its allocation that it has moved past.
     peak_capacity: usize,
     /// How many bytes have come and gone before those in `input`.
@@ -68,6 +71,7 @@ struct Unfinished {
     first_span: usize,
     parsed_bytes: usize,
     missing_arguments: usize,
+    arrival: Option<Arrival>,
 }
 
 impl RequestBuffer {
@@ -76,20 +80,37 @@ impl RequestBuffer {
         &mut self.input
     }
 
-    /// The same, with at least this much room.
+    /// The same, with this much room, or with what a huge argument still needs.
     pub fn input_with_room(&mut self, bytes: usize) -> &mut BytesMut {
-        self.input.reserve(bytes);
+        match &mut self.unfinished.arrival {
+            Some(arrival) if self.unfinished.start == 0 && self.input.len() < arrival.end => {
+                arrival.make_room(&mut self.input);
+            }
+            arrival => {
+                *arrival = None;
+                self.input.reserve(bytes);
+            }
+        }
         self.peak_capacity = self.peak_capacity.max(self.input.capacity());
         &mut self.input
     }
 
     /// The memory that input not yet executed takes.
     pub fn pending_bytes(&self) -> usize {
-        self.input.len() + size_of_val(&*self.spans)
+        let large = self.large.as_ref().map_or(0, |large| large.bytes.len());
+        self.input.len() + large + size_of_val(&*self.spans)
+    }
+
+    /// The current group, if it is one request that has a buffer to itself.
+    #[inline]
+    pub fn large(&self) -> Option<&LargeRequest> {
+        self.large.as_ref()
     }
 
     pub fn heap_bytes(&self) -> usize {
-        self.peak_capacity + self.spans.capacity() * size_of::<Span>()
+        self.large.as_ref().map_or(0, |large| large.capacity)
+            + self.peak_capacity
+            + self.spans.capacity() * size_of::<Span>()
     }
 
     /// A request of the current group.
@@ -101,7 +122,8 @@ impl RequestBuffer {
     /// The requests of the current group, from this one on.
     #[inline]
     pub fn requests_from(&self, first: usize) -> impl Iterator<Item = Request<'_>> {
-        let (input, all_spans) = (&self.input[..], &self.spans[..]);
+        let (input, all_spans) =
+            (self.large.as_ref().map_or(&self.input[..], |large| &large.bytes), &self.spans[..]);
         self.group[first..].iter().map(move |Frame { bytes, spans }| Request {
             bytes: &input[bytes.clone()],
             spans: &all_spans[spans.clone()],
@@ -134,7 +156,13 @@ impl RequestBuffer {
                 break;
             }
             match self.finish_request(limits) {
-                Ok(Some(())) => self.accept_request(),
+                Ok(Some(())) => match self.unfinished.arrival {
+                    Some(Arrival { capacity: capacity @ 1.., .. }) => {
+                        self.accept_large_request(capacity);
+                        break;
+                    }
+                    _ => self.accept_request(),
+                },
                 Err(error) if self.group.is_empty() => return Err(error),
                 Ok(None) | Err(_) => break,
             }
@@ -147,6 +175,7 @@ impl RequestBuffer {
 
     fn discard_group(&mut self) {
         self.group.clear();
+        self.large = None;
         self.discarded += self.unfinished.start as u64;
         self.input.advance(std::mem::take(&mut self.unfinished.start));
         self.spans.drain(..std::mem::take(&mut self.unfinished.first_span));
@@ -165,6 +194,17 @@ impl RequestBuffer {
         if !frame.spans.is_empty() {
             self.group.push(frame);
         }
+    }
+
+    /// It is the first of its group, since it began at the start of its buffer.
+    #[cold]
+    fn accept_large_request(&mut self, capacity: usize) {
+        self.accept_request();
+        let len = std::mem::take(&mut self.unfinished.start);
+        let later = BytesMut::from(&self.input[len..]);
+        let bytes = std::mem::replace(&mut self.input, later).split_to(len).freeze();
+        self.large = Some(LargeRequest { bytes, capacity });
+        (self.discarded, self.peak_capacity) = (self.discarded + len as u64, self.input.capacity());
     }
 
     /// The usual requests, in one go: they are all there, with fewer than a hundred arguments of
@@ -200,7 +240,14 @@ impl RequestBuffer {
             let rest = &bytes[progress.parsed_bytes..];
             let Some((length, header)) = bulk_header(rest, limits)? else { return Ok(None) };
             match rest.get(header + length..header + length + 2) {
-                None => return Ok(None),
+                None => {
+                    let end = progress.parsed_bytes + header + length + 2;
+                    progress.arrival = progress
+                        .arrival
+                        .filter(|arrival| arrival.end == end)
+                        .or_else(|| Arrival::of(length, end));
+                    return Ok(None);
+                }
                 Some(b"\r\n") => {}
                 Some(_) => return Err(Malformed("bulk data is not followed by CRLF")),
             }

@@ -175,3 +175,37 @@ proptest! {
         assert_eq!(resp3::decode::complete::decode(new.bytes()).unwrap(), Some((sample.in_resp3(), new.len())));
     }
 }
+
+#[test]
+fn a_huge_argument_gets_a_buffer_of_its_own_size_as_it_arrives() {
+    let value = Vec::from_iter((0..3_000_000u32).map(|index| (index % 251) as u8));
+    let mut wire = Reply::default();
+    wire.bulks(["PING"]);
+    wire.bulks([b"SET", &b"k"[..], &value, b"EX", b"10"]);
+    wire.bulks(["GET", "k"]);
+    for piece_bytes in [1000, 70_000, usize::MAX] {
+        let (mut buffer, mut unsent) = (RequestBuffer::default(), wire.bytes());
+        let (mut names, mut shared) = (Vec::new(), None);
+        while !unsent.is_empty() {
+            let input = buffer.input_with_room(16 * 1024);
+            assert!(input.capacity() <= (8 * input.len()).max(256 * 1024));
+            let len = piece_bytes.min(input.capacity() - input.len()).min(unsent.len());
+            input.extend_from_slice(unsent.split_off(..len).unwrap());
+            while buffer.next_group(32, Limits { longest_bulk: 1 << 29, authenticated: true })
+                != Ok(0)
+            {
+                names.extend(buffer.requests_from(0).map(|request| request.name().to_vec()));
+                if let Some(large) = buffer.large() {
+                    let request = buffer.request(0);
+                    assert!(
+                        large.capacity < value.len() + 1000
+                            && large.share(request.name()).is_none()
+                    );
+                    shared = large.share(request.get(2).unwrap());
+                }
+            }
+        }
+        assert_eq!(names, [&b"PING"[..], b"SET", b"GET"]);
+        assert!(shared.unwrap() == value && buffer.pending_bytes() == 0);
+    }
+}

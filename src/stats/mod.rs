@@ -151,13 +151,15 @@ impl Stats {
 
     /// Calls of all commands together.
     pub fn total_calls(&self) -> i64 {
-        let calls = (STATS..self.counters_per_thread).step_by(CommandStat::COUNT);
         let baseline = self.baseline.lock();
-        let of_thread = |counters: &Counters| {
-            calls.clone().map(|index| counters.at(index).load(Ordering::Relaxed)).sum::<i64>()
-        };
-        self.threads.iter().map(of_thread).sum::<i64>()
-            - calls.clone().map(|index| baseline[index]).sum::<i64>()
+        let all = self.threads.iter().flat_map(|counters| &counters.commands);
+        let calls =
+            all.map(|command| command.totals[CommandStat::Calls as usize].load(Ordering::Relaxed));
+        calls.sum::<i64>()
+            - baseline[CommandStat::Calls.index(0)..]
+                .iter()
+                .step_by(CommandStat::COUNT)
+                .sum::<i64>()
     }
 
     pub fn reset(&self) {

@@ -1,7 +1,8 @@
 //! A string that is large, or that has been edited in place and may grow again.
 //!
 //! A reply that waits for its socket [borrows](RawString::lend) a large string instead of copying
-//! it. If the string is changed or deleted meanwhile, the reply keeps the old bytes alive.
+//! it. If the string is changed or deleted meanwhile, the reply keeps the old bytes alive. A very
+//! large string is not copied on its way in either: it [keeps](RawString::adopt) its request's buffer.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -31,14 +32,24 @@ pub struct Lender(Arc<Loan>);
 struct Borrower(Arc<Loan>);
 
 struct Loan {
-    bytes: Vec<u8>,
+    bytes: Bytes,
+    /// Of the allocation that they lie in.
+    capacity: usize,
     abandoned: Abandoned,
 }
 
 impl RawString {
     #[inline]
     pub fn as_slice(&self) -> &[u8] {
-        self.as_vec()
+        match self {
+            Self::Own(bytes) => bytes,
+            Self::Lent(Lender(loan)) => &loan.bytes,
+        }
+    }
+
+    /// A string that is part of an allocation of `capacity` bytes, which others may still hold.
+    pub fn adopt(bytes: Bytes, capacity: usize, abandoned: &Abandoned) -> Self {
+        Self::Lent(Lender(Arc::new(Loan { bytes, capacity, abandoned: abandoned.clone() })))
     }
 
     /// It copies the bytes only if a reply still holds them.
@@ -47,8 +58,8 @@ impl RawString {
         if let Self::Lent(Lender(loan)) = self {
             std::hint::cold_path();
             *self = Self::Own(match Arc::get_mut(loan) {
-                Some(loan) => std::mem::take(&mut loan.bytes),
-                None => loan.bytes.clone(),
+                Some(loan) => std::mem::take(&mut loan.bytes).into(),
+                None => loan.bytes.to_vec(),
             });
         }
         let Self::Own(bytes) = self else { unreachable!("it has just been taken back") };
@@ -56,24 +67,12 @@ impl RawString {
     }
 
     pub fn lend(&mut self, abandoned: &Abandoned) -> Bytes {
-        let loan = match self {
-            Self::Lent(Lender(loan)) => loan.clone(),
-            Self::Own(bytes) => {
-                let (bytes, abandoned) = (std::mem::take(bytes), abandoned.clone());
-                let loan = Arc::new(Loan { bytes, abandoned });
-                *self = Self::Lent(Lender(loan.clone()));
-                loan
-            }
-        };
-        Bytes::from_owner(Borrower(loan))
-    }
-
-    #[inline]
-    fn as_vec(&self) -> &Vec<u8> {
-        match self {
-            Self::Own(bytes) => bytes,
-            Self::Lent(Lender(loan)) => &loan.bytes,
+        if let Self::Own(bytes) = self {
+            let capacity = bytes.capacity();
+            *self = Self::adopt(std::mem::take(bytes).into(), capacity, abandoned);
         }
+        let Self::Lent(Lender(loan)) = self else { unreachable!("it has just been lent") };
+        Bytes::from_owner(Borrower(loan.clone()))
     }
 }
 
@@ -117,7 +116,10 @@ impl Value for RawString {
     }
 
     fn heap_bytes(&self) -> usize {
-        self.as_vec().capacity()
+        match self {
+            Self::Own(bytes) => bytes.capacity(),
+            Self::Lent(Lender(loan)) => loan.capacity,
+        }
     }
 
     fn encoding(&self) -> &'static str {
@@ -134,13 +136,13 @@ impl AsRef<[u8]> for Borrower {
 // A loan outlasts its lender, so the two always come in this order.
 impl Drop for Lender {
     fn drop(&mut self) {
-        self.0.abandoned.fetch_add(self.0.bytes.capacity(), Ordering::Relaxed);
+        self.0.abandoned.fetch_add(self.0.capacity, Ordering::Relaxed);
     }
 }
 
 impl Drop for Loan {
     fn drop(&mut self) {
-        self.abandoned.fetch_sub(self.bytes.capacity(), Ordering::Relaxed);
+        self.abandoned.fetch_sub(self.capacity, Ordering::Relaxed);
     }
 }
 

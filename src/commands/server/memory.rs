@@ -142,10 +142,10 @@ impl Breakdown {
 
     pub fn of(instance: &Instance) -> Self {
         let Keyspace { memory, journal, .. } = &instance.keyspace;
-        let clients = instance.clients.all();
-        let activities = clients.iter().map(|client| *client.activity.lock());
-        let replicas = activities.filter(|activity| activity.is_replica);
-        let replicas = replicas.map(|replica| replica.heap_bytes()).sum();
+        let mut replicas = 0;
+        instance.clients.for_each_activity(|activity| {
+            replicas += if activity.is_replica { activity.heap_bytes() } else { 0 };
+        });
         instance.count_lua_memory();
         let (used, aof) = (instance.keyspace.used_memory(), &instance.service::<Persistence>().aof);
         let written = aof.is_on().then(|| aof.status().written.file);
@@ -158,7 +158,7 @@ impl Breakdown {
             replicas,
             backlog: journal.replication_log(|log| log.heap_bytes()),
             aof_buffer: written.map_or(0, |written| journal.file_offset() - written) as usize,
-            resident: memory_stats::memory_stats().map(|process| process.physical_mem),
+            resident: crate::sys::resident_bytes(),
         }
     }
 

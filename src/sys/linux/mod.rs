@@ -13,6 +13,7 @@ use std::os::linux::net::SocketAddrExt;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::SocketAddr;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use rustix::fs::{MemfdFlags, memfd_create};
@@ -93,4 +94,13 @@ pub fn idle_time() -> Option<Duration> {
     };
     let ticks: u64 = stat.lines().filter_map(idle_ticks).sum();
     Some(Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second()))
+}
+
+/// The memory that the process has in RAM. The file stays open, since opening it costs most.
+pub fn resident_bytes() -> Option<usize> {
+    static STATM: LazyLock<io::Result<File>> = LazyLock::new(|| File::open("/proc/self/statm"));
+    let mut text = [0; 128];
+    let len = STATM.as_ref().ok()?.read_at(&mut text, 0).ok()?;
+    let pages: usize = str::from_utf8(&text[..len]).ok()?.split(' ').nth(1)?.parse().ok()?;
+    Some(pages * super::posix::page_bytes())
 }

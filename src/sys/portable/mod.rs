@@ -80,3 +80,8 @@ pub fn hide_arguments() -> io::Result<()> {
 pub fn idle_time() -> Option<std::time::Duration> {
     None
 }
+
+/// The memory that the process has in RAM.
+pub fn resident_bytes() -> Option<usize> {
+    memory_stats::memory_stats().map(|process| process.physical_mem)
+}

@@ -1,5 +1,6 @@
 //! The sections of INFO about the process: Server and CPU.
 
+use std::ffi::CStr;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
@@ -11,15 +12,16 @@ use crate::sys::{self, CpuTime};
 
 pub fn server(call: &Call, report: &mut Report) {
     static EXECUTABLE: LazyLock<Option<PathBuf>> = LazyLock::new(|| std::env::current_exe().ok());
-    let (config, system, uptime) =
-        (call.txn.config(), rustix::system::uname(), call.instance.started.elapsed().as_secs());
-    let system =
-        [system.sysname(), system.release(), system.machine()].map(|part| part.to_string_lossy());
+    static SYSTEM: LazyLock<String> = LazyLock::new(|| {
+        let system = rustix::system::uname();
+        [system.sysname(), system.release(), system.machine()].map(CStr::to_string_lossy).join(" ")
+    });
+    let (config, uptime) = (call.txn.config(), call.instance.started.elapsed().as_secs());
     report.field("redis_version", REDIS_VERSION);
     report.field("server_name", "ruddle");
     report.field("ruddle_version", env!("CARGO_PKG_VERSION"));
     report.field("redis_mode", crate::commands::cluster::mode(config));
-    report.field("os", system.join(" "));
+    report.field("os", &*SYSTEM);
     report.field("arch_bits", usize::BITS);
     report.field("multiplexing_api", sys::POLLER);
     report.field("process_id", std::process::id());
