@@ -14,15 +14,17 @@ use crate::support::wire::Client;
 pub const MILLION: usize = 1_000_000;
 pub const VALUE: &str = "value-0123456789";
 
+/// Makes the command that adds the item with a given number.
+pub type Insert = fn(usize) -> String;
+
 #[derive(Clone, Copy)]
 pub struct DataSet {
     pub items: usize,
-    /// The command that adds the item with this number.
-    pub insert: fn(usize) -> String,
+    pub insert: Insert,
 }
 
 impl DataSet {
-    pub fn scaled(settings: &Settings, items: usize, insert: fn(usize) -> String) -> Self {
+    pub fn scaled(settings: &Settings, items: usize, insert: Insert) -> Self {
         Self { items: settings.scaled(items), insert }
     }
 
@@ -76,16 +78,24 @@ pub fn string(item: usize) -> String {
     format!("SET {} {VALUE}", key(item))
 }
 
+pub fn counter(item: usize) -> String {
+    format!("SET {} 0", key(item))
+}
+
 pub fn expiring_string(item: usize) -> String {
     format!("{} EX 3600", string(item))
 }
 
 /// Its value is random, so that a save cannot compress it away.
 pub fn long_string<const BYTES: usize>(item: usize) -> String {
-    let mut value = vec![0; BYTES];
-    Rng::with_seed(item as u64).fill(&mut value);
-    value.iter_mut().for_each(|byte| *byte = b'0' + *byte % 64);
-    format!("SET {} {}", key(item), str::from_utf8(&value).unwrap())
+    format!("SET {} {}", key(item), random_word(item, BYTES))
+}
+
+pub fn random_word(seed: usize, bytes: usize) -> String {
+    let mut word = vec![0; bytes];
+    Rng::with_seed(seed as u64).fill(&mut word);
+    word.iter_mut().for_each(|byte| *byte = b'0' + *byte % 64);
+    String::from_utf8(word).unwrap()
 }
 
 pub fn hash<const FIELDS: usize>(item: usize) -> String {
@@ -102,6 +112,14 @@ pub fn set_member(item: usize) -> String {
 
 pub fn scored_member(item: usize) -> String {
     format!("ZADD zset {} {}", score(item), member(item))
+}
+
+pub fn hash_field(item: usize) -> String {
+    format!("HSET hash {} {VALUE}", member(item))
+}
+
+pub fn stream_entry(_: usize) -> String {
+    format!("XADD stream * field0 {VALUE}")
 }
 
 /// Scattered over the first million, so that members do not arrive in order.

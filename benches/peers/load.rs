@@ -15,7 +15,7 @@ use crate::data::{VALUE, encode_lines};
 use crate::replies::{Failures, receive};
 use crate::support::process::Process;
 use crate::support::wire::encode;
-use crate::system::cpu_time;
+use crate::system::{context_switches, cpu_time};
 
 const CONNECTIONS: usize = 50;
 pub const CHANNEL: &str = "news";
@@ -27,12 +27,19 @@ pub type Request = fn(usize, &mut Draw) -> String;
 pub struct Draw {
     pub rng: Rng,
     items: usize,
+    last_item: usize,
 }
 
 impl Draw {
     /// Any item of the data set, each as likely as the next.
     pub fn item(&mut self) -> usize {
-        self.rng.usize(..self.items)
+        self.last_item = self.rng.usize(..self.items);
+        self.last_item
+    }
+
+    /// The item that was drawn last.
+    pub fn same_item(&self) -> usize {
+        self.last_item
     }
 }
 
@@ -45,12 +52,15 @@ pub struct Load {
     pub is_zero_a_miss: bool,
     /// How many more connections listen to [`CHANNEL`]. Each must get [`VALUE`] for every request.
     pub subscribers: usize,
+    /// Whether the generator may sleep, because the server needs its core too.
+    pub shares_cores: bool,
 }
 
 /// What one round showed. Times are in seconds.
 pub struct Round {
     pub per_second: f64,
     pub cpu_a_command: f64,
+    pub switches_a_command: f64,
     /// From the sending of a batch to its last reply.
     pub p50: f64,
     pub p99: f64,
@@ -69,10 +79,17 @@ impl Load {
     /// Twice as many requests as items, so that going round them again favours no cache.
     pub fn prepare(request: Request, items: usize, depth: usize) -> Self {
         const FEWEST_REQUESTS: usize = 10_000;
-        let mut draw = Draw { rng: Rng::with_seed(1), items };
-        let batch = |first| encode_lines((first..first + depth).map(|at| request(at, &mut draw)));
-        let batches = (0..FEWEST_REQUESTS.max(2 * items)).step_by(depth).map(batch).collect();
-        Self { batches, depth, is_zero_a_miss: false, subscribers: 0 }
+        const ENOUGH_BYTES: usize = 64 << 20;
+        let mut draw = Draw { rng: Rng::with_seed(1), items, last_item: 0 };
+        let (mut batches, mut requests, mut bytes) = (Vec::new(), 0, 0);
+        while requests < 2 * items || (requests < FEWEST_REQUESTS && bytes < ENOUGH_BYTES) {
+            let batch = encode_lines((requests..requests + depth).map(|at| request(at, &mut draw)));
+            requests += depth;
+            bytes += batch.len();
+            batches.push(batch);
+        }
+        let batches = batches.into();
+        Self { batches, depth, is_zero_a_miss: false, subscribers: 0, shares_cores: false }
     }
 
     pub fn run_for(&self, server: &Process, duration: Duration) -> Round {
@@ -96,12 +113,15 @@ impl Load {
                 streams.push(connect(server.address, &["PING"]).await);
             }
             // If this core slept, the server would pay to wake it, which no remote client would cost.
-            tokio::task::spawn_local(async {
-                loop {
-                    tokio::task::yield_now().await;
-                }
-            });
+            if !self.shares_cores {
+                tokio::task::spawn_local(async {
+                    loop {
+                        tokio::task::yield_now().await;
+                    }
+                });
+            }
 
+            let switches_before = context_switches(server);
             let (cpu_before, started, mut tasks) =
                 (cpu_time(server), Instant::now(), JoinSet::new());
             for stream in streams {
@@ -113,6 +133,7 @@ impl Load {
             let commands = tally.sent_batches.get() * self.depth;
             tally.await_deliveries(commands * self.subscribers).await;
             let (elapsed, cpu) = (started.elapsed(), cpu_time(server) - cpu_before);
+            let switches = context_switches(server).saturating_sub(switches_before);
 
             let mut latencies = tally.latencies.take();
             latencies.sort_unstable();
@@ -120,6 +141,7 @@ impl Load {
             Round {
                 per_second: commands as f64 / elapsed.as_secs_f64(),
                 cpu_a_command: cpu.as_secs_f64() / commands as f64,
+                switches_a_command: switches as f64 / commands as f64,
                 p50: percentile(50),
                 p99: percentile(99),
                 failures: tally.failures.take(),

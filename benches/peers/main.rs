@@ -22,11 +22,13 @@ mod memory;
 mod replies;
 mod report;
 mod scaling;
+mod scripts;
 mod servers;
 mod settings;
 mod speed;
 mod system;
 mod tails;
+mod unpinned;
 
 /// That of the `ruddle` program, for the rows that run its code in this process.
 #[global_allocator]
@@ -37,6 +39,7 @@ fn main() {
     let settings = settings::Settings::from_environment();
     println!("{settings}\n\n{}\n\n{}", system::describe(), servers::describe(&settings));
     speed::run(&settings);
+    unpinned::run(&settings);
     scaling::run(&settings);
     memory::run(&settings);
     tails::run(&settings);

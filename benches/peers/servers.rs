@@ -20,6 +20,11 @@ pub fn start_on(cores: Cores, settings: &Settings, flags: &str) -> [Process; 3] 
     programs(settings).map(|program| start_one(cores, program, flags))
 }
 
+/// Ruddle alone. This thread moves to the load's core.
+pub fn start_ruddle_on(cores: Cores, settings: &Settings, flags: &str) -> Process {
+    start_one(cores, settings.ruddle.clone(), flags)
+}
+
 /// Measures each on a fresh start, while it has the core to itself.
 pub fn each_alone<T>(
     settings: &Settings,

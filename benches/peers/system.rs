@@ -15,6 +15,8 @@ pub enum Cores {
     Server,
     Load,
     Both,
+    /// All that the benchmark was started with.
+    Any,
 }
 
 impl Cores {
@@ -32,15 +34,17 @@ impl Cores {
     }
 
     fn set(self) -> CpuSet {
-        static ALLOWED: LazyLock<[usize; 2]> = LazyLock::new(|| {
+        static ALLOWED: LazyLock<Vec<usize>> = LazyLock::new(|| {
             let allowed = sched_getaffinity(None).unwrap();
-            let mut cores = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core));
-            [(); 2].map(|()| cores.next().expect("the benchmark needs two cores"))
+            let cores = Vec::from_iter((0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core)));
+            assert!(cores.len() >= 2, "the benchmark needs two cores");
+            cores
         });
         let cores = match self {
             Self::Server => &ALLOWED[..1],
-            Self::Load => &ALLOWED[1..],
-            Self::Both => &ALLOWED[..],
+            Self::Load => &ALLOWED[1..2],
+            Self::Both => &ALLOWED[..2],
+            Self::Any => &ALLOWED[..],
         };
         let mut set = CpuSet::new();
         cores.iter().for_each(|&core| set.set(core));
@@ -66,6 +70,17 @@ pub fn cpu_time(server: &Process) -> Duration {
     };
     assert!(is_read, "the server is gone");
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+/// How often the server's living threads have gone to sleep or been preempted.
+pub fn context_switches(server: &Process) -> u64 {
+    let threads = format!("/proc/{}/task", server.child.id());
+    let statuses = String::from_iter(
+        numbered_entries(&threads)
+            .filter_map(|thread| fs::read_to_string(format!("{threads}/{thread}/status")).ok()),
+    );
+    let counts = statuses.lines().filter_map(|line| line.split_once("voluntary_ctxt_switches:"));
+    counts.map(|(_, count)| count.trim().parse::<u64>().unwrap()).sum()
 }
 
 /// The CPU clock of one of a server's threads. As [`cpu_time`], it is exact while that sleeps.

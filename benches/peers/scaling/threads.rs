@@ -9,49 +9,75 @@ use ruddle::internals::{Config, Pipeline, Reply, Server, Session, Stop};
 
 use super::{COMMANDS, DEPTH, SECTION};
 use crate::data::{self, DataSet, MILLION};
-use crate::load::Load;
+use crate::load::{Load, Request};
 use crate::replies::{Failures, failures_in};
 use crate::report::{Table, Unit, median, median_ratio};
 use crate::settings::Settings;
+use crate::support::wire::Client;
 use crate::system::Cores;
-use crate::{servers, support};
+use crate::{scripts, servers, support};
 
 const NAME: &str = "Two threads";
 const CAPTION: &str = "Ruddle alone, fed in-process with batches of 64 commands on 1M keys. One \
                        thread is the mean of the two cores. The last column is the machine's \
-                       limit: the ratio when each thread has a server of its own.";
+                       limit: the ratio when each thread has a server of its own. With the \
+                       AOF on, a round lasts until the file has it all, and the thread that \
+                       writes the file shares the two cores.";
 const COLUMNS: &[&str] = &["What", "One thread", "Two threads", "Ratio", "Sharing nothing"];
+
+/// A rewrite would compete for the cores.
+const AOF_SETTINGS: &str = "appendonly yes\nappendfsync everysec\nauto-aof-rewrite-percentage 0";
 
 pub fn run(settings: &Settings) {
     let mut table = Table::new(settings, SECTION, CAPTION, COLUMNS);
-    if !table.wants(NAME) {
+    let million = |insert| DataSet::scaled(settings, MILLION, insert);
+    let script: Request = |_, draw| scripts::evalsha(scripts::COUNTING, draw);
+    let set: Request = |_, draw| data::string(draw.item());
+    let counters = [million(data::counter), scripts::ALL];
+    compare(&mut table, "", &[million(data::string)], &COMMANDS);
+    compare(&mut table, "", &counters, &[("EVALSHA of INCR and EXPIRE", script)]);
+    compare(&mut table, AOF_SETTINGS, &[million(data::string)], &[("SET with the AOF on", set)]);
+}
+
+/// The rows draw their items from the first data set.
+fn compare(table: &mut Table, directives: &str, data: &[DataSet], rows: &[(&str, Request)]) {
+    let rows = rows.iter().map(|&(command, request)| (format!("{NAME}: {command}"), request));
+    let rows = Vec::from_iter(rows.filter(|(name, _)| table.wants(name)));
+    if rows.is_empty() {
         return;
     }
     Cores::Both.enter();
-    let data = DataSet::scaled(settings, MILLION, data::string);
-    let [first, second] = &[(); 2].map(|()| support::start(""));
-    for mut filler in [first, second].map(Feeder::new) {
-        data.chunks(DEPTH).for_each(|items| filler.execute(&data.encode(items)));
+    let directories = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let [first, second] = &directories
+        .each_ref()
+        .map(|directory| support::start(&format!("dir {:?}\n{directives}", directory.path())));
+    for server in [first, second] {
+        let mut filler = Feeder::new(server);
+        for data in data {
+            data.chunks(DEPTH).for_each(|items| filler.execute(&data.encode(items)));
+        }
+        await_file(&mut Client::of(server));
     }
 
+    let Settings { rounds, round, .. } = *table.settings;
     let (here, there) = ((Cores::Server, first), (Cores::Load, first));
     let placements: [&[_]; 4] = [&[here], &[there], &[here, there], &[here, (Cores::Load, second)]];
-    for (command, request) in COMMANDS {
-        let load = Load::prepare(request, data.items, DEPTH);
-        let [here, there, two, apart] =
-            servers::interleave(settings.rounds, placements, |threads| {
-                commands_a_second(threads, &load.batches, settings.round)
-            });
+    for (name, request) in rows {
+        let load = Load::prepare(request, data[0].items, DEPTH);
+        let [here, there, two, apart] = servers::interleave(rounds, placements, |threads| {
+            commands_a_second(threads, &load.batches, round)
+        });
         let one = Vec::from_iter(here.into_iter().zip(there).map(|(a, b)| a.midpoint(b)));
         let rates = [&one, &two].map(|rates| Unit::PerSecond.show(median(rates, |&rate| rate)));
         let ratios =
             [two, apart].map(|rates| Unit::Factor.show(median_ratio(&rates, &one, |&rate| rate)));
-        table.row(&format!("{NAME}: {command}"), rates.into_iter().chain(ratios));
+        table.row(&name, rates.into_iter().chain(ratios));
     }
 }
 
 /// With a thread for each core and server. Each begins at another place in the batches.
 fn commands_a_second(threads: &[(Cores, &Server)], batches: &[Vec<u8>], round: Duration) -> f64 {
+    let mut clients = Vec::from_iter(threads.iter().map(|(_, server)| Client::of(server)));
     let started = Instant::now();
     let feed = |index: usize| {
         let (core, server) = threads[index];
@@ -65,7 +91,13 @@ fn commands_a_second(threads: &[(Cores, &Server)], batches: &[Vec<u8>], round: D
             Vec::from_iter((0..threads.len()).map(|index| scope.spawn(move || feed(index))));
         threads.into_iter().map(|thread| thread.join().unwrap()).sum()
     });
+    clients.iter_mut().for_each(await_file);
     (executed_batches * DEPTH) as f64 / started.elapsed().as_secs_f64()
+}
+
+/// A server holds every reply back until its append-only file, if it has one, has the writes so far.
+fn await_file(client: &mut Client) {
+    client.expect("PING", "PONG");
 }
 
 /// A connection without a socket.

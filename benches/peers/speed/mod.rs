@@ -1,5 +1,6 @@
 //! Commands a second, with their latency and what they cost the server.
 
+mod applications;
 mod chart;
 mod loading;
 mod workloads;

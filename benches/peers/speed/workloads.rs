@@ -1,17 +1,11 @@
 //! The rows of the speed table, grouped by the data that they share.
 
-use sha1::{Digest, Sha1};
-
+use super::applications;
 use crate::data::{self, DataSet, MILLION, VALUE, key, member};
-use crate::load::{CHANNEL, Draw, Request};
+use crate::load::{CHANNEL, Request};
+use crate::scripts::{self, BITS, COUNTING, JSON, MESSAGEPACK, evalsha};
 use crate::settings::Settings;
 
-/// Spaces part the words of a request, so the scripts make do with tabs.
-const COUNTING: &str = r#"redis.call("INCR",KEYS[1]);return(redis.call("EXPIRE",KEYS[1],3600))"#;
-const JSON: &str = "return(cjson.encode(cjson.decode(ARGV[1])))";
-const MESSAGEPACK: &str =
-    r#"return(cmsgpack.unpack(cmsgpack.pack({1,"two",{3,4},{key=KEYS[1]}}))[4].key)"#;
-const BITS: &str = "local\th=0;for\ti=1,50\tdo\th=bit.bxor(bit.lshift(h,5),i)end;return(h)";
 const DOCUMENT: &str = r#"{"id":12345,"name":"somebody","tags":["a","bb","ccc"],"place":{"street":"Main","at":[1.5,2.25]},"active":true}"#;
 /// A rewrite would run on into the next server's round.
 const AOF_FLAGS: &str = "--appendonly yes --appendfsync everysec --auto-aof-rewrite-percentage 0";
@@ -34,22 +28,27 @@ pub struct Workload {
     pub subscribers: usize,
 }
 
-fn row(name: &'static str, depths: &'static [usize], request: Request) -> Workload {
+pub fn row(name: &'static str, depths: &'static [usize], request: Request) -> Workload {
     Workload { name, depths, request, is_zero_a_miss: false, subscribers: 0 }
 }
 
-fn group(data: DataSet, rows: impl Into<Vec<Workload>>) -> Group {
+pub fn group(data: DataSet, rows: impl Into<Vec<Workload>>) -> Group {
     Group { flags: "", data: vec![data], rows: rows.into() }
 }
 
 impl Workload {
-    fn never_zero(self) -> Self {
+    pub fn never_zero(self) -> Self {
         Self { is_zero_a_miss: true, ..self }
     }
 }
 
 pub fn groups(settings: &Settings) -> impl Iterator<Item = Group> {
-    [keyless()].into_iter().chain(strings(settings)).chain(collections(settings)).chain(sketches())
+    [keyless()]
+        .into_iter()
+        .chain(strings(settings))
+        .chain(collections(settings))
+        .chain(sketches())
+        .chain(applications::groups(settings))
 }
 
 fn keyless() -> Group {
@@ -68,10 +67,6 @@ fn keyless() -> Group {
 fn strings(settings: &Settings) -> [Group; 5] {
     let million = |insert| DataSet::scaled(settings, MILLION, insert);
     let set: Request = |_, draw| data::string(draw.item());
-    let scripts = DataSet {
-        items: 4,
-        insert: |item| format!("SCRIPT LOAD {}", [COUNTING, JSON, MESSAGEPACK, BITS][item]),
-    };
     [
         group(
             million(data::string),
@@ -97,7 +92,7 @@ fn strings(settings: &Settings) -> [Group; 5] {
         ),
         Group {
             flags: "",
-            data: vec![million(|item| format!("SET {} 0", key(item))), scripts],
+            data: vec![million(data::counter), scripts::ALL],
             rows: vec![
                 row("INCR", &[64], |_, draw| format!("INCR {}", key(draw.item()))),
                 row("EVALSHA of INCR and EXPIRE", &[16], |_, draw| evalsha(COUNTING, draw))
@@ -112,14 +107,8 @@ fn strings(settings: &Settings) -> [Group; 5] {
     ]
 }
 
-fn evalsha(script: &str, draw: &mut Draw) -> String {
-    let sha = String::from_iter(Sha1::digest(script).iter().map(|byte| format!("{byte:02x}")));
-    format!("EVALSHA {sha} 1 {}", key(draw.item()))
-}
-
 fn collections(settings: &Settings) -> [Group; 5] {
     let million = |insert| DataSet::scaled(settings, MILLION, insert);
-    let stream_entry = |_| format!("XADD stream * field0 {VALUE}");
     [
         group(
             million(data::hash::<2>),
@@ -157,8 +146,8 @@ fn collections(settings: &Settings) -> [Group; 5] {
             ],
         ),
         group(
-            million(stream_entry),
-            [row("XADD, one stream", &[64], |_, _| format!("XADD stream * field0 {VALUE}"))],
+            million(data::stream_entry),
+            [row("XADD, one stream", &[64], |index, _| data::stream_entry(index))],
         ),
     ]
 }

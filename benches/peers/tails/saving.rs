@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::SECTION;
-use crate::data::{self, DataSet, MILLION};
+use crate::data::{self, DataSet, Insert, MILLION};
 use crate::load::Load;
 use crate::report::{COMPARISON, Table, Unit, medians};
 use crate::servers;
@@ -15,12 +15,22 @@ use crate::support::wire::Client;
 use crate::system::{Cores, forked_private_bytes, resident_bytes};
 
 const CAPTION: &str = "Memory is the peak of the resident set plus a forked child's private \
-                       pages, under random overwrites at full load. A time is one round trip, \
+                       pages, for strings under random overwrites at full load. \
+                       A time is one round trip, \
                        with both cores open to the server, so that a command does not queue \
-                       behind the saving thread or child.";
+                       behind the saving thread or child. One connection adds items to a \
+                       collection, one at a time, for as long as its save lasts.";
 const PAUSE: &str = "BGSAVE of 3M 200-byte values: time the server is stopped";
 const GROWTH: &str = "BGSAVE of 3M 200-byte values: memory growth";
-const FIRST_WRITE: &str = "BGSAVE of a 5M-member set: the first SADD to it";
+const COLLECTIONS: [(&str, Insert); 5] = [
+    ("set", data::set_member),
+    ("hash", data::hash_field),
+    ("sorted set", data::scored_member),
+    ("list", data::list_item),
+    ("stream", data::stream_entry),
+];
+/// Short beside a stall that matters, and long enough that the collection hardly grows.
+const BETWEEN_WRITES: Duration = Duration::from_micros(200);
 /// A save takes seconds.
 const MOST_ROUNDS: usize = 3;
 
@@ -39,15 +49,62 @@ pub fn run(settings: &Settings) {
             time_in_saves(settings, &servers, |client| seconds(|| begin_save(client)))
         });
     }
-    table.measure(FIRST_WRITE, Unit::Seconds, |settings| {
-        let data = DataSet::scaled(settings, 5 * MILLION, data::set_member);
-        let mut new_members = data.items..;
-        time_in_saves(settings, &start_filled(settings, data), |client| {
-            let write = data::set_member(new_members.next().unwrap());
-            begin_save(client);
-            seconds(|| client.expect(&write, "1"))
-        })
+    for (name, insert) in COLLECTIONS {
+        compare_writes(&mut table, name, DataSet::scaled(settings, 3 * MILLION, insert));
+    }
+}
+
+fn compare_writes(table: &mut Table, collection: &str, data: DataSet) {
+    let [slowest, growth] = ["slowest write", "memory growth"]
+        .map(|figure| format!("BGSAVE of a 3M-item {collection}: {figure}"));
+    if !table.wants(&slowest) && !table.wants(&growth) {
+        return;
+    }
+    let servers = start_filled(table.settings, data);
+    servers.iter().for_each(|server| Cores::Both.assign(server));
+    let subjects = servers.each_ref().map(|server| (server, data.items..));
+    let rounds = table.settings.rounds.min(MOST_ROUNDS);
+    let saves = servers::interleave(rounds, subjects, |(server, new_items)| {
+        write_during_save(server, new_items.map(data.insert))
     });
+    table.compare(&slowest, Unit::Seconds, medians(&saves, |save| save.slowest_write));
+    // Of the first save, since later ones reuse the memory that it left to the allocator.
+    table.compare(&growth, Unit::Fraction, saves.each_ref().map(|saves| saves[0].growth));
+}
+
+struct Save {
+    /// In seconds.
+    slowest_write: f64,
+    /// As a fraction of the resident set before.
+    growth: f64,
+}
+
+fn write_during_save(server: &Process, mut writes: impl Iterator<Item = String>) -> Save {
+    let (before, [mut saver, mut writer]) =
+        (resident_bytes(server), [(); 2].map(|()| server.client()));
+    writer.expect("PING", "PONG");
+    begin_save(&mut saver);
+    std::thread::scope(|scope| {
+        let watcher = scope.spawn(|| peak_until_saved(server, &mut saver));
+        let mut slowest_write = 0.0_f64;
+        loop {
+            let write = writes.next().unwrap();
+            slowest_write = slowest_write.max(seconds(|| assert!(!writer.ask(&write).is_error())));
+            if watcher.is_finished() {
+                break Save { slowest_write, growth: watcher.join().unwrap() / before - 1.0 };
+            }
+            std::thread::sleep(BETWEEN_WRITES);
+        }
+    })
+}
+
+/// In bytes.
+fn peak_until_saved(server: &Process, client: &mut Client) -> f64 {
+    let mut peak = 0.0_f64;
+    let mut sample = || peak = peak.max(forked_private_bytes(server) + resident_bytes(server));
+    await_save(client, &mut sample);
+    sample();
+    peak
 }
 
 fn start_filled(settings: &Settings, data: DataSet) -> [Process; 3] {
@@ -64,10 +121,7 @@ fn growth_during_save(server: &Process, overwrites: &Load) -> f64 {
     begin_save(&mut client);
     std::thread::scope(|scope| {
         let watcher = scope.spawn(|| {
-            let mut peak = before;
-            await_save(&mut client, || {
-                peak = peak.max(forked_private_bytes(server) + resident_bytes(server));
-            });
+            let peak = peak_until_saved(server, &mut client);
             is_saved.store(true, Relaxed);
             peak
         });
