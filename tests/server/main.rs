@@ -12,6 +12,7 @@ mod health;
 mod layout;
 mod library;
 mod limits;
+mod linearizability;
 mod log;
 mod memory;
 mod metrics;
