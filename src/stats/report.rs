@@ -3,6 +3,7 @@
 use std::fmt::{Arguments, Write};
 use std::path::Path;
 use std::slice::EscapeAscii;
+use std::str::EscapeDebug;
 
 pub struct Report(pub String);
 
@@ -31,7 +32,7 @@ macro_rules! texts {
 
 texts!(str, String => |text, out| out.push_str(text));
 texts!(u8, u16, u32, u64, u128, usize, i32, i64 => |number, out| out.push_str(itoa::Buffer::new().format(*number)));
-texts!(f64, Arguments<'_>, EscapeAscii<'_> => |value, out| _ = write!(out, "{value}"));
+texts!(f64, Arguments<'_>, EscapeAscii<'_>, EscapeDebug<'_> => |value, out| _ = write!(out, "{value}"));
 
 impl<T: Text + ?Sized> Text for &T {
     #[inline]
