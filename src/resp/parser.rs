@@ -83,7 +83,10 @@ impl RequestBuffer {
     /// The same, with this much room, or with what a huge argument still needs.
     pub fn input_with_room(&mut self, bytes: usize) -> &mut BytesMut {
         match &mut self.unfinished.arrival {
-            Some(arrival) if self.unfinished.start == 0 && self.input.len() < arrival.end => {
+            Some(arrival)
+                if self.unfinished.start == 0
+                    && self.input.len() < arrival.end.max(arrival.capacity) =>
+            {
                 arrival.make_room(&mut self.input);
             }
             arrival => {
@@ -242,10 +245,9 @@ impl RequestBuffer {
             match rest.get(header + length..header + length + 2) {
                 None => {
                     let end = progress.parsed_bytes + header + length + 2;
-                    progress.arrival = progress
-                        .arrival
-                        .filter(|arrival| arrival.end == end)
-                        .or_else(|| Arrival::of(length, end));
+                    if progress.arrival.is_none_or(|arrival| arrival.end != end) {
+                        progress.arrival = Arrival::of(length, end).or(progress.arrival);
+                    }
                     return Ok(None);
                 }
                 Some(b"\r\n") => {}
