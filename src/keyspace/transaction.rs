@@ -169,6 +169,8 @@ impl<'k> Transaction<'k> {
     pub fn commit(&mut self) {
         self.context.append_effects();
         if !self.context.outbox.is_empty() || !self.context.broadcasts.is_empty() {
+            // Whoever hears of this command may ask DBSIZE at once, which waits for no lock.
+            self.context.unpublished.report_key_counts();
             self.context.empty_outbox();
         }
         self.context.unpublished.commit();
