@@ -13,6 +13,10 @@ use crate::support::wire::{Client, Value};
 /// How often the clients that wait are sent away, lest all of them wait for ever.
 const UNBLOCKING_INTERVAL: Duration = Duration::from_millis(2);
 
+/// Keeps a script between two calls for so long that others queue for its shards, or overtake it in
+/// those that it has yet to touch.
+const DAWDLING: &str = " for _ = 1, 20000 do end ";
+
 pub type ClientId = i64;
 
 /// Sends one command that is in no group, and returns its reply.
@@ -105,12 +109,7 @@ impl<'a> Recorder<'a> {
         let reply = match &request {
             Request::Alone(line) | Request::Blocking(line) => (self.ask)(&mut self.client, line),
             Request::Group(Grouping::Multi, lines) => self.transact(lines),
-            Request::Group(Grouping::ConfinedScript, lines) => {
-                self.client.call(&eval(lines, is_key))
-            }
-            Request::Group(Grouping::RoamingScript, lines) => {
-                self.client.call(&eval(lines, |_| false))
-            }
+            Request::Group(script, lines) => self.client.call(&eval(*script, lines)),
         };
         let ended = self.events.fetch_add(1, Ordering::SeqCst);
         Operation { client: self.id, request, reply: reply.to_string(), began, ended }
@@ -132,19 +131,24 @@ impl<'a> Recorder<'a> {
 
 /// The words of an EVAL that runs these commands and returns their replies. Its source depends only
 /// on their shape, since a script runs in parallel only once it is known.
-fn eval(lines: &[String], is_declared: fn(&str) -> bool) -> Vec<String> {
+fn eval(script: Grouping, lines: &[String]) -> Vec<String> {
+    let is_confined = script == Grouping::ConfinedScript;
     let (mut keys, mut arguments, mut calls) = (Vec::new(), Vec::new(), Vec::new());
     for line in lines {
         let mut words = line.split(' ');
         let mut call = format!("'{}'", words.next().unwrap());
         for word in words {
-            let (table, items) =
-                if is_declared(word) { ("KEYS", &mut keys) } else { ("ARGV", &mut arguments) };
+            let (table, items) = if is_confined && is_key(word) {
+                ("KEYS", &mut keys)
+            } else {
+                ("ARGV", &mut arguments)
+            };
             items.push(word.to_owned());
             call += &format!(", {table}[{}]", items.len());
         }
-        calls.push(format!("redis.call({call})"));
+        calls.push(format!("table.insert(replies, redis.call({call}))"));
     }
-    let source = format!("return {{{}}}", calls.join(", "));
+    let between_calls = if is_confined { " " } else { DAWDLING };
+    let source = format!("local replies = {{}} {} return replies", calls.join(between_calls));
     [vec!["EVAL".into(), source, keys.len().to_string()], keys, arguments].concat()
 }

@@ -14,9 +14,10 @@ const STRINGS: &[Template] = &[
     Alone("RENAME S1 S2"),
 ];
 
-/// Lists stay short, since every order of unread items is a state that the checker must try.
+/// A mix must pop as much as it pushes: each order of unread items is a state for the checker to try.
 const LISTS: &[Template] = &[
     Alone("RPUSH L1 #"),
+    Alone("LPOP L1"),
     Alone("LPOP L1"),
     Alone("LMOVE L1 L2 LEFT RIGHT"),
     Alone("LRANGE L1 0 -1"),
@@ -72,10 +73,12 @@ pub const BLOCKING: Mix = Mix::of(&[
     COUNTING,
     &[
         Blocking("BLPOP L1 0"),
+        Blocking("BLPOP L1 0"),
+        Blocking("BLPOP L1 L2 0"),
         Blocking("BLPOP L1 L2 0"),
         Blocking("BLMOVE L1 L2 LEFT RIGHT 0"),
         Alone("RPUSH L1 # #"),
-        Group(Multi, "RPUSH L1 #; LRANGE L1 0 -1; DEL S1"),
+        Group(Multi, "RPUSH L1 #; LPOP L1; DEL S1"),
         Group(ConfinedScript, "RPUSH L1 #; INCR S1"),
         Group(RoamingScript, "RPUSH L1 #; LPOP L2"),
     ],

@@ -21,7 +21,7 @@ use crate::support::{self, wire::Client};
 use history::History;
 use plan::Mix;
 
-const HISTORIES: u64 = 25;
+const HISTORIES: u64 = 40;
 
 #[test]
 fn commands_on_one_key_and_on_several() {
