@@ -99,6 +99,10 @@ pub const EXPIRY: Mix = Mix {
     timekeeper: &[
         Tick,
         Tick,
+        Tick,
+        // It queues with the others' scripts, so that the ticks are spread among those.
+        Group(RoamingScript, "SET S1 # PXAT @; SET S2 # PXAT @; SET S3 # PXAT @; SET S4 # PXAT @"),
+        Group(RoamingScript, "SET S1 # PXAT @; SET S2 # PXAT @; SET S3 # PXAT @; SET S4 # PXAT @"),
         Alone("SET S1 # PXAT @"),
         Alone("PEXPIREAT S1 @"),
         Group(Multi, "SET S1 # PXAT @; SET S2 # PXAT @; SET S3 # PXAT @"),
