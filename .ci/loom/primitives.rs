@@ -22,8 +22,12 @@ pub struct Mutex<T>(AtomicBool, std::marker::PhantomData<T>);
 pub struct Guard<'a>(&'a AtomicBool);
 
 impl<T> Mutex<T> {
-    pub fn try_lock(&self) -> Option<Guard<'_>> {
-        self.0.compare_exchange(false, true, Relaxed, Relaxed).ok().map(|_| Guard(&self.0))
+    pub fn try_lock_for(&self, _: Duration) -> Option<Guard<'_>> {
+        if self.0.compare_exchange(false, true, Relaxed, Relaxed).is_ok() {
+            return Some(Guard(&self.0));
+        }
+        loom::thread::yield_now();
+        None
     }
 
     pub fn is_locked(&self) -> bool {

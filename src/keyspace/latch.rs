@@ -123,14 +123,16 @@ impl<'k, L: Latched> Holder<'k, L> {
         let (latch, started, mut turn) = (latched.latch(), Instant::now(), None);
         let is_free = || latch.holder.load(Ordering::Relaxed) == NOBODY;
         loop {
-            turn = turn.or_else(|| latch.next_in_line.try_lock());
+            turn = turn.or_else(|| latch.next_in_line.try_lock_for(LONGEST_NAP / 4));
             if turn.is_some() && spin_until(|| is_free() && self.claim(latched)) {
                 return true;
             }
             if !goes_on(started.elapsed()) {
                 return false;
             }
-            sleep(LONGEST_NAP.min(started.elapsed() / 8));
+            if turn.is_some() {
+                sleep(LONGEST_NAP.min(started.elapsed() / 8));
+            }
         }
     }
 

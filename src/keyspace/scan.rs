@@ -19,12 +19,13 @@ impl Transaction<'_> {
         keeps_locks: bool,
         mut visit: impl FnMut(&Entry),
     ) -> Result<u64, Contended> {
-        let (now, database) = (self.now(), self.context.database);
+        let database = self.context.database;
         let (first_shard, mut next) =
             ((cursor >> Position::BITS) as usize, Some(cursor as Position));
         let mut seen = 0;
         for shard in first_shard..SHARDS {
             self.enter(shard)?;
+            let now = self.now();
             let table =
                 self.locks.get_mut(shard).partition(database).map(|partition| &partition.table);
             let mut expired: Vec<Box<[u8]>> = Vec::new();
@@ -93,7 +94,7 @@ impl Transaction<'_> {
         if self.has_token() {
             return Ok(());
         }
-        let entered = self.locks.acquire(shard).map(drop).and_then(|()| {
+        let entered = self.lock_shard(shard).and_then(|()| {
             let shard = &self.context.keyspace.shards[shard];
             // Deleting an expired key may ready a waiter, which only the token's holder could serve.
             let may_ready_waiter =

@@ -196,8 +196,9 @@ impl Pool {
         CURRENT.with(|current| drop(current.set((self.clone(), id))));
         let mut state = self.state.lock();
         let mut last_errand = state.errand.0;
-        state.is_calling = false;
         while !state.is_stopping {
+            // Whoever gets here does what a called thread would, and may be the one that was called.
+            state.is_calling = false;
             let (errand_number, errand) = state.errand;
             if std::mem::replace(&mut last_errand, errand_number) != errand_number {
                 MutexGuard::unlocked(&mut state, errand);
@@ -292,7 +293,6 @@ impl Pool {
         } else {
             self.parked.wait(state);
         }
-        state.is_calling = false;
     }
 
     fn drop_tasks(&self) {

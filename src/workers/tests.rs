@@ -75,6 +75,21 @@ fn the_only_worker_can_hand_over() {
 }
 
 #[test]
+fn a_thread_that_is_called_during_its_errand_can_be_called_again() {
+    let (workers, (sender, done)) = (Workers::start(1, 1).unwrap(), mpsc::channel());
+    meet(&workers, hand_over);
+    workers.spawn(Work::Client, async move {
+        tell_each(|| std::thread::sleep(Duration::from_millis(100)));
+        std::thread::sleep(Duration::from_millis(30));
+        hand_over();
+        std::thread::sleep(Duration::from_millis(200));
+        sender.send(())
+    });
+    done.recv_timeout(PATIENCE).unwrap();
+    meet(&workers, hand_over);
+}
+
+#[test]
 fn no_more_tasks_run_at_once_than_there_are_workers() {
     static RUNNING: AtomicUsize = AtomicUsize::new(0);
     let (workers, (sender, seen)) = (Workers::start(3, 3).unwrap(), mpsc::channel());

@@ -12,11 +12,10 @@ use super::bytecode::{Instruction, Prototype};
 const MOST_INSTRUCTIONS: usize = 2000;
 
 /// These lead to no command and run no other code, and they keep nothing from one script to the
-/// next, so it does not matter in which Lua state they run. `cjson` keeps its settings.
-const PURE_GLOBALS: &str = "ARGV assert bit cmsgpack error math select string struct table \
+/// next, so it does not matter in which Lua state they run. `cjson` keeps its settings, and
+/// `math` its random numbers.
+const PURE_GLOBALS: &str = "ARGV assert bit cmsgpack error select string struct table \
                             tonumber tostring type unpack";
-/// Fields of `math` that do keep something.
-const STATEFUL_FIELDS: [&[u8]; 2] = [b"random", b"randomseed"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Argument<'a> {
@@ -41,8 +40,9 @@ enum Held<'a> {
     Value(Argument<'a>),
     Keys,
     Redis,
+    Math,
     Call,
-    /// One of the three above on some paths, and something else on others.
+    /// One of the four above on some paths, and something else on others.
     Uncertain,
 }
 
@@ -60,8 +60,7 @@ impl Held<'_> {
 
 /// `None` if the script is beyond this proof.
 pub fn call_sites<'a>(script: &Prototype<'a>) -> Option<Vec<CallSite<'a>>> {
-    let is_stateful = STATEFUL_FIELDS.iter().any(|&name| script.constants.contains(&Some(name)));
-    if is_stateful || script.code.len() > MOST_INSTRUCTIONS {
+    if script.code.len() > MOST_INSTRUCTIONS {
         return None;
     }
     let registers = vec![UNKNOWN; script.registers];
@@ -165,6 +164,7 @@ impl<'a> Walk<'_, 'a> {
 
 fn global<'a>(name: &[u8]) -> Option<Held<'a>> {
     match name {
+        b"math" => Some(Held::Math),
         b"KEYS" => Some(Held::Keys),
         b"redis" | b"server" => Some(Held::Redis),
         _ => PURE_GLOBALS.split(' ').any(|pure| pure.as_bytes() == name).then_some(UNKNOWN),
@@ -175,7 +175,8 @@ fn field<'a>(table: Held, name: Argument) -> Option<Held<'a>> {
     match (table, name) {
         (Held::Keys, _) => Some(Held::Value(Argument::Key)),
         (Held::Redis, Argument::Literal(b"call" | b"pcall")) => Some(Held::Call),
-        (Held::Redis, Argument::Literal(_)) | (Held::Value(_), _) => Some(UNKNOWN),
+        (Held::Math, Argument::Literal(b"random" | b"randomseed")) => None,
+        (Held::Redis | Held::Math, Argument::Literal(_)) | (Held::Value(_), _) => Some(UNKNOWN),
         _ => None,
     }
 }

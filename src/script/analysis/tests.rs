@@ -32,7 +32,7 @@ fn keys_are_followed_through_locals_and_branches() {
             "INCR K; EXPIRE K ?",
         ),
         ("redis.call('HSET', KEYS[1], unpack(ARGV))", "HSET K ..."),
-        ("redis.call('SET', KEYS[1], tonumber(ARGV[1]), 'NX')", "SET K ? NX"),
+        ("redis.call('SET', KEYS[1], math.floor(ARGV[1]), 'NX')", "SET K ? NX"),
         ("redis.call('GET', ARGV[1] == 'a' and KEYS[1] or KEYS[2])", "GET K"),
         ("redis.call('GET', KEYS[1] or 'other')", "GET ?"),
         ("local k = KEYS[1] if ARGV[1] then k = ARGV[1] end redis.call('GET', k)", "GET ?"),
@@ -70,6 +70,7 @@ fn the_proof_gives_up_on_what_it_cannot_follow() {
         "for i = 1, 2 do end",
         "for _ in unpack(ARGV) do end",
         "return math.random()",
+        "return math['ran' .. 'dom']()",
         "return cjson.encode(1)",
     ] {
         assert_eq!(calls(source), None, "{source}");

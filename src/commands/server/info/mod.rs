@@ -62,8 +62,10 @@ fn cluster(call: &Call, report: &mut Report) {
 fn keyspace(call: &Call, report: &mut Report) {
     let mean_deadlines = call.txn.mean_deadlines();
     for (database, count) in call.txn.key_counts() {
-        let (keys, expires, subexpiry) =
-            (count.keys, count.with_deadline, count.with_field_deadlines);
+        // Another thread may have published only some of its counts so far.
+        let keys = count.keys;
+        let [expires, subexpiry] =
+            [count.with_deadline, count.with_field_deadlines].map(|it| it.clamp(0, keys));
         let mean_ttl =
             mean_deadlines.get(&database).map_or(0, |mean| (mean - call.txn.now()).max(0));
         report.field(
