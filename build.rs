@@ -42,6 +42,12 @@ const CHANGES: &[(&str, &str, &str)] = &[
          }
          Protect(luaV_gettable(L, table, key, ra));",
     ),
+    // Every function of the interface begins with this one.
+    (
+        "lapi",
+        "static TValue *index2adr",
+        "static inline __attribute__((always_inline)) TValue *index2adr",
+    ),
     // Each collection marks the whole sandbox. In a small heap that would be every few scripts.
     ("lgc", "(g->estimate/100) * g->gcpause", "(g->estimate/100) * g->gcpause + 128 * 1024"),
 ];

@@ -139,7 +139,7 @@ impl Dispatcher<'_, '_> {
         Ok(!self.txn.evict()?)
     }
 
-    #[inline]
+    #[inline(always)]
     fn lock(&mut self, keys: &[KeyHash], writes: bool) -> Result<(), Contended> {
         keys.iter().try_for_each(|&key| self.txn.lock_key(key))?;
         self.txn.confirm_locks(writes)

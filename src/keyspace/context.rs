@@ -76,6 +76,7 @@ pub enum Outgoing {
 }
 
 impl<'k> Context<'k> {
+    #[inline(always)]
     pub fn new(keyspace: &'k Keyspace, config: Arc<Config>) -> Self {
         Self {
             keyspace,

@@ -15,7 +15,6 @@ use std::{cell::UnsafeCell, sync::atomic::AtomicUsize, thread::sleep, time::Inst
 
 #[cfg(not(loom))]
 use parking_lot::Mutex;
-use smallvec::SmallVec;
 #[cfg(loom)]
 use stand_ins::{AtomicUsize, Instant, Mutex, UnsafeCell, sleep};
 
@@ -49,7 +48,7 @@ pub trait Latched {
 
 /// Holds any number of latches, and leaves them when it is dropped.
 pub struct Holder<'k, L: Latched> {
-    held: SmallVec<[&'k L; 16]>,
+    held: Vec<&'k L>,
     /// No other holder has had, or will have, the same.
     name: usize,
     /// A holder lends values as a mutex guard does, and must not be kept across an `await`.
@@ -57,8 +56,13 @@ pub struct Holder<'k, L: Latched> {
 }
 
 impl<'k, L: Latched> Holder<'k, L> {
+    #[inline]
     pub fn new() -> Self {
-        Self { held: SmallVec::new(), name: new_name(), _stays_on_its_thread: PhantomData }
+        Self {
+            held: reused(SPARE_LIST.take()),
+            name: new_name(),
+            _stays_on_its_thread: PhantomData,
+        }
     }
 
     #[inline]
@@ -168,7 +172,19 @@ impl<'k, L: Latched> Holder<'k, L> {
 impl<L: Latched> Drop for Holder<'_, L> {
     fn drop(&mut self) {
         self.leave_all();
+        SPARE_LIST.set(reused(std::mem::take(&mut self.held)));
     }
+}
+
+thread_local! {
+    /// The last holder's empty list, which spares the next an allocation.
+    static SPARE_LIST: Cell<Vec<usize>> = const { Cell::new(Vec::new()) };
+}
+
+/// An empty list as one of another type of the same size, with the same allocation.
+#[inline]
+fn reused<Old, New>(empty: Vec<Old>) -> Vec<New> {
+    empty.into_iter().map(|_| unreachable!("it is empty")).collect()
 }
 
 /// Each thread reserves names a block at a time, so that threads seldom touch the shared count.

@@ -28,6 +28,7 @@ pub struct Transaction<'k> {
 }
 
 impl<'k> Transaction<'k> {
+    #[inline(always)]
     pub fn new(keyspace: &'k Keyspace, config: Arc<Config>) -> Self {
         Self {
             locks: Locks::new(&keyspace.shards),
@@ -52,6 +53,7 @@ impl<'k> Transaction<'k> {
 
     /// Ends the transaction. Its settings can serve the next, which spares all threads counting their
     /// references to the same ones.
+    #[inline(always)]
     pub fn into_config(self) -> Arc<Config> {
         let Self { context: Context { config, unpublished, .. }, locks, .. } = self;
         drop((unpublished, locks));
@@ -171,7 +173,7 @@ impl<'k> Transaction<'k> {
     }
 
     /// Sends out what the command made, and only then releases its shards.
-    #[inline]
+    #[inline(always)]
     pub fn commit(&mut self) {
         self.context.append_effects();
         if !self.context.outbox.is_empty() || !self.context.broadcasts.is_empty() {

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::key_counts::KeyCount;
+use super::shard::Footprint;
 use super::{Database, Keyspace};
 
 /// Growth is reported in steps of about this size, so that writes do not all share a counter.
@@ -34,6 +35,16 @@ impl<'k> Unpublished<'k> {
         self.keyspace.memory.grow_data(std::mem::take(&mut self.growth));
     }
 
+    /// Of one key that has come or gone, or whose deadlines have changed.
+    #[inline(never)]
+    pub fn count_change(&mut self, database: Database, before: Footprint, after: Footprint) {
+        let mut difference = KeyCount::of_entry(after);
+        difference += -KeyCount::of_entry(before);
+        if difference != KeyCount::default() {
+            self.count_keys(database, difference);
+        }
+    }
+
     pub fn count_keys(&mut self, database: Database, difference: KeyCount) {
         match self.key_counts.iter_mut().rfind(|(counted, _)| *counted == database) {
             Some((_, sum)) => *sum += difference,
@@ -52,11 +63,14 @@ impl<'k> Unpublished<'k> {
     /// Call it before the locks go.
     #[inline]
     pub fn commit(&mut self) {
-        self.has_written = false;
-        self.report_key_counts();
+        if self.has_written {
+            self.has_written = false;
+            if !self.key_counts.is_empty() {
+                self.report_key_counts();
+            }
+        }
     }
 
-    #[inline]
     pub fn report_key_counts(&mut self) {
         while let Some((database, difference)) = self.key_counts.pop() {
             self.keyspace.key_counts.add(database, difference);
@@ -72,6 +86,6 @@ impl Drop for Unpublished<'_> {
             std::process::abort();
         }
         self.report_growth();
-        self.commit();
+        self.report_key_counts();
     }
 }

@@ -6,7 +6,6 @@
 
 use smallvec::SmallVec;
 
-use super::key_counts::KeyCount;
 use super::shard::Footprint;
 use super::usage::Usage;
 use super::{Database, Entry, Event, KeyHandle, Stored, Transaction};
@@ -77,12 +76,11 @@ impl Transaction<'_> {
             partition.tally.bytes += growth;
             context.unpublished.grow(growth);
         }
-        if KeyCount::of_entry(after) != KeyCount::of_entry(before) {
-            let mut difference = KeyCount::of_entry(after);
-            difference += -KeyCount::of_entry(before);
-            context.unpublished.count_keys(context.database, difference);
+        let has_new_deadlines = !after.has_deadlines_of(before);
+        if has_new_deadlines || (before.bytes == 0) != (after.bytes == 0) {
+            context.unpublished.count_change(context.database, before, after);
         }
-        if !after.has_deadlines_of(before) {
+        if has_new_deadlines {
             context.retime(partition, hash, before, after);
         }
         result

@@ -3,11 +3,10 @@
 
 use bytes::{Bytes, BytesMut};
 
-/// A shorter argument arrives in a read or two, in a buffer that is in the cache. Copying it from
-/// there costs less than the further reads and allocations would.
-const SHORTEST_ARGUMENT: usize = 128 * 1024;
+/// Half of a shorter argument would come with the first read, and have to be copied anyway.
+const SHORTEST_ARGUMENT: usize = 32 * 1024;
 /// Room for what may follow the argument, such as `EX 3600`.
-const TAIL_BYTES: usize = 256;
+const TAIL_BYTES: usize = 64;
 /// A length that is only announced must cost little, so the buffer grows by this factor at most.
 const GROWTH: usize = 8;
 const LEAST_STEP_BYTES: usize = 256 * 1024;
@@ -57,5 +56,5 @@ impl Arrival {
 }
 
 fn fills(part: usize, whole: usize) -> bool {
-    part >= whole - whole / 64
+    part >= whole - whole / 32
 }
