@@ -15,6 +15,8 @@ use crate::resp::{Error, Limits, Reply, RequestBuffer};
 /// Enough requests to keep the memory system busy, and few enough that what they prefetch is still
 /// in the nearest cache when they run.
 const GROUP: usize = 32;
+/// Fewer requests than this gain nothing from gathering their effects.
+const LEAST_STAGED: usize = 6;
 const MOST_PREFETCHED_KEYS: usize = 512;
 /// A batch pauses after this much output, so that it can be sent and its limit enforced.
 const BATCH_OUTPUT_BYTES: usize = 256 * 1024;
@@ -111,6 +113,9 @@ impl Pipeline {
                 }
             }
             self.group.push((command, first_key..self.keys.len()));
+        }
+        if self.group.len() >= LEAST_STAGED {
+            txn.allow_staging();
         }
         if self.keys.len() > 1 {
             let count = self.keys.len().min(MOST_PREFETCHED_KEYS);

@@ -1,6 +1,7 @@
 //! The effects of one command or transaction, on their way to the journal.
 
 use std::io::Write;
+use std::ops::Range;
 
 use crate::resp::Reply;
 
@@ -19,6 +20,14 @@ pub struct Effects {
     records: Vec<EffectSpan>,
 }
 
+/// The effects that are to be replayed together.
+#[derive(Clone, Copy)]
+pub(super) struct Commit<'a> {
+    commands: &'a [u8],
+    records: &'a [EffectSpan],
+}
+
+#[derive(Clone, Copy)]
 struct EffectSpan {
     start: usize,
     end: usize,
@@ -44,15 +53,43 @@ impl Effects {
         self.records.push(EffectSpan { start, end: self.commands.len(), database, destinations });
     }
 
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        self.commands.len()
+    }
+
+    /// Returns the numbers that the other's records have here.
+    pub(super) fn extend(&mut self, other: &Self) -> Range<usize> {
+        let (offset, first) = (self.commands.len(), self.records.len());
+        self.commands.buffer().extend_from_slice(other.commands.bytes());
+        let moved = |record: &EffectSpan| EffectSpan {
+            start: record.start + offset,
+            end: record.end + offset,
+            ..*record
+        };
+        self.records.extend(other.records.iter().map(moved));
+        first..self.records.len()
+    }
+
+    pub(super) fn whole(&self) -> Commit<'_> {
+        self.part(0..self.records.len())
+    }
+
+    pub(super) fn part(&self, records: Range<usize>) -> Commit<'_> {
+        Commit { commands: self.commands.bytes(), records: &self.records[records] }
+    }
+
     pub(super) fn clear(&mut self) {
         self.commands.truncate(0);
         self.records.clear();
     }
+}
 
+impl Commit<'_> {
     /// Gives `out` the effects for one destination, as one transaction. `selected` is the database
     /// that the destination's stream is in.
     pub(super) fn write_for(
-        &self,
+        self,
         destination: Destinations,
         selected: &mut Option<u16>,
         mut out: impl FnMut(&[u8]),
@@ -69,7 +106,7 @@ impl Effects {
                 write_select(record.database, &mut select);
                 out(&select);
             }
-            out(&self.commands.bytes()[record.start..record.end]);
+            out(&self.commands[record.start..record.end]);
         }
         if is_transaction {
             out(b"*1\r\n$4\r\nEXEC\r\n");

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::backlog::Backlog;
-use super::{Destinations, Effects};
+use super::{Commit, Destinations};
 use crate::client::{Client, ClientId};
 
 pub struct ReplicationLog {
@@ -128,10 +128,10 @@ impl ReplicationLog {
         self.backlog.is_some() && !self.is_following
     }
 
-    pub(super) fn append(&mut self, effects: &Effects) {
+    pub(super) fn append(&mut self, commit: Commit) {
         if self.takes_effects() {
             let mut database = self.database;
-            effects.write_for(Destinations::REPLICAS, &mut database, |bytes| self.push(bytes));
+            commit.write_for(Destinations::REPLICAS, &mut database, |bytes| self.push(bytes));
             self.database = database;
         }
     }

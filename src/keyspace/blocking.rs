@@ -131,7 +131,7 @@ impl Transaction<'_> {
             while let Some(waiter) = registry.first_from(database, &key, next_ticket) {
                 next_ticket = waiter.ticket + 1;
                 self.context.database = database;
-                self.context.append_effects();
+                self.append_effects();
                 // SWAPDB only shows a key to its waiters, which is no reason to expire it.
                 let entry = if may_have_lost_stream {
                     self.peek(&key)

@@ -8,7 +8,7 @@ use super::{Database, Keyspace};
 use crate::client::{Client, ClientId};
 use crate::clock::UnixMillis;
 use crate::config::Config;
-use crate::journal::{Destinations, Effect, Effects, Mark};
+use crate::journal::{Destinations, Effect, Effects};
 use crate::pubsub::Message;
 use crate::resp::LargeRequest;
 use crate::stats::Counters;
@@ -30,8 +30,6 @@ pub struct Context<'k> {
     pub destinations: Destinations,
     pub source: Source,
     pub effects: Effects,
-    /// The end of the last effects that this thread appended.
-    pub appended: Option<Mark>,
     pub unpublished: Unpublished<'k>,
     pub broadcasts: Broadcasts,
     pub outbox: Vec<Outgoing>,
@@ -87,7 +85,6 @@ impl<'k> Context<'k> {
             database: 0,
             destinations: Destinations::all(),
             source: Source::Clients,
-            appended: None,
             unpublished: Unpublished::new(keyspace),
             broadcasts: Broadcasts::new(),
             touches: true,
@@ -126,14 +123,6 @@ impl<'k> Context<'k> {
     pub fn owe_journal(&mut self, journaling: Journaling) {
         if self.journaling != Journaling::Rewritten {
             self.journaling = journaling;
-        }
-    }
-
-    #[inline]
-    pub fn append_effects(&mut self) {
-        if !self.effects.is_empty() {
-            let second = self.config.persistence.aof.has_timestamps.then_some(self.now / 1000);
-            self.appended = Some(self.keyspace.journal.append(&mut self.effects, second));
         }
     }
 

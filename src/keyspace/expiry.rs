@@ -233,7 +233,7 @@ impl Transaction<'_> {
             let wheel = &mut self.locks.get_mut(shard).partition_mut(database).wheel;
             wheel.set(table::position(key), due, now, phase(shard));
         }
-        self.context.append_effects();
+        self.append_effects();
     }
 }
 

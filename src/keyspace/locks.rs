@@ -163,6 +163,13 @@ impl<'k> Locks<'k> {
     }
 
     #[inline]
+    pub fn for_each_held(&mut self, mut visit: impl FnMut(&mut Contents)) {
+        for index in 0..self.held().len() {
+            visit(self.holder.get_mut(self.holder.held()[index]).expect("it is held"));
+        }
+    }
+
+    #[inline]
     pub fn held(&self) -> &[&'k Shard] {
         self.holder.held()
     }

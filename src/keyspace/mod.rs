@@ -14,6 +14,7 @@ mod expiry;
 mod field_expiry;
 mod gates;
 mod handle;
+mod journaling;
 mod key_counts;
 mod latch;
 mod locking;

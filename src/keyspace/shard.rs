@@ -102,6 +102,8 @@ pub struct Contents {
     pub last_seen: UnixMillis,
     /// In order of database. Most servers use one, which then lies right beside the lock.
     pub partitions: SmallVec<[Partition; 1]>,
+    /// Of the last effects that were [staged](crate::journal::Stage) under this lock.
+    pub last_stamp: u64,
 }
 
 impl Contents {

@@ -8,7 +8,7 @@ use super::timing::Timing;
 use super::{Contended, Database, KeyHash, Keyspace};
 use crate::client::ClientId;
 use crate::config::Config;
-use crate::journal::{Destinations, Effect, Mark};
+use crate::journal::{Destinations, Effect, Mark, Stage};
 use crate::pubsub::Message;
 use crate::resp::{LargeRequest, Request};
 use crate::stats::Counters;
@@ -23,6 +23,10 @@ pub struct Transaction<'k> {
     /// See [`Self::expect_key`].
     expected_key: Option<(*const [u8], KeyHash)>,
     pub(super) timing: Timing,
+    /// The end of the last effects that went straight to the journal.
+    pub(super) appended: Option<Mark>,
+    pub(super) may_stage: bool,
+    pub(super) stage: Option<Stage<'k>>,
     /// Whether the locks were [confirmed](Self::confirm_locks) for a command that may write.
     pub(super) is_locked_as_writer: bool,
 }
@@ -34,6 +38,9 @@ impl<'k> Transaction<'k> {
             locks: Locks::new(&keyspace.shards),
             context: Context::new(keyspace, config),
             start_again_after: None,
+            appended: None,
+            may_stage: false,
+            stage: None,
             expected_key: None,
             timing: Timing::new(keyspace),
             is_locked_as_writer: false,
@@ -104,12 +111,6 @@ impl<'k> Transaction<'k> {
         self.context.source
     }
 
-    /// Where this thread's last effects end in the journal, if it has had any.
-    #[inline]
-    pub fn appended(&self) -> Option<Mark> {
-        self.context.appended
-    }
-
     /// Lets a string that the next command sets keep the buffer of its request.
     #[inline]
     pub fn offer(&mut self, request: Option<&LargeRequest>) {
@@ -175,7 +176,7 @@ impl<'k> Transaction<'k> {
     /// Sends out what the command made, and only then releases its shards.
     #[inline(always)]
     pub fn commit(&mut self) {
-        self.context.append_effects();
+        self.append_effects();
         if !self.context.outbox.is_empty() || !self.context.broadcasts.is_empty() {
             // Whoever hears of this command may ask DBSIZE at once, which waits for no lock.
             self.context.unpublished.report_key_counts();

@@ -115,7 +115,7 @@ fn start_from_dump(instance: &Instance, loader: &mut Loader, config: &Config) ->
         (Effects::default(), config.replication.command_for(Deletion::Expiry));
     for (database, key) in loader.skipped_keys.drain(..) {
         effects.record(database, Destinations::REPLICAS, |it| it.word(deletion).word(key));
-        journal.append(&mut effects, None);
+        journal.append(&mut effects, None, 0);
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use ruddle::internals::Server;
 
+use crate::support::process::Process;
 use crate::support::start;
 use crate::support::wire::{Client, Value};
 
@@ -212,4 +213,37 @@ fn a_script_finds_keys_with_one_deadline_all_alive_or_all_gone() {
 fn sum_of_accounts(client: &mut Client) -> i64 {
     let balances = client.ask("MGET a0 a1 a2 a3 a4 a5 a6 a7");
     balances.items().iter().filter(|balance| !balance.is_null()).map(Value::integer).sum()
+}
+
+/// Each APPEND and RPOPLPUSH depends on all before it, so any other order ends with other data.
+#[test]
+fn the_journal_has_pipelined_writes_from_many_workers_in_the_order_in_which_they_ran() {
+    let flags = "--worker-threads 4 --appendonly yes --enable-debug-command yes --repl-diskless-sync-delay 0";
+    let (mut primary, replica) = (Process::ruddle(flags), Process::ruddle(flags));
+    replica.client().expect(&format!("REPLICAOF 127.0.0.1 {}", primary.address.port()), "OK");
+    replica.client().await_info("master_link_status", "up");
+    let write = |mut client: Client, seed| {
+        let rng = &mut fastrand::Rng::with_seed(seed);
+        for _ in 0..60 {
+            let line = |_| match (rng.u8(..4), rng.u8(..6), rng.u8(..6)) {
+                (0, key, other) => format!("RPOPLPUSH list{key} list{other}\r\n"),
+                (1, key, item) => format!("LPUSH list{key} {seed}{item}\r\n"),
+                (_, key, _) => format!("APPEND text{key} {seed}\r\n"),
+            };
+            client.send_bytes(String::from_iter((0..50).map(line)).as_bytes());
+            (0..50).for_each(|_| assert!(!client.receive().is_error()));
+        }
+        client.expect("WAIT 1 0", "1");
+    };
+    thread::scope(|scope| {
+        for seed in 0..4 {
+            let client = primary.client();
+            scope.spawn(move || write(client, seed));
+        }
+    });
+    let digest = primary.client().ask("DEBUG DIGEST");
+    assert_eq!(replica.client().ask("DEBUG DIGEST"), digest);
+    primary.kill();
+    primary.restart();
+    assert_eq!(primary.client().ask("DEBUG DIGEST"), digest);
 }
