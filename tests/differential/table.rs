@@ -34,7 +34,7 @@ fn each_row_says_what_redis_says() {
             && theirs.get(*name) != Some(definition)
     });
     let differences = Vec::from_iter(differing.map(|(name, definition)| {
-        format!("Ruddle: {row:?}\nRedis:  {:?}", theirs.get(name).unwrap_or(&Vec::new()))
+        format!("Ruddle: {definition:?}\nRedis:  {:?}", theirs.get(name).unwrap_or(&Vec::new()))
     }));
     assert!(differences.is_empty(), "\n{}", differences.join("\n\n"));
 }
