@@ -10,7 +10,7 @@ use ruddle::internals::{Cut, Limits, Order, PackLimits, Record, RequestBuffer, S
 
 /// That of the `ruddle` program.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: ruddle::internals::Allocator = ruddle::internals::Allocator;
 
 /// One that fits in the nearest caches, and one that does not.
 const SIZES: [usize; 2] = [1_000, 1_000_000];

@@ -54,6 +54,7 @@ const REDIS_VERSION: &str = "8.8.0";
 /// For this package's own binary, tests and benchmarks. It may change in any release.
 #[doc(hidden)]
 pub mod internals {
+    pub use crate::allocator::Allocator;
     pub use crate::config::Reader as ConfigReader;
     pub use crate::process::main;
     pub use crate::resp::words;

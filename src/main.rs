@@ -1,7 +1,7 @@
 //! The `ruddle` program.
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: ruddle::internals::Allocator = ruddle::internals::Allocator;
 
 /// The allocator must be prepared before its first use, and Rust's runtime allocates before `main`.
 /// So this is listed among the program's constructors. Other systems have nothing to prepare.

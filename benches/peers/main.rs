@@ -32,7 +32,7 @@ mod unpinned;
 
 /// That of the `ruddle` program, for the rows that run its code in this process.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: ruddle::internals::Allocator = ruddle::internals::Allocator;
 
 fn main() {
     let started = std::time::Instant::now();

@@ -109,6 +109,10 @@ pub fn resident_bytes(server: &Process) -> f64 {
     memory_figure(server.child.id(), "status", "VmRSS:").expect("the server is gone")
 }
 
+pub fn peak_resident_bytes(server: &Process) -> f64 {
+    memory_figure(server.child.id(), "status", "VmHWM:").expect("the server is gone")
+}
+
 /// The pages that forked children no longer share with the server.
 pub fn forked_private_bytes(server: &Process) -> f64 {
     let parent_line = format!("\nPPid:\t{}\n", server.child.id());

@@ -2,12 +2,13 @@
 //!
 //! ```text
 //! handle:      | key length: 8 | value length: 8 | address: 48 |
-//! allocation:  | header | (key length, value length) | key | value |
+//! allocation:  | header | (lengths) | key | value |
 //! ```
 //!
 //! On x86-64 and on Arm, addresses take at most 48 bits unless a program asks the system for more.
 //! That leaves room for short lengths in the handle, so only a record with a part of 255 bytes or
-//! more spends memory on them. Every allocation's address is checked, so an allocator that tags its
+//! more spends memory on them: two bytes for a value of up to 64 KB, and otherwise sixteen.
+//! Every allocation's address is checked, so an allocator that tags its
 //! pointers, as Arm's memory tagging does, causes a panic and no stray access.
 
 use std::alloc::{self, Layout};
@@ -18,12 +19,13 @@ use std::slice;
 
 use super::prefetch::Lines;
 use super::table::Item;
+use super::{Compactor, allocated_bytes};
 
 const ADDRESS_BITS: u32 = 48;
 /// The lengths in the handle of a record that keeps the real ones in its allocation.
 const LONG: usize = 0xffff;
-/// Allocators hand out multiples of this anyway, so a value can grow to the next one in place.
-const SIZE_STEP: usize = 16;
+/// The value's length in the handle of a record that keeps only that one in its allocation.
+const LONG_VALUE: usize = 0xff;
 pub const RECORD_ALIGNMENT: usize = 8;
 
 const _: () = assert!(usize::BITS == 64, "Ruddle needs a 64-bit target");
@@ -57,9 +59,10 @@ impl RecordLayout {
         self.key_start + self.key_len
     }
 
+    /// The allocator sets this much aside anyway, so a value can grow to it in place.
     #[inline]
     fn size(self) -> usize {
-        ((self.value_start() + self.value_len).saturating_sub(1) | (SIZE_STEP - 1)) + 1
+        allocated_bytes((self.value_start() + self.value_len).max(1))
     }
 
     #[inline]
@@ -98,10 +101,7 @@ impl<Header: Copy> Record<Header> {
             }
             assert!(base.addr() >> ADDRESS_BITS == 0, "an address takes more than 48 bits");
             base.cast::<Header>().write(header);
-            if lengths == LONG {
-                let both = base.add(Self::HEADER_BYTES).cast::<[usize; 2]>();
-                both.write_unaligned([key.len(), value_len]);
-            }
+            Self::write_lengths(base, shape, lengths);
             ptr::copy_nonoverlapping(key.as_ptr(), base.add(shape.key_start), key.len());
             Self { handle: Self::handle(base, lengths), header: PhantomData }
         }
@@ -156,11 +156,8 @@ impl<Header: Copy> Record<Header> {
         if new.key_start != old.key_start || new.size() != old.size() {
             return false;
         }
-        if lengths == LONG {
-            let both = self.base().wrapping_add(Self::HEADER_BYTES).cast::<[usize; 2]>();
-            // SAFETY: the key starts where it did, so the record was long before as well.
-            unsafe { both.write_unaligned([old.key_len, value_len]) };
-        }
+        // SAFETY: the key starts where it did, so there is the same room before it.
+        unsafe { Self::write_lengths(self.base(), new, lengths) };
         self.handle = Self::handle(self.base(), lengths);
         true
     }
@@ -183,6 +180,22 @@ impl<Header: Copy> Record<Header> {
     #[inline]
     pub fn heap_bytes(&self) -> usize {
         self.shape().size()
+    }
+
+    /// This may move the record, which ends its [aliases](Self::alias).
+    #[inline]
+    pub fn defragment(&mut self, compactor: &mut Compactor) {
+        let lengths = self.handle.addr().get() >> ADDRESS_BITS;
+        // SAFETY: the record owns an allocation of this layout, and has the only pointer to it.
+        let base = unsafe { compactor.allocation(self.base(), self.shape().layout()) };
+        assert!(base.addr() >> ADDRESS_BITS == 0, "an address takes more than 48 bits");
+        self.handle = Self::handle(base, lengths);
+    }
+
+    /// Where the allocation is.
+    #[inline]
+    pub fn address(&self) -> *const u8 {
+        self.base()
     }
 
     /// A seven-byte reference to a record that has no value: its handle, without the byte for the
@@ -212,19 +225,45 @@ impl<Header: Copy> Record<Header> {
         let shape = |key_start| RecordLayout { key_start, key_len, value_len };
         if key_len < 0xff && value_len < 0xff {
             (shape(Self::HEADER_BYTES), key_len << 8 | value_len)
+        } else if key_len < 0xff && value_len <= u16::MAX.into() {
+            (shape(Self::HEADER_BYTES + size_of::<u16>()), key_len << 8 | LONG_VALUE)
         } else {
             (shape(Self::HEADER_BYTES + size_of::<[usize; 2]>()), LONG)
+        }
+    }
+
+    /// Writes those that the handle has no room for.
+    ///
+    /// # Safety
+    /// `base` must be an allocation with this [plan](Self::plan).
+    #[inline]
+    unsafe fn write_lengths(base: *mut u8, shape: RecordLayout, lengths: usize) {
+        // SAFETY: the plan leaves room for them right after the header.
+        unsafe {
+            let place = base.add(Self::HEADER_BYTES);
+            if lengths == LONG {
+                place.cast::<[usize; 2]>().write_unaligned([shape.key_len, shape.value_len]);
+            } else if lengths & 0xff == LONG_VALUE {
+                place.cast::<u16>().write_unaligned(shape.value_len as u16);
+            }
         }
     }
 
     #[inline]
     fn shape(&self) -> RecordLayout {
         let lengths = self.handle.addr().get() >> ADDRESS_BITS;
-        if lengths != LONG {
-            let (key_len, value_len) = (lengths >> 8, lengths & 0xff);
+        let (key_len, value_len) = (lengths >> 8, lengths & 0xff);
+        if value_len != LONG_VALUE {
             return RecordLayout { key_start: Self::HEADER_BYTES, key_len, value_len };
         }
         std::hint::cold_path();
+        if lengths != LONG {
+            // SAFETY: such a record has its value's length right after the header.
+            let value_len =
+                unsafe { self.base().add(Self::HEADER_BYTES).cast::<u16>().read_unaligned() };
+            let key_start = Self::HEADER_BYTES + size_of::<u16>();
+            return RecordLayout { key_start, key_len, value_len: value_len.into() };
+        }
         // SAFETY: a long record has its lengths right after the header.
         let [key_len, value_len] =
             unsafe { self.base().add(Self::HEADER_BYTES).cast::<[usize; 2]>().read_unaligned() };
@@ -300,7 +339,7 @@ mod tests {
     #[test]
     fn parts_read_back_on_both_sides_of_the_long_form() {
         for key_len in [0, 1, 254, 255, 256, 70_000] {
-            for value_len in [0, 1, 254, 255, 256, 70_000] {
+            for value_len in [0, 1, 254, 255, 256, 65_535, 65_536] {
                 let (key, value) = (vec![b'k'; key_len], vec![b'v'; value_len]);
                 let record = Record::new(1.5f64, &key, &value).clone();
                 assert_eq!((*record.header(), record.key(), record.value()), (1.5, &*key, &*value));

@@ -72,15 +72,11 @@ fn commands() -> Vec<Directive> {
 
 fn memory_management() -> Vec<Directive> {
     vec![
-        Directive::integer("active-defrag-cycle-max", "25", 1..=99),
         Directive::integer("active-defrag-cycle-min", "1", 1..=99),
         Directive::integer("active-defrag-cycle-us", "500", 0..=100000),
-        Directive::memory("active-defrag-ignore-bytes", "104857600", 1..=MAX),
         Directive::integer("active-defrag-max-scan-fields", "1000", 1..=MAX),
-        Directive::integer("active-defrag-threshold-lower", "10", 0..=1000),
         Directive::integer("active-defrag-threshold-upper", "100", 0..=1000),
         Directive::integer("active-expire-effort", "1", 1..=10),
-        Directive::switch("activedefrag", "no"),
         Directive::switch("activerehashing", "yes"),
         Directive::switch("disable-thp", "yes").immutable(),
         Directive::switch("jemalloc-bg-thread", "yes"),

@@ -4,6 +4,7 @@
 //! A subject such as TLS has one file, with its settings and the directives that set them.
 
 mod acl;
+mod defrag;
 mod diagnostics;
 mod directive;
 mod environment;
@@ -50,6 +51,7 @@ pub use tls::{CertificateField, TlsIdentity};
 pub fn directive_table(of_modules: Vec<Directive>) -> DirectiveTable {
     let subjects = [
         general::directives(),
+        within(defrag::directives(), |config| &mut config.defrag),
         within(streams::directives(), |config| &mut config.streams),
         of_modules,
         within(persistence::directives(), |config| &mut config.persistence),

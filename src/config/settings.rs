@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::acl::AclSettings;
+use super::defrag::DefragSettings;
 use super::directive::DirectiveOf;
 use super::event_classes::EventClasses;
 use super::eviction::Eviction;
@@ -74,6 +75,7 @@ pub struct Config {
     pub most_tracked_keys: usize,
     pub busy_after_millis: u64,
     pub lua_memory_limit: usize,
+    pub defrag: DefragSettings,
     pub streams: StreamSettings,
     pub acl: AclSettings,
     pub tls: tls::TlsSettings,

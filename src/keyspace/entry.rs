@@ -2,10 +2,12 @@
 //!
 //! ```text
 //! | header: 4 | key | (deadline: 8) | the bytes of a small string |
-//! | header: 4 | key | (deadline: 8) | padding | a Vec, List, Hash... |
+//! | header: 4 | key | (deadline: 8) | a List, Hash... | (the items of a small one) |
+//! | header: 4 | key | (deadline: 8) | padding | a Vec, Stream... |
 //! ```
 //!
 //! A 12-byte key with a 16-byte value takes 32 bytes, which is one of the allocator's size classes.
+//! A small collection's items are an embedded [`Blob`], except while it is lent out for changing.
 
 use std::mem::ManuallyDrop;
 use std::{ptr, slice};
@@ -15,7 +17,7 @@ use crate::clock::UnixMillis;
 use crate::collections::prefetch::Lines;
 use crate::collections::record::RECORD_ALIGNMENT;
 use crate::collections::table::Item;
-use crate::collections::{Record, size_class};
+use crate::collections::{Blob, Compactor, Record, size_class};
 use crate::config::Config;
 use crate::journal::Recreation;
 use crate::number::parse_integer;
@@ -111,6 +113,13 @@ macro_rules! objects {
         /// In the order of their numbers.
         const TAGS: &[Tag] = &[$(Tag::$type),*];
 
+        /// For each tag, one less than its type's alignment.
+        const ALIGNMENT_MASKS: [u8; Header::TAG as usize + 1] = {
+            let mut masks = [0; _];
+            $(masks[Tag::$type as usize] = align_of::<$type>() as u8 - 1;)*
+            masks
+        };
+
         fn typed(tag: Tag, address: *mut u8) -> *mut dyn Object {
             match tag {
                 $(Tag::$type => address.cast::<$type>(),)*
@@ -135,8 +144,14 @@ macro_rules! objects {
 
             #[inline]
             fn held_mut_by(entry: &mut Entry) -> Option<&mut Self> {
-                // SAFETY: the same, and the entry is borrowed exclusively.
-                entry.object_as().map(|object| unsafe { &mut *object })
+                let object = entry.object_as::<Self>()?;
+                // SAFETY: the same, the entry is borrowed exclusively, and no blob is left embedded.
+                unsafe {
+                    if let Some(blob) = (*object).blob().filter(|blob| blob.is_embedded()) {
+                        Blob::detach(object.cast::<Blob>().with_addr(ptr::from_ref(blob).addr()));
+                    }
+                    Some(&mut *object)
+                }
             }
         })*
     };
@@ -186,7 +201,8 @@ impl Header {
     #[inline]
     fn gap(self, key_len: usize) -> usize {
         let deadline = if self.has(Self::HAS_DEADLINE) { DEADLINE_BYTES } else { 0 };
-        let padding = (size_of::<Self>() + key_len).wrapping_neg() % RECORD_ALIGNMENT;
+        let mask = usize::from(ALIGNMENT_MASKS[(self.0 & Self::TAG) as usize]);
+        let padding = (size_of::<Self>() + key_len).wrapping_neg() & mask;
         deadline + if self.has(Self::IS_OBJECT) { padding } else { 0 }
     }
 }
@@ -210,6 +226,8 @@ impl Entry {
 
     fn with_object<T: Tagged>(key: &[u8], value: T, deadline: Option<UnixMillis>) -> Self {
         const { assert!(align_of::<T>() <= RECORD_ALIGNMENT) };
+        // A longer value would put two bytes before the key, which the padding does not allow for.
+        const { assert!(DEADLINE_BYTES + RECORD_ALIGNMENT + size_of::<T>() < 0xff) };
         let header = Header(T::TAG as u32 | Header::IS_OBJECT);
         let value = ManuallyDrop::new(value);
         // SAFETY: the payload is a `T`, as the header says, and its old owner forgets it.
@@ -327,7 +345,7 @@ impl Entry {
     /// Its memory, and when a part of its value next expires.
     #[inline(always)]
     pub(super) fn measure(&self) -> (usize, Option<UnixMillis>) {
-        let own_bytes = size_class(self.0.heap_bytes());
+        let own_bytes = self.0.heap_bytes();
         let Some(object) = self.object() else { return (own_bytes, None) };
         // SAFETY: the pointer is to a live object, borrowed along with the entry.
         let (bytes, next_deadline) = unsafe { &*object }.measure();
@@ -389,8 +407,92 @@ impl Entry {
         unsafe {
             let new = Self::assemble(*old.0.header(), key, deadline, payload, len);
             drop(ptr::read(&old.0));
+            new.expose();
             new
         }
+    }
+
+    /// Ends a write. A small collection's items move into the entry, and room that held some before
+    /// is given back.
+    #[inline(always)]
+    pub(super) fn settle(&mut self) {
+        if self.0.header().has(Header::IS_OBJECT) {
+            self.settle_object();
+        }
+    }
+
+    fn settle_object(&mut self) {
+        let Some(value) = self.value() else { return };
+        let (blob, object_len) = (value.blob(), size_of_val(value));
+        if blob.is_some_and(Blob::is_embedded) {
+            return;
+        }
+        let (payload, old_len) = self.payload();
+        let embedding = blob.and_then(|blob| {
+            let (offset, size) =
+                (ptr::from_ref(blob).addr() - payload.addr(), blob.size_if_embedded()?);
+            // Just past the end of a size class, two allocations take less than one.
+            let before_blob = payload.addr() - self.0.address().addr() + offset;
+            let apart = size_class(before_blob + size_of::<Blob>()) + blob.heap_bytes();
+            (size_class(before_blob + size) <= apart).then_some((offset, size))
+        });
+        let Some((offset, size)) = embedding else {
+            if old_len != object_len {
+                // SAFETY: with no blob embedded, the object is all that the payload needs.
+                unsafe { self.resize_payload(object_len, object_len) };
+            }
+            return;
+        };
+        assert!(offset + size_of::<Blob>() == object_len, "a blob is its value's last field");
+        // SAFETY: the blob gets its room, and nothing of the object lies there. An entry moves its
+        // payload only whole and then exposes it, and detaches the blob before lending it mutably.
+        unsafe {
+            self.resize_payload(object_len, offset + size);
+            Blob::embed(self.payload().0.add(offset).cast());
+        }
+    }
+
+    /// # Safety
+    /// The first `kept` bytes must be all that the payload needs, and no more than `len`.
+    #[inline]
+    unsafe fn resize_payload(&mut self, kept: usize, len: usize) {
+        let (header, deadline) = (*self.0.header(), self.deadline());
+        let gap = header.gap(self.key().len());
+        // SAFETY: what is kept moves to the new record. Dropping the old one leaves its object alone.
+        unsafe {
+            if !self.0.resize_in_place(gap + len) {
+                let record = Record::with_unwritten_value(header, self.key(), gap + len);
+                fill(record.value_ptr(), deadline, gap, self.payload().0, kept);
+                self.0 = record;
+            }
+        }
+    }
+
+    /// Of the entry's own allocation.
+    #[inline]
+    pub(super) fn defragment_record(&mut self, compactor: &mut Compactor) {
+        self.0.defragment(compactor);
+        self.expose();
+    }
+
+    /// See [`Value::defragment`].
+    #[inline]
+    pub(super) fn defragment_value(
+        &mut self,
+        cursor: u64,
+        compactor: &mut Compactor,
+    ) -> Option<u64> {
+        if self.value()?.blob().is_some_and(Blob::is_embedded) {
+            return None;
+        }
+        // SAFETY: it is a live object with no embedded blob, and the entry is borrowed exclusively.
+        unsafe { &mut *self.object()? }.defragment(cursor, compactor)
+    }
+
+    /// Lets an embedded blob read its bytes after the payload has moved.
+    #[inline]
+    fn expose(&self) {
+        self.0.value_ptr().expose_provenance();
     }
 
     /// Moves the deadline, if the entry has room for one, and says whether it did.
@@ -516,6 +618,7 @@ mod tests {
 
     use super::*;
     use crate::testing::seeded;
+    use crate::values::list::{BlockLimit, End};
 
     fn bytes() -> impl Strategy<Value = Vec<u8>> {
         let length = prop_oneof![0..40usize, 240..270usize, 3990..4010usize];
@@ -562,6 +665,45 @@ mod tests {
             assert_eq!((copy.as_string(), copy.deadline()), (Some(&b"text"[..]), Some(2)));
         }
         assert!(Entry::string(b"small", b"text", None).downcast::<RawString>().is_none());
+    }
+
+    #[test]
+    fn a_collection_survives_moving_into_its_entry_and_out_again() {
+        let (limit, mut model) = (BlockLimit::new(-2), Vec::new());
+        let mut entry = Entry::holding(b"key", List::default(), None);
+        for step in 0..80usize {
+            let list = entry.downcast_mut::<List>().unwrap();
+            if step < 40 {
+                model.push(vec![step as u8; 30]);
+                list.push(End::Right, &model[step], limit);
+            } else {
+                model.pop();
+                list.discard(End::Right, 1, limit);
+            }
+            entry.settle();
+            entry = entry.relabelled(&vec![b'k'; step * 4 % 290], (step % 2 == 0).then_some(1));
+
+            entry.defragment_record(&mut Compactor::moving_everything());
+            for entry in [&entry, &entry.copy_to(b"copy").unwrap()] {
+                let items = entry.downcast::<List>().unwrap().items(End::Left);
+                assert_eq!(Vec::from_iter(items.map(|item| item.to_vec())), model);
+            }
+            let is_embedded = entry.value().unwrap().blob().unwrap().is_embedded();
+            match model.len() {
+                1 => assert!(is_embedded),
+                20.. => assert!(!is_embedded && entry.payload().1 == size_of::<List>()),
+                _ => {}
+            }
+        }
+    }
+
+    #[test]
+    fn a_typical_list_of_three_takes_64_bytes() {
+        let mut list = List::default();
+        (0..3).for_each(|_| list.push(End::Right, &[0; 13], BlockLimit::new(-2)));
+        let mut entry = Entry::holding(&[0; 12], list, None);
+        entry.settle();
+        assert_eq!(entry.heap_bytes(), 64);
     }
 
     #[test]

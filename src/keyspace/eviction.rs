@@ -102,6 +102,7 @@ impl Transaction<'_> {
             }
             self.commit();
         }
+        self.context.keyspace.memory.evictions.notify_one();
         self.lap();
         Ok(true)
     }

@@ -5,6 +5,10 @@
 //! their sockets, since evicting keys for that would let one slow reader empty a cache.
 
 use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
 
 use super::Keyspace;
 use super::eviction::Pool;
@@ -27,6 +31,10 @@ pub struct Memory {
     shared_replies: Gauge,
     pub(super) abandoned: Abandoned,
     pub(super) pool: Pool,
+    /// Told of each round of eviction, which is when waste can grow fastest.
+    pub evictions: Notify,
+    /// When the pass that is under way began.
+    pub defragmenting_since: Mutex<Option<Instant>>,
 }
 
 /// What one connection holds, in bytes.

@@ -7,6 +7,7 @@
 mod blocking;
 mod change;
 mod context;
+mod defrag;
 mod entry;
 mod events;
 mod eviction;
@@ -46,6 +47,7 @@ use std::sync::atomic::AtomicBool;
 
 pub use change::Change;
 pub use context::Source;
+pub use defrag::{DefragWalk, Progress};
 pub use entry::{Entry, Kind, Stored, View};
 pub use events::Event;
 pub use gates::{Gate, Gates};

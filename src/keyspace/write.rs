@@ -66,6 +66,7 @@ impl Transaction<'_> {
             handle.expire_if_due();
             let result = change(&mut handle);
             handle.close();
+            entry.iter_mut().for_each(Entry::settle);
             entry.iter_mut().for_each(|entry| entry.set_mark(partition.epoch));
             (result, before, Footprint::of(entry.as_ref()))
         });

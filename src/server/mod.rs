@@ -6,6 +6,7 @@
 mod assembly;
 mod certificates;
 mod connection;
+mod defragmenting;
 mod embedded;
 mod governing;
 mod listener;
@@ -137,6 +138,7 @@ impl Server {
         workers.spawn(Work::Chore, persistence::write_forever(instance.clone()));
         workers.spawn(Work::Chore, persistence::sync_forever(instance.clone()));
         workers.spawn(Work::Chore, replication::primary::tend_forever(instance.clone()));
+        workers.spawn(Work::Chore, defragmenting::defragment_forever(instance.clone()));
         workers.spawn(Work::Chore, tidying::tidy_forever(instance.clone()));
         workers.spawn(Work::Client, replication::follow_forever(instance.clone()));
         workers.spawn(Work::Chore, certificates::reload_forever(instance.clone()));

@@ -52,6 +52,12 @@ pub enum Stat {
     EvictedKeys,
     EvictedClients,
     EvictedScripts,
+    /// The allocations that defragmentation has moved and left, and the same for whole keys.
+    DefragHits,
+    DefragMisses,
+    DefragKeyHits,
+    DefragKeyMisses,
+    DefragMicros,
     ParallelScripts,
     /// Commands from a primary or an append-only file that failed, and were skipped.
     UnexpectedErrorReplies,

@@ -6,6 +6,7 @@ use std::io::BufRead;
 use super::decoder::Decoder;
 use super::value::{StoredForm, Value};
 use crate::clock::UnixMillis;
+use crate::collections::Compactor;
 use crate::config::Config;
 use crate::journal::Recreation;
 use crate::rdb::module::{FieldInput, FieldOutput, TypeId, read_fields, write_value};
@@ -47,6 +48,13 @@ pub trait ModuleValue: Any + Send + Sync {
     fn next_deadline(&self) -> Option<UnixMillis> {
         None
     }
+
+    /// Shows a compactor a few of its buffers, from `cursor` on, and returns the cursor to go on
+    /// from, or `None` at the end. A walk begins at 0, and the value may change between steps. What
+    /// is never shown stays where it is.
+    fn defragment(&mut self, _cursor: u64, _compactor: &mut Compactor) -> Option<u64> {
+        None
+    }
 }
 
 /// A value of any module, as an entry holds it.
@@ -85,6 +93,10 @@ impl Value for ModuleBox {
 
     fn next_deadline(&self) -> Option<UnixMillis> {
         self.0.next_deadline()
+    }
+
+    fn defragment(&mut self, cursor: u64, compactor: &mut Compactor) -> Option<u64> {
+        self.0.defragment(cursor, compactor)
     }
 }
 

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use bytes::Bytes;
 
 use super::StoredForm;
+use crate::collections::{Compactor, allocated_bytes};
 use crate::config::Config;
 use crate::journal::Recreation;
 use crate::rdb::{Output, layout};
@@ -116,14 +117,31 @@ impl Value for RawString {
     }
 
     fn heap_bytes(&self) -> usize {
-        match self {
+        allocated_bytes(match self {
             Self::Own(bytes) => bytes.capacity(),
             Self::Lent(Lender(loan)) => loan.capacity,
-        }
+        })
     }
 
     fn encoding(&self) -> &'static str {
         "raw"
+    }
+
+    fn defragment(&mut self, _: u64, compactor: &mut Compactor) -> Option<u64> {
+        match self {
+            Self::Own(bytes) => compactor.vec(bytes),
+            Self::Lent(Lender(loan))
+                if compactor.should_move(loan.bytes.as_ptr(), loan.capacity) =>
+            {
+                // With the same capacity, which is what the keyspace has counted.
+                let mut copy = Vec::with_capacity(loan.capacity);
+                copy.extend_from_slice(&loan.bytes);
+                compactor.note_moved(copy.as_ptr(), copy.capacity());
+                *self = Self::Own(copy);
+            }
+            Self::Lent(_) => {}
+        }
+        None
     }
 }
 

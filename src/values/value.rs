@@ -2,7 +2,7 @@
 
 use crate::clock::UnixMillis;
 use crate::collections::prefetch::{Lines, NO_LINES, Step};
-use crate::collections::table;
+use crate::collections::{Blob, Compactor, table};
 use crate::config::Config;
 use crate::journal::Recreation;
 use crate::rdb::Output;
@@ -28,6 +28,15 @@ pub trait Value: StoredForm + Send + Sync {
     fn lines(&self, _member: table::Position, _step: Step) -> Lines {
         NO_LINES
     }
+
+    /// The bytes of a small collection, which an entry may embed. They must be the value's last field.
+    fn blob(&self) -> Option<&Blob> {
+        None
+    }
+
+    /// Shows a compactor a few of the value's allocations, from `cursor` on, and returns the cursor
+    /// to go on from. A walk begins at 0 and ends with `None`. The value may change between steps.
+    fn defragment(&mut self, cursor: u64, compactor: &mut Compactor) -> Option<u64>;
 }
 
 /// How a value is saved.
@@ -40,4 +49,13 @@ pub trait StoredForm {
 
     /// Gives the commands that make it, under a key that does not exist.
     fn recreate(&self, commands: &mut Recreation);
+}
+
+/// Moves each of a value's allocations.
+#[cfg(test)]
+pub fn move_everything(value: &mut impl Value) {
+    let (mut compactor, mut next) = (Compactor::moving_everything(), Some(0));
+    while let Some(cursor) = next {
+        next = value.defragment(cursor, &mut compactor);
+    }
 }

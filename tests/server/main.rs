@@ -5,6 +5,7 @@ mod support;
 
 mod concurrency;
 mod conversations;
+mod defragmenting;
 mod embedding;
 mod environment;
 mod fixtures;

@@ -103,7 +103,7 @@ fn ipv6_is_served_where_the_machine_has_it() {
 #[test]
 fn a_rewritten_file_starts_a_server_with_the_same_settings() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&file, "# the shop's cache\r\ntimeout 10\r\nactivedefrag yes\r\nlogfile log\r\n")
+    fs::write(&file, "# the shop's cache\r\ntimeout 10\r\nactiverehashing no\r\nlogfile log\r\n")
         .unwrap();
     let server = Process::start(Command::new(RUDDLE).arg(file.path()));
     let (mut client, password) = (server.client(), "a \"b\"\nport 1 #\\");
@@ -114,7 +114,7 @@ fn a_rewritten_file_starts_a_server_with_the_same_settings() {
     assert_eq!(client.ask("CONFIG REWRITE").text(), "OK");
     assert!(fs::read_to_string(&file).unwrap().starts_with("# the shop's cache\ntimeout 20\n"));
     let log = fs::read_to_string(server.directory.path().join("log")).unwrap();
-    assert!(log.contains(" # 'activedefrag' is accepted, but has no effect in Ruddle\n"));
+    assert!(log.contains(" # 'activerehashing' is accepted, but has no effect in Ruddle\n"));
 
     let restarted = Process::start(Command::new(RUDDLE).arg(file.path()));
     let mut client = restarted.client();

@@ -1,7 +1,10 @@
 //! What data costs, whether memory comes back, and what doing nothing costs.
 
+mod chart;
+mod grid;
 mod idle;
 mod release;
+mod shapes;
 
 use crate::data::{self, DataSet, MILLION};
 use crate::report::{COMPARISON, Table, Unit};
@@ -24,11 +27,12 @@ pub fn run(settings: &Settings) {
         ("One sorted set of 2M members", millions(2, data::scored_member)),
         ("One list of 5M items", millions(5, data::list_item)),
     ];
-    for (name, data) in rows {
+    for (name, data) in rows.into_iter().chain(shapes::all(settings)) {
         table.measure(name, Unit::Bytes, |settings| {
             bytes_an_item(settings, &servers::start(settings, ""), data)
         });
     }
+    grid::run(settings);
     idle::run(settings);
     release::run(settings);
 }

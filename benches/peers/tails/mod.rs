@@ -1,8 +1,9 @@
-//! The worst moments: expiring, saving and growing.
+//! The worst moments: expiring, saving, growing and fragmenting.
 
 mod expiry;
 mod growth;
 mod saving;
+mod shifting;
 
 use crate::settings::Settings;
 
@@ -12,4 +13,5 @@ pub fn run(settings: &Settings) {
     expiry::run(settings);
     saving::run(settings);
     growth::run(settings);
+    shifting::run(settings);
 }

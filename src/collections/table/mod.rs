@@ -25,6 +25,7 @@ mod zone;
 use std::hash::{BuildHasher, Hasher};
 use std::sync::LazyLock;
 
+use super::Compactor;
 use super::prefetch::{Lines, prefetch_lines};
 pub use probe::{Hint, Probe};
 use segment::{Segment, Spot};
@@ -36,6 +37,12 @@ pub type Position = u32;
 /// What a table holds: a word that owns a key, such as a [`Record`](super::Record), or a short key.
 pub trait Item {
     fn key(&self) -> &[u8];
+
+    /// An item whose key is a shorter form of what clients send has the position of the longer one.
+    #[inline]
+    fn position(&self) -> Position {
+        position(self.key())
+    }
 
     /// Where the key is in memory, unless it is in the item.
     fn lines(&self) -> Lines;
@@ -192,7 +199,7 @@ impl<T: Item> Table<T> {
     pub fn for_each_at<'a>(&'a self, wanted: Position, mut visit: impl FnMut(&'a T)) {
         if let Some((_, segment)) = self.segment(wanted) {
             segment.find(wanted, |item| {
-                if position(item.key()) == wanted {
+                if item.position() == wanted {
                     visit(item);
                 }
                 false
@@ -211,6 +218,21 @@ impl<T: Item> Table<T> {
     pub fn sweep(&mut self, cursor: Position, visit: impl FnMut(&mut T)) -> Option<Position> {
         let (cell, _) = self.segment(cursor)?;
         self.directory[cell].sweep(cursor, visit)
+    }
+
+    /// Shows a compactor the table's own memory, and `visit` its items, a bucket at a time. Unless the
+    /// table is resized meanwhile, a walk from 0 to `None` shows everything exactly once.
+    pub fn defragment(
+        &mut self,
+        cursor: Position,
+        compactor: &mut Compactor,
+        visit: impl FnMut(&mut T, &mut Compactor),
+    ) -> Option<Position> {
+        if cursor == 0 {
+            compactor.slice(&mut self.directory);
+        }
+        let (cell, _) = self.segment(cursor)?;
+        self.directory[cell].defragment(cursor, compactor, visit)
     }
 
     /// Visits about `count` items from a client's cursor on, and returns the next, or 0 at the end.

@@ -3,7 +3,8 @@
 
 use super::bucket::{Bucket, SLOTS};
 use super::zone::Zone;
-use super::{Item, Position, position};
+use super::{Item, Position};
+use crate::collections::Compactor;
 use crate::collections::prefetch::Lines;
 use crate::sys::cpu::CACHE_LINE;
 
@@ -90,7 +91,7 @@ impl<T: Item> Segment<T> {
             if let Some((_, upcoming)) = items.get(index + LOOKAHEAD) {
                 upcoming.prefetch();
             }
-            items[index].0 = position(items[index].1.key());
+            items[index].0 = items[index].1.position();
         }
         items
     }
@@ -216,7 +217,7 @@ impl<T: Item> Segment<T> {
             let items = bucket.slots.iter().flatten();
             items.clone().for_each(T::prefetch);
             let wanted = u64::from(cursor)..end;
-            items.filter(|item| wanted.contains(&position(item.key()).into())).for_each(&mut visit);
+            items.filter(|item| wanted.contains(&item.position().into())).for_each(&mut visit);
             None::<()>
         });
         end.try_into().ok()
@@ -233,6 +234,26 @@ impl<T: Item> Segment<T> {
             }
             index = next;
         }
+        self.end_of_home(cursor).try_into().ok()
+    }
+
+    /// See [`Table::defragment`](super::Table::defragment).
+    pub fn defragment(
+        &mut self,
+        cursor: Position,
+        compactor: &mut Compactor,
+        mut visit: impl FnMut(&mut T, &mut Compactor),
+    ) -> Option<Position> {
+        const LOOKAHEAD: usize = 2;
+        if cursor == self.zone.first {
+            compactor.slice(&mut self.buckets);
+        }
+        let index = self.home(cursor);
+        if let Some(upcoming) = self.buckets.get(index + LOOKAHEAD) {
+            upcoming.slots.iter().flatten().for_each(T::prefetch);
+        }
+        compactor.effort += 1;
+        self.buckets[index].slots.iter_mut().flatten().for_each(|item| visit(item, compactor));
         self.end_of_home(cursor).try_into().ok()
     }
 

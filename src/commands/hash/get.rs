@@ -88,7 +88,7 @@ fn read_fields<'a>(
     for name in names.clone() {
         let mut field = hash.and_then(|hash| hash.get(name));
         has_met_expired |= field.take_if(|field| !field.is_live(now)).is_some();
-        answer(call.reply, field.map(|field| field.value));
+        answer(call.reply, field.as_ref().map(|field| &*field.value));
     }
     if has_met_expired {
         call.txn.expire_named_fields(key, names);

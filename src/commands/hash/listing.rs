@@ -87,7 +87,7 @@ fn hscan(call: &mut Call) -> Result {
     scan::reply_with_page(call.reply, |page| {
         let mut strings = 0;
         let next = hash.scan_page(cursor, options.count, |field| {
-            if field.is_live(now) && options.matches(field.name) {
+            if field.is_live(now) && options.matches(&field.name) {
                 write_field(page, field, !options.without_values);
                 strings += if options.without_values { 1 } else { 2 };
             }
@@ -152,7 +152,7 @@ impl<'a> Population for LiveFields<'a> {
     }
 
     fn name(field: &Self::Item) -> &[u8] {
-        field.name
+        &field.name
     }
 
     fn reply_bytes(&self, field: &Field) -> usize {

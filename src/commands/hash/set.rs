@@ -137,7 +137,7 @@ fn hincrby(call: &mut Call) -> Result {
     let (key, name, increment) = (call.args.key()?, call.args.bytes()?, call.args.integer()?);
     let limits = call.txn.config().hash_packing;
     call.txn.write(key, |handle| {
-        let old = live_field(handle, name)?.map_or(Some(0), |field| parse_integer(field.value));
+        let old = live_field(handle, name)?.map_or(Some(0), |field| parse_integer(&field.value));
         let old = old.ok_or(Error::new("ERR hash value is not an integer"))?;
         let sum = old.checked_add(increment).ok_or(Error::OVERFLOW)?;
         let mut digits = itoa::Buffer::new();
@@ -157,7 +157,7 @@ fn hincrbyfloat(call: &mut Call) -> Result {
     }
     call.txn.write(key, |handle| {
         let field = live_field(handle, name)?;
-        let number = field.map_or(Some(Extended::ZERO), |field| Extended::parse(field.value));
+        let number = field.map_or(Some(Extended::ZERO), |field| Extended::parse(&field.value));
         let sum = number.ok_or(Error::new("ERR hash value is not a float"))? + increment;
         if !sum.is_finite() {
             return Err(Error::NOT_FINITE);
@@ -182,7 +182,7 @@ fn hdel(call: &mut Call) -> Result {
 
 /// A field, after it has expired if it was due.
 #[inline]
-fn live_field<'s>(handle: &'s mut KeyHandle, name: &[u8]) -> Result<Option<Field<'s>>> {
+fn live_field<'s>(handle: &'s mut KeyHandle, name: &'s [u8]) -> Result<Option<Field<'s>>> {
     handle.expire_named_fields(iter::once(name));
     Ok(handle.get::<Hash>()?.and_then(|hash| hash.get(name)))
 }

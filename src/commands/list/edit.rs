@@ -57,7 +57,7 @@ fn linsert(call: &mut Call) -> Result {
             call.reply.count(0);
             return Ok(());
         };
-        let Some(index) = list.items(End::Left).position(|other| other == pivot) else {
+        let Some(index) = list.matches(End::Left, pivot).position(|is_pivot| is_pivot) else {
             call.reply.integer(-1);
             return Ok(());
         };

@@ -94,7 +94,9 @@ impl<'a> Move<'a> {
     fn attempt(&self, call: &mut Call) -> Result<bool> {
         let Some(entry) = call.txn.look_up(self.source, Access::Check) else { return Ok(false) };
         let source = entry.downcast::<List>().ok_or(Error::WRONG_TYPE)?;
-        let item = SmallVec::<[u8; 128]>::from_slice(source.peek(self.from).unwrap_or_default());
+        let item = SmallVec::<[u8; 128]>::from_slice(
+            source.peek(self.from).as_deref().unwrap_or_default(),
+        );
         if self.source == self.destination {
             self.rotate(call, &item)?;
         } else {

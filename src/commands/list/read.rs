@@ -114,8 +114,8 @@ impl Search {
     }
 
     fn indexes(&self, list: &List, wanted: &[u8]) -> impl Iterator<Item = usize> {
-        let compared = list.items(self.from).take(self.most_compared).enumerate();
-        let matches = compared.filter(move |&(_, item)| item == wanted).skip(self.skipped_matches);
+        let compared = list.matches(self.from, wanted).take(self.most_compared).enumerate();
+        let matches = compared.filter(|&(_, is_wanted)| is_wanted).skip(self.skipped_matches);
         matches
             .map(|(steps, _)| if self.from == End::Left { steps } else { list.len() - 1 - steps })
     }

@@ -58,12 +58,12 @@ impl Digest {
             View::List(list) => list.items(End::Left).fold(start, Self::then),
             View::Set(set) => set.iter().fold(start, Self::with),
             View::SortedSet(set) => {
-                let members = set.iter().map(|(member, score)| pair(member, &score_text(score)));
+                let members = set.iter().map(|(member, score)| pair(&member, &score_text(score)));
                 members.fold(start, Self::with)
             }
             View::Hash(hash) => hash.iter().fold(start, |digest, field| {
                 let expires = field.deadline.is_some();
-                digest.with(pair(field.name, field.value).with_mark_if(expires, "!!hexpire!!"))
+                digest.with(pair(&field.name, &field.value).with_mark_if(expires, "!!hexpire!!"))
             }),
             View::Stream(stream) => stream.log.range(Id::ALL).fold(start, |digest, entry| {
                 let id = format!("{}.{}", entry.id.millis, entry.id.sequence);

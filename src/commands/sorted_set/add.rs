@@ -6,7 +6,6 @@ use super::reply_with_score;
 use crate::engine::prelude::*;
 use crate::number::parse_double;
 use crate::values::SortedSet;
-use crate::values::sorted_set::Scored;
 
 pub fn commands() -> Vec<Command> {
     vec![
@@ -51,7 +50,12 @@ fn add(call: &mut Call, implied: Options) -> Result {
 }
 
 #[inline]
-pub fn add_members(call: &mut Call, key: &[u8], members: &[Scored], options: Options) -> Result {
+pub fn add_members(
+    call: &mut Call,
+    key: &[u8],
+    members: &[(&[u8], f64)],
+    options: Options,
+) -> Result {
     let (limits, is_increment) =
         (call.txn.config().sorted_set_packing, options.contains(Options::INCR));
     call.txn.write(key, |handle| {
@@ -80,7 +84,10 @@ pub fn add_members(call: &mut Call, key: &[u8], members: &[Scored], options: Opt
 
 /// All the scores are read first, so that a bad one changes nothing.
 #[inline]
-fn parse_members<'a>(args: &mut Args<'a>, options: Options) -> Result<SmallVec<[Scored<'a>; 4]>> {
+fn parse_members<'a>(
+    args: &mut Args<'a>,
+    options: Options,
+) -> Result<SmallVec<[(&'a [u8], f64); 4]>> {
     let pairs = args.pairs().filter(|pairs| pairs.len() > 0).ok_or(Error::SYNTAX)?;
     options.check(pairs.len())?;
     pairs

@@ -26,7 +26,7 @@ fn zscan(call: &mut Call) -> Result {
     scan::reply_with_page(call.reply, |page| {
         let mut strings = 0;
         let next = set.scan_page(cursor, options.count, |(member, score)| {
-            if options.matches(member) {
+            if options.matches(&member) {
                 page.bulk(member);
                 match set {
                     SortedSet::Flat(_) => page.bulk(&*DoubleText::new(score)),

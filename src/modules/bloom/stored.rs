@@ -1,6 +1,7 @@
 //! A filter as the value of a key: in an RDB file as RedisBloom has it, and as commands.
 
 use super::filter::{Bloom, Layer, LayerSpec, Outline};
+use crate::collections::Compactor;
 use crate::journal::Recreation;
 use crate::rdb::module::{FieldInput, FieldOutput};
 use crate::rdb::{Problem, Result, require};
@@ -50,6 +51,11 @@ impl ModuleValue for Bloom {
             offset += chunk.len();
             commands.command("BF.LOADCHUNK", |command| command.number(offset + 1).word(chunk));
         }
+    }
+
+    fn defragment(&mut self, _: u64, compactor: &mut Compactor) -> Option<u64> {
+        Bloom::defragment(self, compactor);
+        None
     }
 
     /// RedisBloom's filters cannot be copied either.

@@ -80,7 +80,9 @@ unsafe extern "C" fn report(
         // SAFETY: the allocator has no more use for the contents.
         let is_released = unsafe { advise(range.clone(), Advice::LinuxDontNeed) };
         if is_released {
-            ledger().release(range);
+            let mut ledger = ledger();
+            ledger.release(range.clone());
+            ledger.update_splits(range, advise_size);
         }
         return is_released;
     }
@@ -91,7 +93,8 @@ unsafe extern "C" fn report(
         }
         ledger.open_bytes += CHUNK_BYTES;
     }
-    let taken = ledger.take(range);
+    let taken = ledger.take(range.clone());
+    ledger.update_splits(range, advise_size);
     drop(ledger);
     if taken.wants_page {
         IS_PAGE_WANTED.notify_one();
@@ -135,17 +138,26 @@ fn keep_pages_ready() {
             // SAFETY: this changes no contents, even if the allocator has come to the page.
             unsafe { advise(page, Advice::LinuxPopulateWrite) };
             ledger = self::ledger();
-        } else if !ledger.has_ready_pages() {
+        } else if !ledger.has_ready_pages() && !ledger.has_spare_slices() {
             ledger = IS_PAGE_WANTED.wait(ledger).expect("nothing panics under the lock");
             last_review = Instant::now();
         } else if let Some(time) = REVIEW_INTERVAL.checked_sub(last_review.elapsed()) {
             ledger = IS_PAGE_WANTED.wait_timeout(ledger, time).expect("as above").0;
         } else {
             // SAFETY: the allocator uses no part of such a page, and would need the lock to begin.
-            ledger.review(|unwanted| _ = unsafe { advise(unwanted, Advice::LinuxDontNeed) });
+            let give_up = |unused| _ = unsafe { advise(unused, Advice::LinuxDontNeed) };
+            while let Some(page) = ledger.trim_next(give_up) {
+                ledger.update_splits(page, advise_size);
+            }
+            ledger.review(give_up);
             last_review = Instant::now();
         }
     }
+}
+
+fn advise_size(page: Range<usize>, is_huge: bool) {
+    // SAFETY: neither advice changes the contents.
+    unsafe { advise(page, if is_huge { Advice::LinuxHugepage } else { Advice::LinuxNoHugepage }) };
 }
 
 fn ledger() -> MutexGuard<'static, Ledger> {

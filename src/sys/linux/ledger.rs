@@ -44,6 +44,10 @@ struct Page {
     in_use: u32,
     /// Always `Unwanted` while any slice is in use.
     readiness: Readiness,
+    /// Whether slices that were never taken are resident, because it began as one huge page.
+    has_spare: bool,
+    /// Whether it has holes, which the system has been told not to fill by making it huge again.
+    is_split: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,7 +67,7 @@ pub struct Taken {
 impl Ledger {
     pub const fn new() -> Self {
         Self {
-            pages: [Page { in_use: 0, readiness: Readiness::Unwanted }; _],
+            pages: [Page { in_use: 0, readiness: Readiness::Unwanted, has_spare: false, is_split: false }; _],
             open_bytes: 0,
             has_grown: false,
         }
@@ -75,7 +79,9 @@ impl Ledger {
         for slice in range.start / SLICE_BYTES..range.end.div_ceil(SLICE_BYTES) {
             let (page, bit) = self.slice(slice);
             was_unused &= page.in_use & bit == 0;
-            *page = Page { in_use: page.in_use | bit, readiness: Readiness::Unwanted };
+            page.has_spare |= page.in_use == 0 && is_huge(slice * SLICE_BYTES);
+            (page.in_use, page.readiness) = (page.in_use | bit, Readiness::Unwanted);
+            page.has_spare &= page.in_use != u32::MAX;
         }
         // One large block is no sign of more, and may never be touched to its end.
         let next = range.end.next_multiple_of(PAGE_BYTES);
@@ -89,6 +95,31 @@ impl Ledger {
         }
     }
 
+    /// After a change to a range, tells `advise` of each of its pages that should now be huge, or
+    /// should not. Left alone, the system would fill the holes in a page to make it huge again.
+    pub fn update_splits(&mut self, range: Range<usize>, mut advise: impl FnMut(Range<usize>, bool)) {
+        for index in range.start / PAGE_BYTES..range.end.div_ceil(PAGE_BYTES) {
+            let (page, first) = (&mut self.pages[index], index * PAGE_BYTES);
+            let has_holes = !matches!(page.in_use, 0 | u32::MAX) && !page.has_spare;
+            if is_huge(first) && std::mem::replace(&mut page.is_split, has_holes) != has_holes {
+                advise(first..first + PAGE_BYTES, !has_holes);
+            }
+        }
+    }
+
+    /// If the heap has not grown since the last review, gives up the unused slices of a page that it
+    /// had begun to fill, and returns that page.
+    pub fn trim_next(&mut self, mut give_up: impl FnMut(Range<usize>)) -> Option<Range<usize>> {
+        let is_at_rest = !self.has_grown;
+        let (range, page) = self.open_pages().find(|(_, page)| is_at_rest && page.has_spare)?;
+        page.has_spare = false;
+        let slices = range.clone().step_by(SLICE_BYTES).enumerate();
+        for (_, first) in slices.filter(|(index, _)| page.in_use & 1 << index == 0) {
+            give_up(first..first + SLICE_BYTES);
+        }
+        Some(range)
+    }
+
     /// A page to make, which counts as ready from now on.
     pub fn next_wanted(&mut self) -> Option<Range<usize>> {
         let (range, page) =
@@ -99,6 +130,10 @@ impl Ledger {
 
     pub fn has_ready_pages(&mut self) -> bool {
         self.open_pages().any(|(_, page)| page.readiness != Readiness::Unwanted)
+    }
+
+    pub fn has_spare_slices(&mut self) -> bool {
+        self.open_pages().any(|(_, page)| page.has_spare)
     }
 
     /// Gives up the ready pages if the heap has not grown since the last review.
@@ -186,6 +221,23 @@ mod tests {
     }
 
     #[test]
+    fn a_half_filled_page_is_trimmed_at_rest_and_may_be_huge_again_when_full() {
+        let (mut ledger, mut trimmed, mut advice) = (ledger(), 0, Vec::new());
+        let page = SECOND_CHUNK + PAGE_BYTES..SECOND_CHUNK + 2 * PAGE_BYTES;
+        let middle = page.start + PAGE_BYTES / 2;
+        ledger.take(page.start..middle);
+        assert_eq!(ledger.trim_next(|_| panic!("the heap is growing")), None);
+        given_up(&mut ledger);
+        let give_up = |slice: Range<usize>| trimmed += usize::from(slice.start >= middle) * slice.len();
+        assert_eq!(ledger.trim_next(give_up), Some(page.clone()));
+        assert_eq!((trimmed, ledger.has_spare_slices()), (PAGE_BYTES / 2, false));
+        ledger.update_splits(page.clone(), |_, is_huge| advice.push(is_huge));
+        ledger.take(middle..page.end);
+        ledger.update_splits(page, |_, is_huge| advice.push(is_huge));
+        assert_eq!(advice, [false, true]);
+    }
+
+    #[test]
     fn growth_elsewhere_keeps_a_page_only_for_a_while() {
         let mut ledger = ledger();
         ledger.take(slice_at(SECOND_CHUNK));
@@ -214,6 +266,7 @@ mod tests {
                 in_use.push(range);
             }
             ledger.next_wanted();
+            ledger.trim_next(|slice| assert!(!in_use.iter().any(|range| overlap(range, &slice))));
             ledger.review(|page| {
                 assert!(!in_use.iter().any(|range| overlap(range, &page)));
                 given_up_count += 1;

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::grid::{Axis, Cell};
 use super::{EARTH_METERS, Point};
+use crate::collections::Member;
 use crate::values::SortedSet;
 use crate::values::sorted_set::{Cut, Order};
 
@@ -30,7 +31,7 @@ pub struct Area {
 }
 
 pub struct Candidate<'a> {
-    pub member: &'a [u8],
+    pub member: Member<'a>,
     pub score: f64,
     pub point: Point,
     /// From the center.

@@ -1,7 +1,8 @@
 //! Hashes: fields with values, each of which may have a deadline.
 //!
-//! A hash begins [packed](packed) and becomes a [table](table) for good once it passes its
-//! [`PackLimits`]. It keeps no clock: an expired field stays until it is removed.
+//! A hash begins [packed](packed) and is a `hashtable` for good once it passes its [`PackLimits`]. It
+//! moves into a real [table](table) when that pays. It keeps no clock: an expired field stays until
+//! it is removed.
 
 mod deadlines;
 mod packed;
@@ -16,28 +17,29 @@ use table::FieldTable;
 use crate::clock::UnixMillis;
 use crate::collections::prefetch::{Lines, Step};
 use crate::collections::table::Position;
-use crate::collections::{PackLimits, are_distinct};
+use crate::collections::{Blob, Compactor, Member, PackLimits, UnalignedBox, are_distinct};
 use crate::values::Value;
 
 /// Redis keeps a field's deadline in 46 bits.
 pub const LATEST_DEADLINE: UnixMillis = (1 << 46) - 1;
 
-// It lies in its key's allocation, where a 12-byte key leaves this much of a size class.
-const _: () = assert!(size_of::<Hash>() == 16);
-
 #[derive(Clone)]
+#[repr(transparent)]
 pub struct Hash(Form);
 
 #[derive(Clone)]
+#[repr(u8)]
 enum Form {
     Packed(PackedFields),
-    Table(Box<FieldTable>),
+    /// Past its limits, but [still packed](crate::collections::packed::Packed::can_overgrow).
+    Overgrown(PackedFields),
+    Table(UnalignedBox<FieldTable>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Field<'a> {
-    pub name: &'a [u8],
-    pub value: &'a [u8],
+    pub name: Member<'a>,
+    pub value: Member<'a>,
     pub deadline: Option<UnixMillis>,
 }
 
@@ -67,22 +69,22 @@ impl Hash {
     #[inline]
     pub fn len(&self) -> usize {
         match &self.0 {
-            Form::Packed(packed) => packed.len(),
+            Form::Packed(packed) | Form::Overgrown(packed) => packed.len(),
             Form::Table(table) => table.len(),
         }
     }
 
     #[inline]
-    pub fn get(&self, name: &[u8]) -> Option<Field<'_>> {
+    pub fn get<'a>(&'a self, name: &'a [u8]) -> Option<Field<'a>> {
         match &self.0 {
-            Form::Packed(packed) => packed.get(name),
+            Form::Packed(packed) | Form::Overgrown(packed) => packed.get(name),
             Form::Table(table) => table.get(name),
         }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Field<'_>> {
         let (packed, table) = match &self.0 {
-            Form::Packed(packed) => (Some(packed.iter()), None),
+            Form::Packed(packed) | Form::Overgrown(packed) => (Some(packed.iter()), None),
             Form::Table(table) => (None, Some(table.iter())),
         };
         packed.into_iter().flatten().chain(table.into_iter().flatten())
@@ -91,7 +93,7 @@ impl Hash {
     /// As [`Table::scan_page`](crate::collections::Table::scan_page). A packed hash is a single page.
     pub fn scan_page<'a>(&'a self, cursor: u64, count: usize, visit: impl FnMut(Field<'a>)) -> u64 {
         match &self.0 {
-            Form::Packed(packed) => {
+            Form::Packed(packed) | Form::Overgrown(packed) => {
                 packed.iter().for_each(visit);
                 0
             }
@@ -102,7 +104,9 @@ impl Hash {
     /// Any field, each as likely as the next.
     pub fn random(&self) -> Option<Field<'_>> {
         match &self.0 {
-            Form::Packed(packed) => packed.iter().nth(fastrand::choice(0..packed.len())?),
+            Form::Packed(packed) | Form::Overgrown(packed) => {
+                packed.iter().nth(fastrand::choice(0..packed.len())?)
+            }
             Form::Table(table) => table.random(),
         }
     }
@@ -116,18 +120,19 @@ impl Hash {
     #[inline]
     pub fn expect_fields(&mut self, count: usize, limits: PackLimits) {
         if count > limits.most_items {
-            self.unpack();
+            self.outgrow(count, 0);
         }
     }
 
     /// Gives a field its value, and says whether the field is new.
     #[inline]
     pub fn set(&mut self, name: &[u8], value: &[u8], old: OldDeadline, limits: PackLimits) -> bool {
-        if name.len().max(value.len()) > limits.longest_item {
-            self.unpack();
+        if name.len().max(value.len()) > limits.longest_item || matches!(self.0, Form::Overgrown(_))
+        {
+            self.outgrow(self.len(), name.len() + value.len());
         }
         let is_new = match &mut self.0 {
-            Form::Packed(packed) => packed.set(name, value, old),
+            Form::Packed(packed) | Form::Overgrown(packed) => packed.set(name, value, old),
             Form::Table(table) => table.set(name, value, old),
         };
         self.expect_fields(self.len(), limits);
@@ -146,9 +151,9 @@ impl Hash {
         }
         self.expect_fields(self.len() + fields.len(), limits);
         fields.into_iter().all(|Field { name, value, deadline }| {
-            let is_new = self.set(name, value, OldDeadline::Keep, limits);
+            let is_new = self.set(&name, &value, OldDeadline::Keep, limits);
             if deadline.is_some() {
-                self.set_deadline(name, deadline);
+                self.set_deadline(&name, deadline);
             }
             is_new
         })
@@ -156,7 +161,7 @@ impl Hash {
 
     pub fn remove(&mut self, name: &[u8]) {
         match &mut self.0 {
-            Form::Packed(packed) => packed.remove(name),
+            Form::Packed(packed) | Form::Overgrown(packed) => packed.remove(name),
             Form::Table(table) => table.remove(name),
         }
     }
@@ -171,7 +176,7 @@ impl Hash {
     /// Sets or clears the deadline of a field, if there is one of that name.
     pub fn set_deadline(&mut self, name: &[u8], deadline: Option<UnixMillis>) {
         match &mut self.0 {
-            Form::Packed(packed) => packed.set_deadline(name, deadline),
+            Form::Packed(packed) | Form::Overgrown(packed) => packed.set_deadline(name, deadline),
             Form::Table(table) => table.set_deadline(name, deadline),
         }
     }
@@ -182,17 +187,22 @@ impl Hash {
             return None;
         }
         let name = match &self.0 {
-            Form::Packed(packed) => packed.iter().next()?.name.to_vec(),
+            Form::Packed(packed) | Form::Overgrown(packed) => packed.iter().next()?.name.to_vec(),
             Form::Table(table) => table.deadlines()?.earliest_name()?,
         };
         self.remove(&name);
         Some(name)
     }
 
+    /// Becomes a `hashtable`, in the form that suits so many fields and some more bytes.
     #[inline]
-    fn unpack(&mut self) {
-        if let Form::Packed(packed) = &self.0 {
-            self.0 = Form::Table(Box::new(packed.iter().collect()));
+    fn outgrow(&mut self, fields: usize, added_bytes: usize) {
+        if let Form::Packed(packed) | Form::Overgrown(packed) = &mut self.0 {
+            self.0 = if packed.0.can_overgrow(fields, added_bytes) {
+                Form::Overgrown(std::mem::take(packed))
+            } else {
+                Form::Table(UnalignedBox::new(packed.iter().collect()))
+            };
         }
     }
 }
@@ -200,8 +210,31 @@ impl Hash {
 impl Value for Hash {
     fn lines(&self, member: Position, step: Step) -> Lines {
         match &self.0 {
-            Form::Packed(packed) => packed.0.lines(),
+            Form::Packed(packed) | Form::Overgrown(packed) => packed.0.0.lines(),
             Form::Table(table) => table.records.lines(member, step),
+        }
+    }
+
+    #[inline]
+    fn blob(&self) -> Option<&Blob> {
+        match &self.0 {
+            Form::Packed(packed) | Form::Overgrown(packed) => Some(&packed.0.0),
+            Form::Table(_) => None,
+        }
+    }
+
+    fn defragment(&mut self, cursor: u64, compactor: &mut Compactor) -> Option<u64> {
+        match &mut self.0 {
+            Form::Packed(packed) | Form::Overgrown(packed) => {
+                packed.0.0.defragment(compactor);
+                None
+            }
+            Form::Table(table) => {
+                if cursor == 0 {
+                    table.defragment_box(compactor);
+                }
+                table.defragment(cursor.try_into().ok()?, compactor).map(u64::from)
+            }
         }
     }
 
@@ -211,7 +244,7 @@ impl Value for Hash {
 
     fn heap_bytes(&self) -> usize {
         match &self.0 {
-            Form::Packed(packed) => packed.heap_bytes(),
+            Form::Packed(packed) | Form::Overgrown(packed) => packed.0.0.heap_bytes(),
             Form::Table(table) => size_of::<FieldTable>() + table.heap_bytes(),
         }
     }
@@ -220,14 +253,14 @@ impl Value for Hash {
         match &self.0 {
             Form::Packed(packed) if packed.allows_deadlines() => "listpackex",
             Form::Packed(_) => "listpack",
-            Form::Table(_) => "hashtable",
+            Form::Overgrown(_) | Form::Table(_) => "hashtable",
         }
     }
 
     #[inline]
     fn next_deadline(&self) -> Option<UnixMillis> {
         match &self.0 {
-            Form::Packed(packed) => packed.next_deadline(),
+            Form::Packed(packed) | Form::Overgrown(packed) => packed.next_deadline(),
             Form::Table(table) => table.deadlines()?.earliest(),
         }
     }

@@ -14,16 +14,20 @@ use std::ops::Range;
 
 use super::{Field, OldDeadline};
 use crate::clock::UnixMillis;
+use crate::collections::Atom;
+use crate::collections::atom::Needle;
 use crate::collections::packed::{Items, Packed};
 
 type Deadline = [u8; size_of::<UnixMillis>()];
 
 #[derive(Clone, Default)]
+#[repr(transparent)]
 pub struct PackedFields(pub(super) Packed);
 
 /// A field, and where it lies.
 struct Located<'a> {
-    field: Field<'a>,
+    value: Atom<'a>,
+    deadline: Option<UnixMillis>,
     index: usize,
     /// The offsets of its name and value.
     span: Range<usize>,
@@ -37,18 +41,16 @@ impl PackedFields {
         let deadlines = fields.iter().map_while(|field| field.deadline);
         let deadlines = Vec::from_iter(deadlines.flat_map(UnixMillis::to_le_bytes));
         let mut items = Vec::with_capacity(1 + 2 * fields.len());
-        items.extend((!deadlines.is_empty()).then_some(&*deadlines));
-        items.extend(fields.iter().flat_map(|field| [field.name, field.value]));
+        items.extend((!deadlines.is_empty()).then_some(Atom::Text(&deadlines)));
+        items.extend(
+            fields.iter().flat_map(|field| [&field.name, &field.value]).map(|text| Atom::of(text)),
+        );
         Self(Packed::of(&items))
     }
 
     #[inline]
     pub fn len(&self) -> usize {
         self.0.len() / 2
-    }
-
-    pub fn heap_bytes(&self) -> usize {
-        self.0.heap_bytes()
     }
 
     #[inline]
@@ -63,22 +65,29 @@ impl PackedFields {
 
     #[inline]
     pub fn iter(&self) -> impl Iterator<Item = Field<'_>> {
-        self.walk().map(|located| located.field)
+        let (deadlines, mut items) = self.parts();
+        let mut deadlines = deadlines.iter().copied().map(UnixMillis::from_le_bytes);
+        iter::from_fn(move || {
+            let (name, value) = (items.next()?.text(), items.next()?.text());
+            Some(Field { name, value, deadline: deadlines.next() })
+        })
     }
 
     #[inline]
-    pub fn get(&self, name: &[u8]) -> Option<Field<'_>> {
-        self.locate(name).map(|located| located.field)
+    pub fn get<'a>(&'a self, name: &'a [u8]) -> Option<Field<'a>> {
+        let Located { value, deadline, .. } = self.locate(Needle::of(name))?;
+        Some(Field { name: name.into(), value: value.text(), deadline })
     }
 
     /// Says whether the field is new.
     #[inline]
     pub fn set(&mut self, name: &[u8], value: &[u8], old: OldDeadline) -> bool {
-        let Some(Located { field, span, value_start, .. }) = self.locate(name) else {
-            self.0.push(&[name, value]);
+        let (wanted, value) = (Needle::of(name), Atom::of(value));
+        let Some(Located { deadline, span, value_start, .. }) = self.locate(wanted) else {
+            self.0.push(&[wanted.atom, value]);
             return true;
         };
-        let loses_deadline = old == OldDeadline::Clear && field.deadline.is_some();
+        let loses_deadline = old == OldDeadline::Clear && deadline.is_some();
         self.0.splice(value_start..span.end, &[value]);
         if loses_deadline {
             self.set_deadline(name, None);
@@ -87,17 +96,18 @@ impl PackedFields {
     }
 
     pub fn remove(&mut self, name: &[u8]) {
-        let Some(Located { field, index, span, .. }) = self.locate(name) else { return };
-        let had_deadline = field.deadline.is_some();
+        let Some(Located { deadline, index, span, .. }) = self.locate(Needle::of(name)) else {
+            return;
+        };
         self.0.splice(span, &[]);
-        if had_deadline {
+        if deadline.is_some() {
             self.splice_deadlines(index..index + 1, None);
         }
     }
 
     pub fn allow_deadlines(&mut self) {
         if !self.allows_deadlines() {
-            self.0.splice(0..0, &[b""]);
+            self.0.splice(0..0, &[Atom::Text(b"")]);
         }
     }
 
@@ -106,13 +116,14 @@ impl PackedFields {
         let Some(field) = self.get(name).filter(moves) else { return };
         let value = field.value.to_vec();
         self.remove(name);
-        let Some(deadline) = deadline else { return self.0.push(&[name, &value]) };
+        let field = [Atom::of(name), Atom::of(&value)];
+        let Some(deadline) = deadline else { return self.0.push(&field) };
 
         self.allow_deadlines();
         let (deadlines, mut items) = self.parts();
         let index = deadlines.partition_point(|&other| UnixMillis::from_le_bytes(other) < deadline);
         items.by_ref().take(2 * index).for_each(drop);
-        self.0.splice(items.offset()..items.offset(), &[name, &value]);
+        self.0.splice(items.offset()..items.offset(), &field);
         self.splice_deadlines(index..index, Some(deadline));
     }
 
@@ -120,34 +131,34 @@ impl PackedFields {
         let (old, items) = self.parts();
         let added = deadline.map(UnixMillis::to_le_bytes);
         let new = [&old[..replaced.start], added.as_slice(), &old[replaced.end..]].concat();
-        self.0.splice(0..items.offset(), &[new.as_flattened()]);
+        self.0.splice(0..items.offset(), &[Atom::Text(new.as_flattened())]);
     }
 
     #[inline]
-    fn locate(&self, name: &[u8]) -> Option<Located<'_>> {
-        // Names often share their length and their start, so the last byte spares most comparisons.
-        let is_wanted = |other: &[u8]| other.last() == name.last() && other == name;
-        self.walk().find(|located| is_wanted(located.field.name))
-    }
-
-    #[inline]
-    fn walk(&self) -> impl Iterator<Item = Located<'_>> {
-        let ((deadlines, mut items), mut indexes) = (self.parts(), 0..);
-        iter::from_fn(move || {
-            let (start, name) = (items.offset(), items.next()?);
-            let (value_start, value) = (items.offset(), items.next()?);
-            let index = indexes.next()?;
-            let deadline = deadlines.get(index).copied().map(UnixMillis::from_le_bytes);
-            let field = Field { name, value, deadline };
-            Some(Located { field, index, span: start..items.offset(), value_start })
-        })
+    fn locate(&self, wanted: Needle) -> Option<Located<'_>> {
+        let ((deadlines, mut items), mut index) = (self.parts(), 0);
+        loop {
+            let start = items.offset();
+            if wanted.is(items.next_stored()?) {
+                let (value_start, value) = (items.offset(), items.next()?);
+                let deadline = deadlines.get(index).copied().map(UnixMillis::from_le_bytes);
+                let span = start..items.offset();
+                return Some(Located { value, deadline, index, span, value_start });
+            }
+            items.next_stored();
+            index += 1;
+        }
     }
 
     /// The deadlines, and the names and values.
-    #[inline]
+    #[inline(always)]
     fn parts(&self) -> (&[Deadline], Items<'_>) {
         let mut items = self.0.iter();
-        let deadlines = if self.allows_deadlines() { items.next() } else { None };
-        (deadlines.unwrap_or_default().as_chunks().0, items)
+        if self.allows_deadlines()
+            && let Some(Atom::Text(deadlines)) = items.next()
+        {
+            return (deadlines.as_chunks().0, items);
+        }
+        (&[], items)
     }
 }

@@ -84,8 +84,8 @@ impl Hash {
 
 #[inline]
 fn put_field(field: Field, out: &mut Output) {
-    out.string(field.name);
-    out.string(field.value);
+    out.string(&field.name);
+    out.string(&field.value);
 }
 
 /// Where the fields of a hash have their deadlines.
@@ -106,8 +106,8 @@ fn hash(decoder: &mut Decoder<impl BufRead>, deadlines: Deadlines) -> Result<Has
         |input, bytes| take_field(input, bytes, deadlines),
         |bytes, fields| {
             let fields = fields.map(|(name, value, deadline)| Field {
-                name: &bytes[name],
-                value: &bytes[value],
+                name: bytes[name].into(),
+                value: bytes[value].into(),
                 deadline,
             });
             hash.add_all(fields.collect(), limits)
@@ -119,7 +119,11 @@ fn hash(decoder: &mut Decoder<impl BufRead>, deadlines: Deadlines) -> Result<Has
 fn packed_hash(decoder: &mut Decoder<impl BufRead>, pack: Pack) -> Result<Hash> {
     let (mut hash, limits, texts) =
         (Hash::default(), decoder.config.hash_packing, decoder.texts(pack)?);
-    let fields = groups_of(&texts)?.map(|[name, value]| Field { name, value, deadline: None });
+    let fields = groups_of(&texts)?.map(|[name, value]| Field {
+        name: name[..].into(),
+        value: value[..].into(),
+        deadline: None,
+    });
     require(hash.add_all(fields.collect(), limits), REPEATED)?;
     Ok(hash)
 }
@@ -133,7 +137,7 @@ fn packed_expiring_hash(decoder: &mut Decoder<impl BufRead>) -> Result<Hash> {
             Some(0) => None,
             time => Some(field_deadline(time)?),
         };
-        Ok(Field { name, value, deadline })
+        Ok(Field { name: name[..].into(), value: value[..].into(), deadline })
     });
     require(hash.add_all(fields.collect::<Result<_>>()?, limits), REPEATED)?;
     hash.allow_deadlines();

@@ -5,7 +5,8 @@
 use super::deadlines::Deadlines;
 use super::{Field, OldDeadline};
 use crate::clock::UnixMillis;
-use crate::collections::{Record, Table};
+use crate::collections::table::Position;
+use crate::collections::{Compactor, Record, Table};
 
 #[derive(Clone, Default)]
 pub struct FieldTable {
@@ -84,6 +85,11 @@ impl FieldTable {
         }
     }
 
+    /// As [`Table::defragment`].
+    pub fn defragment(&mut self, cursor: Position, compactor: &mut Compactor) -> Option<Position> {
+        self.records.defragment(cursor, compactor, Record::defragment)
+    }
+
     #[inline]
     fn clear_deadline(&mut self, name: &[u8]) {
         if let Some(deadlines) = &mut self.deadlines {
@@ -97,7 +103,7 @@ impl FieldTable {
     #[inline]
     fn field<'a>(&self, record: &'a Record) -> Field<'a> {
         let deadline = self.deadlines().and_then(|deadlines| deadlines.get(record.key()));
-        Field { name: record.key(), value: record.value(), deadline }
+        Field { name: record.key().into(), value: record.value().into(), deadline }
     }
 }
 
@@ -106,8 +112,8 @@ impl<'a> FromIterator<Field<'a>> for FieldTable {
     fn from_iter<I: IntoIterator<Item = Field<'a>>>(fields: I) -> Self {
         let mut table = Self::default();
         for Field { name, value, deadline } in fields {
-            table.set(name, value, OldDeadline::Keep);
-            table.set_deadline(name, deadline);
+            table.set(&name, &value, OldDeadline::Keep);
+            table.set_deadline(&name, deadline);
         }
         table
     }

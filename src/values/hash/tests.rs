@@ -5,6 +5,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::collections::table::position;
 use crate::testing::seeded;
+use crate::values::value::move_everything;
 
 const ALWAYS_A_TABLE: PackLimits = PackLimits { most_items: 0, longest_item: 0 };
 
@@ -20,7 +21,8 @@ enum Edit {
 }
 
 fn edit() -> impl Strategy<Value = Edit> {
-    let name = || (0..60u8).prop_map(|number| vec![number; usize::from(number % 30)]);
+    // Some of both are digits, and so integers.
+    let name = || (0..60u8).prop_map(|number| vec![number; usize::from(number % 47)]);
     let value = (any::<u8>(), prop_oneof![20 => 0..20usize, 1 => 250..260usize]);
     let old = prop_oneof![Just(OldDeadline::Clear), Just(OldDeadline::Keep)];
     prop_oneof![
@@ -75,16 +77,21 @@ proptest! {
             apply(edit, &mut hash, &mut model, PackLimits { most_items, longest_item });
             prop_assert_eq!((hash.len(), hash.next_deadline()), (model.len(), earliest(&model)));
         }
-        let expected = model.iter().map(|(name, &(ref value, deadline))| Field { name, value, deadline });
+        move_everything(&mut hash);
+        let expected = model.iter().map(|(name, &(ref value, deadline))| {
+            Field { name: name[..].into(), value: value[..].into(), deadline }
+        });
         let expected = Vec::from_iter(expected);
         let mut listed = Vec::from_iter(hash.iter());
         listed.sort();
         prop_assert_eq!(&listed, &expected);
-        prop_assert!(expected.iter().all(|field| hash.get(field.name) == Some(*field)));
+        prop_assert!(expected.iter().all(|field| hash.get(&field.name) == Some(*field)));
         prop_assert!(hash.random().map_or(expected.is_empty(), |field| expected.contains(&field)));
 
         model.keys().for_each(|name| hash.remove(name));
-        prop_assert!(hash.is_exhausted() && hash.heap_bytes() <= size_of::<FieldTable>());
+        let empty_bytes = hash.blob().map_or(size_of::<FieldTable>(), Blob::heap_bytes);
+        prop_assert!(hash.blob().is_none_or(|blob| blob.len() <= 2));
+        prop_assert!(hash.is_exhausted() && hash.heap_bytes() == empty_bytes);
     }
 }
 
@@ -95,6 +102,7 @@ fn fields_that_share_a_position_and_a_deadline_both_expire() {
     let names = (0..u64::MAX).map(u64::to_le_bytes).find_map(collides).unwrap();
 
     let mut hash = Hash::default();
+    hash.expect_fields(1000, ALWAYS_A_TABLE);
     for name in names {
         hash.set(&name, b"value", OldDeadline::Clear, ALWAYS_A_TABLE);
         hash.set_deadline(&name, Some(5));
@@ -108,5 +116,14 @@ fn five_typical_fields_fit_in_128_bytes() {
     for number in 0..5 {
         hash.set(&[number; 6], &[0; 16], OldDeadline::Clear, limits);
     }
-    assert_eq!(hash.heap_bytes(), 124);
+    assert_eq!(hash.blob().unwrap().len(), 121);
+}
+
+#[test]
+fn a_few_long_values_stay_packed_under_the_name_of_a_table() {
+    let (mut hash, limits) = (Hash::default(), PackLimits { most_items: 512, longest_item: 64 });
+    for number in 0..30 {
+        hash.set(&[number], &[0; 65], OldDeadline::Clear, limits);
+        assert_eq!((hash.encoding(), hash.blob().is_some()), ("hashtable", number <= 16));
+    }
 }

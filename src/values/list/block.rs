@@ -1,19 +1,16 @@
 //! A run of a list's items in one allocation, with room to grow at either end.
 //!
 //! ```text
-//! | front room | length | bytes | length | length | bytes | length | back room |
+//! | front room | item | item | ... | back room |
 //! ```
 //!
-//! Each item has its length on both sides, so that a block reads from either end. A length is one
-//! byte, or for 255 and more the byte 255 on the outside and eight more within.
+//! Items are mirrored [atoms](Atom), so that a block reads from either end.
 
 use std::ops::Range;
 
+use super::run::{Items, Run};
 use super::{BlockLimit, End};
-use crate::collections::size_class;
-
-const LONG: u8 = u8::MAX;
-const LONG_LENGTH_BYTES: usize = 1 + size_of::<usize>();
+use crate::collections::{Atom, Compactor, size_class};
 
 /// An item larger than the limit has a block to itself, so the rooms and the count stay small.
 #[derive(Clone, Default)]
@@ -26,13 +23,23 @@ pub struct Block {
 
 impl Block {
     /// A block of one item, with room at `end` until it holds `expected_bytes`.
-    pub fn starting_with(item: &[u8], end: End, expected_bytes: usize) -> Self {
-        let size = encoded_len(item);
+    pub fn starting_with(item: Atom, end: End, expected_bytes: usize) -> Self {
+        let size = item.mirrored_size();
         let mut bytes = vec![0; size_class(expected_bytes.max(size))].into_boxed_slice();
         let free = bytes.len() - size;
         let start = if end == End::Left { free } else { 0 };
-        encode(item, &mut bytes[start..][..size]);
+        item.write_mirrored(&mut bytes[start..][..size]);
         Self { bytes, front_room: start as u32, back_room: (free - start) as u32, len: 1 }
+    }
+
+    pub fn of(run: Run) -> Self {
+        let mut bytes = vec![0; run.items(End::Left).map(Atom::mirrored_size).sum()];
+        run.items(End::Left).fold(&mut bytes[..], |room, item| {
+            let (place, rest) = room.split_at_mut(item.mirrored_size());
+            item.write_mirrored(place);
+            rest
+        });
+        Self::concatenating(&bytes, &[], run.len)
     }
 
     /// The number of items.
@@ -52,33 +59,29 @@ impl Block {
     }
 
     #[inline]
-    pub fn items(&self, from: End) -> Items<'_> {
-        Items { bytes: &self.bytes[self.used()], from }
+    pub fn run(&self) -> Run<'_> {
+        Run { bytes: &self.bytes[self.used()], firsts: None, len: self.len() }
     }
 
-    /// The items from `index` on, left to right.
-    pub fn items_from(&self, index: usize) -> Items<'_> {
-        Items { bytes: &self.bytes[self.offset_of(index)..self.used().end], from: End::Left }
-    }
-
-    #[inline]
-    pub fn has_room_for(&self, item: &[u8], limit: BlockLimit) -> bool {
-        limit.admits(self.len() + 1, self.used_bytes() + encoded_len(item))
+    #[inline(always)]
+    pub fn has_room_for(&self, item: Atom, limit: BlockLimit) -> bool {
+        limit.admits(self.len() + 1, self.used_bytes() + item.mirrored_size())
     }
 
     /// Adds an item for which the block [has room](Self::has_room_for).
     #[inline]
-    pub fn push(&mut self, end: End, item: &[u8], limit: BlockLimit) {
-        let size = encoded_len(item);
+    pub fn push(&mut self, end: End, item: Atom, limit: BlockLimit) {
+        let size = item.mirrored_size();
         if (*self.room(end) as usize) < size {
             let needed = self.used_bytes() + size;
-            self.reallocate(size_class(needed + needed / 4).min(limit.bytes), end, size);
+            let capacity = self.capacity_for(needed, end).min(limit.bytes);
+            self.reallocate(capacity, end, size);
         }
         let start = match end {
             End::Left => self.used().start - size,
             End::Right => self.used().end,
         };
-        encode(item, &mut self.bytes[start..][..size]);
+        item.write_mirrored(&mut self.bytes[start..][..size]);
         *self.room(end) -= size as u32;
         self.len += 1;
     }
@@ -86,15 +89,15 @@ impl Block {
     /// Drops `count` items, fewer than it has, from one end.
     #[inline]
     pub fn discard(&mut self, end: End, count: usize) {
-        self.forget(end, count, self.bytes_of(end, count));
+        self.forget(end, count, self.run().bytes_of(end, count));
     }
 
     /// Removes up to `most` copies of an item, those nearest one end, and returns how many.
-    pub fn remove_copies(&mut self, from: End, item: &[u8], most: usize) -> usize {
-        let (size, mut unseen) = (encoded_len(item), self.used());
+    pub fn remove_copies(&mut self, from: End, item: Atom, most: usize) -> usize {
+        let (size, mut unseen) = (item.mirrored_size(), self.used());
         for removed in 0..most {
-            let mut items = Items { bytes: &self.bytes[unseen.clone()], from };
-            if !items.any(|candidate| candidate == item) {
+            let mut items = Items::mirrored(&self.bytes[unseen.clone()], from);
+            if !items.any(|candidate| candidate.matches(item)) {
                 return removed;
             }
             let (unseen_bytes, used) = (items.bytes.len(), self.used());
@@ -119,12 +122,13 @@ impl Block {
     }
 
     /// Overwrites an item if the new one is as long, and says whether it did.
-    pub fn overwrite(&mut self, index: usize, item: &[u8]) -> bool {
+    pub fn overwrite(&mut self, index: usize, item: Atom) -> bool {
         let start = self.offset_of(index);
-        let mut items = Items { bytes: &self.bytes[start..], from: End::Left };
-        let is_as_long = items.next().is_some_and(|old| old.len() == item.len());
+        let mut items = Items::mirrored(&self.bytes[start..], End::Left);
+        let is_as_long =
+            items.next().is_some_and(|old| old.mirrored_size() == item.mirrored_size());
         if is_as_long {
-            encode(item, &mut self.bytes[start..][..encoded_len(item)]);
+            item.write_mirrored(&mut self.bytes[start..][..item.mirrored_size()]);
         }
         is_as_long
     }
@@ -150,6 +154,10 @@ impl Block {
         }
     }
 
+    pub fn defragment(&mut self, compactor: &mut Compactor) {
+        compactor.slice(&mut self.bytes);
+    }
+
     fn concatenating(left: &[u8], right: &[u8], len: usize) -> Self {
         let used = left.len() + right.len();
         let mut bytes = vec![0; size_class(used)].into_boxed_slice();
@@ -171,19 +179,16 @@ impl Block {
         }
     }
 
-    /// Where an item begins in the allocation, found from the nearer end.
+    /// Where an item begins in the allocation.
     fn offset_of(&self, index: usize) -> usize {
-        if index <= self.len() / 2 {
-            self.used().start + self.bytes_of(End::Left, index)
-        } else {
-            self.used().end - self.bytes_of(End::Right, self.len() - index)
-        }
+        self.used().start + self.run().offset_of(index)
     }
 
-    /// The bytes that `count` items at one end take.
-    #[inline]
-    fn bytes_of(&self, end: End, count: usize) -> usize {
-        self.items(end).take(count).map(encoded_len).sum()
+    /// The size class that holds `needed` bytes. A queue, which has made room at its other end, gets
+    /// more: otherwise it could be moved by every push.
+    fn capacity_for(&mut self, needed: usize, end: End) -> usize {
+        let is_queue = *self.room(end.opposite()) > 0 && needed <= self.bytes.len();
+        size_class(if is_queue { needed + needed / 4 } else { needed })
     }
 
     #[inline]
@@ -204,58 +209,5 @@ impl Block {
         bytes[start..][..used.len()].copy_from_slice(&self.bytes[used]);
         (self.bytes, self.front_room, self.back_room) =
             (bytes, start as u32, (free - start) as u32);
-    }
-}
-
-#[inline]
-fn encoded_len(item: &[u8]) -> usize {
-    item.len() + 2 * if item.len() < LONG.into() { 1 } else { LONG_LENGTH_BYTES }
-}
-
-/// Fills `out`, which is as long as [`encoded_len`] says.
-#[inline]
-fn encode(item: &[u8], out: &mut [u8]) {
-    let [first, inside @ .., last] = out else { unreachable!("an item has two lengths") };
-    if inside.len() == item.len() {
-        (*first, *last) = (item.len() as u8, item.len() as u8);
-        inside.copy_from_slice(item);
-    } else {
-        (*first, *last) = (LONG, LONG);
-        let length = item.len().to_le_bytes();
-        let (before, rest) = inside.split_at_mut(length.len());
-        let (body, after) = rest.split_at_mut(item.len());
-        before.copy_from_slice(&length);
-        body.copy_from_slice(item);
-        after.copy_from_slice(&length);
-    }
-}
-
-pub struct Items<'a> {
-    bytes: &'a [u8],
-    from: End,
-}
-
-impl<'a> Iterator for Items<'a> {
-    type Item = &'a [u8];
-
-    #[inline]
-    fn next(&mut self) -> Option<&'a [u8]> {
-        let (length, margin) = match (self.from, self.bytes) {
-            (_, []) => return None,
-            (End::Left, [LONG, rest @ ..]) => {
-                (usize::from_le_bytes(*rest.first_chunk()?), LONG_LENGTH_BYTES)
-            }
-            (End::Right, [rest @ .., LONG]) => {
-                (usize::from_le_bytes(*rest.last_chunk()?), LONG_LENGTH_BYTES)
-            }
-            (End::Left, &[short, ..]) | (End::Right, &[.., short]) => (short.into(), 1),
-        };
-        let size = length + 2 * margin;
-        let encoded;
-        match self.from {
-            End::Left => (encoded, self.bytes) = self.bytes.split_at(size),
-            End::Right => (self.bytes, encoded) = self.bytes.split_at(self.bytes.len() - size),
-        }
-        Some(&encoded[margin..][..length])
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::block::Block;
 use super::{BlockLimit, End};
+use crate::collections::Compactor;
 
 /// There is always a block, and it is empty only if the list is.
 #[derive(Clone)]
@@ -126,6 +127,17 @@ impl Blocks {
                 }
             }
         }
+    }
+
+    /// Of the block with this index. Returns the next, if there is one.
+    pub fn defragment(&mut self, index: usize, compactor: &mut Compactor) -> Option<usize> {
+        if let (0, Self::Chain(chain)) = (index, &mut *self) {
+            compactor.deque(&mut chain.blocks);
+        }
+        if index < self.count() {
+            self.edit(index, |block| block.defragment(compactor));
+        }
+        Some(index + 1).filter(|&next| next < self.count())
     }
 
     fn chain(&mut self) -> &mut Chain {

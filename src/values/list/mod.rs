@@ -1,14 +1,11 @@
-//! Lists: a deque of [blocks](block), each packed with items.
-//!
-//! ```text
-//! [ ....abc | defghij | klmnopq | rs..... ]
-//! ```
-//!
-//! A push writes into the room of an outer block and a pop widens that room, so neither moves the
-//! other items. An item costs two bytes beside its own, and a full block fills its size class.
+//! Lists. A [short](short) one is a single run of items with no room to spare, which can lie in its
+//! key's allocation. A [long](long) one is a deque of blocks.
 
 mod block;
 mod blocks;
+mod long;
+mod run;
+mod short;
 mod stored;
 #[cfg(test)]
 mod tests;
@@ -17,7 +14,11 @@ use std::ops::Range;
 
 use block::Block;
 use blocks::Blocks;
+use long::Long;
+use run::Run;
+use short::Short;
 
+use crate::collections::{Atom, Blob, Compactor, Member, UnalignedBox};
 use crate::values::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,79 +65,98 @@ impl BlockLimit {
     }
 }
 
-#[derive(Clone, Default)]
-pub struct List {
-    blocks: Blocks,
+#[derive(Clone)]
+#[repr(transparent)]
+pub struct List(Form);
+
+#[derive(Clone)]
+#[repr(u8)]
+enum Form {
+    Short(Short),
+    Long(UnalignedBox<Long>),
 }
 
-const _: () = assert!(size_of::<List>() == 32);
+impl Default for List {
+    fn default() -> Self {
+        Self(Form::Short(Short::default()))
+    }
+}
 
 impl List {
     #[inline]
     pub fn len(&self) -> usize {
-        self.blocks.items()
+        match &self.0 {
+            Form::Short(short) => short.run().len,
+            Form::Long(long) => long.len(),
+        }
     }
 
     /// The item at one end.
     #[inline]
-    pub fn peek(&self, end: End) -> Option<&[u8]> {
-        self.outer_block(end).items(end).next()
+    pub fn peek(&self, end: End) -> Option<Member<'_>> {
+        self.run(end, 0).items(end).next().map(Atom::text)
     }
 
-    pub fn items(&self, from: End) -> impl Iterator<Item = &[u8]> {
-        let block = move |steps| self.blocks.get(self.blocks.index_from(from, steps));
-        (0..self.blocks.count()).flat_map(move |steps| block(steps).items(from))
+    pub fn items(&self, from: End) -> impl Iterator<Item = Member<'_>> {
+        self.atoms(from).map(Atom::text)
+    }
+
+    /// Whether each item is the wanted one, which is quicker to tell than what it is.
+    pub fn matches(&self, from: End, wanted: &[u8]) -> impl Iterator<Item = bool> {
+        let wanted = Atom::of(wanted);
+        self.atoms(from).map(move |item| item.matches(wanted))
     }
 
     /// The items at these indexes, which are within the list.
-    pub fn range(&self, indexes: Range<usize>) -> impl Iterator<Item = &[u8]> {
-        let (first, within) = self.locate(indexes.start);
-        let later = (first + 1..self.blocks.count()).map(|block| self.blocks.get(block));
-        let items = self.blocks.get(first).items_from(within);
-        items.chain(later.flat_map(|block| block.items(End::Left))).take(indexes.len())
+    pub fn range(&self, indexes: Range<usize>) -> impl Iterator<Item = Member<'_>> {
+        let (first, within) = match &self.0 {
+            Form::Short(_) => (0, indexes.start),
+            Form::Long(long) => long.locate(indexes.start),
+        };
+        let later = (first + 1..self.run_count()).map(|steps| self.run(End::Left, steps));
+        let items = self.run(End::Left, first).items_from(within);
+        items.chain(later.flat_map(|run| run.items(End::Left))).take(indexes.len()).map(Atom::text)
     }
 
     #[inline]
     pub fn push(&mut self, end: End, item: &[u8], limit: BlockLimit) {
-        let limit = if self.blocks.count() > 1 { limit.in_chain() } else { limit };
-        if self.outer_block(end).has_room_for(item, limit) {
-            self.blocks.edit(self.blocks.index_from(end, 0), |block| block.push(end, item, limit));
-        } else {
-            // A long list's new block has its full size at once. A shorter one wastes an eighth.
-            let like_neighbour = self.outer_block(end).used_bytes().min(limit.bytes);
-            let expected_bytes = like_neighbour.min(self.blocks.heap_bytes() / 8);
-            self.blocks.push(end, Block::starting_with(item, end, expected_bytes));
+        let item = Atom::of(item);
+        match &mut self.0 {
+            Form::Short(short) if short.has_room_for(item, limit) => {
+                short.splice(short.outer(end, 0), Some(item))
+            }
+            _ => self.as_long().push(end, item, limit),
         }
     }
 
     /// Drops `count` items, or all if there are fewer, from one end.
     #[inline]
     pub fn discard(&mut self, end: End, count: usize, limit: BlockLimit) {
-        let mut count = count.min(self.len());
-        while count > 0 {
-            let outer_len = self.outer_block(end).len();
-            if count < outer_len {
-                self.blocks.edit(self.blocks.index_from(end, 0), |block| block.discard(end, count));
-                break;
-            }
-            self.blocks.pop(end);
-            count -= outer_len;
+        match &mut self.0 {
+            Form::Short(short) => short.splice(short.outer(end, count), None),
+            Form::Long(_) => self.edit(|long| long.discard(end, count, limit)),
         }
-        self.blocks.shrink(limit);
     }
 
     /// Gives an item the index `index`, which is at most the length.
     pub fn insert(&mut self, index: usize, item: &[u8], limit: BlockLimit) {
-        let (block, within) = self.locate(index);
-        self.splice(block, within..within, item, limit);
+        let item = Atom::of(item);
+        match &mut self.0 {
+            Form::Short(short) if short.has_room_for(item, limit) => {
+                short.splice(index..index, Some(item))
+            }
+            _ => self.as_long().insert(index, item, limit),
+        }
     }
 
     /// Replaces the item at an index within the list.
     pub fn set(&mut self, index: usize, item: &[u8], limit: BlockLimit) {
-        let (block, within) = self.locate(index);
-        if !self.blocks.edit(block, |block| block.overwrite(within, item)) {
-            self.splice(block, within..within + 1, item, limit);
-            self.blocks.shrink(limit);
+        let item = Atom::of(item);
+        match &mut self.0 {
+            Form::Short(short) if short.has_room_for(item, limit) => {
+                short.splice(index..index + 1, Some(item))
+            }
+            _ => self.edit(|long| long.set(index, item, limit)),
         }
     }
 
@@ -148,79 +168,54 @@ impl List {
         most: usize,
         limit: BlockLimit,
     ) -> usize {
-        let (mut removed, mut searched) = (0, 0);
-        while removed < most && searched < self.blocks.count() {
-            let block = self.blocks.index_from(from, searched);
-            removed +=
-                self.blocks.edit(block, |block| block.remove_copies(from, item, most - removed));
-            searched += 1;
-        }
-        if removed > 0 {
-            let count = self.blocks.count();
-            let reach = count.min(searched + 1);
-            if count > 1 || self.len() == 0 {
-                let thinned = if from == End::Left { 0..reach } else { count - reach..count };
-                self.blocks.rework(thinned, |blocks| coalesce(blocks, limit));
+        match &mut self.0 {
+            Form::Short(short) => short.remove_copies(from, Atom::of(item), most),
+            Form::Long(_) => {
+                self.edit(|long| long.remove_copies(from, Atom::of(item), most, limit))
             }
-            self.blocks.shrink(limit);
         }
-        removed
+    }
+
+    fn atoms(&self, from: End) -> impl Iterator<Item = Atom<'_>> {
+        (0..self.run_count()).flat_map(move |steps| self.run(from, steps).items(from))
     }
 
     #[inline]
-    fn outer_block(&self, end: End) -> &Block {
-        self.blocks.get(self.blocks.index_from(end, 0))
+    fn run_count(&self) -> usize {
+        if let Form::Long(long) = &self.0 { long.blocks.count() } else { 1 }
     }
 
-    /// The block that holds an item, and the item's index in it, found from the nearer end. The
-    /// list's length lies just past the last block's last item.
-    fn locate(&self, index: usize) -> (usize, usize) {
-        let len_of = |block| self.blocks.get(block).len();
-        if index < self.len() / 2 {
-            let (mut block, mut within) = (0, index);
-            while within >= len_of(block) {
-                within -= len_of(block);
-                block += 1;
-            }
-            return (block, within);
+    /// The run that is `steps` from one end.
+    #[inline]
+    fn run(&self, from: End, steps: usize) -> Run<'_> {
+        match &self.0 {
+            Form::Short(short) => short.run(),
+            Form::Long(long) => long.blocks.get(long.blocks.index_from(from, steps)).run(),
         }
-        let mut block = self.blocks.count() - 1;
-        let mut start = self.len() - len_of(block);
-        while start > index {
-            block -= 1;
-            start -= len_of(block);
-        }
-        (block, index - start)
     }
 
-    /// Puts an item in place of some of a block's. What overflows may join a neighbouring block.
-    fn splice(&mut self, block: usize, replaced: Range<usize>, item: &[u8], limit: BlockLimit) {
-        let around = block.saturating_sub(1)..self.blocks.count().min(block + 2);
-        let at = block - around.start;
-        let old = self.blocks.get(block);
-        let (before, after) = (old.part(0..replaced.start), old.part(replaced.end..old.len()));
-        let parts = [before, Block::starting_with(item, End::Right, 0), after];
-        self.blocks.rework(around, |mut blocks| {
-            blocks.splice(at..blocks.len().min(at + 1), coalesce(parts, limit));
-            coalesce(blocks, limit)
-        });
-    }
-}
-
-/// Joins neighbours that fit in one block, and leaves out the empty.
-fn coalesce(blocks: impl IntoIterator<Item = Block>, limit: BlockLimit) -> Vec<Block> {
-    let mut kept: Vec<Block> = Vec::new();
-    for mut block in blocks.into_iter().filter(|block| block.len() > 0) {
-        if let Some(last) = kept.last_mut()
-            && let Some(joined) = last.joined(&block, limit)
+    /// Changes the list in its long form, and leaves it short if it can be.
+    #[inline]
+    fn edit<R>(&mut self, change: impl FnOnce(&mut Long) -> R) -> R {
+        let long = self.as_long();
+        let result = change(long);
+        if let Blocks::One(block) = &long.blocks
+            && let Some(short) = Short::of(block.run())
         {
-            *last = joined;
-        } else {
-            block.shrink_if_sparse();
-            kept.push(block);
+            self.0 = Form::Short(short);
         }
+        result
     }
-    kept
+
+    #[inline]
+    fn as_long(&mut self) -> &mut Long {
+        if let Form::Short(short) = &self.0 {
+            let blocks = Blocks::One(Block::of(short.run()));
+            self.0 = Form::Long(UnalignedBox::new(Long { blocks }));
+        }
+        let Form::Long(long) = &mut self.0 else { unreachable!("it has just become long") };
+        long
+    }
 }
 
 impl Value for List {
@@ -231,13 +226,36 @@ impl Value for List {
 
     #[inline]
     fn heap_bytes(&self) -> usize {
-        self.blocks.heap_bytes()
+        match &self.0 {
+            Form::Short(short) => short.0.heap_bytes(),
+            Form::Long(long) => size_of::<Long>() + long.blocks.heap_bytes(),
+        }
     }
 
     fn encoding(&self) -> &'static str {
-        match self.blocks {
-            Blocks::One(_) => "listpack",
-            Blocks::Chain(_) => "quicklist",
+        match &self.0 {
+            Form::Long(long) if matches!(long.blocks, Blocks::Chain(_)) => "quicklist",
+            _ => "listpack",
+        }
+    }
+
+    #[inline]
+    fn blob(&self) -> Option<&Blob> {
+        if let Form::Short(short) = &self.0 { Some(&short.0) } else { None }
+    }
+
+    fn defragment(&mut self, cursor: u64, compactor: &mut Compactor) -> Option<u64> {
+        match &mut self.0 {
+            Form::Short(short) => {
+                short.0.defragment(compactor);
+                None
+            }
+            Form::Long(long) => {
+                if cursor == 0 {
+                    long.defragment_box(compactor);
+                }
+                long.blocks.defragment(cursor as usize, compactor).map(|next| next as u64)
+            }
         }
     }
 }

@@ -16,7 +16,7 @@ const LISTPACK: u64 = 2;
 impl StoredForm for List {
     fn encode(&self, out: &mut Output, _: &Config) -> u8 {
         out.count(self.len());
-        self.items(End::Left).for_each(|item| out.string(item));
+        self.items(End::Left).for_each(|item| out.string(&item));
         layout::LIST
     }
 

@@ -3,9 +3,10 @@ use std::collections::VecDeque;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
-use super::{BlockLimit, End, List};
+use super::{Block, BlockLimit, End, List};
 use crate::testing::seeded;
 use crate::values::Value;
+use crate::values::value::move_everything;
 
 #[derive(Clone, Debug)]
 enum Edit {
@@ -14,13 +15,17 @@ enum Edit {
     Insert(Index, Vec<u8>),
     Set(Index, Vec<u8>),
     RemoveCopies(End, Vec<u8>, usize),
+    Defragment,
 }
 
 fn edit() -> impl Strategy<Value = Edit> {
     let end = || select(&[End::Left, End::Right]);
     let length = || select(&[0, 1, 1, 1, 1, 2, 254, 255, 1500, 9000]);
-    let item = || (254..=255u8, length()).prop_map(|(byte, len)| vec![byte; len]);
+    let text = move || (254..=255u8, length()).prop_map(|(byte, len)| vec![byte; len]);
+    let integer = || select(&["7", "-300", "1234567", "-9223372036854775808"]).prop_map(Vec::from);
+    let item = move || prop_oneof![2 => text(), 1 => integer()];
     prop_oneof![
+        1 => Just(Edit::Defragment),
         8 => (end(), item()).prop_map(|(end, item)| Edit::Push(end, item)),
         2 => (end(), 0..5usize).prop_map(|(end, count)| Edit::Discard(end, count)),
         2 => (any::<Index>(), item()).prop_map(|(index, item)| Edit::Insert(index, item)),
@@ -32,6 +37,7 @@ fn edit() -> impl Strategy<Value = Edit> {
 
 fn apply(edit: Edit, list: &mut List, model: &mut VecDeque<Vec<u8>>, limit: BlockLimit) {
     match edit {
+        Edit::Defragment => move_everything(list),
         Edit::Push(end, item) => {
             list.push(end, &item, limit);
             model.insert(if end == End::Left { 0 } else { model.len() }, item);
@@ -62,6 +68,12 @@ fn apply(edit: Edit, list: &mut List, model: &mut VecDeque<Vec<u8>>, limit: Bloc
     }
 }
 
+fn blocks(list: &List) -> Vec<Block> {
+    let mut copy = list.clone();
+    let blocks = &copy.as_long().blocks;
+    (0..blocks.count()).map(|index| blocks.get(index).clone()).collect()
+}
+
 proptest! {
     #![proptest_config(seeded(128))]
 
@@ -76,10 +88,10 @@ proptest! {
             apply(edit, &mut list, &mut model, limit);
             let tail = start.index(model.len() + 1)..model.len();
             prop_assert_eq!(list.len(), model.len());
-            prop_assert!(list.items(End::Right).eq(model.iter().rev()));
-            prop_assert!(list.range(tail.clone()).eq(model.range(tail)));
-            prop_assert_eq!(list.peek(End::Left), model.front().map(Vec::as_slice));
-            for block in (0..list.blocks.count()).map(|index| list.blocks.get(index)) {
+            prop_assert!(list.items(End::Right).map(|item| item.to_vec()).eq(model.iter().rev().cloned()));
+            prop_assert!(list.range(tail.clone()).map(|item| item.to_vec()).eq(model.range(tail).cloned()));
+            prop_assert_eq!(list.peek(End::Left), model.front().map(|item| item[..].into()));
+            for block in blocks(&list) {
                 prop_assert!(block.len() > 0 || model.is_empty());
                 prop_assert!(block.len() == 1 || limit.admits(block.len(), block.used_bytes()));
             }
@@ -104,7 +116,14 @@ fn inserting_at_one_place_and_thinning_leave_few_blocks() {
     let (mut list, limit) = (List::default(), BlockLimit::new(10));
     (0..100).for_each(|_| list.push(End::Right, b"kept", limit));
     (50..150).for_each(|index| list.insert(index, b"gone", limit));
-    assert!(list.blocks.count() <= 21);
+    assert!(blocks(&list).len() <= 21);
     assert_eq!(list.remove_copies(End::Right, b"gone", usize::MAX, limit), 100);
-    assert!(list.blocks.count() <= 11);
+    assert!(blocks(&list).len() <= 11);
+}
+
+#[test]
+fn an_id_of_seven_digits_takes_four_bytes() {
+    let mut list = List::default();
+    (0..100).for_each(|_| list.push(End::Right, b"1234567", BlockLimit::new(-2)));
+    assert_eq!(list.blob().unwrap().len(), 2 + 100 * 4);
 }

@@ -6,6 +6,7 @@ use std::ptr;
 use indexmap::IndexSet;
 
 use super::{Hashed, Integers, Member, Set, SetLimits, pack};
+use crate::collections::UnalignedBox;
 use crate::number::parse_integer;
 
 impl Set {
@@ -82,7 +83,7 @@ impl Set {
         let leading = members.iter().take(limits.most_integers.saturating_add(1));
         let leading = Vec::from_iter(leading.map_while(|member| parse_integer(member)));
         if leading.len() > limits.most_integers {
-            return Self::Hashed(Box::new(Hashed::of(&members)));
+            return Self::Hashed(UnalignedBox::new(Hashed::of(&members)));
         }
         let integers = Integers::new(leading);
         if integers.len() == members.len() {
@@ -105,7 +106,7 @@ impl Set {
         if limits.packing.admit(members.len(), members.iter().map(AsRef::as_ref)) {
             Self::Packed(pack(members.iter()))
         } else {
-            Self::Hashed(Box::new(Hashed::of(members)))
+            Self::Hashed(UnalignedBox::new(Hashed::of(members)))
         }
     }
 

@@ -1,58 +1,54 @@
-//! A large set. Its short members lie in a table's own buckets, which saves each an allocation and a
-//! lookup a cache miss. Longer ones are records in a second table.
+//! A large set: three tables, for integers, for other short members, and for the rest.
+//!
+//! The first two hold their [members](super::inline) in their own buckets, which saves each an
+//! allocation and a lookup a cache miss. Longer ones are records. A cursor has the number of its
+//! table above the position in it.
 
-use std::num::NonZeroU8;
-
+use super::inline::{Number, Short};
 use crate::collections::prefetch::{Lines, NO_LINES, Step};
-use crate::collections::table::{Item, Position};
-use crate::collections::{Record, Table};
+use crate::collections::table::{Item, Position, position};
+use crate::collections::{Compactor, Member, Record, Table};
 
-/// The most with which a bucket still fits in two cache lines.
-const LONGEST_SHORT: usize = 16;
-/// The cursor at which a scan passes from the short members to the long ones.
-const LONG_CURSORS: u64 = 1 << Position::BITS;
+const TABLES: u64 = 3;
 
 #[derive(Clone)]
 pub struct Hashed {
+    numbers: Table<Number>,
     short: Table<Short>,
     long: Table<Record>,
     record_bytes: usize,
 }
 
-#[derive(Clone)]
-struct Short {
-    bytes: [u8; LONGEST_SHORT],
-    /// So that an `Option` of it is no larger.
-    len_plus_one: NonZeroU8,
+/// A member as its table holds it.
+enum Stored {
+    Number(Number),
+    Short(Short),
+    Long,
 }
 
-impl Short {
-    fn new(member: &[u8]) -> Self {
-        let mut bytes = [0; LONGEST_SHORT];
-        bytes[..member.len()].copy_from_slice(member);
-        Self { bytes, len_plus_one: NonZeroU8::MIN.saturating_add(member.len() as u8) }
-    }
-}
-
-impl Item for Short {
-    #[inline]
-    fn key(&self) -> &[u8] {
-        &self.bytes[..usize::from(self.len_plus_one.get() - 1)]
-    }
-
-    #[inline]
-    fn lines(&self) -> Lines {
-        NO_LINES
+impl Stored {
+    #[inline(always)]
+    fn of(member: &[u8]) -> Self {
+        let inline = Number::new(member).map(Self::Number);
+        inline.or_else(|| Short::new(member).map(Self::Short)).unwrap_or(Self::Long)
     }
 }
 
 impl Hashed {
     /// With tables of the right size from the start.
     pub fn of(members: &[impl AsRef<[u8]>]) -> Self {
-        let short = members.iter().filter(|member| member.as_ref().len() <= LONGEST_SHORT).count();
+        let (mut numbers, mut short) = (0, 0);
+        for member in members {
+            match Stored::of(member.as_ref()) {
+                Stored::Number(_) => numbers += 1,
+                Stored::Short(_) => short += 1,
+                Stored::Long => {}
+            }
+        }
         let mut hashed = Self {
+            numbers: Table::with_room(numbers),
             short: Table::with_room(short),
-            long: Table::with_room(members.len() - short),
+            long: Table::with_room(members.len() - numbers - short),
             record_bytes: 0,
         };
         members.iter().for_each(|member| _ = hashed.insert(member.as_ref()));
@@ -61,81 +57,134 @@ impl Hashed {
 
     #[inline]
     pub fn len(&self) -> usize {
-        self.short.len() + self.long.len()
+        self.numbers.len() + self.short.len() + self.long.len()
     }
 
     #[inline]
     pub fn heap_bytes(&self) -> usize {
-        size_of::<Self>() + self.short.heap_bytes() + self.long.heap_bytes() + self.record_bytes
+        let tables = self.numbers.heap_bytes() + self.short.heap_bytes() + self.long.heap_bytes();
+        size_of::<Self>() + tables + self.record_bytes
     }
 
     #[inline]
     pub fn contains(&self, member: &[u8]) -> bool {
-        match member.len() {
-            ..=LONGEST_SHORT => self.short.get(member).is_some(),
-            _ => self.long.get(member).is_some(),
+        let position = position(member);
+        match Stored::of(member) {
+            Stored::Number(number) => self.numbers.find(position, number.key()).is_some(),
+            Stored::Short(short) => self.short.find(position, short.key()).is_some(),
+            Stored::Long => self.long.find(position, member).is_some(),
         }
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
-        self.short.iter().map(Short::key).chain(self.long.iter().map(Record::key))
+    pub fn iter(&self) -> impl Iterator<Item = Member<'_>> {
+        let inline =
+            self.numbers.iter().map(Number::text).chain(self.short.iter().map(Short::text));
+        inline.chain(self.long.iter().map(|record| record.key().into()))
     }
 
     /// As [`Table::scan_page`].
     pub fn scan_page(&self, cursor: u64, count: usize, mut visit: impl FnMut(&[u8])) -> u64 {
-        if cursor < LONG_CURSORS
-            && let next @ 1.. = self.short.scan_page(cursor, count, |short| visit(short.key()))
-        {
-            return next;
+        let (mut next, mut seen) = (Some(cursor), 0);
+        while let Some(cursor) = next.filter(|_| seen < count) {
+            let mut visit = |member: &[u8]| {
+                seen += 1;
+                visit(member);
+            };
+            next = step(cursor, |table, position| match table {
+                0 => self.numbers.scan(position, |number| visit(&number.text())),
+                1 => self.short.scan(position, |short| visit(&short.text())),
+                _ => self.long.scan(position, |record| visit(record.key())),
+            });
         }
-        let cursor = cursor.saturating_sub(LONG_CURSORS);
-        match self.long.scan_page(cursor, count, |record| visit(record.key())) {
-            0 => 0,
-            next => LONG_CURSORS + next,
-        }
+        // A page that has ended a table must not promise more if the later ones are empty.
+        let lens = [self.numbers.len(), self.short.len(), self.long.len()];
+        let has_more = |&next: &u64| lens.iter().skip(table_of(next) as usize).any(|&len| len > 0);
+        next.filter(has_more).unwrap_or(0)
+    }
+
+    /// As [`Table::defragment`].
+    pub fn defragment(&mut self, cursor: u64, compactor: &mut Compactor) -> Option<u64> {
+        step(cursor, |table, position| match table {
+            0 => self.numbers.defragment(position, compactor, |_, _| ()),
+            1 => self.short.defragment(position, compactor, |_, _| ()),
+            _ => self.long.defragment(position, compactor, Record::defragment),
+        })
     }
 
     /// Any member, each as likely as the next.
-    pub fn random(&self) -> Option<&[u8]> {
-        if fastrand::choice(0..self.len())? < self.short.len() {
-            self.short.random().map(Short::key)
+    pub fn random(&self) -> Option<Member<'_>> {
+        let index = fastrand::choice(0..self.len())?;
+        if index < self.numbers.len() {
+            self.numbers.random().map(Number::text)
+        } else if index < self.numbers.len() + self.short.len() {
+            self.short.random().map(Short::text)
         } else {
-            self.long.random().map(Record::key)
+            self.long.random().map(|record| record.key().into())
         }
     }
 
-    /// A position does not tell a member's length, so this bets on the larger table.
+    /// A position does not tell what a member is, so this bets on the largest table.
     #[inline]
     pub fn lines(&self, member: Position, step: Step) -> Lines {
-        match (self.short.len() >= self.long.len(), step) {
-            (true, Step::Bucket) => self.short.lines(member, step),
-            (true, Step::Item) => NO_LINES,
-            (false, _) => self.long.lines(member, step),
+        match step {
+            _ if self.long.len() > self.numbers.len().max(self.short.len()) => {
+                self.long.lines(member, step)
+            }
+            Step::Item => NO_LINES,
+            _ if self.numbers.len() > self.short.len() => self.numbers.lines(member, step),
+            _ => self.short.lines(member, step),
         }
     }
 
     /// Says whether the member is new.
     #[inline]
     pub fn insert(&mut self, member: &[u8]) -> bool {
-        if member.len() <= LONGEST_SHORT {
-            return self.short.update(member, |short| short.replace(Short::new(member)).is_none());
-        }
-        self.long.update(member, |record| {
-            let is_new = record.is_none();
-            if is_new {
-                self.record_bytes += record.insert(Record::new((), member, &[])).heap_bytes();
+        let position = position(member);
+        match Stored::of(member) {
+            Stored::Number(number) => {
+                self.numbers.update_at(position, number.key(), |old| old.replace(number).is_none())
             }
-            is_new
-        })
+            Stored::Short(short) => {
+                self.short.update_at(position, short.key(), |old| old.replace(short).is_none())
+            }
+            Stored::Long => self.long.update_at(position, member, |record| {
+                let is_new = record.is_none();
+                if is_new {
+                    self.record_bytes += record.insert(Record::new((), member, &[])).heap_bytes();
+                }
+                is_new
+            }),
+        }
     }
 
     /// Says whether the member was there.
     #[inline]
     pub fn remove(&mut self, member: &[u8]) -> bool {
-        if member.len() <= LONGEST_SHORT {
-            return self.short.update(member, Option::take).is_some();
+        let position = position(member);
+        match Stored::of(member) {
+            Stored::Number(number) => {
+                self.numbers.update_at(position, number.key(), Option::take).is_some()
+            }
+            Stored::Short(short) => {
+                self.short.update_at(position, short.key(), Option::take).is_some()
+            }
+            Stored::Long => {
+                let record = self.long.update_at(position, member, Option::take);
+                record.inspect(|record| self.record_bytes -= record.heap_bytes()).is_some()
+            }
         }
-        let record = self.long.update(member, Option::take);
-        record.inspect(|record| self.record_bytes -= record.heap_bytes()).is_some()
+    }
+}
+
+fn table_of(cursor: u64) -> u64 {
+    cursor >> Position::BITS
+}
+
+/// Takes one step in a cursor's table, and returns the next cursor, which may begin the next table.
+fn step(cursor: u64, walk: impl FnOnce(u64, Position) -> Option<Position>) -> Option<u64> {
+    let table = Some(table_of(cursor)).filter(|&table| table < TABLES)?;
+    match walk(table, cursor as Position) {
+        Some(position) => Some(table << Position::BITS | u64::from(position)),
+        None => (table + 1 < TABLES).then_some((table + 1) << Position::BITS),
     }
 }

@@ -1,41 +1,37 @@
 //! A sorted array of integers, each as wide as the widest needs.
 //!
 //! ```text
-//! | width: 2, 4 or 8 | integer | integer | ...
+//! | width: 1 to 8 | integer | integer | ...
 //! ```
 
 use std::cmp::Ordering;
 
+use crate::collections::Blob;
+use crate::collections::atom::{read_signed, signed_width};
+
 #[derive(Clone, Default)]
+#[repr(transparent)]
 pub struct Integers {
     /// Empty, or the width in one byte and then the integers, little-endian.
-    bytes: Box<[u8]>,
+    pub(super) bytes: Blob,
 }
 
 impl Integers {
     pub fn new(mut integers: Vec<i64>) -> Self {
         integers.sort_unstable();
         integers.dedup();
-        let width = integers.iter().copied().map(width_of).max();
+        let width = integers.iter().copied().map(signed_width).max();
         width.map(|width| Self::holding(width, integers.into_iter())).unwrap_or_default()
     }
 
     #[inline]
     pub fn len(&self) -> usize {
-        self.bytes.len().saturating_sub(1) >> self.width().trailing_zeros()
-    }
-
-    pub fn heap_bytes(&self) -> usize {
-        self.bytes.len()
+        self.bytes.len().saturating_sub(1) / self.width()
     }
 
     #[inline]
     pub fn get(&self, index: usize) -> i64 {
-        match self.bytes[self.offset(index)..self.offset(index + 1)] {
-            [a, b] => i16::from_le_bytes([a, b]).into(),
-            [a, b, c, d] => i32::from_le_bytes([a, b, c, d]).into(),
-            ref wide => i64::from_le_bytes(wide.try_into().expect("the last width is eight")),
-        }
+        read_signed(&self.bytes[self.offset(index)..], self.width())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = i64> {
@@ -50,20 +46,18 @@ impl Integers {
     /// Says whether the integer is new.
     pub fn insert(&mut self, integer: i64) -> bool {
         let Err(index) = self.search(integer) else { return false };
-        if self.bytes.is_empty() || width_of(integer) > self.width() {
-            *self = Self::holding(width_of(integer), self.iter());
+        if self.bytes.is_empty() || signed_width(integer) > self.width() {
+            *self = Self::holding(signed_width(integer), self.iter());
         }
         let (offset, width) = (self.offset(index), self.width());
-        let (before, after) = self.bytes.split_at(offset);
-        self.bytes = [before, &integer.to_le_bytes()[..width], after].concat().into();
+        self.bytes.splice(offset..offset, width).copy_from_slice(&integer.to_le_bytes()[..width]);
         true
     }
 
     /// Says whether the integer was there.
     pub fn remove(&mut self, integer: i64) -> bool {
         let Ok(index) = self.search(integer) else { return false };
-        let (before, after) = (..self.offset(index), self.offset(index + 1)..);
-        self.bytes = [&self.bytes[before], &self.bytes[after]].concat().into();
+        self.bytes.splice(self.offset(index)..self.offset(index + 1), 0);
         true
     }
 
@@ -74,12 +68,12 @@ impl Integers {
     fn holding(width: usize, sorted: impl Iterator<Item = i64>) -> Self {
         let mut bytes = vec![width as u8];
         sorted.for_each(|integer| bytes.extend_from_slice(&integer.to_le_bytes()[..width]));
-        Self { bytes: bytes.into() }
+        Self { bytes: Blob::of(&bytes) }
     }
 
     #[inline]
     fn width(&self) -> usize {
-        self.bytes.first().map_or(size_of::<i16>(), |&width| width.into())
+        self.bytes.first().map_or(1, |&width| width.into())
     }
 
     #[inline]
@@ -100,15 +94,5 @@ impl Integers {
             }
         }
         Err(low)
-    }
-}
-
-fn width_of(integer: i64) -> usize {
-    if i16::try_from(integer).is_ok() {
-        size_of::<i16>()
-    } else if i32::try_from(integer).is_ok() {
-        size_of::<i32>()
-    } else {
-        size_of::<i64>()
     }
 }

@@ -5,9 +5,12 @@
 //! | [`Integers`] | a few hundred integers | ascending |
 //! | [`Packed`] | a few short members | of insertion |
 //! | [`Hashed`] | anything | none |
+//!
+//! The last begins only when it pays: a few long members stay packed, though called a `hashtable`.
 
 mod algebra;
 mod hashed;
+mod inline;
 mod integers;
 mod stored;
 #[cfg(test)]
@@ -19,10 +22,11 @@ pub use algebra::is_probing_cheaper;
 use hashed::Hashed;
 use integers::Integers;
 
+use crate::collections::atom::Needle;
 use crate::collections::packed::Packed;
-use crate::collections::prefetch::{Lines, NO_LINES, Step};
+use crate::collections::prefetch::{Lines, Step};
 use crate::collections::table::Position;
-use crate::collections::{Member, PackLimits, are_distinct};
+use crate::collections::{Atom, Blob, Compactor, Member, PackLimits, UnalignedBox, are_distinct};
 use crate::config::Config;
 use crate::number::parse_integer;
 use crate::values::Value;
@@ -42,13 +46,14 @@ impl SetLimits {
 }
 
 #[derive(Clone)]
+#[repr(u8)]
 pub enum Set {
     Integers(Integers),
     Packed(Packed),
-    Hashed(Box<Hashed>),
+    /// Past its limits, but [still packed](Packed::can_overgrow).
+    Overgrown(Packed),
+    Hashed(UnalignedBox<Hashed>),
 }
-
-const _: () = assert!(size_of::<Set>() == 24);
 
 impl Default for Set {
     fn default() -> Self {
@@ -61,7 +66,7 @@ impl Set {
     pub fn len(&self) -> usize {
         match self {
             Self::Integers(integers) => integers.len(),
-            Self::Packed(packed) => packed.len(),
+            Self::Packed(packed) | Self::Overgrown(packed) => packed.len(),
             Self::Hashed(hashed) => hashed.len(),
         }
     }
@@ -72,7 +77,7 @@ impl Set {
             Self::Integers(integers) => {
                 parse_integer(member).is_some_and(|integer| integers.contains(integer))
             }
-            Self::Packed(packed) => find(packed, member).is_some(),
+            Self::Packed(packed) | Self::Overgrown(packed) => find(packed, member).is_some(),
             Self::Hashed(hashed) => hashed.contains(member),
         }
     }
@@ -80,8 +85,10 @@ impl Set {
     pub fn iter(&self) -> Box<dyn Iterator<Item = Member<'_>> + '_> {
         match self {
             Self::Integers(integers) => Box::new(integers.iter().map(Member::from_integer)),
-            Self::Packed(packed) => Box::new(packed.iter().map(Member::Borrowed)),
-            Self::Hashed(hashed) => Box::new(hashed.iter().map(Member::Borrowed)),
+            Self::Packed(packed) | Self::Overgrown(packed) => {
+                Box::new(packed.iter().map(Atom::text))
+            }
+            Self::Hashed(hashed) => Box::new(hashed.iter()),
         }
     }
 
@@ -104,8 +111,10 @@ impl Set {
         let index = || fastrand::choice(0..self.len());
         match self {
             Self::Integers(integers) => Some(Member::from_integer(integers.get(index()?))),
-            Self::Packed(packed) => packed.iter().nth(index()?).map(Member::Borrowed),
-            Self::Hashed(hashed) => hashed.random().map(Member::Borrowed),
+            Self::Packed(packed) | Self::Overgrown(packed) => {
+                packed.iter().nth(index()?).map(Atom::text)
+            }
+            Self::Hashed(hashed) => hashed.random(),
         }
     }
 
@@ -129,9 +138,18 @@ impl Set {
         let is_packable = self.len() < most_items && member.len() <= longest_item;
         match self {
             Self::Hashed(hashed) => return hashed.insert(member),
-            Self::Packed(packed) if find(packed, member).is_some() => return false,
+            Self::Packed(packed) | Self::Overgrown(packed) if find(packed, member).is_some() => {
+                return false;
+            }
             Self::Packed(packed) if is_packable => {
-                packed.push(&[member]);
+                packed.push(&[Atom::of(member)]);
+                return true;
+            }
+            Self::Packed(packed) | Self::Overgrown(packed)
+                if packed.can_overgrow(packed.len() + 1, member.len()) =>
+            {
+                packed.push(&[Atom::of(member)]);
+                *self = Self::Overgrown(std::mem::take(packed));
                 return true;
             }
             Self::Integers(integers) if let Some(integer) = parse_integer(member) => {
@@ -166,11 +184,11 @@ impl Set {
             if limits.packing.admit(members.len(), members.iter().copied()) {
                 let are_new = are_distinct(members.iter().copied());
                 if are_new {
-                    *self = Self::Packed(Packed::of(members));
+                    *self = Self::Packed(pack(members.iter()));
                 }
                 return are_new;
             }
-            self.convert_to_hashed();
+            *self = Self::Overgrown(Packed::default());
         }
         members.iter().all(|member| self.insert(member, limits))
     }
@@ -182,7 +200,7 @@ impl Set {
             Self::Integers(integers) => {
                 parse_integer(member).is_some_and(|integer| integers.remove(integer))
             }
-            Self::Packed(packed) => {
+            Self::Packed(packed) | Self::Overgrown(packed) => {
                 find(packed, member).map(|bytes| packed.splice(bytes, &[])).is_some()
             }
             Self::Hashed(hashed) => hashed.remove(member),
@@ -204,10 +222,13 @@ impl Set {
             Self::Integers(integers) => {
                 integers.retain(|integer| keep(&Member::from_integer(integer)))
             }
-            Self::Packed(packed) => *packed = pack(packed.iter().filter(|member| keep(member))),
+            Self::Packed(packed) | Self::Overgrown(packed) => {
+                let kept = packed.iter().filter(|member| keep(&member.text()));
+                *packed = Packed::of(&Vec::from_iter(kept));
+            }
             Self::Hashed(hashed) => {
                 while taken.len() < count
-                    && let Some(member) = hashed.random().map(<[u8]>::to_vec)
+                    && let Some(member) = hashed.random().map(|member| member.to_vec())
                 {
                     hashed.remove(&member);
                     taken.push(member);
@@ -219,17 +240,17 @@ impl Set {
 
     #[cold]
     fn convert_to_hashed(&mut self) {
-        *self = Self::Hashed(Box::new(Hashed::of(&Vec::from_iter(self.iter()))));
+        *self = Self::Hashed(UnalignedBox::new(Hashed::of(&Vec::from_iter(self.iter()))));
     }
 }
 
 /// The bytes that a member takes.
 #[inline]
 fn find(packed: &Packed, member: &[u8]) -> Option<Range<usize>> {
-    let mut members = packed.iter();
+    let (mut members, wanted) = (packed.iter(), Needle::of(member));
     loop {
         let start = members.offset();
-        if members.next()? == member {
+        if wanted.is(members.next_stored()?) {
             return Some(start..members.offset());
         }
     }
@@ -237,16 +258,39 @@ fn find(packed: &Packed, member: &[u8]) -> Option<Range<usize>> {
 
 fn pack(members: impl Iterator<Item: AsRef<[u8]>>) -> Packed {
     let members = Vec::from_iter(members);
-    Packed::of(&Vec::from_iter(members.iter().map(AsRef::as_ref)))
+    Packed::of(&Vec::from_iter(members.iter().map(|member| Atom::of(member.as_ref()))))
 }
 
 impl Value for Set {
     fn lines(&self, member: Position, step: Step) -> Lines {
         match self {
-            Self::Integers(_) => NO_LINES,
-            Self::Packed(packed) => packed.lines(),
+            Self::Integers(integers) => integers.bytes.lines(),
+            Self::Packed(packed) | Self::Overgrown(packed) => packed.0.lines(),
             Self::Hashed(hashed) => hashed.lines(member, step),
         }
+    }
+
+    #[inline]
+    fn blob(&self) -> Option<&Blob> {
+        match self {
+            Self::Integers(integers) => Some(&integers.bytes),
+            Self::Packed(packed) | Self::Overgrown(packed) => Some(&packed.0),
+            Self::Hashed(_) => None,
+        }
+    }
+
+    fn defragment(&mut self, cursor: u64, compactor: &mut Compactor) -> Option<u64> {
+        match self {
+            Self::Integers(integers) => integers.bytes.defragment(compactor),
+            Self::Packed(packed) | Self::Overgrown(packed) => packed.0.defragment(compactor),
+            Self::Hashed(hashed) => {
+                if cursor == 0 {
+                    hashed.defragment_box(compactor);
+                }
+                return hashed.defragment(cursor, compactor);
+            }
+        }
+        None
     }
 
     #[inline]
@@ -257,8 +301,8 @@ impl Value for Set {
     #[inline]
     fn heap_bytes(&self) -> usize {
         match self {
-            Self::Integers(integers) => integers.heap_bytes(),
-            Self::Packed(packed) => packed.heap_bytes(),
+            Self::Integers(integers) => integers.bytes.heap_bytes(),
+            Self::Packed(packed) | Self::Overgrown(packed) => packed.0.heap_bytes(),
             Self::Hashed(hashed) => hashed.heap_bytes(),
         }
     }
@@ -267,7 +311,7 @@ impl Value for Set {
         match self {
             Self::Integers(_) => "intset",
             Self::Packed(_) => "listpack",
-            Self::Hashed(_) => "hashtable",
+            Self::Overgrown(_) | Self::Hashed(_) => "hashtable",
         }
     }
 }

@@ -7,6 +7,7 @@ use super::{Member, Set, SetLimits};
 use crate::collections::PackLimits;
 use crate::testing::seeded;
 use crate::values::Value;
+use crate::values::value::move_everything;
 
 type Model = BTreeSet<Vec<u8>>;
 
@@ -19,6 +20,8 @@ fn member() -> impl Strategy<Value = Vec<u8>> {
         6 => select(&[32_767, 32_768, -32_769, 1 << 31, i64::MIN, i64::MAX])
             .prop_map(|wide| wide.to_string()),
         2 => select(&["", "a", "b", "01", "-0", "longer than twenty bytes"]).prop_map(String::from),
+        2 => (15..35usize).prop_map(|length| "a".repeat(length)),
+        1 => Just("0123abcd-ef45-6789-0a1b-2c3d4e5f6f70".to_owned()),
         2 => (15..19usize).prop_map(|length| "\0".repeat(length)),
     ]
     .prop_map(String::into_bytes)
@@ -40,7 +43,7 @@ proptest! {
     #![proptest_config(seeded(128))]
 
     #[test]
-    fn behaves_as_a_set(edits in prop::collection::vec((0..12, member()), 0..80)) {
+    fn behaves_as_a_set(edits in prop::collection::vec((0..13, member()), 0..80)) {
         let (mut set, mut model) = (Set::default(), Model::new());
         for (choice, member) in edits {
             prop_assert_eq!(set.contains(&member), model.contains(&member));
@@ -51,7 +54,8 @@ proptest! {
                     prop_assert_eq!(taken.len(), count);
                     prop_assert!(taken.iter().all(|member| model.remove(member)));
                 }
-                1..4 => prop_assert_eq!(set.remove(&member), model.remove(&member)),
+                1 => move_everything(&mut set),
+                2..5 => prop_assert_eq!(set.remove(&member), model.remove(&member)),
                 _ => prop_assert_eq!(set.insert(&member, LIMITS), model.insert(member)),
             }
             prop_assert_eq!(&contents(&set), &model);
@@ -65,7 +69,7 @@ proptest! {
         let different = Vec::from_iter(members.iter().filter(|member| grown.insert(member, LIMITS)));
         let made = Set::grown_from(different.iter().map(|member| Member::Borrowed(member)).collect(), LIMITS);
         prop_assert_eq!((made.encoding(), contents(&made)), (grown.encoding(), contents(&grown)));
-        prop_assert!(matches!(made, Set::Hashed(_)) || made.iter().eq(grown.iter()));
+        prop_assert!(made.encoding() == "hashtable" || made.iter().eq(grown.iter()));
     }
 
     #[test]
@@ -106,7 +110,7 @@ fn a_short_member_of_a_large_set_takes_under_twenty_six_bytes() {
 
 fn short_and_long(short: usize, long: usize) -> Model {
     let short = (0..short).map(|number| format!("{number:016}"));
-    short.chain((0..long).map(|number| format!("{number:017}"))).map(String::into_bytes).collect()
+    short.chain((0..long).map(|number| format!("{number:z>17}"))).map(String::into_bytes).collect()
 }
 
 #[test]
@@ -117,6 +121,25 @@ fn a_scan_visits_short_and_long_members_once_each() {
         while cursor != Some(0) {
             let visit = |member: &[u8]| seen.push(member.to_vec());
             cursor = Some(set.scan_page(cursor.unwrap_or(0), 10, visit));
+        }
+        seen.sort();
+        assert_eq!(seen, Vec::from_iter(model));
+    }
+}
+
+#[test]
+fn integers_and_identifiers_lie_in_the_buckets_and_are_scanned_once_each() {
+    const MEMBERS: usize = 20_000;
+    let integer: fn(usize) -> String = |number| (number * 7919).to_string();
+    let uuid: fn(usize) -> String = |number| format!("{number:08x}-0000-4000-8000-00000000beef");
+    for (member, most_bytes) in [(integer, 13), (uuid, 26)] {
+        let model = Model::from_iter((0..MEMBERS).map(|number| member(number).into_bytes()));
+        let (set, mut seen, mut cursor) = (set_of(&model), Vec::new(), None);
+        assert!(set.heap_bytes() < MEMBERS * most_bytes, "{} bytes", set.heap_bytes());
+        assert!(model.iter().all(|member| set.contains(member)));
+        while cursor != Some(0) {
+            cursor =
+                Some(set.scan_page(cursor.unwrap_or(0), 10, |member| seen.push(member.to_vec())));
         }
         seen.sort();
         assert_eq!(seen, Vec::from_iter(model));

@@ -18,15 +18,15 @@ impl Cut<'_> {
     /// Whether a member comes before the cut. Its bytes may cost a cache miss, so they are asked
     /// for only if the score does not decide.
     #[inline]
-    pub(super) fn is_past<'m>(self, score: f64, member: impl FnOnce() -> &'m [u8]) -> bool {
+    pub(super) fn is_past<M: AsRef<[u8]>>(self, score: f64, member: impl FnOnce() -> M) -> bool {
         match self {
             Self::Start => false,
             Self::End => true,
             Self::BelowScore(bound) => score < bound,
             Self::AboveScore(bound) => score <= bound,
-            Self::BeforeMember(bound) => member() < bound,
-            Self::AfterMember(bound) => member() <= bound,
-            Self::After(own, bound) => score < own || (score == own && member() <= bound),
+            Self::BeforeMember(bound) => member().as_ref() < bound,
+            Self::AfterMember(bound) => member().as_ref() <= bound,
+            Self::After(own, bound) => score < own || (score == own && member().as_ref() <= bound),
         }
     }
 

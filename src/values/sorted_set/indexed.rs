@@ -13,7 +13,8 @@ use std::ops::Range;
 use super::handle::{Handle, ScoredRecord};
 use super::skiplist::{Skiplist, Walk};
 use super::{Cut, Order, Scored};
-use crate::collections::Table;
+use crate::collections::table::Position;
+use crate::collections::{Compactor, Table};
 
 pub struct Indexed {
     table: Table<ScoredRecord>,
@@ -27,9 +28,9 @@ impl Indexed {
         let mut table = Table::with_room(count);
         let (mut handles, mut record_bytes) = (Vec::with_capacity(count), 0);
         for (member, score) in members {
-            table.update(member, |slot| {
+            table.update(&member, |slot| {
                 if slot.is_none() {
-                    let record = slot.insert(ScoredRecord::new(score, member, &[]));
+                    let record = slot.insert(ScoredRecord::new(score, &member, &[]));
                     record_bytes += record.heap_bytes();
                     handles.push(handle(record));
                 }
@@ -92,6 +93,25 @@ impl Indexed {
         true
     }
 
+    /// As [`Value::defragment`](crate::values::Value::defragment). The cursors are the table's
+    /// positions, and then the skiplist's ranks.
+    pub fn defragment(&mut self, cursor: u64, compactor: &mut Compactor) -> Option<u64> {
+        const FIRST_RANK: u64 = 1 << Position::BITS;
+        if let Some(rank) = cursor.checked_sub(FIRST_RANK) {
+            let rank = Some(rank as usize).filter(|&rank| rank < self.table.len())?;
+            return Some(FIRST_RANK + self.skiplist.defragment(rank, compactor) as u64);
+        }
+        let next = self.table.defragment(cursor as Position, compactor, |record, compactor| {
+            if compactor.should_move(record.address(), record.heap_bytes()) {
+                unlist(&mut self.skiplist, record);
+                *record = record.clone();
+                self.skiplist.insert(handle(record));
+                compactor.note_moved(record.address(), record.heap_bytes());
+            }
+        });
+        Some(next.map_or(FIRST_RANK, u64::from))
+    }
+
     pub fn remove_ranks(&mut self, ranks: Range<usize>) {
         // A panic halfway would leave the upper levels pointing to records that are gone.
         assert!(ranks.is_empty() || ranks.end <= self.table.len(), "a rank is out of range");
@@ -139,7 +159,8 @@ mod tests {
 
     fn with_scores(score: impl Fn(usize) -> f64) -> Indexed {
         let names = Vec::from_iter((0..COUNT).map(name));
-        let members = names.iter().enumerate().map(|(number, name)| (&name[..], score(number)));
+        let members =
+            names.iter().enumerate().map(|(number, name)| (name[..].into(), score(number)));
         Indexed::from_sorted(COUNT, members)
     }
 

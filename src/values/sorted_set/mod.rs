@@ -22,11 +22,11 @@ use skiplist::Walk;
 
 use crate::collections::prefetch::{Lines, Step};
 use crate::collections::table::Position;
-use crate::collections::{PackLimits, are_distinct};
+use crate::collections::{Blob, Compactor, Member, PackLimits, UnalignedBox, are_distinct};
 use crate::values::Value;
 
 /// A member and its score.
-pub type Scored<'a> = (&'a [u8], f64);
+pub type Scored<'a> = (Member<'a>, f64);
 
 /// Puts members in a sorted set's order, in which -0 equals 0. Runs that are in order already cost
 /// little, which an unstable sort would not give.
@@ -63,12 +63,11 @@ impl Order {
 }
 
 #[derive(Clone)]
+#[repr(u8)]
 pub enum SortedSet {
     Flat(Flat),
-    Indexed(Box<Indexed>),
+    Indexed(UnalignedBox<Indexed>),
 }
-
-const _: () = assert!(size_of::<SortedSet>() == 16);
 
 impl Default for SortedSet {
     fn default() -> Self {
@@ -88,7 +87,7 @@ impl SortedSet {
             let members = members.into_iter().map(|(member, score)| (member, unsigned_zero(score)));
             Self::Flat(Flat::new(members))
         } else {
-            Self::Indexed(Box::new(Indexed::from_sorted(members.len(), members)))
+            Self::Indexed(UnalignedBox::new(Indexed::from_sorted(members.len(), members)))
         }
     }
 
@@ -149,7 +148,7 @@ impl SortedSet {
         if let Self::Indexed(indexed) = self {
             return indexed
                 .table()
-                .scan_page(cursor, count, |record| visit((record.key(), *record.header())));
+                .scan_page(cursor, count, |record| visit((record.key().into(), *record.header())));
         }
         self.iter().for_each(visit);
         0
@@ -160,7 +159,7 @@ impl SortedSet {
         match self {
             Self::Flat(flat) => flat.iter().nth(fastrand::choice(0..flat.len())?),
             Self::Indexed(indexed) => {
-                indexed.table().random().map(|record| (record.key(), *record.header()))
+                indexed.table().random().map(|record| (record.key().into(), *record.header()))
             }
         }
     }
@@ -171,7 +170,7 @@ impl SortedSet {
         if let Self::Flat(flat) = self
             && count > limits.most_items
         {
-            *self = Self::Indexed(Box::new(Indexed::from_sorted(flat.len(), flat.iter())));
+            *self = Self::Indexed(UnalignedBox::new(Indexed::from_sorted(flat.len(), flat.iter())));
         }
     }
 
@@ -195,7 +194,7 @@ impl SortedSet {
         } else if flat.len() >= limits.most_items || member.len() > limits.longest_item {
             let mut indexed = Indexed::from_sorted(flat.len(), flat.iter());
             indexed.update(member, |_| Some(score));
-            *self = Self::Indexed(Box::new(indexed));
+            *self = Self::Indexed(UnalignedBox::new(indexed));
             return;
         }
         flat.insert(member, unsigned_zero(score));
@@ -218,11 +217,11 @@ impl SortedSet {
         for &(member, score) in &members {
             match self {
                 Self::Flat(flat) if member.len() <= limits.longest_item => {
-                    if flat.find(member).is_none() {
-                        flat.insert(member, score);
+                    if flat.find(&member).is_none() {
+                        flat.insert(&member, score);
                     }
                 }
-                _ => self.update(member, limits, |_| Some(score)),
+                _ => self.update(&member, limits, |_| Some(score)),
             }
         }
         self.len() == old_len + members.len()
@@ -274,8 +273,28 @@ impl<'a> Iterator for Members<'a> {
 impl Value for SortedSet {
     fn lines(&self, member: Position, step: Step) -> Lines {
         match self {
-            Self::Flat(flat) => flat.0.lines(),
+            Self::Flat(flat) => flat.0.0.lines(),
             Self::Indexed(indexed) => indexed.table().lines(member, step),
+        }
+    }
+
+    #[inline]
+    fn blob(&self) -> Option<&Blob> {
+        if let Self::Flat(flat) = self { Some(&flat.0.0) } else { None }
+    }
+
+    fn defragment(&mut self, cursor: u64, compactor: &mut Compactor) -> Option<u64> {
+        match self {
+            Self::Flat(flat) => {
+                flat.0.0.defragment(compactor);
+                None
+            }
+            Self::Indexed(indexed) => {
+                if cursor == 0 {
+                    indexed.defragment_box(compactor);
+                }
+                indexed.defragment(cursor, compactor)
+            }
         }
     }
 
@@ -287,7 +306,7 @@ impl Value for SortedSet {
     #[inline]
     fn heap_bytes(&self) -> usize {
         match self {
-            Self::Flat(flat) => flat.heap_bytes(),
+            Self::Flat(flat) => flat.0.0.heap_bytes(),
             Self::Indexed(indexed) => indexed.heap_bytes(),
         }
     }

@@ -16,7 +16,7 @@ impl StoredForm for SortedSet {
         out.count(self.len());
         // Redis loads this order fastest: each member goes to its skiplist's front.
         for (member, score) in self.range(0..self.len(), Order::Descending) {
-            out.string(member);
+            out.string(&member);
             out.double(score);
         }
         layout::ZSET
@@ -51,7 +51,7 @@ fn sorted_set(decoder: &mut Decoder<impl BufRead>, scores: Scores) -> Result<Sor
     decoder.in_batches(
         |input, bytes| Ok((take_string(input, bytes)?, take_score(input, scores)?)),
         |bytes, members| {
-            let members = members.map(|(member, score)| (&bytes[member], score));
+            let members = members.map(|(member, score)| (bytes[member].into(), score));
             set.add_all(members.collect(), limits)
         },
     )?;
@@ -61,7 +61,8 @@ fn sorted_set(decoder: &mut Decoder<impl BufRead>, scores: Scores) -> Result<Sor
 fn packed_sorted_set(decoder: &mut Decoder<impl BufRead>, pack: Pack) -> Result<SortedSet> {
     let (mut set, limits) = (SortedSet::default(), decoder.config.sorted_set_packing);
     let texts = decoder.texts(pack)?;
-    let members = groups_of(&texts)?.map(|[member, score]| Ok((&**member, parse_score(score)?)));
+    let members =
+        groups_of(&texts)?.map(|[member, score]| Ok(((**member).into(), parse_score(score)?)));
     require(set.add_all(members.collect::<Result<_>>()?, limits), REPEATED)?;
     Ok(set)
 }

@@ -8,6 +8,7 @@ use super::{Cut, Order, SortedSet};
 use crate::collections::PackLimits;
 use crate::testing::seeded;
 use crate::values::Value;
+use crate::values::value::move_everything;
 
 const LIMITS: PackLimits = PackLimits { most_items: 16, longest_item: 64 };
 
@@ -64,7 +65,7 @@ impl Pair {
 
     fn check_range(&self, ranks: Range<usize>) {
         let expected =
-            self.model[ranks.clone()].iter().map(|(score, member)| (&member[..], *score));
+            self.model[ranks.clone()].iter().map(|(score, member)| (member[..].into(), *score));
         assert_eq!(self.set.len(), self.model.len());
         assert!(self.set.range(ranks.clone(), Order::Ascending).eq(expected.clone()));
         assert!(self.set.range(ranks, Order::Descending).eq(expected.rev()));
@@ -104,6 +105,7 @@ proptest! {
             }
         }
         pair.set = pair.set.clone();
+        move_everything(&mut pair.set);
         while !pair.model.is_empty() {
             pair.check_range(0..pair.model.len());
             pair.remove_ranks(pair.some_ranks(pair.model.len() / 2 + 2, rng));
@@ -123,7 +125,7 @@ proptest! {
 fn a_set_made_at_once_can_be_edited_whatever_its_last_blocks_hold() {
     for count in [17, 51, 52, 1275, 1276, 31_876] {
         let model = Vec::from_iter((0..count).map(|number| ((number / 3) as f64, member(number))));
-        let members = model.iter().map(|(score, member)| (&member[..], *score));
+        let members = model.iter().map(|(score, member)| (member[..].into(), *score));
         let mut pair = Pair { set: SortedSet::from_sorted(members, LIMITS), model };
         pair.check_range(0..count);
         pair.remove(&member(count - 1));
@@ -134,10 +136,20 @@ fn a_set_made_at_once_can_be_edited_whatever_its_last_blocks_hold() {
 }
 
 #[test]
+fn integers_of_one_score_sort_as_text() {
+    let mut pair = Pair::default();
+    for (member, score) in [("10", 1.0), ("9", 1.0), ("-5", 1.0), ("a", 1.0), ("100000", 0.5)] {
+        pair.put(member.into(), score);
+    }
+    pair.check_range(0..5);
+}
+
+#[test]
 fn cuts_by_name_bound_members_of_one_score() {
     for count in [10, 3000] {
         let members = Vec::from_iter((0..count).map(member));
-        let set = SortedSet::from_sorted(members.iter().map(|member| (&member[..], 0.0)), LIMITS);
+        let set =
+            SortedSet::from_sorted(members.iter().map(|member| (member[..].into(), 0.0)), LIMITS);
         for (rank, member) in members.iter().enumerate() {
             assert_eq!(set.ranks_between(Cut::Start, Cut::BeforeMember(member)), 0..rank);
             assert_eq!(set.ranks_between(Cut::AfterMember(member), Cut::End), rank + 1..count);

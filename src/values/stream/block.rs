@@ -6,13 +6,13 @@
 //! body:   | value | value | ...      or, with names of its own,  | name | value | name | ...
 //! ```
 //!
-//! Numbers are varints, and a string is its length and its bytes. The block's names are those of
+//! Numbers are varints, and names and values are [atoms](Atom). The block's names are those of
 //! its first entry; producers seldom vary them, so an entry usually costs three bytes and its values.
 //! An id is relative to the block's base rather than to its neighbour, so removing an entry only
 //! closes the gap, and leaves no tombstone for readers to step over.
 
 use super::Id;
-use crate::collections::size_class;
+use crate::collections::{Atom, Compactor, Member, size_class};
 use crate::config::Config;
 
 /// A name and its value.
@@ -100,7 +100,7 @@ impl Block {
                 (size as u64) << 1 | u64::from(has_own_names),
             ]
         };
-        if self.entries().names.eq(fields.clone().map(|(name, _)| name)) {
+        if self.entries().names.eq(fields.clone().map(|(name, _)| Atom::of(name))) {
             let values = fields.map(|(_, value)| value);
             self.push_strings(&header(strings_size(values.clone()), false), values);
         } else {
@@ -108,6 +108,10 @@ impl Block {
             self.push_strings(&header(strings_size(strings.clone()), true), strings);
         }
         (self.last_id, self.len, self.pushed) = (id, self.len + 1, self.pushed + 1);
+    }
+
+    pub fn defragment(&mut self, compactor: &mut Compactor) {
+        compactor.vec(&mut self.bytes);
     }
 
     /// Gives back the room that was kept for more entries.
@@ -154,12 +158,12 @@ impl Block {
         strings: impl Iterator<Item = &'a [u8]> + Clone,
     ) {
         let header_size: usize = header.iter().copied().map(varint_size).sum();
-        self.reserve(header_size + strings_size(strings.clone()));
+        let size = strings_size(strings.clone());
+        self.reserve(header_size + size);
         header.iter().for_each(|&number| push_varint(&mut self.bytes, number));
-        for string in strings {
-            push_varint(&mut self.bytes, string.len() as u64);
-            self.bytes.extend_from_slice(string);
-        }
+        let start = self.bytes.len();
+        self.bytes.resize(start + size, 0);
+        strings.fold(&mut self.bytes[start..], |room, string| Atom::of(string).write(room));
     }
 
     /// Doubles, unless one large entry needs more than that.
@@ -220,12 +224,12 @@ pub struct Fields<'a> {
 }
 
 impl<'a> Iterator for Fields<'a> {
-    type Item = Field<'a>;
+    type Item = (Member<'a>, Member<'a>);
 
     #[inline]
-    fn next(&mut self) -> Option<Field<'a>> {
+    fn next(&mut self) -> Option<Self::Item> {
         let name = self.names.as_mut().unwrap_or(&mut self.body).next()?;
-        Some((name, self.body.next()?))
+        Some((name.text(), self.body.next()?.text()))
     }
 }
 
@@ -233,17 +237,17 @@ impl<'a> Iterator for Fields<'a> {
 struct Strings<'a>(&'a [u8]);
 
 impl<'a> Iterator for Strings<'a> {
-    type Item = &'a [u8];
+    type Item = Atom<'a>;
 
     #[inline]
-    fn next(&mut self) -> Option<&'a [u8]> {
-        (!self.0.is_empty()).then(|| take_string(&mut self.0))
+    fn next(&mut self) -> Option<Atom<'a>> {
+        Atom::take(&mut self.0)
     }
 }
 
 #[inline]
 fn strings_size<'a>(strings: impl Iterator<Item = &'a [u8]>) -> usize {
-    strings.map(|string| varint_size(string.len() as u64) + string.len()).sum()
+    strings.map(|string| Atom::of(string).size()).sum()
 }
 
 #[inline]

@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 
 use super::Id;
 use super::block::{Block, BlockLimits, Field, StreamEntry, Verdict};
+use crate::collections::Compactor;
 
 #[derive(Default)]
 pub struct Log {
@@ -89,6 +90,15 @@ impl Log {
 
     pub fn heap_bytes(&self) -> usize {
         self.block_bytes + self.blocks.capacity() * size_of::<Block>()
+    }
+
+    /// Of the block with this index. Returns the next, if there is one.
+    pub fn defragment(&mut self, index: usize, compactor: &mut Compactor) -> Option<usize> {
+        if index == 0 {
+            compactor.deque(&mut self.blocks);
+        }
+        self.blocks.get_mut(index)?.defragment(compactor);
+        Some(index + 1).filter(|&next| next < self.blocks.len())
     }
 
     pub fn first(&self) -> Option<StreamEntry<'_>> {

@@ -21,6 +21,7 @@ pub use position::GroupPosition;
 pub use producers::{Producers, Window};
 
 use crate::clock::UnixMillis;
+use crate::collections::Compactor;
 use crate::values::Value;
 
 #[derive(Clone)]
@@ -154,6 +155,10 @@ impl Stream {
 }
 
 impl Value for Stream {
+    fn defragment(&mut self, cursor: u64, compactor: &mut Compactor) -> Option<u64> {
+        self.log.defragment(cursor as usize, compactor).map(|next| next as u64)
+    }
+
     fn is_exhausted(&self) -> bool {
         false
     }

@@ -65,7 +65,7 @@ fn apply(edit: Edit, log: &mut Log, model: &mut Vec<(Id, Fields)>) {
 }
 
 fn owned(entry: StreamEntry) -> (Id, Fields) {
-    (entry.id, entry.fields.map(|(name, value)| (name.into(), value.into())).collect())
+    (entry.id, entry.fields.map(|(name, value)| (name.to_vec(), value.to_vec())).collect())
 }
 
 fn id(millis: u64) -> Id {

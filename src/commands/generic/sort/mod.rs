@@ -5,6 +5,7 @@ mod pattern;
 
 use std::cmp::Ordering;
 
+use crate::collections::Member;
 use crate::engine::Origin;
 use crate::engine::prelude::*;
 use crate::keyspace::{Entry, Transaction};
@@ -69,7 +70,7 @@ fn sort(call: &mut Call) -> Result {
     if let Some(destination) = options.destination {
         let (mut list, limit) =
             (List::default(), BlockLimit::new(call.txn.config().list_block_size));
-        values.for_each(|value| list.push(End::Right, value.unwrap_or_default(), limit));
+        values.for_each(|value| list.push(End::Right, value.as_deref().unwrap_or_default(), limit));
         if is_accidental {
             call.txn.journal(|effect| effect.word("DEL").word(destination));
         }
@@ -105,9 +106,9 @@ impl<'a> Sortable<'a> {
     /// Copies, because looking up another key may expire it and so needs the whole `Transaction`.
     fn items(self) -> Vec<SortItem> {
         match self {
-            Self::List(list) => list.items(End::Left).map(SortItem::from).collect(),
+            Self::List(list) => list.items(End::Left).map(|item| item.to_vec()).collect(),
             Self::Set(set) => set.iter().map(|member| member.to_vec()).collect(),
-            Self::SortedSet(set) => set.iter().map(|(member, _)| member.into()).collect(),
+            Self::SortedSet(set) => set.iter().map(|(member, _)| member.to_vec()).collect(),
         }
     }
 
@@ -116,7 +117,7 @@ impl<'a> Sortable<'a> {
         match self {
             Self::List(list) => {
                 let indexes = order.select(0..list.len(), positions.clone());
-                let mut page = Vec::from_iter(list.range(indexes).map(SortItem::from));
+                let mut page = Vec::from_iter(list.range(indexes).map(|item| item.to_vec()));
                 if *order == Order::Descending {
                     page.reverse();
                 }
@@ -128,7 +129,7 @@ impl<'a> Sortable<'a> {
             }
             Self::SortedSet(set) => {
                 let ranks = order.select(0..set.len(), positions.clone());
-                set.range(ranks, *order).map(|(member, _)| member.into()).collect()
+                set.range(ranks, *order).map(|(member, _)| member.to_vec()).collect()
             }
         }
     }
@@ -149,14 +150,16 @@ fn sorted_page(
             weighed.map(|(text, item)| (if is_stored { text } else { text.map(collated) }, item));
         return Ok(page_by(texts.collect(), options, |a, b| a.0.cmp(&b.0)));
     }
-    let scores = weighed.map(|(text, item)| Some((text.map_or(Some(0.0), parse_double)?, item)));
+    let scores =
+        weighed.map(|(text, item)| Some((text.as_deref().map_or(Some(0.0), parse_double)?, item)));
     let scores = Option::from_iter(scores).ok_or(NOT_A_SCORE)?;
     Ok(page_by(scores, options, |a, b| a.partial_cmp(b).expect("no score is NaN")))
 }
 
 /// Unless it stores, Redis collates as C does. In the C locale that is by bytes, up to a zero.
-fn collated(text: &[u8]) -> &[u8] {
-    &text[..memchr::memchr(0, text).unwrap_or(text.len())]
+fn collated(text: Member) -> Member {
+    let Member::Borrowed(text) = text else { return text };
+    text[..memchr::memchr(0, text).unwrap_or(text.len())].into()
 }
 
 fn page_by<Weight>(

@@ -4,6 +4,7 @@ use std::iter;
 
 use memchr::{memchr, memmem};
 
+use crate::collections::Member;
 use crate::keyspace::{Entry, Transaction};
 use crate::values::hash::{Field, Hash};
 
@@ -42,13 +43,16 @@ impl<'a> Pattern<'a> {
 
     /// The value that [`Self::look_up`] found. It is lent, since many items may lead to a large one.
     /// A key of the wrong type counts as missing.
-    pub fn value<'v>(self, txn: &'v Transaction, item: &'v [u8]) -> Option<&'v [u8]> {
+    pub fn value<'v>(self, txn: &'v Transaction, item: &'v [u8]) -> Option<Member<'v>>
+    where
+        Self: 'v,
+    {
         match self {
-            Self::Item => Some(item),
+            Self::Item => Some(item.into()),
             Self::Nothing => None,
             Self::Key { prefix, suffix, field } => {
                 let entry = txn.peek(&[prefix, item, suffix].concat())?;
-                let Some(name) = field else { return entry.as_string() };
+                let Some(name) = field else { return entry.as_string().map(Member::from) };
                 // On a replica, and during a pause, an expired field is still there.
                 let field = field_of(entry, name).filter(|field| field.is_live(txn.expiry_time()));
                 field.map(|field| field.value)
@@ -57,6 +61,6 @@ impl<'a> Pattern<'a> {
     }
 }
 
-fn field_of<'e>(entry: &'e Entry, name: &[u8]) -> Option<Field<'e>> {
+fn field_of<'e>(entry: &'e Entry, name: &'e [u8]) -> Option<Field<'e>> {
     entry.downcast::<Hash>()?.get(name)
 }

@@ -38,12 +38,11 @@ pub fn report(call: &Call, report: &mut Report) {
     if !config.extras.is_embedded {
         report.field("mem_allocator", "mimalloc");
     }
-    // There is no cluster bus and no defragmenter, and no table is ever kept in two sizes.
-    report.zeros(&[
-        "mem_cluster_links",
-        "mem_overhead_db_hashtable_rehashing",
-        "active_defrag_running",
-    ]);
+    // There is no cluster bus, and no table is ever kept in two sizes.
+    report.zeros(&["mem_cluster_links", "mem_overhead_db_hashtable_rehashing"]);
+    let is_defragmenting = call.instance.keyspace.memory.defragmenting_since.lock().is_some();
+    let busy_percent = if is_defragmenting { config.defrag.most_busy_percent } else { 0 };
+    report.field("active_defrag_running", busy_percent);
     report.field("lazyfree_pending_objects", crate::keyspace::pending_frees());
 }
 

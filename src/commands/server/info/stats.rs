@@ -8,17 +8,11 @@ use crate::engine::prelude::*;
 use crate::pubsub::Scope;
 use crate::stats::{CommandStat, Report, SlowCalls, Stat};
 
-/// These count what Ruddle never does: fork, defragment, hand I/O to other threads, cut expiry
+/// These count what Ruddle never does: fork, hand I/O to other threads, cut expiry
 /// short, or keep a list of the keys that were given a TTL on a replica.
 const NEVER_DONE: &[&str] = &[
     "latest_fork_usec",
     "total_forks",
-    "active_defrag_hits",
-    "active_defrag_misses",
-    "active_defrag_key_hits",
-    "active_defrag_key_misses",
-    "total_active_defrag_time",
-    "current_active_defrag_time",
     "io_threaded_reads_processed",
     "io_threaded_writes_processed",
     "expired_time_cap_reached_count",
@@ -51,6 +45,13 @@ pub fn totals(call: &Call, report: &mut Report) {
     report.field("evicted_clients", stats.total(Stat::EvictedClients));
     report.field("parallel_script_runs", stats.total(Stat::ParallelScripts));
     report.field("evicted_scripts", stats.total(Stat::EvictedScripts));
+    report.field("active_defrag_hits", stats.total(Stat::DefragHits));
+    report.field("active_defrag_misses", stats.total(Stat::DefragMisses));
+    report.field("active_defrag_key_hits", stats.total(Stat::DefragKeyHits));
+    report.field("active_defrag_key_misses", stats.total(Stat::DefragKeyMisses));
+    report.field("total_active_defrag_time", stats.total(Stat::DefragMicros) / 1000);
+    let began = *call.instance.keyspace.memory.defragmenting_since.lock();
+    report.field("current_active_defrag_time", began.map_or(0, |at| at.elapsed().as_millis()));
     report.field("keyspace_hits", stats.total(Stat::Hits));
     report.field("keyspace_misses", stats.total(Stat::Misses));
     report.field("migrate_cached_sockets", call.instance.service::<IdleTargets>().len());

@@ -72,7 +72,7 @@ fn list(call: &mut Call, operation: Operation) -> Result {
     let listing = Listing::usual(query.with_scores, call.reply);
     let result = query.evaluate();
     listing.begin(call.reply, result.len());
-    result.iter().for_each(|(member, score)| listing.add(call.reply, (member, *score)));
+    result.into_iter().for_each(|scored| listing.add(call.reply, scored));
     Ok(())
 }
 
@@ -81,8 +81,7 @@ fn store(call: &mut Call, operation: Operation) -> Result {
     let operands = read_operands(&mut call.args, call.txn, call.command)?;
     let query = Combination::parse(&mut call.args, operation, operands, false)?;
     let (is_known_to_valkey, members) = (query.aggregate != Aggregate::Count, query.evaluate());
-    let result =
-        SortedSet::from_sorted(members.iter().map(|(member, score)| (&**member, *score)), limits);
+    let result = SortedSet::from_sorted(members, limits);
     call.reply.count(result.len());
     if !is_known_to_valkey {
         journal_result(call.txn, destination, &result);

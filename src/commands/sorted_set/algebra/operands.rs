@@ -97,9 +97,7 @@ impl<'a> Operand<'a> {
         match self {
             Self::Missing => Box::new(std::iter::empty()),
             Self::Plain(set) => Box::new(set.iter().map(|member| (member, 1.0))),
-            Self::Sorted(set) => {
-                Box::new(set.iter().map(|(member, score)| (Member::Borrowed(member), score)))
-            }
+            Self::Sorted(set) => Box::new(set.iter()),
         }
     }
 }

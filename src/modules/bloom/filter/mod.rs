@@ -10,6 +10,7 @@ mod layer;
 #[cfg(test)]
 mod tests;
 
+use crate::collections::Compactor;
 use std::ops::RangeInclusive;
 
 pub use chunks::{BadChunk, Outline};
@@ -112,6 +113,12 @@ impl Bloom {
 
     pub fn heap_bytes(&self) -> usize {
         self.layers.capacity() * size_of::<Layer>() + self.bytes
+    }
+
+    /// Layers are few, and the allocator gives a large one pages of its own, so this takes one step.
+    pub fn defragment(&mut self, compactor: &mut Compactor) {
+        compactor.vec(&mut self.layers);
+        self.layers.iter_mut().for_each(|layer| compactor.slice(&mut layer.bits));
     }
 
     /// 64, or 32 in a filter from a very old RedisBloom.

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::run::{Element, Elements};
 use super::{count_before, insert_snugly, prefetch_all};
+use crate::collections::Compactor;
 use crate::values::sorted_set::Cut;
 use crate::values::sorted_set::handle::Handle;
 
@@ -126,6 +127,23 @@ impl Block {
             }
         }
         *bytes += self.own_bytes();
+    }
+
+    /// Of the blocks that begin at a rank. Returns how many members its run has from there on.
+    pub fn defragment(&mut self, rank: usize, compactor: &mut Compactor) -> usize {
+        match self {
+            Self::Elements(run) => {
+                compactor.vec(&mut run.entries);
+                run.entries.len() - rank
+            }
+            Self::Lane(links) => {
+                if rank == 0 {
+                    compactor.vec(links);
+                }
+                let (index, within) = link_spanning(links, rank);
+                links[index].below.defragment(within, compactor)
+            }
+        }
     }
 
     /// Adds a level above a top block that is full, or takes away levels that skip nothing.

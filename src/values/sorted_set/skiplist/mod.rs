@@ -24,7 +24,7 @@ use run::Element;
 
 use super::handle::Handle;
 use super::{Cut, Order};
-use crate::collections::size_class;
+use crate::collections::{Compactor, Member, size_class};
 use crate::sys::cpu::{CACHE_LINE, prefetch};
 
 pub struct Skiplist {
@@ -74,6 +74,11 @@ impl Skiplist {
         }
     }
 
+    /// Of the blocks that begin at a rank within the list. Returns the rank of the next run.
+    pub fn defragment(&mut self, rank: usize, compactor: &mut Compactor) -> usize {
+        rank + self.top.defragment(rank, compactor)
+    }
+
     #[inline]
     pub fn walk(&self, ranks: Range<usize>, order: Order) -> Walk<'_> {
         Walk { top: &self.top, ranks, order, entries: [].iter() }
@@ -110,7 +115,7 @@ impl Walk<'_> {
 }
 
 impl<'a> Iterator for Walk<'a> {
-    type Item = (&'a [u8], f64);
+    type Item = (Member<'a>, f64);
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
@@ -118,7 +123,7 @@ impl<'a> Iterator for Walk<'a> {
             self.advance();
         }
         let entry = self.order.next_of(&mut self.entries)?;
-        Some((entry.handle.member(), entry.handle.score()))
+        Some((entry.handle.member().into(), entry.handle.score()))
     }
 }
 

@@ -101,7 +101,7 @@ fn write_node(entries: &[StreamEntry], node: &mut Vec<u8>) {
     let (base, names) = (entries[0].id, entries[0].fields.clone().map(|(name, _)| name));
     let mut pack = Listpack::new(node);
     pack.integers([entries.len() as i64, 0, names.clone().count() as i64]);
-    names.clone().for_each(|name| pack.string(name));
+    names.clone().for_each(|name| pack.string(&name));
     pack.integers([0]);
 
     for StreamEntry { id, fields } in entries {
@@ -117,9 +117,9 @@ fn write_node(entries: &[StreamEntry], node: &mut Vec<u8>) {
         }
         for (name, value) in fields.clone() {
             if !has_names_of_node {
-                pack.string(name);
+                pack.string(&name);
             }
-            pack.string(value);
+            pack.string(&value);
         }
         pack.integers([(pack.len() - start) as i64]);
     }

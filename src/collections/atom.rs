@@ -1,0 +1,358 @@
+//! An item of a packed collection. Text that is an integer in its canonical form is kept as a number.
+//!
+//! | First byte | The item | What follows |
+//! |---|---|---|
+//! | 0 to 127 | that integer | nothing |
+//! | 128 to 159 | an integer of 13 bits, of which these are the top five | its low byte |
+//! | 160 to 166 | an integer of 2 to 8 bytes | those bytes |
+//! | 167 to 169 | text | its length in 1, 2 or 8 bytes, then the text |
+//! | 170 to 255 | text of 0 to 85 bytes | the text |
+//!
+//! A *mirrored* item repeats its length and its first byte at its end, so that it can be read
+//! backwards too. One that is a single byte is its own mirror. An item can also be stored *apart*:
+//! its first byte in one sequence, and in another the *inside* of its mirrored form. That reads
+//! both ways as well, and repeats only a long text's length.
+
+use super::Member;
+use crate::number::parse_integer;
+
+const NARROW_INTEGER: u8 = 128;
+const WIDE_INTEGER: u8 = 160;
+const LONG_TEXT: u8 = 167;
+const SHORT_TEXT: u8 = 170;
+
+/// A narrow integer is stored with this added, which makes it positive.
+const NARROW_BIAS: i64 = 1 << 12;
+const LEAST_WIDE_BYTES: usize = 2;
+const LENGTH_BYTES: [usize; 3] = [1, 2, 8];
+
+/// The size of an item by its first byte, or 0 for long text. A table, since the widths of integers
+/// would be mispredicted branches.
+const SIZES: [u8; 256] = {
+    let (mut sizes, mut index) = ([0; 256], 0);
+    while index < sizes.len() {
+        sizes[index] = match index as u8 {
+            ..NARROW_INTEGER => 1,
+            NARROW_INTEGER..WIDE_INTEGER => 2,
+            first @ WIDE_INTEGER..LONG_TEXT => 1 + LEAST_WIDE_BYTES as u8 + (first - WIDE_INTEGER),
+            LONG_TEXT..SHORT_TEXT => 0,
+            first @ SHORT_TEXT.. => 1 + (first - SHORT_TEXT),
+        };
+        index += 1;
+    }
+    sizes
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Atom<'a> {
+    Text(&'a [u8]),
+    Integer(i64),
+}
+
+/// What a search looks for. The first and last bytes of its stored form rule out most other items.
+#[derive(Clone, Copy)]
+pub struct Needle<'a> {
+    pub atom: Atom<'a>,
+    first: u8,
+    last: u8,
+}
+
+impl<'a> Needle<'a> {
+    #[inline(always)]
+    pub fn of(text: &'a [u8]) -> Self {
+        let atom = Atom::of(text);
+        let Head { first, number, width } = atom.head();
+        let last = atom
+            .body()
+            .last()
+            .copied()
+            .or_else(|| Some(number.to_le_bytes()[width.checked_sub(1)?]));
+        Self { atom, first, last: last.unwrap_or(first) }
+    }
+
+    /// Whether this is what [`Atom::take_stored`] gave.
+    #[inline(always)]
+    pub fn is(self, mut stored: &[u8]) -> bool {
+        (stored.first() == Some(&self.first)) & (stored.last() == Some(&self.last))
+            && Atom::take(&mut stored) == Some(self.atom)
+    }
+}
+
+/// The first byte of an item, and the number that follows it in `width` bytes.
+struct Head {
+    first: u8,
+    number: u64,
+    width: usize,
+}
+
+impl<'a> Atom<'a> {
+    /// Two texts are equal exactly if their atoms are.
+    #[inline(always)]
+    pub fn of(text: &'a [u8]) -> Self {
+        parse_integer(text).map_or(Self::Text(text), Self::Integer)
+    }
+
+    #[inline(always)]
+    pub fn text(self) -> Member<'a> {
+        match self {
+            Self::Text(text) => Member::Borrowed(text),
+            Self::Integer(integer) => Member::from_integer(integer),
+        }
+    }
+
+    /// `==`, for a search. Names often share their length and their start, so the last byte spares
+    /// most comparisons.
+    #[inline(always)]
+    pub fn matches(self, other: Atom) -> bool {
+        match (self, other) {
+            (Self::Text(a), Atom::Text(b)) => a.len() == b.len() && a.last() == b.last() && a == b,
+            _ => self == other,
+        }
+    }
+
+    #[inline(always)]
+    pub fn size(self) -> usize {
+        1 + self.head().width + self.body().len()
+    }
+
+    #[inline(always)]
+    pub fn mirrored_size(self) -> usize {
+        self.size() + self.mirror_size()
+    }
+
+    /// Writes it at the start of `out`, and returns the rest.
+    #[inline(always)]
+    pub fn write(self, out: &mut [u8]) -> &mut [u8] {
+        let (Head { first, number, width }, body) = (self.head(), self.body());
+        out[0] = first;
+        let (written, rest) = write_number(number, width, &mut out[1..]).split_at_mut(body.len());
+        written.copy_from_slice(body);
+        rest
+    }
+
+    /// Fills `out`, which has the [mirrored size](Self::mirrored_size).
+    #[inline(always)]
+    pub fn write_mirrored(self, out: &mut [u8]) {
+        let Head { first, number, .. } = self.head();
+        if let [length @ .., last] = self.write(out) {
+            write_number(number, length.len(), length);
+            *last = first;
+        }
+    }
+
+    /// Takes the first item off some bytes, without reading it.
+    #[inline(always)]
+    pub fn take_stored(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
+        let (all, size) = (*bytes, SIZES[usize::from(*bytes.first()?)]);
+        if size == 0 {
+            std::hint::cold_path();
+            Self::take(bytes);
+            return Some(&all[..all.len() - bytes.len()]);
+        }
+        bytes.split_off(..usize::from(size))
+    }
+
+    /// Takes the first item off some bytes.
+    #[inline(always)]
+    pub fn take(bytes: &mut &'a [u8]) -> Option<Self> {
+        let &first = bytes.split_off_first()?;
+        Some(Self::take_after(first, bytes))
+    }
+
+    #[inline(always)]
+    fn take_after(first: u8, bytes: &mut &'a [u8]) -> Self {
+        let rest = *bytes;
+        let (atom, size) = if first >= SHORT_TEXT {
+            let len = usize::from(first - SHORT_TEXT);
+            (Self::Text(&rest[..len]), len)
+        } else if first < NARROW_INTEGER {
+            (Self::Integer(first.into()), 0)
+        } else if first < WIDE_INTEGER {
+            let biased = i64::from(first - NARROW_INTEGER) << 8 | i64::from(rest[0]);
+            (Self::Integer(biased - NARROW_BIAS), 1)
+        } else if first < LONG_TEXT {
+            let width = usize::from(first - WIDE_INTEGER) + LEAST_WIDE_BYTES;
+            (Self::Integer(read_signed(rest, width)), width)
+        } else {
+            let width = LENGTH_BYTES[usize::from(first - LONG_TEXT)];
+            let len = read_unsigned(&rest[..width]) as usize;
+            (Self::Text(&rest[width..][..len]), width + len)
+        };
+        *bytes = &rest[size..];
+        atom
+    }
+
+    /// Takes the first of some mirrored items.
+    #[inline(always)]
+    pub fn take_mirrored(bytes: &mut &'a [u8]) -> Option<Self> {
+        let mirror_size = mirror_size(*bytes.first()?);
+        let atom = Self::take(bytes);
+        *bytes = &bytes[mirror_size..];
+        atom
+    }
+
+    /// Takes the last of some mirrored items.
+    #[inline(always)]
+    pub fn take_last_mirrored(bytes: &mut &'a [u8]) -> Option<Self> {
+        let &first = bytes.split_off_last()?;
+        let atom = Self::take_last_inside(first, bytes);
+        *bytes = &bytes[..bytes.len() - usize::from(first >= NARROW_INTEGER)];
+        Some(atom)
+    }
+
+    #[inline(always)]
+    pub fn inside_size(self) -> usize {
+        self.mirrored_size().saturating_sub(2)
+    }
+
+    /// Fills `out`, which has the [size of the inside](Self::inside_size), and returns the first byte.
+    #[inline(always)]
+    pub fn write_inside(self, out: &mut [u8]) -> u8 {
+        let (Head { first, number, width }, body) = (self.head(), self.body());
+        let (written, length) = write_number(number, width, out).split_at_mut(body.len());
+        written.copy_from_slice(body);
+        write_number(number, length.len(), length);
+        first
+    }
+
+    /// Takes the first of some insides, given its first byte.
+    #[inline(always)]
+    pub fn take_inside(first: u8, insides: &mut &'a [u8]) -> Self {
+        let atom = Self::take_after(first, insides);
+        *insides = &insides[mirror_size(first).saturating_sub(1)..];
+        atom
+    }
+
+    /// Takes the last of some insides, given its first byte.
+    #[inline(always)]
+    pub fn take_last_inside(first: u8, insides: &mut &'a [u8]) -> Self {
+        let size = match first {
+            SHORT_TEXT.. => usize::from(first - SHORT_TEXT),
+            ..NARROW_INTEGER => 0,
+            NARROW_INTEGER..WIDE_INTEGER => 1,
+            WIDE_INTEGER..LONG_TEXT => usize::from(first - WIDE_INTEGER) + LEAST_WIDE_BYTES,
+            LONG_TEXT..SHORT_TEXT => {
+                let width = LENGTH_BYTES[usize::from(first - LONG_TEXT)];
+                2 * width + read_unsigned(&insides[insides.len() - width..]) as usize
+            }
+        };
+        let mut last;
+        (*insides, last) = insides.split_at(insides.len() - size);
+        Self::take_after(first, &mut last)
+    }
+
+    #[inline(always)]
+    fn mirror_size(self) -> usize {
+        mirror_size(self.head().first)
+    }
+
+    #[inline(always)]
+    fn head(self) -> Head {
+        let head = |first, number, width| Head { first, number, width };
+        match self {
+            Self::Text(text) if text.len() <= usize::from(u8::MAX - SHORT_TEXT) => {
+                head(SHORT_TEXT + text.len() as u8, 0, 0)
+            }
+            Self::Text(text) => {
+                let form = u8::from(text.len() > 0xff) + u8::from(text.len() > 0xffff);
+                head(LONG_TEXT + form, text.len() as u64, LENGTH_BYTES[usize::from(form)])
+            }
+            Self::Integer(small @ 0..128) => head(small as u8, 0, 0),
+            Self::Integer(narrow) if (-NARROW_BIAS..NARROW_BIAS).contains(&narrow) => {
+                let biased = (narrow + NARROW_BIAS) as u64;
+                head(NARROW_INTEGER + (biased >> 8) as u8, biased, 1)
+            }
+            Self::Integer(wide) => {
+                let width = signed_width(wide);
+                head(WIDE_INTEGER + (width - LEAST_WIDE_BYTES) as u8, wide as u64, width)
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn body(self) -> &'a [u8] {
+        if let Self::Text(text) = self { text } else { &[] }
+    }
+}
+
+#[inline(always)]
+fn mirror_size(first: u8) -> usize {
+    match first {
+        ..NARROW_INTEGER => 0,
+        LONG_TEXT..SHORT_TEXT => 1 + LENGTH_BYTES[usize::from(first - LONG_TEXT)],
+        _ => 1,
+    }
+}
+
+/// The fewest bytes that hold an integer with its sign.
+#[inline]
+pub fn signed_width(integer: i64) -> usize {
+    let magnitude = integer ^ (integer >> 63);
+    (i64::BITS - magnitude.leading_zeros()) as usize / 8 + 1
+}
+
+/// The little-endian integer in the first `width` bytes.
+#[inline(always)]
+pub fn read_signed(bytes: &[u8], width: usize) -> i64 {
+    // One load of a whole word is quicker than a loop, where there is a word to load.
+    let word = match bytes.first_chunk() {
+        Some(word) => u64::from_le_bytes(*word),
+        None => read_unsigned(bytes),
+    };
+    let unused_bits = 64 - 8 * width;
+    (word << unused_bits) as i64 >> unused_bits
+}
+
+#[inline(always)]
+fn read_unsigned(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte))
+}
+
+#[inline(always)]
+fn write_number(number: u64, width: usize, out: &mut [u8]) -> &mut [u8] {
+    if width == 0 {
+        return out;
+    }
+    let (written, rest) = out.split_at_mut(width);
+    written.iter_mut().zip(number.to_le_bytes()).for_each(|(place, byte)| *place = byte);
+    rest
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Atom, Needle};
+
+    #[test]
+    fn every_form_reads_back_from_either_end() {
+        let edges = (0..63).flat_map(|bit| [1i64 << bit, (1 << bit) - 1]).chain([i64::MAX]);
+        let integers = edges.flat_map(|edge| [edge, !edge]).map(|edge| edge.to_string().into());
+        let lengths = [0, 1, 85, 86, 255, 256, 65_535, 65_536];
+        let odd = ["-0", "007", "+1", "9223372036854775808"].map(Vec::from);
+        for text in integers.chain(lengths.map(|len| vec![b'x'; len])).chain(odd) {
+            let atom = Atom::of(&text);
+            let (mut plain, mut mirrored) = (vec![0; atom.size()], vec![0; atom.mirrored_size()]);
+            assert!(atom.write(&mut plain).is_empty());
+            atom.write_mirrored(&mut mirrored);
+            assert_eq!(Atom::take_stored(&mut &mirrored[..]), Some(&plain[..]));
+            assert!(Needle::of(&text).is(&plain) && !Needle::of(b"other").is(&plain));
+            let [mut plain, mut forwards, mut backwards] = [&plain[..], &mirrored, &mirrored];
+            assert_eq!(*Atom::take(&mut plain).unwrap().text(), text);
+            assert_eq!(Atom::take_mirrored(&mut forwards), Some(atom));
+            assert_eq!(Atom::take_last_mirrored(&mut backwards), Some(atom));
+            assert!(plain.is_empty() && forwards.is_empty() && backwards.is_empty());
+
+            let mut inside = vec![0; atom.inside_size()];
+            let first = atom.write_inside(&mut inside);
+            let [mut forwards, mut backwards] = [&inside[..]; 2];
+            assert_eq!(Atom::take_inside(first, &mut forwards), atom);
+            assert_eq!(Atom::take_last_inside(first, &mut backwards), atom);
+            assert!(forwards.is_empty() && backwards.is_empty());
+        }
+    }
+
+    #[test]
+    fn an_integer_takes_the_bytes_that_it_needs() {
+        let sizes = [127, 128, -4096, 4096, 8_000_000, i64::MIN].map(|n| Atom::Integer(n).size());
+        assert_eq!(sizes, [1, 2, 2, 3, 4, 9]);
+    }
+}
