@@ -30,7 +30,7 @@ fn copy_of(file: &[u8]) -> (usize, Vec<u8>) {
         while let Ok(Some(record)) = reader.next() {
             let RdbRecord::Key { entry, .. } = record else { continue };
             recreate(&entry, &mut Vec::new());
-            encoder.entry(&entry, NOW, &mut records);
+            encoder.entry(&entry, NOW, &mut records, None);
             keys += 1;
         }
     }

@@ -10,6 +10,7 @@
 //! A small collection's items are an embedded [`Blob`], except while it is lent out for changing.
 
 use std::mem::ManuallyDrop;
+use std::sync::Arc;
 use std::{ptr, slice};
 
 use super::usage::Usage;
@@ -22,6 +23,7 @@ use crate::config::Config;
 use crate::journal::Recreation;
 use crate::number::parse_integer;
 use crate::rdb::Output;
+use crate::values::stepwise::{LargeForm, Transfer};
 use crate::values::{
     Hash, List, ModuleBox, ModuleType, ModuleValue, RawString, Set, SortedSet, StoredForm, Stream,
     Value,
@@ -306,11 +308,34 @@ impl Entry {
 
     /// See [`StoredForm::encode`].
     #[inline]
-    pub fn encode(&self, out: &mut Output, config: &Config) -> u8 {
+    pub fn encode(&self, out: &mut Output, config: &Config) {
         match self.value() {
             Some(value) => value.encode(out, config),
             None => self.as_string().unwrap_or_default().encode(out, config),
         }
+    }
+
+    /// Whether encoding it in one piece could hold a shard for a millisecond or so.
+    #[inline]
+    pub fn is_huge(&self) -> bool {
+        const HUGE_BYTES: usize = 128 * 1024;
+        self.value()
+            .is_some_and(|value| value.large_form().is_some() && value.heap_bytes() >= HUGE_BYTES)
+    }
+
+    /// See [`StoredForm::begin_transfer`].
+    pub fn begin_transfer(
+        &mut self,
+        out: &mut Output,
+        config: &Config,
+    ) -> Option<Arc<dyn Transfer>> {
+        let transfer = self.value_mut()?.begin_transfer(out, config)?;
+        self.large_form()?.note_key(self.key());
+        Some(transfer)
+    }
+
+    pub fn large_form(&self) -> Option<&dyn LargeForm> {
+        self.value()?.large_form()
     }
 
     /// See [`StoredForm::recreate`].
@@ -400,6 +425,7 @@ impl Entry {
 
     /// The same value under another key or deadline.
     pub fn relabelled(self, key: &[u8], deadline: Option<UnixMillis>) -> Self {
+        self.large_form().into_iter().for_each(|form| form.note_key(key));
         let old = ManuallyDrop::new(self);
         let (payload, len) = old.payload();
         // SAFETY: the payload moves along with its header. The old record is dropped without its
@@ -482,11 +508,17 @@ impl Entry {
         cursor: u64,
         compactor: &mut Compactor,
     ) -> Option<u64> {
+        self.value_mut()?.defragment(cursor, compactor)
+    }
+
+    /// The value, unless it lies wholly in the entry.
+    #[inline]
+    fn value_mut(&mut self) -> Option<&mut dyn Value> {
         if self.value()?.blob().is_some_and(Blob::is_embedded) {
             return None;
         }
         // SAFETY: it is a live object with no embedded blob, and the entry is borrowed exclusively.
-        unsafe { &mut *self.object()? }.defragment(cursor, compactor)
+        Some(unsafe { &mut *self.object()? })
     }
 
     /// Lets an embedded blob read its bytes after the payload has moved.

@@ -6,16 +6,20 @@
 //! first writer that is about to change, move or delete it. Whatever a writer leaves is marked, so
 //! later keys are never taken for unsaved ones.
 //!
+//! A huge collection is only [begun](crate::values::stepwise) then, and saves its items in steps.
+//!
 //! A walk must reach its end before the next cut, even if its output is no longer wanted.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
 use super::latch::Holder;
 use super::shard::{Partition, SHARDS};
 use super::unsaved::{Sink, Unsaved};
-use super::{Database, Entry, Keyspace, Transaction, reclaim};
+use super::{Database, Entry, KeyHash, Keyspace, Transaction, reclaim};
+use crate::values::stepwise::Transfer;
 
 /// Partitions that were flushed before the walk had passed them.
 #[derive(Default)]
@@ -48,7 +52,7 @@ impl Walk {
     pub fn step(
         &mut self,
         keyspace: &Keyspace,
-        visit: impl FnMut(Database, &Entry) -> bool,
+        visit: impl FnMut(Database, &mut Entry) -> bool,
     ) -> bool {
         if self.shard < SHARDS {
             let mut holder = Holder::new();
@@ -68,13 +72,41 @@ impl Walk {
         }
         true
     }
+
+    /// Has a transfer append its next items to `out`, and says whether it may have more. Its collection
+    /// may have been renamed, moved to another database, flushed or deleted since it began.
+    pub fn continue_transfer(
+        &self,
+        keyspace: &Keyspace,
+        transfer: &dyn Transfer,
+        out: &mut Vec<u8>,
+    ) -> bool {
+        loop {
+            if let Some(has_more) = transfer.step(None, out) {
+                return has_more;
+            }
+            let (key, mut holder) = (transfer.key(), Holder::new());
+            let contents = holder.take(&keyspace.shards[KeyHash::of(&key).shard()]);
+            let orphans = keyspace.orphans.0.lock();
+            let partitions = contents.partitions.iter().chain(&*orphans).chain(&self.orphan);
+            let mut forms =
+                partitions.filter_map(|partition| partition.table.get(&key)?.large_form());
+            if let Some(has_more) = forms.find_map(|form| transfer.step(Some(form), out)) {
+                return has_more;
+            }
+            // It has just got another key, or is on its way to being freed.
+            drop(orphans);
+            holder.leave_all();
+            std::thread::sleep(Duration::from_micros(100));
+        }
+    }
 }
 
 /// Even if writers have left nothing to visit, a step ends after this many buckets.
 const MOST_BUCKETS_PER_STEP: usize = 32;
 
 impl Partition {
-    fn walk(&mut self, mut visit: impl FnMut(Database, &Entry) -> bool) {
+    fn walk(&mut self, mut visit: impl FnMut(Database, &mut Entry) -> bool) {
         let Some(unsaved) = &mut self.unsaved else { return };
         for _ in 0..MOST_BUCKETS_PER_STEP {
             let mut has_had_enough = false;

@@ -7,7 +7,7 @@ use crate::collections::table::Position;
 
 /// Where writers leave the entries that they are about to change.
 pub trait Sink: Send + Sync {
-    fn keep(&self, database: Database, entry: &Entry);
+    fn keep(&self, database: Database, entry: &mut Entry);
 }
 
 /// A partition's part in the running snapshot, until the walk has passed it.
@@ -20,7 +20,7 @@ pub struct Unsaved {
 
 impl Unsaved {
     #[cold]
-    pub(super) fn keep(&self, entry: &Entry) {
+    pub(super) fn keep(&self, entry: &mut Entry) {
         self.sink.keep(self.database, entry);
     }
 }

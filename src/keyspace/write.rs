@@ -56,7 +56,7 @@ impl Transaction<'_> {
 
         let (position, found) = (hash.position(), hash.find_in(&partition.table, key));
         let (result, before, after) = partition.table.update_found(position, found, |entry| {
-            if let (Some(unsaved), Some(entry)) = (&partition.unsaved, &entry)
+            if let (Some(unsaved), Some(entry)) = (&partition.unsaved, entry.as_mut())
                 && entry.mark() != partition.epoch
             {
                 unsaved.keep(entry);

@@ -3,12 +3,13 @@
 //! | What | Where |
 //! |---|---|
 //! | Which files are loaded at start-up, and reading them | `start`, `load` |
-//! | Writing all the data at one moment, in the foreground or on a thread | `snapshot`, `job` |
+//! | Writing all the data at one moment, in the foreground or on a thread | `contents`, `snapshot`, `job` |
 //! | What such a snapshot becomes: `dump.rdb`, or a new base for the append-only file | `save`, `rewrite` |
 //! | The append-only file's parts, and writing to them | `aof` |
 //! | What runs by itself | `schedule` |
 
 pub mod aof;
+pub mod contents;
 mod dump_file;
 mod files;
 mod job;

@@ -4,7 +4,8 @@ use std::io;
 use std::path::PathBuf;
 
 use super::aof::{Folder, Rebase};
-use super::snapshot::{Contents, Snapshot};
+use super::contents::Contents;
+use super::snapshot::Snapshot;
 use super::state::{Persistence, Purpose, Target};
 use super::temp_file::TempFile;
 use super::{job, save};

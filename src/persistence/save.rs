@@ -4,7 +4,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::aof::Folder;
-use super::snapshot::{Contents, Snapshot};
+use super::contents::Contents;
+use super::snapshot::Snapshot;
 use super::state::{Persistence, Purpose, Target};
 use super::temp_file::TempFile;
 use super::{dump_file, job};

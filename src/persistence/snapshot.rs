@@ -1,164 +1,33 @@
-//! Writing all the data to a file: at once under all locks, or in the background from a
-//! [cut](crate::keyspace::Transaction::cut).
+//! Writing all the data to a file in the background, from a [cut](Transaction::cut).
 
+use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, BufRead, BufReader, Seek, Write};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::records::{Encoder, recreate};
-use crate::clock::UnixMillis;
-use crate::config::Config;
-use crate::journal::{write_select, write_timestamp};
+use super::contents::{Chunk, Contents, Destination, WRITE_BYTES};
 use crate::keyspace::{Database, Entry, Gate, Gates, Keyspace, Sink, Transaction, Walk};
-use crate::rdb;
-use crate::resp::Reply;
+use crate::sys;
+use crate::values::stepwise::Transfer;
 
 /// Encoding this much holds a shard for some tens of microseconds.
 const STEP_BYTES: usize = 16 * 1024;
-const WRITE_BYTES: usize = 256 * 1024;
 /// With more of their copies waiting for the disk than this, writers wait too.
 const MOST_SPOOLED_BYTES: usize = 8 << 20;
 /// A saver that has been told to dawdle still looks up this often.
 const LONGEST_NAP: Duration = Duration::from_millis(10);
 
-/// What a file is to hold besides the keys, and in which form.
-pub struct Contents {
-    /// `None` for the base of an append-only file that is written as commands.
-    encoder: Option<Encoder>,
-    now: UnixMillis,
-    preamble: Vec<u8>,
-    key_count: usize,
-}
-
-impl Contents {
-    /// All locks must be held.
-    pub fn rdb(
-        txn: &Transaction,
-        config: &Config,
-        fields: &[(&str, String)],
-        libraries: &[Vec<u8>],
-    ) -> Self {
-        let (encoder, mut preamble) = (Encoder::new(config.clone().into()), Vec::new());
-        let common = [
-            ("redis-ver", crate::REDIS_VERSION.to_string()),
-            ("redis-bits", usize::BITS.to_string()),
-            ("ctime", (txn.now() / 1000).to_string()),
-        ];
-        for (name, value) in common.iter().chain(fields) {
-            encoder.aux(name, value.as_bytes(), &mut preamble);
-        }
-        libraries.iter().for_each(|code| encoder.function(code, &mut preamble));
-        let mut key_count = 0;
-        for (database, count) in txn.key_counts() {
-            encoder.select(database.into(), &mut preamble);
-            encoder.resize(count.keys as usize, count.with_deadline as usize, &mut preamble);
-            key_count += count.keys as usize;
-        }
-        Self { encoder: Some(encoder), now: txn.now(), preamble, key_count }
-    }
-
-    pub fn commands(txn: &Transaction, libraries: &[Vec<u8>]) -> Self {
-        let mut preamble = Reply::default();
-        if txn.config().persistence.aof.has_timestamps {
-            write_timestamp(txn.now() / 1000, preamble.buffer());
-        }
-        libraries.iter().for_each(|code| preamble.bulks([b"FUNCTION", &b"LOAD"[..], code]));
-        let key_count = txn.key_counts().map(|(_, count)| count.keys as usize).sum();
-        Self {
-            encoder: None,
-            now: txn.now(),
-            preamble: std::mem::take(preamble.buffer()),
-            key_count,
-        }
-    }
-
-    pub fn is_rdb(&self) -> bool {
-        self.encoder.is_some()
-    }
-
-    /// Writes these keys, and nothing else changes meanwhile.
-    pub fn write<'a>(
-        &self,
-        entries: impl Iterator<Item = (Database, &'a Entry)>,
-        file: &File,
-    ) -> io::Result<()> {
-        let (mut output, mut chunk) = (Destination::begin(self, file)?, Chunk::default());
-        for (database, entry) in entries {
-            self.select(database, &mut chunk);
-            self.encode(entry, &mut chunk.bytes);
-            if chunk.bytes.len() >= WRITE_BYTES {
-                output.write(&mut chunk)?;
-            }
-        }
-        output.write(&mut chunk)?;
-        output.finish()
-    }
-
-    fn select(&self, database: Database, chunk: &mut Chunk) {
-        if chunk.database.replace(database) != Some(database) {
-            match &self.encoder {
-                Some(encoder) => encoder.select(database.into(), &mut chunk.bytes),
-                None => write_select(database, &mut chunk.bytes),
-            }
-        }
-    }
-
-    fn encode(&self, entry: &Entry, out: &mut Vec<u8>) {
-        match &self.encoder {
-            Some(encoder) => encoder.entry(entry, self.now, out),
-            None => recreate(entry, out),
-        }
-    }
-}
-
-/// Some keys. It begins by selecting their database, so chunks can be written in any order.
-#[derive(Default)]
-struct Chunk {
-    bytes: Vec<u8>,
-    database: Option<Database>,
-}
-
-enum Destination<'a> {
-    Rdb(rdb::Writer<&'a File>, &'a Encoder),
-    Commands(&'a File),
-}
-
-impl<'a> Destination<'a> {
-    fn begin(contents: &'a Contents, file: &'a File) -> io::Result<Self> {
-        let mut output = match &contents.encoder {
-            Some(encoder) => Self::Rdb(rdb::Writer::new(file)?, encoder),
-            None => Self::Commands(file),
-        };
-        output.write(&mut Chunk { bytes: contents.preamble.clone(), database: None })?;
-        Ok(output)
-    }
-
-    fn write(&mut self, chunk: &mut Chunk) -> io::Result<()> {
-        match self {
-            Self::Rdb(writer, _) => writer.write(&chunk.bytes)?,
-            Self::Commands(file) => file.write_all(&chunk.bytes)?,
-        }
-        chunk.bytes.clear();
-        chunk.database = None;
-        Ok(())
-    }
-
-    fn finish(self) -> io::Result<()> {
-        match self {
-            Self::Rdb(writer, encoder) => encoder.finish(writer).map(drop),
-            Self::Commands(_) => Ok(()),
-        }
-    }
-}
-
 /// What a background snapshot shares with the writers, and with those who watch or cancel it.
 pub struct Spool {
     contents: Contents,
     copies: Mutex<Chunk>,
+    /// Of the huge collections that have been begun, each with the start of its record.
+    transfers: Mutex<VecDeque<(Chunk, Arc<dyn Transfer>)>>,
     gates: Arc<Gates>,
     is_cancelled: AtomicBool,
     saved_keys: AtomicUsize,
@@ -179,6 +48,16 @@ impl Spool {
         [self.saved_keys.load(Ordering::Relaxed), self.contents.key_count]
     }
 
+    /// Says whether the entry is a huge collection, which is then saved in steps.
+    fn begin_transfer(&self, database: Database, entry: &mut Entry) -> bool {
+        let begun = self.contents.begin_transfer(database, entry);
+        begun.map(|begun| self.transfers.lock().push_back(begun)).is_some()
+    }
+
+    fn check_not_cancelled(&self) -> io::Result<()> {
+        if self.is_cancelled() { Err(io::ErrorKind::Interrupted.into()) } else { Ok(()) }
+    }
+
     fn take_copies(&self) -> Chunk {
         let mut copies = self.copies.lock();
         self.gates.set(Gate::BACKLOGGED, false);
@@ -187,13 +66,16 @@ impl Spool {
 }
 
 impl Sink for Spool {
-    fn keep(&self, database: Database, entry: &Entry) {
+    fn keep(&self, database: Database, entry: &mut Entry) {
         if self.is_cancelled() {
+            return;
+        }
+        self.saved_keys.fetch_add(1, Ordering::Relaxed);
+        if self.begin_transfer(database, entry) {
             return;
         }
         let mut encoded = Vec::new();
         self.contents.encode(entry, &mut encoded);
-        self.saved_keys.fetch_add(1, Ordering::Relaxed);
         let mut copies = self.copies.lock();
         self.contents.select(database, &mut copies);
         copies.bytes.append(&mut encoded);
@@ -208,6 +90,7 @@ pub struct Snapshot {
     pub spool: Arc<Spool>,
     walk: Walk,
     delay_per_key: Duration,
+    directory: PathBuf,
 }
 
 impl Snapshot {
@@ -216,12 +99,18 @@ impl Snapshot {
         let spool = Arc::new(Spool {
             contents,
             copies: Mutex::default(),
+            transfers: Mutex::default(),
             gates: keyspace.gates.clone(),
             is_cancelled: AtomicBool::new(false),
             saved_keys: AtomicUsize::new(0),
         });
         let walk = txn.cut(&(spool.clone() as Arc<dyn Sink>));
-        Self { spool, walk, delay_per_key: txn.config().persistence.save_delay }
+        Self {
+            spool,
+            walk,
+            delay_per_key: txn.config().persistence.save_delay,
+            directory: txn.config().dir.clone(),
+        }
     }
 
     /// Blocks until all is written. No lock is held while the file is.
@@ -229,13 +118,17 @@ impl Snapshot {
         let (spool, contents) = (&*self.spool, &self.spool.contents);
         let (mut output, mut chunk) = (Destination::begin(contents, file)?, Chunk::default());
         let (mut has_more, mut owed_delay) = (true, Duration::ZERO);
+        let mut set_aside = None;
         while has_more || !owed_delay.is_zero() {
             if owed_delay.is_zero() {
                 let (enough, mut keys) = (chunk.bytes.len() + STEP_BYTES, 0);
                 has_more = self.walk.step(keyspace, |database, entry| {
+                    keys += 1;
+                    if spool.begin_transfer(database, entry) {
+                        return true;
+                    }
                     contents.select(database, &mut chunk);
                     contents.encode(entry, &mut chunk.bytes);
-                    keys += 1;
                     chunk.bytes.len() >= enough
                 });
                 spool.saved_keys.fetch_add(keys as usize, Ordering::Relaxed);
@@ -247,19 +140,59 @@ impl Snapshot {
             if chunk.bytes.len() >= WRITE_BYTES || !has_more {
                 output.write(&mut chunk)?;
             }
+            let next_transfer = || spool.transfers.lock().pop_front();
+            while let Some((head, transfer)) = next_transfer() {
+                self.write_transfer(keyspace, head, &*transfer, &mut output, &mut set_aside)?;
+            }
             if spool.copies.lock().bytes.len() >= WRITE_BYTES || !has_more {
                 output.write(&mut spool.take_copies())?;
             }
-            if spool.is_cancelled() {
-                return Err(io::ErrorKind::Interrupted.into());
+            spool.check_not_cancelled()?;
+        }
+        if let Some(mut copies) = set_aside {
+            copies.rewind()?;
+            let mut copies = BufReader::with_capacity(WRITE_BYTES, copies);
+            while let piece @ [_, ..] = copies.fill_buf()? {
+                let len = piece.len();
+                output.write_bytes(piece)?;
+                copies.consume(len);
             }
         }
         output.finish()
+    }
+
+    /// A record must lie in one piece. So the writers' copies that come meanwhile, which they would
+    /// otherwise have to wait for, go to a file of their own, `set_aside`.
+    fn write_transfer(
+        &self,
+        keyspace: &Keyspace,
+        mut record: Chunk,
+        transfer: &dyn Transfer,
+        output: &mut Destination,
+        set_aside: &mut Option<File>,
+    ) -> io::Result<()> {
+        while self.walk.continue_transfer(keyspace, transfer, &mut record.bytes) {
+            if record.bytes.len() >= WRITE_BYTES {
+                output.write(&mut record)?;
+            }
+            if self.spool.copies.lock().bytes.len() >= WRITE_BYTES {
+                let file = match &mut *set_aside {
+                    Some(file) => file,
+                    none @ None => none.insert(
+                        tempfile::tempfile_in(&self.directory).or_else(|_| sys::spare_file())?,
+                    ),
+                };
+                file.write_all(&self.spool.take_copies().bytes)?;
+            }
+            self.spool.check_not_cancelled()?;
+        }
+        output.write(&mut record)
     }
 
     /// Finishes the walk if writing did not, so that the next snapshot can be cut.
     pub fn end(mut self, keyspace: &Keyspace) {
         self.spool.cancel();
         while self.walk.step(keyspace, |_, _| false) {}
+        self.spool.transfers.lock().clear();
     }
 }

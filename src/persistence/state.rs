@@ -10,9 +10,10 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::aof::Aof;
+use super::contents::Contents;
 use super::dump_file::OwnDumps;
 use super::scratch::Scratch;
-use super::snapshot::{Contents, Snapshot, Spool};
+use super::snapshot::{Snapshot, Spool};
 use crate::clock::UnixMillis;
 use crate::engine::Instance;
 use crate::keyspace::{Gate, Transaction};

@@ -21,5 +21,5 @@ mod writer;
 pub use error::{Error, Problem, Result, require};
 pub use format::{Version, layout};
 pub use input::Input;
-pub use output::Output;
+pub use output::{Drain, Output};
 pub use writer::Writer;

@@ -15,12 +15,26 @@ pub struct Output<'a> {
     bytes: &'a mut Vec<u8>,
     compresses: bool,
     version: Version,
+    layout_at: Option<usize>,
+    drain: Option<Drain<'a>>,
 }
+
+/// Empties the buffer into a file.
+pub type Drain<'a> = &'a mut dyn FnMut(&mut Vec<u8>);
 
 impl<'a> Output<'a> {
     #[inline]
     pub fn new(bytes: &'a mut Vec<u8>, compresses: bool) -> Self {
-        Self { bytes, compresses, version: Version::REDIS_5_0 }
+        Self { bytes, compresses, version: Version::REDIS_5_0, layout_at: None, drain: None }
+    }
+
+    /// Keeps the buffer short, however long a collection is.
+    pub fn drain_into(&mut self, drain: Drain<'a>) {
+        self.drain = Some(drain);
+    }
+
+    pub fn compresses(&self) -> bool {
+        self.compresses
     }
 
     pub fn version(&self) -> Version {
@@ -38,18 +52,27 @@ impl<'a> Output<'a> {
         self.bytes.extend(bytes);
     }
 
+    /// What another `Output` has written.
+    pub fn raw(&mut self, bytes: &[u8]) {
+        self.bytes.extend_from_slice(bytes);
+    }
+
     #[inline]
     pub fn byte(&mut self, byte: u8) {
         self.bytes.push(byte);
     }
 
-    /// A byte that is known only once `write` has written what follows it, and returned it.
+    /// Leaves room for the layout of the next value, which comes before its key.
     #[inline]
-    pub fn byte_before(&mut self, write: impl FnOnce(&mut Self) -> u8) {
-        let place = self.bytes.len();
+    pub fn reserve_layout(&mut self) {
+        self.layout_at = Some(self.bytes.len());
         self.bytes.push(0);
-        let byte = write(self);
-        self.bytes[place] = byte;
+    }
+
+    /// Says which [layout](super::layout) the value that follows has.
+    #[inline]
+    pub fn layout(&mut self, layout: u8) {
+        self.layout_at.take().into_iter().for_each(|at| self.bytes[at] = layout);
     }
 
     #[inline]
@@ -76,6 +99,7 @@ impl<'a> Output<'a> {
     /// As [`Self::string`] would write its digits.
     #[inline]
     pub fn integer(&mut self, integer: i64) {
+        self.drain_if_long();
         if !put_if_narrow(integer, self.bytes) {
             self.string(itoa::Buffer::new().format(integer).as_bytes());
         }
@@ -83,6 +107,7 @@ impl<'a> Output<'a> {
 
     #[inline]
     pub fn string(&mut self, text: &[u8]) {
+        self.drain_if_long();
         let is_done = match text.len() {
             ..=LONGEST_INTEGER => {
                 parse_integer(text).is_some_and(|integer| put_if_narrow(integer, self.bytes))
@@ -93,6 +118,16 @@ impl<'a> Output<'a> {
         if !is_done {
             self.count(text.len());
             self.bytes.extend_from_slice(text);
+        }
+    }
+
+    #[inline]
+    fn drain_if_long(&mut self) {
+        const LONG_BYTES: usize = 1 << 20;
+        if self.bytes.len() > LONG_BYTES
+            && let (Some(drain), None) = (&mut self.drain, self.layout_at)
+        {
+            drain(self.bytes);
         }
     }
 }

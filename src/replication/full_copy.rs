@@ -12,7 +12,8 @@ use crate::config::Config;
 use crate::engine::Instance;
 use crate::journal::LogPosition;
 use crate::keyspace::Transaction;
-use crate::persistence::snapshot::{Contents, Snapshot};
+use crate::persistence::contents::Contents;
+use crate::persistence::snapshot::Snapshot;
 use crate::persistence::{FullCopies, Persistence, Target};
 
 pub const FULL_COPIES: FullCopies = FullCopies {

@@ -12,6 +12,7 @@ mod module;
 pub mod raw_string;
 pub mod set;
 pub mod sorted_set;
+pub mod stepwise;
 pub mod stream;
 mod value;
 

@@ -101,10 +101,10 @@ impl Value for ModuleBox {
 }
 
 impl StoredForm for ModuleBox {
-    fn encode(&self, out: &mut Output, _: &Config) -> u8 {
+    fn encode(&self, out: &mut Output, _: &Config) {
         let ModuleType { name, version, .. } = *self.0.module_type();
+        out.layout(layout::MODULE);
         write_value(out, TypeId::new(name, version), |fields| self.0.encode(fields));
-        layout::MODULE
     }
 
     fn recreate(&self, commands: &mut Recreation) {

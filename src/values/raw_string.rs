@@ -91,9 +91,9 @@ impl Clone for RawString {
 
 impl StoredForm for [u8] {
     #[inline]
-    fn encode(&self, out: &mut Output, _: &Config) -> u8 {
+    fn encode(&self, out: &mut Output, _: &Config) {
+        out.layout(layout::STRING);
         out.string(self);
-        layout::STRING
     }
 
     fn recreate(&self, commands: &mut Recreation) {
@@ -102,7 +102,7 @@ impl StoredForm for [u8] {
 }
 
 impl StoredForm for RawString {
-    fn encode(&self, out: &mut Output, config: &Config) -> u8 {
+    fn encode(&self, out: &mut Output, config: &Config) {
         self.as_slice().encode(out, config)
     }
 

@@ -1,5 +1,8 @@
 //! What every type of value can do.
 
+use std::sync::Arc;
+
+use super::stepwise::{LargeForm, Transfer};
 use crate::clock::UnixMillis;
 use crate::collections::prefetch::{Lines, NO_LINES, Step};
 use crate::collections::{Blob, Compactor, table};
@@ -41,11 +44,22 @@ pub trait Value: StoredForm + Send + Sync {
 
 /// How a value is saved.
 pub trait StoredForm {
-    /// Writes it in the oldest [layout](crate::rdb::layout) that holds it, and returns that.
+    /// Names the oldest [layout](Output::layout) that holds it, and then writes it in that.
     ///
     /// Collections go item by item, never as ziplists or listpacks. Every server reads that, and
     /// packs what is small by its own limits.
-    fn encode(&self, out: &mut Output, config: &Config) -> u8;
+    fn encode(&self, out: &mut Output, config: &Config);
+
+    /// Writes only what comes before its items, and leaves those to a [transfer](super::stepwise).
+    /// `None`, and nothing written, for a form that is saved in one piece.
+    fn begin_transfer(&mut self, _: &mut Output, _: &Config) -> Option<Arc<dyn Transfer>> {
+        None
+    }
+
+    /// What such a transfer takes its items from.
+    fn large_form(&self) -> Option<&dyn LargeForm> {
+        None
+    }
 
     /// Gives the commands that make it, under a key that does not exist.
     fn recreate(&self, commands: &mut Recreation);

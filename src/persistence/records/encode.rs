@@ -9,7 +9,8 @@ use crate::config::{Config, Victims};
 use crate::journal::Recreation;
 use crate::keyspace::Entry;
 use crate::rdb::format::opcode;
-use crate::rdb::{Output, Version, Writer};
+use crate::rdb::{Drain, Output, Version, Writer};
+use crate::values::stepwise::Transfer;
 
 /// Many threads may share one. It only appends to the buffers that it is handed.
 pub struct Encoder {
@@ -51,28 +52,32 @@ impl Encoder {
         self.record(out, |out| put_function(code, out));
     }
 
-    pub fn entry(&self, entry: &Entry, now: UnixMillis, out: &mut Vec<u8>) {
-        let eviction = &self.config.eviction;
+    /// `drain` is given the buffer whenever that has grown long.
+    pub fn entry<'a>(
+        &self,
+        entry: &Entry,
+        now: UnixMillis,
+        out: &'a mut Vec<u8>,
+        drain: Option<Drain<'a>>,
+    ) {
         self.record(out, |out| {
-            if let Some(deadline) = entry.deadline() {
-                out.byte(opcode::DEADLINE_MILLIS);
-                out.millis(deadline);
-            }
-            match eviction.victims {
-                Some(Victims::LeastFrequentlyUsed) => {
-                    out.array([opcode::FREQUENCY, entry.usage().frequency(now, eviction)]);
-                }
-                Some(Victims::LeastRecentlyUsed | Victims::LeastRecentlyModified) => {
-                    out.byte(opcode::IDLE_SECONDS);
-                    out.length(entry.usage().idle_seconds(now).into());
-                }
-                _ => {}
-            }
-            out.byte_before(|out| {
-                out.string(entry.key());
-                entry.encode(out, &self.config)
-            });
+            drain.into_iter().for_each(|drain| out.drain_into(drain));
+            self.label(entry, now, out);
+            entry.encode(out, &self.config);
         });
+    }
+
+    /// Writes the start of a huge entry's record. The transfer gives the rest.
+    pub fn begin_entry(
+        &self,
+        entry: &mut Entry,
+        now: UnixMillis,
+        out: &mut Vec<u8>,
+    ) -> Arc<dyn Transfer> {
+        self.record(out, |out| {
+            self.label(entry, now, out);
+            entry.begin_transfer(out, &self.config).expect("a huge entry has a large form")
+        })
     }
 
     /// Ends a file of these records.
@@ -81,13 +86,36 @@ impl Encoder {
         file.finish(version, self.config.persistence.checksums)
     }
 
+    /// All that comes before the value.
     #[inline]
-    fn record(&self, out: &mut Vec<u8>, write: impl FnOnce(&mut Output)) {
+    fn label(&self, entry: &Entry, now: UnixMillis, out: &mut Output) {
+        if let Some(deadline) = entry.deadline() {
+            out.byte(opcode::DEADLINE_MILLIS);
+            out.millis(deadline);
+        }
+        let eviction = &self.config.eviction;
+        match eviction.victims {
+            Some(Victims::LeastFrequentlyUsed) => {
+                out.array([opcode::FREQUENCY, entry.usage().frequency(now, eviction)]);
+            }
+            Some(Victims::LeastRecentlyUsed | Victims::LeastRecentlyModified) => {
+                out.byte(opcode::IDLE_SECONDS);
+                out.length(entry.usage().idle_seconds(now).into());
+            }
+            _ => {}
+        }
+        out.reserve_layout();
+        out.string(entry.key());
+    }
+
+    #[inline]
+    fn record<'a, R>(&self, out: &'a mut Vec<u8>, write: impl FnOnce(&mut Output<'a>) -> R) -> R {
         let mut out = Output::new(out, self.config.persistence.compresses);
-        write(&mut out);
+        let result = write(&mut out);
         if out.version().0 > self.version.load(Ordering::Relaxed) {
             self.version.fetch_max(out.version().0, Ordering::Relaxed);
         }
+        result
     }
 }
 

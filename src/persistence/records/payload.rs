@@ -18,7 +18,8 @@ const LEAST_ALLOWANCE: usize = 1 << 30;
 pub fn of_value(entry: &Entry, config: &Config) -> Vec<u8> {
     let mut payload = Vec::new();
     let mut out = Output::new(&mut payload, config.persistence.compresses);
-    out.byte_before(|out| entry.encode(out, config));
+    out.reserve_layout();
+    entry.encode(&mut out, config);
     let version = out.version();
     sealed(payload, version)
 }

@@ -103,7 +103,7 @@ fn file_of<'a>(entries: impl IntoIterator<Item = &'a Entry>, config: &Config) ->
     encoder.aux("ctime", b"1", &mut records);
     encoder.select(3, &mut records);
     encoder.resize(70, 20_000, &mut records);
-    entries.into_iter().for_each(|entry| encoder.entry(entry, NOW, &mut records));
+    entries.into_iter().for_each(|entry| encoder.entry(entry, NOW, &mut records, None));
     let mut writer = Writer::new(Cursor::new(Vec::new())).unwrap();
     writer.write(&records).unwrap();
     encoder.finish(writer).unwrap().into_inner()

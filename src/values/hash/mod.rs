@@ -5,6 +5,7 @@
 //! it is removed.
 
 mod deadlines;
+mod field_format;
 mod packed;
 mod stored;
 mod table;

@@ -2,44 +2,35 @@
 
 use std::io::BufRead;
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::{Field, Hash, LATEST_DEADLINE};
+use super::field_format::FieldFormat;
+use super::{Field, Form, Hash, LATEST_DEADLINE};
 use crate::clock::UnixMillis;
-use crate::config::{Config, Dialect};
+use crate::config::Config;
 use crate::journal::Recreation;
 use crate::rdb::packs::{Item, Pack};
 use crate::rdb::{Input, Output, Problem, Result, Version, layout, require};
 use crate::values::decoder::{REPEATED, groups_of, take_string};
+use crate::values::stepwise::{LargeForm, ScanProgress, Transfer};
 use crate::values::{Decoder, StoredForm, Value};
 
 impl StoredForm for Hash {
-    fn encode(&self, out: &mut Output, config: &Config) -> u8 {
-        match (self.next_deadline(), config.persistence.dialect) {
-            (None, _) => {
-                out.count(self.len());
-                self.iter().for_each(|field| put_field(field, out));
-                layout::HASH
-            }
-            (Some(earliest), Dialect::Redis) => {
-                out.require(Version::REDIS_7_4);
-                out.millis(earliest);
-                out.count(self.len());
-                for field in self.iter() {
-                    out.length(field.deadline.map_or(0, |time| time.abs_diff(earliest) + 1));
-                    put_field(field, out);
-                }
-                layout::EXPIRING_HASH
-            }
-            (Some(_), Dialect::Valkey) => {
-                out.require(Version::VALKEY_9_0);
-                out.count(self.len());
-                for field in self.iter() {
-                    put_field(field, out);
-                    out.millis(field.deadline.unwrap_or(-1));
-                }
-                layout::VALKEY_EXPIRING_HASH
-            }
-        }
+    fn encode(&self, out: &mut Output, config: &Config) {
+        let format =
+            FieldFormat::begin(self.len(), self.next_deadline(), config.persistence.dialect, out);
+        self.iter().for_each(|field| format.write(field, out));
+    }
+
+    fn begin_transfer(&mut self, out: &mut Output, config: &Config) -> Option<Arc<dyn Transfer>> {
+        let earliest = self.next_deadline();
+        let Form::Table(table) = &mut self.0 else { return None };
+        let format = FieldFormat::begin(table.len(), earliest, config.persistence.dialect, out);
+        Some(table.tap.open((ScanProgress::default(), format), out))
+    }
+
+    fn large_form(&self) -> Option<&dyn LargeForm> {
+        if let Form::Table(table) = &self.0 { Some(&**table) } else { None }
     }
 
     fn recreate(&self, commands: &mut Recreation) {
@@ -80,12 +71,6 @@ impl Hash {
             _ => Err(Problem::unknown_layout(layout)),
         }
     }
-}
-
-#[inline]
-fn put_field(field: Field, out: &mut Output) {
-    out.string(&field.name);
-    out.string(&field.value);
 }
 
 /// Where the fields of a hash have their deadlines.

@@ -3,10 +3,13 @@
 //! [`Deadlines`] are kept apart, so that a field without one pays nothing for them.
 
 use super::deadlines::Deadlines;
+use super::field_format::FieldFormat;
 use super::{Field, OldDeadline};
 use crate::clock::UnixMillis;
-use crate::collections::table::Position;
+use crate::collections::table::{Position, position};
 use crate::collections::{Compactor, Record, Table};
+use crate::rdb::Output;
+use crate::values::stepwise::{MEMBERS_PER_STEP, ScanProgress, Stepwise, Tap};
 
 #[derive(Clone, Default)]
 pub struct FieldTable {
@@ -15,6 +18,7 @@ pub struct FieldTable {
     record_bytes: usize,
     /// Present only while some field has one.
     deadlines: Option<Box<Deadlines>>,
+    pub(super) tap: Tap<Self>,
 }
 
 impl FieldTable {
@@ -57,6 +61,7 @@ impl FieldTable {
 
     /// Says whether the field is new.
     pub fn set(&mut self, name: &[u8], value: &[u8], old: OldDeadline) -> bool {
+        self.before_change(name);
         if old == OldDeadline::Clear {
             self.clear_deadline(name);
         }
@@ -72,6 +77,7 @@ impl FieldTable {
     }
 
     pub fn remove(&mut self, name: &[u8]) {
+        self.before_change(name);
         if let Some(record) = self.records.update(name, Option::take) {
             self.record_bytes -= record.heap_bytes();
             self.clear_deadline(name);
@@ -79,6 +85,7 @@ impl FieldTable {
     }
 
     pub fn set_deadline(&mut self, name: &[u8], deadline: Option<UnixMillis>) {
+        self.before_change(name);
         match deadline.filter(|_| self.records.get(name).is_some()) {
             Some(deadline) => self.deadlines.get_or_insert_default().set(name, deadline),
             None => self.clear_deadline(name),
@@ -88,6 +95,15 @@ impl FieldTable {
     /// As [`Table::defragment`].
     pub fn defragment(&mut self, cursor: Position, compactor: &mut Compactor) -> Option<Position> {
         self.records.defragment(cursor, compactor, Record::defragment)
+    }
+
+    #[inline(always)]
+    fn before_change(&self, name: &[u8]) {
+        self.tap.before_change(|(progress, format), out| {
+            if progress.needs(name, position(name).into()) {
+                self.get(name).into_iter().for_each(|field| format.write(field, out));
+            }
+        });
     }
 
     #[inline]
@@ -116,5 +132,29 @@ impl<'a> FromIterator<Field<'a>> for FieldTable {
             table.set_deadline(&name, deadline);
         }
         table
+    }
+}
+
+impl Stepwise for FieldTable {
+    type Progress = (ScanProgress, FieldFormat);
+
+    fn tap(&self) -> &Tap<Self> {
+        &self.tap
+    }
+
+    fn save_step(&self, (progress, format): &mut Self::Progress, out: &mut Output) -> bool {
+        progress.step(|cursor, changed| {
+            self.scan_page(cursor, MEMBERS_PER_STEP, |field| {
+                if !changed.contains(&field.name) {
+                    format.write(field, out);
+                }
+            })
+        })
+    }
+}
+
+impl Drop for FieldTable {
+    fn drop(&mut self) {
+        Tap::bequeath(self);
     }
 }

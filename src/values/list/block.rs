@@ -11,6 +11,7 @@ use std::ops::Range;
 use super::run::{Items, Run};
 use super::{BlockLimit, End};
 use crate::collections::{Atom, Compactor, size_class};
+use crate::values::stepwise::{Ticket, Ticketed};
 
 /// An item larger than the limit has a block to itself, so the rooms and the count stay small.
 #[derive(Clone, Default)]
@@ -19,6 +20,17 @@ pub struct Block {
     front_room: u32,
     back_room: u32,
     len: u32,
+    ticket: Ticket,
+}
+
+impl Ticketed for Block {
+    fn ticket(&self) -> Ticket {
+        self.ticket
+    }
+
+    fn set_ticket(&mut self, ticket: Ticket) {
+        self.ticket = ticket;
+    }
 }
 
 impl Block {
@@ -29,7 +41,13 @@ impl Block {
         let free = bytes.len() - size;
         let start = if end == End::Left { free } else { 0 };
         item.write_mirrored(&mut bytes[start..][..size]);
-        Self { bytes, front_room: start as u32, back_room: (free - start) as u32, len: 1 }
+        Self {
+            bytes,
+            front_room: start as u32,
+            back_room: (free - start) as u32,
+            len: 1,
+            ticket: 0,
+        }
     }
 
     pub fn of(run: Run) -> Self {
@@ -163,7 +181,13 @@ impl Block {
         let mut bytes = vec![0; size_class(used)].into_boxed_slice();
         bytes[..left.len()].copy_from_slice(left);
         bytes[left.len()..used].copy_from_slice(right);
-        Self { front_room: 0, back_room: (bytes.len() - used) as u32, bytes, len: len as u32 }
+        Self {
+            front_room: 0,
+            back_room: (bytes.len() - used) as u32,
+            bytes,
+            len: len as u32,
+            ticket: 0,
+        }
     }
 
     #[inline]

@@ -2,10 +2,13 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::block::Block;
 use super::{BlockLimit, End};
 use crate::collections::Compactor;
+use crate::rdb::Output;
+use crate::values::stepwise::{BlockProgress, Stepwise, Tap, Transfer};
 
 /// There is always a block, and it is empty only if the list is.
 #[derive(Clone)]
@@ -19,6 +22,7 @@ pub struct Chain {
     blocks: VecDeque<Block>,
     items: usize,
     block_bytes: usize,
+    tap: Tap<Self>,
 }
 
 impl Default for Blocks {
@@ -80,6 +84,7 @@ impl Blocks {
             Self::Chain(chain) => chain,
         };
         let block = &mut chain.blocks[index];
+        chain.tap.before_change(|progress, _| progress.keep(block));
         let (old_len, old_bytes) = (block.len(), block.heap_bytes());
         let result = change(block);
         chain.items = chain.items - old_len + block.len();
@@ -121,7 +126,7 @@ impl Blocks {
             Self::Chain(chain) => {
                 let blocks = &mut chain.blocks;
                 if blocks.len() == 1 && limit.admits(chain.items * 2, blocks[0].used_bytes() * 2) {
-                    *self = Self::One(std::mem::take(&mut blocks[0]));
+                    *self = Self::One(chain.pop(End::Left).unwrap_or_default());
                 } else if blocks.len() < blocks.capacity() / 4 {
                     blocks.shrink_to(blocks.len() * 2);
                 }
@@ -154,6 +159,10 @@ impl Blocks {
 }
 
 impl Chain {
+    pub fn open_tap(&mut self, head: &Output) -> Arc<dyn Transfer> {
+        self.tap.open(BlockProgress::begin(&mut self.blocks), head)
+    }
+
     fn push(&mut self, end: End, block: Block) {
         self.items += block.len();
         self.block_bytes += block.heap_bytes();
@@ -164,12 +173,33 @@ impl Chain {
     }
 
     fn pop(&mut self, end: End) -> Option<Block> {
-        let block = match end {
+        let mut block = match end {
             End::Left => self.blocks.pop_front(),
             End::Right => self.blocks.pop_back(),
         }?;
+        self.tap.before_change(|progress, _| progress.keep(&mut block));
         self.items -= block.len();
         self.block_bytes -= block.heap_bytes();
         Some(block)
+    }
+}
+
+impl Stepwise for Chain {
+    type Progress = BlockProgress<Block>;
+
+    fn tap(&self) -> &Tap<Self> {
+        &self.tap
+    }
+
+    fn save_step(&self, progress: &mut Self::Progress, out: &mut Output) -> bool {
+        progress.step(&self.blocks, |block| {
+            block.run().items(End::Left).for_each(|item| out.string(&item.text()))
+        })
+    }
+}
+
+impl Drop for Chain {
+    fn drop(&mut self) {
+        Tap::bequeath(self);
     }
 }

@@ -1,12 +1,14 @@
 //! A list in an RDB file, and as commands.
 
 use std::io::BufRead;
+use std::sync::Arc;
 
-use super::{BlockLimit, End, List};
+use super::{BlockLimit, Blocks, End, Form, List};
 use crate::config::Config;
 use crate::journal::Recreation;
 use crate::rdb::packs::Pack;
 use crate::rdb::{Output, Problem, Result, layout};
+use crate::values::stepwise::{LargeForm, Transfer};
 use crate::values::{Decoder, StoredForm};
 
 /// The kinds of node in [`layout::LIST_OF_LISTPACKS`].
@@ -14,10 +16,24 @@ const ONE_ITEM: u64 = 1;
 const LISTPACK: u64 = 2;
 
 impl StoredForm for List {
-    fn encode(&self, out: &mut Output, _: &Config) -> u8 {
+    fn encode(&self, out: &mut Output, _: &Config) {
+        out.layout(layout::LIST);
         out.count(self.len());
         self.items(End::Left).for_each(|item| out.string(&item));
-        layout::LIST
+    }
+
+    fn begin_transfer(&mut self, out: &mut Output, _: &Config) -> Option<Arc<dyn Transfer>> {
+        let len = self.len();
+        let Form::Long(long) = &mut self.0 else { return None };
+        let Blocks::Chain(chain) = &mut long.blocks else { return None };
+        out.layout(layout::LIST);
+        out.count(len);
+        Some(chain.open_tap(out))
+    }
+
+    fn large_form(&self) -> Option<&dyn LargeForm> {
+        let Form::Long(long) = &self.0 else { return None };
+        if let Blocks::Chain(chain) = &long.blocks { Some(&**chain) } else { None }
     }
 
     fn recreate(&self, commands: &mut Recreation) {

@@ -8,15 +8,18 @@ use super::inline::{Number, Short};
 use crate::collections::prefetch::{Lines, NO_LINES, Step};
 use crate::collections::table::{Item, Position, position};
 use crate::collections::{Compactor, Member, Record, Table};
+use crate::rdb::Output;
+use crate::values::stepwise::{MEMBERS_PER_STEP, ScanProgress, Stepwise, Tap};
 
 const TABLES: u64 = 3;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Hashed {
     numbers: Table<Number>,
     short: Table<Short>,
     long: Table<Record>,
     record_bytes: usize,
+    pub tap: Tap<Self>,
 }
 
 /// A member as its table holds it.
@@ -50,6 +53,7 @@ impl Hashed {
             short: Table::with_room(short),
             long: Table::with_room(members.len() - numbers - short),
             record_bytes: 0,
+            tap: Tap::default(),
         };
         members.iter().for_each(|member| _ = hashed.insert(member.as_ref()));
         hashed
@@ -139,6 +143,7 @@ impl Hashed {
     /// Says whether the member is new.
     #[inline]
     pub fn insert(&mut self, member: &[u8]) -> bool {
+        self.before_change(member);
         let position = position(member);
         match Stored::of(member) {
             Stored::Number(number) => {
@@ -160,6 +165,7 @@ impl Hashed {
     /// Says whether the member was there.
     #[inline]
     pub fn remove(&mut self, member: &[u8]) -> bool {
+        self.before_change(member);
         let position = position(member);
         match Stored::of(member) {
             Stored::Number(number) => {
@@ -173,6 +179,45 @@ impl Hashed {
                 record.inspect(|record| self.record_bytes -= record.heap_bytes()).is_some()
             }
         }
+    }
+
+    #[inline(always)]
+    fn before_change(&self, member: &[u8]) {
+        self.tap.before_change(|progress, out| {
+            let table = match Stored::of(member) {
+                Stored::Number(_) => 0,
+                Stored::Short(_) => 1,
+                Stored::Long => 2,
+            };
+            let place = table << Position::BITS | u64::from(position(member));
+            if progress.needs(member, place) && self.contains(member) {
+                out.string(member);
+            }
+        });
+    }
+}
+
+impl Stepwise for Hashed {
+    type Progress = ScanProgress;
+
+    fn tap(&self) -> &Tap<Self> {
+        &self.tap
+    }
+
+    fn save_step(&self, progress: &mut ScanProgress, out: &mut Output) -> bool {
+        progress.step(|cursor, changed| {
+            self.scan_page(cursor, MEMBERS_PER_STEP, |member| {
+                if !changed.contains(member) {
+                    out.string(member);
+                }
+            })
+        })
+    }
+}
+
+impl Drop for Hashed {
+    fn drop(&mut self) {
+        Tap::bequeath(self);
     }
 }
 

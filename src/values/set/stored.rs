@@ -1,6 +1,7 @@
 //! A set in an RDB file, and as commands.
 
 use std::io::BufRead;
+use std::sync::Arc;
 
 use super::{Set, SetLimits};
 use crate::config::Config;
@@ -8,16 +9,28 @@ use crate::journal::Recreation;
 use crate::rdb::packs::Pack;
 use crate::rdb::{Output, Result, layout, require};
 use crate::values::decoder::{REPEATED, take_string};
+use crate::values::stepwise::{LargeForm, ScanProgress, Transfer};
 use crate::values::{Decoder, StoredForm};
 
 impl StoredForm for Set {
-    fn encode(&self, out: &mut Output, _: &Config) -> u8 {
+    fn encode(&self, out: &mut Output, _: &Config) {
+        out.layout(layout::SET);
         out.count(self.len());
         match self.integers() {
             Some(integers) => integers.for_each(|integer| out.integer(integer)),
             None => self.iter().for_each(|member| out.string(&member)),
         }
-        layout::SET
+    }
+
+    fn begin_transfer(&mut self, out: &mut Output, _: &Config) -> Option<Arc<dyn Transfer>> {
+        let Self::Hashed(hashed) = self else { return None };
+        out.layout(layout::SET);
+        out.count(hashed.len());
+        Some(hashed.tap.open(ScanProgress::default(), out))
+    }
+
+    fn large_form(&self) -> Option<&dyn LargeForm> {
+        if let Self::Hashed(hashed) = self { Some(&**hashed) } else { None }
     }
 
     fn recreate(&self, commands: &mut Recreation) {

@@ -11,15 +11,19 @@ use std::mem::ManuallyDrop;
 use std::ops::Range;
 
 use super::handle::{Handle, ScoredRecord};
+use super::progress::RankProgress;
 use super::skiplist::{Skiplist, Walk};
 use super::{Cut, Order, Scored};
 use crate::collections::table::Position;
 use crate::collections::{Compactor, Table};
+use crate::rdb::Output;
+use crate::values::stepwise::{MEMBERS_PER_STEP, Stepwise, Tap};
 
 pub struct Indexed {
     table: Table<ScoredRecord>,
     skiplist: Skiplist,
     record_bytes: usize,
+    pub tap: Tap<Self>,
 }
 
 impl Indexed {
@@ -36,7 +40,7 @@ impl Indexed {
                 }
             });
         }
-        Self { table, skiplist: Skiplist::from_sorted(&handles), record_bytes }
+        Self { table, skiplist: Skiplist::from_sorted(&handles), record_bytes, tap: Tap::default() }
     }
 
     #[inline]
@@ -71,7 +75,8 @@ impl Indexed {
         self.table.update(member, |slot| {
             let Some(score) = decide(slot.as_ref().map(|record| *record.header())) else { return };
             let record = if let Some(record) = slot {
-                unlist(&mut self.skiplist, record);
+                let rank = unlist(&mut self.skiplist, record);
+                self.tap.before_change(|progress, out| progress.leave(rank, scored(record), out));
                 *record.header_mut() = score;
                 record
             } else {
@@ -80,6 +85,9 @@ impl Indexed {
                 record
             };
             self.skiplist.insert(handle(record));
+            self.tap.before_change(|progress, _| {
+                progress.arrive(self.skiplist.rank_of(handle(record)), member)
+            });
         });
     }
 
@@ -88,7 +96,8 @@ impl Indexed {
         let Some(record) = self.table.update(member, Option::take) else { return false };
         // If `unlist` panics, the skiplist still points to the record, which must then stay.
         let record = ManuallyDrop::new(record);
-        unlist(&mut self.skiplist, &record);
+        let rank = unlist(&mut self.skiplist, &record);
+        self.tap.before_change(|progress, out| progress.leave(rank, scored(&record), out));
         self.record_bytes -= ManuallyDrop::into_inner(record).heap_bytes();
         true
     }
@@ -115,11 +124,50 @@ impl Indexed {
     pub fn remove_ranks(&mut self, ranks: Range<usize>) {
         // A panic halfway would leave the upper levels pointing to records that are gone.
         assert!(ranks.is_empty() || ranks.end <= self.table.len(), "a rank is out of range");
+        self.tap.before_change(|progress, out| self.visit(ranks.clone(), progress, out));
         self.skiplist.remove(ranks, |handle| {
             let record = self.table.update(handle.member(), Option::take);
             self.record_bytes -= record.map_or(0, |record| record.heap_bytes());
         });
     }
+
+    /// Saves the members at these ranks that a transfer has not visited yet.
+    fn visit(&self, ranks: Range<usize>, progress: &mut RankProgress, out: &mut Output) {
+        let ranks = ranks.start.min(progress.unvisited)..ranks.end.min(progress.unvisited);
+        for (member, rank) in self.walk(ranks.clone(), Order::Descending).zip(ranks.rev()) {
+            progress.leave(rank, member, out);
+        }
+    }
+}
+
+impl Stepwise for Indexed {
+    type Progress = RankProgress;
+
+    fn tap(&self) -> &Tap<Self> {
+        &self.tap
+    }
+
+    fn save_step(&self, progress: &mut RankProgress, out: &mut Output) -> bool {
+        let end = progress.unvisited;
+        self.visit(end.saturating_sub(MEMBERS_PER_STEP)..end, progress, out);
+        progress.unvisited > 0
+    }
+}
+
+impl Default for Indexed {
+    fn default() -> Self {
+        Self::from_sorted(0, [])
+    }
+}
+
+impl Drop for Indexed {
+    fn drop(&mut self) {
+        Tap::bequeath(self);
+    }
+}
+
+fn scored(record: &ScoredRecord) -> Scored<'_> {
+    (record.key().into(), *record.header())
 }
 
 #[inline]
@@ -129,11 +177,12 @@ fn handle(record: &ScoredRecord) -> Handle {
     unsafe { Handle::to(record) }
 }
 
-/// Takes a record out of the skiplist, or panics.
+/// Takes a record out of the skiplist, or panics. Returns the rank that it had.
 #[inline]
-fn unlist(skiplist: &mut Skiplist, record: &ScoredRecord) {
+fn unlist(skiplist: &mut Skiplist, record: &ScoredRecord) -> usize {
     let rank = skiplist.rank_of(handle(record));
     skiplist.remove(rank..rank + 1, drop);
+    rank
 }
 
 /// A copy needs handles to records of its own.

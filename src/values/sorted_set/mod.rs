@@ -7,6 +7,7 @@ mod cut;
 mod flat;
 mod handle;
 mod indexed;
+mod progress;
 mod skiplist;
 mod stored;
 #[cfg(test)]

@@ -1,7 +1,9 @@
 //! A sorted set in an RDB file, and as commands.
 
 use std::io::BufRead;
+use std::sync::Arc;
 
+use super::progress::{RankProgress, write_member};
 use super::{Order, SortedSet};
 use crate::config::Config;
 use crate::journal::Recreation;
@@ -9,17 +11,27 @@ use crate::number::DoubleText;
 use crate::rdb::packs::Pack;
 use crate::rdb::{Input, Output, Result, layout, require};
 use crate::values::decoder::{REPEATED, groups_of, take_string};
+use crate::values::stepwise::{LargeForm, Transfer};
 use crate::values::{Decoder, StoredForm};
 
 impl StoredForm for SortedSet {
-    fn encode(&self, out: &mut Output, _: &Config) -> u8 {
+    fn encode(&self, out: &mut Output, _: &Config) {
+        out.layout(layout::ZSET);
         out.count(self.len());
         // Redis loads this order fastest: each member goes to its skiplist's front.
-        for (member, score) in self.range(0..self.len(), Order::Descending) {
-            out.string(&member);
-            out.double(score);
-        }
-        layout::ZSET
+        self.range(0..self.len(), Order::Descending).for_each(|member| write_member(member, out));
+    }
+
+    fn begin_transfer(&mut self, out: &mut Output, _: &Config) -> Option<Arc<dyn Transfer>> {
+        let len = self.len();
+        let Self::Indexed(indexed) = self else { return None };
+        out.layout(layout::ZSET);
+        out.count(len);
+        Some(indexed.tap.open(RankProgress::new(len), out))
+    }
+
+    fn large_form(&self) -> Option<&dyn LargeForm> {
+        if let Self::Indexed(indexed) = self { Some(&**indexed) } else { None }
     }
 
     fn recreate(&self, commands: &mut Recreation) {

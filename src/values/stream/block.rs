@@ -14,6 +14,7 @@
 use super::Id;
 use crate::collections::{Atom, Compactor, Member, size_class};
 use crate::config::Config;
+use crate::values::stepwise::{Ticket, Ticketed};
 
 /// A name and its value.
 pub type Field<'a> = (&'a [u8], &'a [u8]);
@@ -46,13 +47,30 @@ pub struct Block {
     len: u32,
     /// Removed entries still count towards the limit, so that blocks end where Redis's nodes do.
     pushed: u32,
+    ticket: Ticket,
+}
+
+impl Ticketed for Block {
+    fn ticket(&self) -> Ticket {
+        self.ticket
+    }
+
+    fn set_ticket(&mut self, ticket: Ticket) {
+        self.ticket = ticket;
+    }
 }
 
 impl Block {
     pub fn new<'a>(id: Id, fields: impl Iterator<Item = Field<'a>> + Clone) -> Self {
         let names = fields.clone().map(|(name, _)| name);
-        let mut block =
-            Self { bytes: Vec::new(), base_millis: id.millis, last_id: id, len: 0, pushed: 0 };
+        let mut block = Self {
+            bytes: Vec::new(),
+            base_millis: id.millis,
+            last_id: id,
+            len: 0,
+            pushed: 0,
+            ticket: 0,
+        };
         block.push_strings(&[strings_size(names.clone()) as u64], names);
         block.push(id, fields);
         block

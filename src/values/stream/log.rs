@@ -3,10 +3,14 @@
 use std::cmp::Ordering;
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use super::Id;
 use super::block::{Block, BlockLimits, Field, StreamEntry, Verdict};
+use super::node::write_node;
 use crate::collections::Compactor;
+use crate::rdb::Output;
+use crate::values::stepwise::{BlockProgress, Stepwise, Tap, Transfer};
 
 #[derive(Default)]
 pub struct Log {
@@ -15,13 +19,19 @@ pub struct Log {
     block_bytes: usize,
     len: usize,
     metadata: Metadata,
+    tap: Tap<Self>,
 }
 
 /// A copy of a block has no spare room, so its bytes are counted anew.
 impl Clone for Log {
     fn clone(&self) -> Self {
         let blocks = self.blocks.clone();
-        Self { block_bytes: blocks.iter().map(Block::heap_bytes).sum(), blocks, ..*self }
+        Self {
+            block_bytes: blocks.iter().map(Block::heap_bytes).sum(),
+            blocks,
+            tap: Tap::default(),
+            ..*self
+        }
     }
 }
 
@@ -86,6 +96,11 @@ impl Log {
     /// The entries of each block, of which there is at least one.
     pub fn blocks(&self) -> impl Iterator<Item: Iterator<Item = StreamEntry<'_>>> {
         self.blocks.iter().map(Block::entries)
+    }
+
+    /// `trailer` is all of the stream's stored form that follows its entries.
+    pub fn open_tap(&mut self, trailer: Vec<u8>, head: &Output) -> Arc<dyn Transfer> {
+        self.tap.open(LogProgress { blocks: BlockProgress::begin(&mut self.blocks), trailer }, head)
     }
 
     pub fn heap_bytes(&self) -> usize {
@@ -273,6 +288,7 @@ impl Log {
     #[inline]
     fn change_block(&mut self, index: usize, change: impl FnOnce(&mut Block)) {
         let Some(block) = self.blocks.get_mut(index) else { return };
+        self.tap.before_change(|progress, _| progress.blocks.keep(block));
         let (old_len, old_bytes) = (block.len(), block.heap_bytes());
         change(block);
         self.len = self.len + block.len() - old_len;
@@ -280,12 +296,40 @@ impl Log {
     }
 
     fn remove_block(&mut self, index: usize) {
-        if let Some(block) = self.blocks.remove(index) {
+        if let Some(mut block) = self.blocks.remove(index) {
+            self.tap.before_change(|progress, _| progress.blocks.keep(&mut block));
             self.len -= block.len();
             self.block_bytes -= block.heap_bytes();
         }
         if self.blocks.len() < self.blocks.capacity() / 4 {
             self.blocks.shrink_to(self.blocks.len() * 2);
         }
+    }
+}
+
+pub struct LogProgress {
+    blocks: BlockProgress<Block>,
+    trailer: Vec<u8>,
+}
+
+impl Stepwise for Log {
+    type Progress = LogProgress;
+
+    fn tap(&self) -> &Tap<Self> {
+        &self.tap
+    }
+
+    fn save_step(&self, progress: &mut LogProgress, out: &mut Output) -> bool {
+        let has_more = progress.blocks.step(&self.blocks, |block| write_node(block.entries(), out));
+        if !has_more {
+            out.raw(&progress.trailer);
+        }
+        has_more
+    }
+}
+
+impl Drop for Log {
+    fn drop(&mut self) {
+        Tap::bequeath(self);
     }
 }

@@ -5,6 +5,7 @@ mod block;
 mod group;
 mod id;
 mod log;
+mod node;
 mod position;
 mod producers;
 mod stored;

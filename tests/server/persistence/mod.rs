@@ -3,6 +3,7 @@
 mod append_only;
 mod crashes;
 mod cuts;
+mod huge_collections;
 mod leftovers;
 mod snapshots;
 

@@ -1,16 +1,26 @@
 //! Writes a stream, in the oldest layout that holds it.
 
-use crate::rdb::format::entry_flag;
-use crate::rdb::packs::listpack::Listpack;
 use crate::rdb::{Output, Version, layout};
 use crate::values::Stream;
-use crate::values::stream::{Group, Id, Log, StreamEntry, Window};
+use crate::values::stream::{Group, Id, Window};
 
-/// Returns the layout that it chose.
-pub(super) fn stream(stream: &Stream, default_window: Window, out: &mut Output) -> u8 {
+/// What comes before the nodes. Returns the layout that it chose.
+pub(super) fn head(stream: &Stream, default_window: Window, out: &mut Output) -> u8 {
     let (layout, version) = oldest_layout(stream, default_window);
     out.require(version);
-    put_log(&stream.log, out);
+    out.layout(layout);
+    out.count(stream.log.block_count());
+    layout
+}
+
+/// What comes after them.
+pub(super) fn trailer(stream: &Stream, layout: u8, out: &mut Output) {
+    let (log, metadata) = (&stream.log, stream.log.metadata());
+    out.count(log.len());
+    for id in [metadata.last_id, log.first_id(), metadata.last_deleted_id] {
+        put_id(id, out);
+    }
+    out.length(metadata.entries_added);
     out.count(stream.groups().len());
     for (name, group) in stream.groups() {
         out.string(name);
@@ -19,7 +29,6 @@ pub(super) fn stream(stream: &Stream, default_window: Window, out: &mut Output) 
     if layout >= layout::STREAM_WITH_PRODUCERS {
         put_producers(stream, out);
     }
-    layout
 }
 
 fn oldest_layout(stream: &Stream, default_window: Window) -> (u8, Version) {
@@ -34,24 +43,6 @@ fn oldest_layout(stream: &Stream, default_window: Window) -> (u8, Version) {
     } else {
         (layout::STREAM_WITH_HISTORY, Version::REDIS_7_0)
     }
-}
-
-fn put_log(log: &Log, out: &mut Output) {
-    let (mut entries, mut node) = (Vec::new(), Vec::new());
-    out.count(log.block_count());
-    for block in log.blocks() {
-        entries.clear();
-        entries.extend(block);
-        out.string(&entries[0].id.to_be_bytes());
-        write_node(&entries, &mut node);
-        out.string(&node);
-    }
-    let metadata = log.metadata();
-    out.count(log.len());
-    for id in [metadata.last_id, log.first_id(), metadata.last_deleted_id] {
-        put_id(id, out);
-    }
-    out.length(metadata.entries_added);
 }
 
 fn put_group(group: &Group, layout: u8, out: &mut Output) {
@@ -95,35 +86,6 @@ fn put_producers(stream: &Stream, out: &mut Output) {
     }
     out.count(producers.recorded);
     out.count(producers.duplicates);
-}
-
-fn write_node(entries: &[StreamEntry], node: &mut Vec<u8>) {
-    let (base, names) = (entries[0].id, entries[0].fields.clone().map(|(name, _)| name));
-    let mut pack = Listpack::new(node);
-    pack.integers([entries.len() as i64, 0, names.clone().count() as i64]);
-    names.clone().for_each(|name| pack.string(&name));
-    pack.integers([0]);
-
-    for StreamEntry { id, fields } in entries {
-        let start = pack.len();
-        let has_names_of_node = fields.clone().map(|(name, _)| name).eq(names.clone());
-        pack.integers([
-            if has_names_of_node { entry_flag::HAS_NAMES_OF_NODE } else { 0 },
-            id.millis.wrapping_sub(base.millis) as i64,
-            id.sequence.wrapping_sub(base.sequence) as i64,
-        ]);
-        if !has_names_of_node {
-            pack.integers([fields.clone().count() as i64]);
-        }
-        for (name, value) in fields.clone() {
-            if !has_names_of_node {
-                pack.string(&name);
-            }
-            pack.string(&value);
-        }
-        pack.integers([(pack.len() - start) as i64]);
-    }
-    pack.finish();
 }
 
 fn put_id(id: Id, out: &mut Output) {
