@@ -48,8 +48,6 @@ const CHANGES: &[(&str, &str, &str)] = &[
         "static TValue *index2adr",
         "static inline __attribute__((always_inline)) TValue *index2adr",
     ),
-    // Each collection marks the whole sandbox. In a small heap that would be every few scripts.
-    ("lgc", "(g->estimate/100) * g->gcpause", "(g->estimate/100) * g->gcpause + 128 * 1024"),
 ];
 
 fn main() {
