@@ -1,5 +1,7 @@
 //! Whatever is done to a collection during its transfer, it is saved as it was at the start.
 
+use std::io::Cursor;
+
 use fastrand::Rng;
 
 use crate::config::{Config, Dialect};
@@ -11,7 +13,7 @@ use crate::values::set::SetLimits;
 use crate::values::stream::{BlockLimits, Id, References, Threshold, Trim, Window};
 use crate::values::{Decoder, Hash, List, Set, SortedSet, Stream, Value};
 
-type Decode<T> = fn(&mut Decoder<&[u8]>, u8) -> Result<T>;
+type Decode<T> = fn(&mut Decoder<Cursor<Vec<u8>>>, u8) -> Result<T>;
 
 /// An integer, a short text or a long one.
 fn member(random: &mut Rng) -> Vec<u8> {
@@ -62,7 +64,12 @@ fn check<T: Value + Clone>(
             }
         }
         assert!(steps >= 2);
-        let mut decoder = Decoder::new(Input::new(&saved[1..], u64::MAX), version, &config, 0);
+        let mut decoder = Decoder::new(
+            Input::new(Cursor::new(saved[1..].to_vec()), u64::MAX),
+            version,
+            &config,
+            0,
+        );
         assert!(
             contents(&decode(&mut decoder, saved[0]).unwrap(), is_ordered) == expected,
             "{seed}"
@@ -73,39 +80,28 @@ fn check<T: Value + Clone>(
 
 #[test]
 fn a_set() {
-    check(
-        Set::default,
-        |input, layout| Set::decode(input, layout),
-        false,
-        |set, config, random, removes| match random.u8(..3) {
-            0 if removes => _ = set.remove(&member(random)),
-            1 if removes => _ = set.take_random(set.len().min(1)),
-            _ => _ = set.insert(&member(random), SetLimits::new(config)),
-        },
-    );
+    check(Set::default, Set::decode, false, |set, config, random, removes| match random.u8(..3) {
+        0 if removes => _ = set.remove(&member(random)),
+        1 if removes => _ = set.take_random(set.len().min(1)),
+        _ => _ = set.insert(&member(random), SetLimits::new(config)),
+    });
 }
 
 #[test]
 fn a_hash() {
-    check(
-        Hash::default,
-        |input, layout| Hash::decode(input, layout),
-        false,
-        |hash, config, random, removes| {
-            let name = member(random);
-            match random.u8(..4) {
-                0 if removes => hash.remove(&name),
-                1 => hash.set_deadline(&name, Some(random.i64(1..1000))),
-                _ => _ = hash.set(&name, &member(random), OldDeadline::Clear, config.hash_packing),
-            }
-        },
-    );
+    check(Hash::default, Hash::decode, false, |hash, config, random, removes| {
+        let name = member(random);
+        match random.u8(..4) {
+            0 if removes => hash.remove(&name),
+            1 => hash.set_deadline(&name, Some(random.i64(1..1000))),
+            _ => _ = hash.set(&name, &member(random), OldDeadline::Clear, config.hash_packing),
+        }
+    });
 }
 
 #[test]
 fn a_sorted_set() {
-    let decode: Decode<_> = |input, layout| SortedSet::decode(input, layout);
-    check(SortedSet::default, decode, true, |set, config, random, removes| {
+    check(SortedSet::default, SortedSet::decode, true, |set, config, random, removes| {
         let (name, rank) = (member(random), random.usize(..=set.len()));
         match random.u8(..8) {
             0 if removes => _ = set.remove(&name),
@@ -118,56 +114,40 @@ fn a_sorted_set() {
 #[test]
 fn a_list() {
     let limit = BlockLimit::new(40);
-    check(
-        List::default,
-        |input, layout| List::decode(input, layout),
-        true,
-        |list, _, random, removes| {
-            let (end, item) = (if random.bool() { End::Left } else { End::Right }, member(random));
-            match random.u8(..8) {
-                0 if removes => list.discard(end, list.len().min(random.usize(..10)), limit),
-                1 if removes && list.len() > 0 => {
-                    list.set(random.usize(..list.len()), &item, limit)
-                }
-                2 if removes && random.u8(..50) == 0 => {
-                    _ = list.remove_copies(end, &item, 2, limit)
-                }
-                _ => list.push(end, &item, limit),
-            }
-        },
-    );
+    check(List::default, List::decode, true, |list, _, random, removes| {
+        let (end, item) = (if random.bool() { End::Left } else { End::Right }, member(random));
+        match random.u8(..8) {
+            0 if removes => list.discard(end, list.len().min(random.usize(..10)), limit),
+            1 if removes && list.len() > 0 => list.set(random.usize(..list.len()), &item, limit),
+            2 if removes && random.u8(..50) == 0 => _ = list.remove_copies(end, &item, 2, limit),
+            _ => list.push(end, &item, limit),
+        }
+    });
 }
 
 #[test]
 fn a_stream() {
     let new = || Stream::new(Window::STANDARD);
-    check(
-        new,
-        |input, layout| Stream::decode(input, layout),
-        true,
-        |stream, config, random, removes| {
-            let (last, item) = (stream.log.metadata().last_id, member(random));
-            match random.u8(..8) {
-                0 if removes => {
-                    _ = stream.delete(
-                        Id { sequence: random.u64(..=last.sequence), ..last },
-                        References::Keep,
-                    )
-                }
-                1 if removes => {
-                    let threshold =
-                        Threshold::Length(stream.log.len().saturating_sub(random.usize(..9)));
-                    stream.log.trim(Trim {
-                        threshold,
-                        is_approximate: false,
-                        most_entries: usize::MAX,
-                    });
-                }
-                _ => {
-                    let fields = [(&b"field"[..], &item[..])].into_iter();
-                    stream.log.push(last.next().unwrap(), fields, BlockLimits::new(config));
-                }
+    check(new, Stream::decode, true, |stream, config, random, removes| {
+        let (last, item) = (stream.log.metadata().last_id, member(random));
+        match random.u8(..8) {
+            0 if removes => {
+                _ = stream
+                    .delete(Id { sequence: random.u64(..=last.sequence), ..last }, References::Keep)
             }
-        },
-    );
+            1 if removes => {
+                let threshold =
+                    Threshold::Length(stream.log.len().saturating_sub(random.usize(..9)));
+                stream.log.trim(Trim {
+                    threshold,
+                    is_approximate: false,
+                    most_entries: usize::MAX,
+                });
+            }
+            _ => {
+                let fields = [(&b"field"[..], &item[..])].into_iter();
+                stream.log.push(last.next().unwrap(), fields, BlockLimits::new(config));
+            }
+        }
+    });
 }
