@@ -4,18 +4,22 @@ use crate::support::eventually;
 use crate::support::process::Process;
 use crate::support::wire::Client;
 
-/// Gives each type 10,000 items, in large collections and in small ones, and removes nine in ten.
-const FILL_AND_THIN: &str = "
+/// Adds 500 items of each type, to large collections and as small ones.
+const FILL: &str = "
     local function item(n) return string.rep('x', 400) .. n end
-    for n = 1, 10000 do
+    for n = ARGV[1] * 500 + 1, ARGV[1] * 500 + 500 do
         redis.call('SET', 'string' .. n, item(n), 'EX', 3600)
         redis.call('RPUSH', 'list' .. n, n, item(n))
         redis.call('HSET', 'hash' .. n, 'a', item(n), 'b', item(n))
         redis.call('HSET', 'hash', n, item(n))
         redis.call('SADD', 'set', item(n))
         redis.call('ZADD', 'zset', n % 7, item(n))
-    end
-    for n = 1, 10000 do
+    end";
+
+/// Removes nine in ten of those.
+const THIN: &str = "
+    local function item(n) return string.rep('x', 400) .. n end
+    for n = ARGV[1] * 500 + 1, ARGV[1] * 500 + 500 do
         if n % 10 > 0 then
             redis.call('DEL', 'string' .. n, 'list' .. n, 'hash' .. n)
             redis.call('HDEL', 'hash', n)
@@ -34,7 +38,11 @@ fn thinned_data_is_moved_together_once_that_is_allowed_and_reads_the_same() {
         "--activedefrag no --active-defrag-ignore-bytes 4mb --enable-debug-command yes",
     );
     let mut client = server.client();
-    assert!(client.call(&["EVAL", FILL_AND_THIN, "0"]).is_null());
+    for script in [FILL, THIN] {
+        for batch in 0..20 {
+            assert!(client.call(&["EVAL", script, "0", &batch.to_string()]).is_null());
+        }
+    }
     client.expect("MEMORY PURGE", "OK");
     let (digest, resident) = (client.ask("DEBUG DIGEST"), figure(&mut client, "used_memory_rss"));
     let used = figure(&mut client, "used_memory_dataset");

@@ -7,6 +7,9 @@ use crate::engine::prelude::*;
 use crate::number::parse_double;
 use crate::values::SortedSet;
 
+/// A member and its score, as a request has them.
+type Given<'a> = (&'a [u8], f64);
+
 pub fn commands() -> Vec<Command> {
     vec![
         Command::new("zadd", -4, WRITE | DENYOOM | FAST, |call| add(call, Options::empty()))
@@ -50,12 +53,7 @@ fn add(call: &mut Call, implied: Options) -> Result {
 }
 
 #[inline]
-pub fn add_members(
-    call: &mut Call,
-    key: &[u8],
-    members: &[(&[u8], f64)],
-    options: Options,
-) -> Result {
+pub fn add_members(call: &mut Call, key: &[u8], members: &[Given], options: Options) -> Result {
     let (limits, is_increment) =
         (call.txn.config().sorted_set_packing, options.contains(Options::INCR));
     call.txn.write(key, |handle| {
@@ -84,10 +82,7 @@ pub fn add_members(
 
 /// All the scores are read first, so that a bad one changes nothing.
 #[inline]
-fn parse_members<'a>(
-    args: &mut Args<'a>,
-    options: Options,
-) -> Result<SmallVec<[(&'a [u8], f64); 4]>> {
+fn parse_members<'a>(args: &mut Args<'a>, options: Options) -> Result<SmallVec<[Given<'a>; 4]>> {
     let pairs = args.pairs().filter(|pairs| pairs.len() > 0).ok_or(Error::SYNTAX)?;
     options.check(pairs.len())?;
     pairs
