@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::Member;
-use super::member::LONGEST_SPELLED;
+use super::member::LONGEST_NUMBER;
 
 const MOST_DIGITS: usize = 32;
 const UUID_LEN: usize = 36;
@@ -39,7 +39,7 @@ pub fn pack(text: &[u8]) -> Option<Identifier> {
 pub fn unpack(identifier: &Identifier, len: usize) -> Member<'static> {
     let digit = |value: u8| value + if value < 10 { b'0' } else { b'a' - 10 };
     let digits = identifier.map(|byte| [digit(byte >> 4), digit(byte & 0xf)]);
-    let (digits, mut text) = (digits.as_flattened(), [b'-'; LONGEST_SPELLED]);
+    let (digits, mut text) = (digits.as_flattened(), [b'-'; LONGEST_NUMBER]);
     if len == UUID_LEN {
         for (dashes, group) in UUID_GROUPS.into_iter().enumerate() {
             text[dashes..][group.clone()].copy_from_slice(&digits[group]);

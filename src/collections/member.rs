@@ -6,19 +6,19 @@ use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 
 /// The length of a UUID, which is more than that of any integer.
-pub(super) const LONGEST_SPELLED: usize = 36;
+pub(super) const LONGEST_NUMBER: usize = 36;
 
 /// The bytes of a member. A number has none to lend, so its digits come along.
 #[derive(Clone, Copy)]
 pub enum Member<'a> {
     Borrowed(&'a [u8]),
-    Digits { digits: [u8; LONGEST_SPELLED], len: u8 },
+    Digits { digits: [u8; LONGEST_NUMBER], len: u8 },
 }
 
 impl Member<'_> {
     #[inline]
     pub fn from_integer(integer: i64) -> Self {
-        let (mut buffer, mut digits) = (itoa::Buffer::new(), [0; LONGEST_SPELLED]);
+        let (mut buffer, mut digits) = (itoa::Buffer::new(), [0; LONGEST_NUMBER]);
         let text = buffer.format(integer).as_bytes();
         digits[..text.len()].copy_from_slice(text);
         Self::Digits { digits, len: text.len() as u8 }

@@ -141,7 +141,9 @@ impl Dispatcher<'_, '_> {
 
     #[inline(always)]
     fn lock(&mut self, keys: &[KeyHash], writes: bool) -> Result<(), Contended> {
-        keys.iter().try_for_each(|&key| self.txn.lock_key(key))?;
+        for &key in keys {
+            self.txn.lock_key(key)?;
+        }
         self.txn.confirm_locks(writes)
     }
 

@@ -142,9 +142,9 @@ impl Hash {
 
     /// Adds fields with their deadlines, and says whether all were new. If not, some are left out.
     pub fn add_all(&mut self, fields: Vec<Field>, limits: PackLimits) -> bool {
-        let items = fields.iter().flat_map(|field| [field.name, field.value]);
-        if self.len() == 0 && limits.admit(fields.len(), items) {
-            let are_new = are_distinct(fields.iter().map(|field| field.name));
+        let items = || fields.iter().flat_map(|field| [&*field.name, &*field.value]);
+        if self.len() == 0 && limits.admit(fields.len(), items()) {
+            let are_new = are_distinct(fields.iter().map(|field| &*field.name));
             if are_new {
                 self.0 = Form::Packed(PackedFields::new(fields));
             }
