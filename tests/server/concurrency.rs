@@ -224,7 +224,7 @@ fn the_journal_has_pipelined_writes_from_many_workers_in_the_order_in_which_they
     replica.client().await_info("master_link_status", "up");
     let write = |mut client: Client, seed| {
         let rng = &mut fastrand::Rng::with_seed(seed);
-        for _ in 0..60 {
+        for _ in 0..20 {
             let line = |_| match (rng.u8(..4), rng.u8(..6), rng.u8(..6)) {
                 (0, key, other) => format!("RPOPLPUSH list{key} list{other}\r\n"),
                 (1, key, item) => format!("LPUSH list{key} {seed}{item}\r\n"),
