@@ -82,8 +82,9 @@ impl Catalog {
     /// The ids that follow the sign of a rule, as in `get` or `@read`.
     pub fn in_rule(&self, name: &str) -> Option<Vec<usize>> {
         match name.strip_prefix('@') {
-            Some(category) if ABSENT_CATEGORIES.contains(&category) => Some(Vec::new()),
-            Some(category) => self.in_category(category),
+            Some(category) => {
+                self.in_category(category).or(ABSENT_CATEGORIES.contains(&category).then(Vec::new))
+            }
             None => self.named(name),
         }
     }

@@ -31,7 +31,7 @@ use crate::engine::table::Group;
 
 /// Each family with its name in COMMAND DOCS, and its ACL category.
 pub fn families() -> Vec<(Group, Vec<Command>)> {
-    let group = |name, category| Group { name, category };
+    let group = |name, category| Group { name, category, module: None };
     vec![
         (group("string", Some("string")), string::commands()),
         (group("bitmap", Some("bitmap")), bitmap::commands()),

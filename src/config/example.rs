@@ -10,14 +10,16 @@ const INTRODUCTION: &str = "\
 # (ruddle --port 6380), which overrides both.
 # Sizes take units: 1k is 1000 bytes, 1kb is 1024, and likewise m, mb, g and gb.
 #
-# Three more lines have no default:
+# Four more lines have no default:
 #   include PATH             reads another file here; its name may be a pattern such as *.conf
+#   loadmodule PATH ARG...   is taken if it names a module that is built in, such as redisbloom.so
 #   user NAME RULE...        declares a user, with the rules of ACL SETUSER
 #   rename-command OLD NEW   gives a command another name, or removes it if NEW is \"\"
 ";
 
 const CONCLUSION: &str = "
-# These stop start-up: loadmodule, sentinel, bind-source-addr with an address, and import-mode yes.
+# These stop start-up: any other loadmodule, sentinel, bind-source-addr with an address, and
+# import-mode yes.
 #
 # Every other directive of Redis 8.8 and Valkey 9.1 is accepted and has no effect. The log names
 # each one that you change from its default.

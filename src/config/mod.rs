@@ -17,6 +17,7 @@ mod file_secrets;
 mod flags;
 mod general;
 mod inert;
+mod libraries;
 mod output_limits;
 mod persistence;
 mod reader;
@@ -39,6 +40,7 @@ pub use environment::Environment;
 pub use event_classes::EventClasses;
 pub use eviction::{Eviction, Victims};
 pub use extras::EndpointType;
+pub use libraries::Library;
 pub use output_limits::OutputLimits;
 pub use persistence::{Dialect, Fsync, ShutdownOptions};
 pub use reader::{Reader, lines};
@@ -48,7 +50,7 @@ pub use settings::{Config, Directive, DirectiveTable, Supervisor};
 pub use tls::{CertificateField, TlsIdentity};
 
 /// The server's own directives, and those of its modules.
-pub fn directive_table(of_modules: Vec<Directive>) -> DirectiveTable {
+pub fn directive_table(of_modules: Vec<Directive>, libraries: Vec<Library>) -> DirectiveTable {
     let subjects = [
         general::directives(),
         within(defrag::directives(), |config| &mut config.defrag),
@@ -64,7 +66,7 @@ pub fn directive_table(of_modules: Vec<Directive>) -> DirectiveTable {
         refused::directives(),
         inert::directives(),
     ];
-    DirectiveTable::new(subjects.into_iter().flatten().collect())
+    DirectiveTable::new(subjects.into_iter().flatten().collect(), libraries)
 }
 
 /// A module's directives, which set the `S` that [`Config::of_module`] returns.

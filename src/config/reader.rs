@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use super::libraries;
 use super::settings::{Config, Directive, DirectiveTable};
 use super::syntax::Syntax;
 use crate::glob;
@@ -116,9 +117,9 @@ impl Reader {
                 users.push(arguments.to_vec());
                 Ok(())
             }
-            ("include" | "rename-command" | "user", _) => Err(wrong_count(arguments)),
-            ("loadmodule", _) => {
-                Err("Ruddle loads no modules; those that it has are built in".into())
+            ("loadmodule", [file, settings @ ..]) => self.take_module(file, settings),
+            ("include" | "rename-command" | "user" | "loadmodule", _) => {
+                Err(wrong_count(arguments))
             }
             ("sentinel", _) => Err("Ruddle is not a Sentinel".into()),
             (retired, _) if RETIRED.contains(&retired) => Ok(()),
@@ -150,6 +151,13 @@ impl Reader {
             text = [self.config.get(directive), &text].join(&b' ');
         }
         self.config.set(directive, &text)
+    }
+
+    fn take_module(&mut self, file: &[u8], settings: &[Vec<u8>]) -> Result<(), String> {
+        let directives = libraries::directives(self.config.directives.libraries, file, settings)?;
+        directives.into_iter().try_for_each(|(name, value)| {
+            self.read_directive(name.as_bytes(), std::slice::from_ref(value))
+        })
     }
 
     /// Reads a file, or in order of name every file that a pattern such as `conf.d/*.conf` matches.

@@ -1,6 +1,7 @@
 //! All the directives of a server, and finding one by name.
 
 use super::directive::DirectiveOf;
+use super::libraries::Library;
 
 type Named<S> = (&'static [u8], &'static DirectiveOf<S>);
 
@@ -9,16 +10,17 @@ pub struct TableOf<S: 'static> {
     all: &'static [DirectiveOf<S>],
     /// Sorted by name.
     by_name: &'static [Named<S>],
+    pub(super) libraries: &'static [Library],
 }
 
 impl<S> TableOf<S> {
-    pub(super) fn new(mut all: Vec<DirectiveOf<S>>) -> Self {
+    pub(super) fn new(mut all: Vec<DirectiveOf<S>>, libraries: Vec<Library>) -> Self {
         all.iter_mut().enumerate().for_each(|(index, directive)| directive.index = index);
         let all = &*all.leak();
         let named = all.iter().flat_map(|it| it.names().map(move |name| (name.as_bytes(), it)));
         let by_name = Vec::from_iter(named).leak();
         by_name.sort_by_key(|&(name, _)| name);
-        Self { all, by_name }
+        Self { all, by_name, libraries: libraries.leak() }
     }
 
     pub fn all(self) -> &'static [DirectiveOf<S>] {
@@ -54,6 +56,6 @@ impl<S> Clone for TableOf<S> {
 
 impl<S> Default for TableOf<S> {
     fn default() -> Self {
-        Self { all: &[], by_name: &[] }
+        Self { all: &[], by_name: &[], libraries: &[] }
     }
 }

@@ -138,6 +138,15 @@ impl<'a, 'k> Call<'a, 'k> {
         }
     }
 
+    /// Commits early, for a long read that has taken its own share of the values, so that nobody
+    /// waits for the rest of its work. The handler may touch no key afterwards. A transaction or a
+    /// script keeps its locks, and so does a client whose reads have yet to be tracked.
+    pub fn release_locks(&mut self) {
+        if self.origin == Origin::Connection && self.session.caching == Caching::Off {
+            self.txn.finish();
+        }
+    }
+
     /// Closes a connection. The caller's own gets its reply first.
     pub fn close(&mut self, client: &Client) {
         if client.id == self.session.client.id {

@@ -127,7 +127,10 @@ impl Dispatcher<'_, '_> {
             self.txn.expect_key(key, hash);
         }
         self.execute(command, request);
-        self.txn.must_start_again().map_or(Ok(()), |contended| Err(contended.into()))
+        let Some(contended) = self.txn.must_start_again() else { return Ok(()) };
+        // It has changed nothing itself, but a key that it looked at may have expired.
+        self.txn.commit();
+        Err(contended.into())
     }
 
     /// Evicts keys, and says whether memory is still short.

@@ -25,8 +25,8 @@ use crate::number::parse_integer;
 use crate::rdb::Output;
 use crate::values::stepwise::{LargeForm, Transfer};
 use crate::values::{
-    Hash, List, ModuleBox, ModuleType, ModuleValue, RawString, Set, SortedSet, StoredForm, Stream,
-    Value,
+    Hash, Labels, List, ModuleBox, ModuleType, ModuleValue, RawString, Set, SortedSet, StoredForm,
+    Stream, Value,
 };
 
 /// A longer string gets an allocation of its own, so that RENAME and EXPIRE need not copy it.
@@ -351,6 +351,11 @@ impl Entry {
     pub(super) fn value(&self) -> Option<&dyn Value> {
         // SAFETY: the pointer is to a live object, borrowed along with the entry.
         self.object().map(|object| unsafe { &*object } as &dyn Value)
+    }
+
+    #[inline(always)]
+    pub fn labels(&self) -> Option<&Labels> {
+        self.downcast::<ModuleBox>()?.0.labels()
     }
 
     /// What OBJECT ENCODING answers.

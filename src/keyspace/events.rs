@@ -48,6 +48,14 @@ impl Event {
         Self { class: EventClasses::STREAM, name }
     }
 
+    pub const fn array(name: &'static str) -> Self {
+        Self { class: EventClasses::ARRAY, name }
+    }
+
+    pub const fn module(name: &'static str) -> Self {
+        Self { class: EventClasses::MODULE, name }
+    }
+
     pub const fn sorted_set(name: &'static str) -> Self {
         Self { class: EventClasses::SORTED_SET, name }
     }

@@ -62,6 +62,16 @@ impl<'k> Transaction<'k> {
         if self.locks.held().iter().any(needs_token) { Err(Contended::Token) } else { Ok(()) }
     }
 
+    /// Takes the shard of a key that a command with `FURTHER_KEYS` has learned of, and says whether
+    /// it did. It must come before the first change. If it fails the handler returns at once, with
+    /// no error, and the command [starts again](Self::must_start_again).
+    pub fn lock_further(&mut self, key: &[u8]) -> bool {
+        let locked = self.lock_key(KeyHash::of(key));
+        self.start_again_after =
+            locked.and_then(|()| self.confirm_locks(self.is_locked_as_writer)).err();
+        self.start_again_after.is_none()
+    }
+
     /// For a task. It holds the token and every shard, and its time is the present.
     pub fn exclusive(keyspace: &'k Keyspace, config: Arc<Config>, token: Token<'k>) -> Self {
         let mut txn = Self::new(keyspace, config);
@@ -81,7 +91,7 @@ impl<'k> Transaction<'k> {
         self.locks.grant(permit.into());
     }
 
-    /// Whether a command that takes one shard at a time has found one busy. It has had no effect and
+    /// Whether a command that takes shards as it goes has found one busy. It has had no effect and
     /// made no reply, and is to start again.
     #[inline]
     pub fn must_start_again(&self) -> Option<Contended> {

@@ -17,6 +17,7 @@ mod gates;
 mod handle;
 mod journaling;
 mod key_counts;
+mod labels;
 mod latch;
 mod locking;
 mod locks;

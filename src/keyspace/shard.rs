@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicI64, AtomicUsize};
 
 use smallvec::SmallVec;
 
+use super::labels::LabelIndex;
 use super::latch::{Latch, Latched};
 use super::registry::Registry;
 use super::unsaved::Unsaved;
@@ -165,6 +166,18 @@ pub struct Partition {
     pub unsaved: Option<Box<Unsaved>>,
     pub tally: Tally,
     pub wheel: Wheel,
+    pub labels: Option<Box<LabelIndex>>,
+}
+
+impl Partition {
+    /// Follows a change to a key's labels, and returns by how many bytes their index has grown.
+    #[cold]
+    pub fn index_labels(&mut self, key: &[u8]) -> i64 {
+        let index = self.labels.get_or_insert_default();
+        let growth = index.set(key, self.table.get(key).and_then(Entry::labels));
+        self.labels.take_if(|index| index.is_empty());
+        growth
+    }
 }
 
 /// Sums over a partition's entries, kept current by the write path.
@@ -196,12 +209,14 @@ impl Tally {
     }
 }
 
-/// What one entry adds to the [`Tally`] and to the wheel.
+/// What one entry adds to the [`Tally`], to the wheel and to the index of labels.
 #[derive(Clone, Copy, Default)]
 pub struct Footprint {
     pub bytes: usize,
     pub deadline: Option<UnixMillis>,
     pub field_deadline: Option<UnixMillis>,
+    /// The address of its labels, or 0.
+    pub labels: usize,
 }
 
 impl Footprint {
@@ -209,7 +224,13 @@ impl Footprint {
     pub fn of(entry: Option<&Entry>) -> Self {
         let Some(entry) = entry else { return Self::default() };
         let (deadline, (bytes, field_deadline)) = (entry.deadline(), entry.measure());
-        Self { bytes: bytes + deadline.map_or(0, |_| TIMER_BYTES), deadline, field_deadline }
+        let labels = entry.labels().map_or(0, |labels| labels.as_ptr().addr());
+        Self {
+            bytes: bytes + deadline.map_or(0, |_| TIMER_BYTES),
+            deadline,
+            field_deadline,
+            labels,
+        }
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::iter;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::context::{Journaling, ReadyKey};
@@ -11,6 +12,7 @@ use super::{Database, Entry, PastUse, Transaction, Usage, reclaim};
 use crate::clock::UnixMillis;
 use crate::collections::table::{self, Table};
 use crate::stats::Stat;
+use crate::values::{Label, Labels};
 
 impl Transaction<'_> {
     /// The keys of this database, those included that are expired but not yet deleted. It needs no lock.
@@ -22,6 +24,12 @@ impl Transaction<'_> {
     pub fn entries(&self) -> impl Iterator<Item = &Entry> {
         let entries = self.partitions().flat_map(|partition| partition.table.iter());
         entries.filter(|entry| !entry.has_expired(self.now()))
+    }
+
+    /// The keys of this database whose values have a label, in no order. They may have expired.
+    pub fn labelled(&self, label: &Label) -> impl Iterator<Item = (&Arc<[u8]>, &Labels)> {
+        let indexes = self.partitions().filter_map(|partition| partition.labels.as_deref());
+        indexes.flat_map(|index| index.keys_with(label))
     }
 
     /// Each database that has keys. It needs no lock.

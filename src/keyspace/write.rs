@@ -71,8 +71,11 @@ impl Transaction<'_> {
             (result, before, Footprint::of(entry.as_ref()))
         });
 
-        let growth = (after.bytes + partition.table.heap_bytes()) as i64
+        let mut growth = (after.bytes + partition.table.heap_bytes()) as i64
             - (before.bytes + table_bytes) as i64;
+        if before.labels != after.labels {
+            growth += partition.index_labels(key);
+        }
         if growth != 0 {
             partition.tally.bytes += growth;
             context.unpublished.grow(growth);

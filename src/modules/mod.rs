@@ -4,18 +4,20 @@
 
 pub mod bloom;
 
-use crate::config::Directive;
+use crate::config::{Directive, Library};
 use crate::engine::Command;
 use crate::values::ModuleType;
 
 /// All that the server needs to know of a module.
 pub struct Module {
-    /// As Redis calls it. It is the group of its commands too.
+    /// As Redis calls it. One of Redis's with several types, such as `bf`, is a folder for each here.
     pub name: &'static str,
     /// The release that it behaves as: 80800 is 8.8.0.
     pub version: u32,
+    /// What a `loadmodule` line calls it.
+    pub library: Library,
     /// Of all its commands.
-    pub acl_category: &'static str,
+    pub acl_category: Option<&'static str>,
     pub commands: fn() -> Vec<Command>,
     pub directives: fn() -> Vec<Directive>,
     pub types: &'static [&'static ModuleType],

@@ -10,7 +10,7 @@ use super::shutdown;
 use crate::cluster::SingleNode;
 use crate::commands::{self, IdleTargets, Listeners};
 use crate::config::{self, Config, DirectiveTable};
-use crate::engine::table::Group;
+use crate::engine::table::{Group, Release};
 use crate::engine::{CommandTable, Instance, Parts, Routing};
 use crate::modules::{self, Module};
 use crate::persistence::Persistence;
@@ -24,7 +24,8 @@ static MODULES: &[&Module] = &[&modules::bloom::MODULE];
 /// The server's own, and its modules'.
 pub fn directives() -> DirectiveTable {
     static TABLE: LazyLock<DirectiveTable> = LazyLock::new(|| {
-        config::directive_table(MODULES.iter().flat_map(|module| (module.directives)()).collect())
+        let directives = MODULES.iter().flat_map(|module| (module.directives)()).collect();
+        config::directive_table(directives, MODULES.iter().map(|module| module.library).collect())
     });
     *TABLE
 }
@@ -33,7 +34,9 @@ pub fn command_table() -> &'static CommandTable {
     static TABLE: LazyLock<CommandTable> = LazyLock::new(|| {
         let mut families = commands::families();
         for module in MODULES {
-            let group = Group { name: module.name, category: Some(module.acl_category) };
+            let release = Release { name: module.name, version: module.version };
+            let group =
+                Group { name: "module", category: module.acl_category, module: Some(release) };
             families.push((group, (module.commands)()));
         }
         CommandTable::new(families)
@@ -49,9 +52,6 @@ pub fn module_types() -> Vec<&'static ModuleType> {
 pub fn instance(settings: watch::Sender<Arc<Config>>) -> Result<Arc<Instance>, String> {
     let config = settings.borrow().clone();
     config.check_files()?;
-    for Module { name, version, .. } in MODULES {
-        tracing::debug!("The module '{name}' is built in, at version {version}");
-    }
     let mut services = TypeMap::default();
     services.insert(Persistence::new(replication::FULL_COPIES));
     services.insert(Replication::default());

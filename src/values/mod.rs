@@ -19,7 +19,7 @@ mod value;
 pub use decoder::Decoder;
 pub use hash::Hash;
 pub use list::List;
-pub use module::{ModuleBox, ModuleType, ModuleValue};
+pub use module::{Label, Labels, ModuleBox, ModuleType, ModuleValue};
 pub use raw_string::RawString;
 pub use set::Set;
 pub use sorted_set::SortedSet;

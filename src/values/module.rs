@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::io::BufRead;
+use std::sync::Arc;
 
 use super::decoder::Decoder;
 use super::value::{StoredForm, Value};
@@ -49,6 +50,11 @@ pub trait ModuleValue: Any + Send + Sync {
         None
     }
 
+    /// By which [queries](crate::keyspace::Transaction::labelled) find its key.
+    fn labels(&self) -> Option<&Labels> {
+        None
+    }
+
     /// Shows a compactor a few of its buffers, from `cursor` on, and returns the cursor to go on
     /// from, or `None` at the end. A walk begins at 0, and the value may change between steps. What
     /// is never shown stays where it is.
@@ -56,6 +62,15 @@ pub trait ModuleValue: Any + Send + Sync {
         None
     }
 }
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Label {
+    pub name: Box<[u8]>,
+    pub value: Box<[u8]>,
+}
+
+/// They are replaced, never changed, so that their address tells whether they are still the same.
+pub type Labels = Arc<[Label]>;
 
 /// A value of any module, as an entry holds it.
 pub struct ModuleBox(pub Box<dyn ModuleValue>);

@@ -4,6 +4,7 @@ mod client;
 mod client_list;
 mod tracking;
 
+use super::common::modules::write_modules;
 use crate::REDIS_VERSION;
 use crate::acl::{DEFAULT_USER, Reason};
 use crate::commands::cluster;
@@ -165,7 +166,7 @@ fn describe_server(call: &mut Call) {
     reply.bulk("id");
     reply.integer(call.session.client.id as i64);
     ["mode", mode, "role", role, "modules"].iter().for_each(|word| reply.bulk(word));
-    reply.array(0);
+    write_modules(reply, call.instance.table);
 }
 
 fn switch_protocol(call: &mut Call, protocol: Protocol) {

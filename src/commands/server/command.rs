@@ -55,7 +55,12 @@ fn list(call: &mut Call) -> Result {
     if call.args.len() == 3 && call.args.eat("FILTERBY") {
         let (filter, operand) = (call.args.keyword()?, call.args.bytes()?.to_ascii_lowercase());
         match &*filter {
-            b"MODULE" => selected.clear(),
+            b"MODULE" => selected.retain(|command| {
+                command
+                    .group
+                    .module
+                    .is_some_and(|module| module.name.as_bytes().eq_ignore_ascii_case(&operand))
+            }),
             b"ACLCAT" => selected.retain(|command| {
                 command.categories().any(|category| category.as_bytes() == operand)
             }),
@@ -207,12 +212,18 @@ fn write_docs(reply: &mut Reply, commands: &[&Command]) {
     for command in commands {
         let arguments = syntax::parse(command.syntax);
         reply.bulk(command.name);
-        reply.map(
-            3 + usize::from(!arguments.is_empty()) + usize::from(!command.subcommands.is_empty()),
-        );
+        let has_parts = [
+            command.group.module.is_some(),
+            !arguments.is_empty(),
+            !command.subcommands.is_empty(),
+        ];
+        reply.map(3 + has_parts.into_iter().map(usize::from).sum::<usize>());
         ["summary", command.summary, "since", command.since, "group", command.group.name]
             .iter()
             .for_each(|word| reply.bulk(word));
+        if let Some(module) = command.group.module {
+            ["module", module.name].iter().for_each(|word| reply.bulk(word));
+        }
         if !arguments.is_empty() {
             let last_spec = command.keys.len().saturating_sub(1);
             write_arguments(reply, &arguments, &mut (0..).map(|index| last_spec.min(index)));

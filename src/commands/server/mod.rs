@@ -11,6 +11,7 @@ mod memory;
 
 pub use config::{Listeners, Relisten};
 
+use super::common::modules::write_modules;
 use crate::REDIS_VERSION;
 use crate::engine::Origin;
 use crate::engine::prelude::*;
@@ -58,7 +59,7 @@ pub fn commands() -> Vec<Command> {
                 Command::new("module|list", 2, ADMIN | NOSCRIPT, module_list)
                     .tips("nondeterministic_output_order")
                     .since("4.0.0")
-                    .summary("Lists no modules: Ruddle loads none."),
+                    .summary("Lists the modules that are built in."),
                 Command::help("module|help", "5.0.0"),
             ],
         )
@@ -130,6 +131,6 @@ fn lolwut(call: &mut Call) -> Result {
 }
 
 fn module_list(call: &mut Call) -> Result {
-    call.reply.array(0);
+    write_modules(call.reply, call.instance.table);
     Ok(())
 }

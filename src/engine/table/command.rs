@@ -44,8 +44,7 @@ pub struct Command {
 
 impl Command {
     pub fn new(name: &'static str, arity: isize, flags: Flags, handler: Handler) -> Self {
-        let (keys, subcommands, group) =
-            (Vec::new(), Vec::new(), Group { name: "", category: None });
+        let (keys, subcommands, group) = (Vec::new(), Vec::new(), Group::default());
         Self {
             name,
             arity,
@@ -249,12 +248,21 @@ impl Command {
 }
 
 /// A family of commands.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Group {
     /// As COMMAND DOCS gives it.
     pub name: &'static str,
     /// The ACL category that its commands are in, if it has one.
     pub category: Option<&'static str>,
+    /// The module that has them in Redis.
+    pub module: Option<Release>,
+}
+
+/// A module's name and version, as MODULE LIST gives them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Release {
+    pub name: &'static str,
+    pub version: u32,
 }
 
 /// Which arguments are channels, for the ACL rules.

@@ -19,6 +19,7 @@ flags! {
         WRITE = 0,
         READONLY = 1,
         DENYOOM = 2,
+        MODULE = 35,
         ADMIN = 3,
         PUBSUB = 4,
         NOSCRIPT = 5,
@@ -73,9 +74,16 @@ flags! {
     }
 }
 
+/// For a command that may [learn of further keys](crate::keyspace::Transaction::lock_further) as
+/// it runs.
+pub const FURTHER_KEYS: Flags = LOCKS_ON_DEMAND.union(LOCKS_LESS_ALONE);
+
 impl Flags {
-    pub const REPORTED: Self =
-        Self::from_bits_truncate(0xffff).union(ALLOW_BUSY).union(NO_ASYNC_LOADING).union(ASKING);
+    pub const REPORTED: Self = Self::from_bits_truncate(0xffff)
+        .union(ALLOW_BUSY)
+        .union(NO_ASYNC_LOADING)
+        .union(ASKING)
+        .union(MODULE);
 }
 
 flags! {

@@ -6,7 +6,7 @@ mod index;
 mod keys;
 pub mod syntax;
 
-pub use command::{ChannelArguments, Command, Group};
+pub use command::{ChannelArguments, Command, Group, Release};
 pub use index::CommandIndex;
 pub use keys::{Extent, KeySpec, Start};
 
@@ -17,14 +17,18 @@ pub struct CommandTable {
     commands: &'static [Command],
     /// The commands as if none were renamed.
     pub usual_names: CommandIndex,
+    pub modules: Vec<Release>,
 }
 
 impl CommandTable {
     pub fn new(families: Vec<(Group, Vec<Command>)>) -> Self {
         let (mut ids, mut commands) = (0.., Vec::new());
+        let mut modules = Vec::new();
         for (group, family) in families {
+            modules.extend(group.module.filter(|module| !modules.contains(module)));
             for mut command in family {
                 let mut enrol = |command: &mut Command| {
+                    command.flags.set(flags::MODULE, group.module.is_some());
                     (command.group, command.id) = (group, ids.next().unwrap_or_default())
                 };
                 enrol(&mut command);
@@ -39,7 +43,7 @@ impl CommandTable {
         }
         let commands = &*commands.leak();
         let usual_names = CommandIndex::new(commands, &[]).expect("only a renaming can fail");
-        Self { commands, usual_names }
+        Self { commands, usual_names, modules }
     }
 
     /// Every command, each followed by its subcommands: the order of their ids.

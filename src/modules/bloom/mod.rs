@@ -6,12 +6,16 @@ mod settings;
 mod stored;
 
 use super::Module;
-use crate::config;
+use crate::config::{self, Library};
 
 pub static MODULE: Module = Module {
     name: "bf",
     version: 80800,
-    acl_category: "bloom",
+    library: Library {
+        name: "redisbloom",
+        settings: &[("ERROR_RATE", "bf-error-rate"), ("INITIAL_SIZE", "bf-initial-size")],
+    },
+    acl_category: Some("bloom"),
     commands: commands::commands,
     directives: || config::of_module(settings::directives()),
     types: &[&stored::TYPE],

@@ -18,6 +18,7 @@ mod info;
 mod keys;
 mod lists;
 mod lua_libraries;
+mod modules;
 mod pubsub;
 mod reports;
 mod sandbox;

@@ -6,6 +6,7 @@ mod process;
 mod stats;
 
 use crate::engine::prelude::*;
+use crate::engine::table::Release;
 use crate::stats::Report;
 use crate::{persistence, replication};
 
@@ -20,7 +21,7 @@ const SECTIONS: [(&str, Section, bool); 13] = [
     ("Stats", stats::totals, true),
     ("Replication", |call, report| replication::report(call.instance, report), true),
     ("CPU", process::cpu, true),
-    ("Modules", |_, _| (), true),
+    ("Modules", modules, true),
     ("Commandstats", stats::commandstats, false),
     ("Errorstats", stats::errorstats, true),
     ("Latencystats", stats::latencystats, false),
@@ -53,6 +54,13 @@ fn info(call: &mut Call) -> Result {
     }
     call.reply.verbatim(report.0);
     Ok(())
+}
+
+fn modules(call: &Call, report: &mut Report) {
+    for Release { name, version } in &call.instance.table.modules {
+        let rest = "api=1,filters=0,usedby=[],using=[],options=[]";
+        report.field("module", format_args!("name={name},ver={version},{rest}"));
+    }
 }
 
 fn cluster(call: &Call, report: &mut Report) {
