@@ -84,6 +84,7 @@ pub mod internals {
 #[doc(hidden)]
 pub mod fuzzing {
     pub use crate::config::{Config, Directive, Reader as ConfigReader};
+    pub use crate::modules::json;
     pub use crate::persistence::records;
     pub use crate::rdb::Writer;
     pub use crate::resp::{Limits, RequestBuffer};

@@ -42,11 +42,10 @@ const ABSENT_COMMANDS: &str = "\
 
 /// What comes before the dot in the commands of the modules that Redis ships.
 const ABSENT_FAMILIES: &[&str] =
-    &["cf", "cms", "ft", "_ft", "json", "search", "tdigest", "timeseries", "topk", "ts"];
+    &["cf", "cms", "ft", "_ft", "search", "tdigest", "timeseries", "topk", "ts"];
 
 /// The categories of those modules.
-const ABSENT_CATEGORIES: &[&str] =
-    &["cms", "cuckoo", "json", "search", "tdigest", "timeseries", "topk"];
+const ABSENT_CATEGORIES: &[&str] = &["cms", "cuckoo", "search", "tdigest", "timeseries", "topk"];
 
 pub struct CatalogEntry {
     /// Such as `get` or `config|get`.

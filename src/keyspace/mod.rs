@@ -57,7 +57,7 @@ pub use locks::{Contended, Permit, Token};
 pub use memory::{ClientMemory, Memory};
 pub use pause::Pauser;
 pub use read::Access;
-pub use reclaim::pending_count as pending_frees;
+pub use reclaim::{pending_count as pending_frees, value as reclaim};
 pub use shard::KeyHash;
 pub use snapshot::Walk;
 pub use tracking::Tracker;

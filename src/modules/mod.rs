@@ -3,6 +3,7 @@
 //! line in the server's list. `docs/architecture.md` shows how to add one.
 
 pub mod bloom;
+pub mod json;
 
 use crate::config::{Directive, Library};
 use crate::engine::Command;

@@ -16,7 +16,7 @@ use crate::rdb::{self, Output, Problem, layout};
 pub struct ModuleType {
     /// What TYPE answers, and the type's name in an RDB file: nine letters, as Redis has them.
     pub name: &'static str,
-    /// Of the stored form that [`ModuleValue::encode`] writes.
+    /// Of the newest stored form.
     pub version: u16,
     /// Reads that form, or that of an older version. What it reads may be damaged or forged.
     pub decode: fn(fields: &mut dyn FieldInput, version: u16) -> rdb::Result<Box<dyn ModuleValue>>,
@@ -38,6 +38,11 @@ pub trait ModuleValue: Any + Send + Sync {
     fn heap_bytes(&self) -> usize;
 
     fn encode(&self, fields: &mut FieldOutput);
+
+    /// The version of the form that [`Self::encode`] writes.
+    fn encoded_version(&self) -> u16 {
+        self.module_type().version
+    }
 
     /// Gives the commands that make it, under a key that does not exist.
     fn recreate(&self, commands: &mut Recreation);
@@ -117,7 +122,7 @@ impl Value for ModuleBox {
 
 impl StoredForm for ModuleBox {
     fn encode(&self, out: &mut Output, _: &Config) {
-        let ModuleType { name, version, .. } = *self.0.module_type();
+        let (name, version) = (self.0.module_type().name, self.0.encoded_version());
         out.layout(layout::MODULE);
         write_value(out, TypeId::new(name, version), |fields| self.0.encode(fields));
     }

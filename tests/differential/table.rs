@@ -30,6 +30,7 @@ fn each_row_says_what_redis_says() {
     let (ours, theirs) = (definitions(&mut rig.ruddle), definitions(&mut rig.redis));
     let differing = ours.iter().filter(|(name, definition)| {
         !name.starts_with("bf.")
+            && !name.starts_with("json.")
             && !OUR_OWN.contains(&name.split('|').next().unwrap())
             && theirs.get(*name) != Some(definition)
     });

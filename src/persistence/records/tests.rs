@@ -180,9 +180,9 @@ fn a_missing_type_is_named_with_its_key() {
         "at offset 12, in the key 'k': Ruddle does not support the type 'array'"
     );
     assert_eq!(
-        problem(b"REDIS0009\x07\x01k\x81\x45\xe2\x52\x38\xdf\x91\x2c\x03"),
+        problem(b"REDIS0009\x07\x01k\x81\x45\xe2\x52\x38\xdf\x91\x2c\x05"),
         "at offset 21, in the key 'k': Ruddle does not support the module type 'ReJSON-RL' \
-         (version 3)"
+         (version 5)"
     );
     assert_eq!(problem(b"REDIS0015"), "at offset 0: Ruddle does not know RDB version 15");
     assert_eq!(

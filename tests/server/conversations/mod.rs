@@ -15,6 +15,7 @@ mod geo;
 mod hashes;
 mod hyperloglogs;
 mod info;
+mod json;
 mod keys;
 mod lists;
 mod lua_libraries;

@@ -249,7 +249,7 @@ fn other_damage_stops_start_up_and_names_file_and_offset() {
     let whole = fs::read(server.path(INCREMENT)).unwrap();
     for (damage, problem) in [
         (b"*1\r\n:1\r\n".to_vec(), "Protocol error"),
-        (encode(&["JSON.SET", "k", "$", "1"]), "unknown command 'JSON.SET'"),
+        (encode(&["GRAPH.DELETE", "k"]), "unknown command 'GRAPH.DELETE'"),
         (encode(&["SET", "k"]), "wrong number of arguments for 'SET'"),
         (encode(&["SELECT", "99"]), "select failed: ERR DB index is out of range"),
         (b"*2\r\n$3\r\nDEL\r\n$9000\r\nk\r\n".to_vec(), "a length is damaged"),

@@ -126,7 +126,7 @@ fn a_command_that_cannot_be_skipped_stops_the_link_and_the_replica_looks_ill() {
     const WRONG_TYPE: &str =
         "lpush failed: WRONGTYPE Operation against a key holding the wrong kind of value";
     for (settings, command, reason) in [
-        ("", &["JSON.SET", "j", "$", "1"][..], "unknown command 'JSON.SET'"),
+        ("", &["GRAPH.DELETE", "g"][..], "unknown command 'GRAPH.DELETE'"),
         (
             "",
             &["RESTORE", "j", "0", "\x1c\x00\x0e\0\0\0\0\0\0\0\0\0"],
