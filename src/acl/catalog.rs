@@ -42,10 +42,10 @@ const ABSENT_COMMANDS: &str = "\
 
 /// What comes before the dot in the commands of the modules that Redis ships.
 const ABSENT_FAMILIES: &[&str] =
-    &["cf", "cms", "ft", "_ft", "search", "tdigest", "timeseries", "topk", "ts"];
+    &["cf", "cms", "ft", "_ft", "search", "tdigest", "timeseries", "topk"];
 
 /// The categories of those modules.
-const ABSENT_CATEGORIES: &[&str] = &["cms", "cuckoo", "search", "tdigest", "timeseries", "topk"];
+const ABSENT_CATEGORIES: &[&str] = &["cms", "cuckoo", "search", "tdigest", "topk"];
 
 pub struct CatalogEntry {
     /// Such as `get` or `config|get`.

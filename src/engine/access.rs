@@ -122,6 +122,12 @@ pub fn may_read_any_key(call: &Call) -> bool {
         .any(|selector| selector.reads_all_keys() && selector.check(&attempt).is_ok())
 }
 
+/// Whether the user may read a key that the request does not name.
+pub fn may_read(call: &Call, key: &[u8]) -> bool {
+    let attempt = || Attempt { keys: vec![(key, KeyAccess::READ)], ..Attempt::default() };
+    call.session.account.is_unrestricted() || call.session.account.user().check(&attempt()).is_ok()
+}
+
 #[cold]
 pub fn log(instance: &Instance, session: &Session, refusal: &Refusal, origin: Origin) {
     let context = match origin {

@@ -158,6 +158,9 @@ impl<'a, 'k> Call<'a, 'k> {
 
     #[cold]
     fn fail(&mut self, reply_start: usize, error: &Error) {
+        if self.txn.must_start_again().is_some() {
+            return;
+        }
         debug_assert!(
             !self.txn.would_journal_request(),
             "a command that fails after a change must journal that change itself"

@@ -22,6 +22,10 @@ impl<'a> Recreation<'a> {
         std::mem::swap(commands.out.buffer(), out);
     }
 
+    pub fn key(&self) -> &'a [u8] {
+        self.key
+    }
+
     /// `name` is what comes before the key, such as `SET` or `XGROUP CREATE`.
     pub fn command(&mut self, name: &str, after_key: impl FnOnce(Effect) -> Effect) {
         Effect::write(&mut self.out, |start| {

@@ -315,6 +315,15 @@ impl Entry {
         }
     }
 
+    /// With what ties a module's value to its key and to others, which DUMP leaves out.
+    #[inline]
+    pub fn encode_in_place(&self, out: &mut Output, config: &Config) {
+        match self.downcast::<ModuleBox>() {
+            Some(value) => value.0.write(Some(self.key()), out),
+            None => self.encode(out, config),
+        }
+    }
+
     /// Whether encoding it in one piece could hold a shard for a millisecond or so.
     #[inline]
     pub fn is_huge(&self) -> bool {

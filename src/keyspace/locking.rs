@@ -21,6 +21,7 @@ use std::sync::atomic::Ordering;
 use super::shard::{CHANNELS, LOCKS, Shard};
 use super::{Contended, KeyHash, Keyspace, Permit, Token, Transaction};
 use crate::config::Config;
+use crate::resp;
 
 impl<'k> Transaction<'k> {
     #[inline(always)]
@@ -70,6 +71,17 @@ impl<'k> Transaction<'k> {
         self.start_again_after =
             locked.and_then(|()| self.confirm_locks(self.is_locked_as_writer)).err();
         self.start_again_after.is_none()
+    }
+
+    /// [`Self::lock_further`] for several keys, with an error for the handler to pass on, which no
+    /// client sees. The time stands still from here on, so that no key that was found expires.
+    pub fn lock_all_further(&mut self, keys: impl IntoIterator<Item: AsRef<[u8]>>) -> resp::Result {
+        keys.into_iter().try_for_each(|key| {
+            self.fix_time();
+            let is_locked =
+                self.holds(KeyHash::of(key.as_ref())) || self.lock_further(key.as_ref());
+            is_locked.then_some(()).ok_or(resp::Error::new("TRYAGAIN A key is busy"))
+        })
     }
 
     /// For a task. It holds the token and every shard, and its time is the present.

@@ -4,6 +4,7 @@
 
 pub mod bloom;
 pub mod json;
+pub mod timeseries;
 
 use crate::config::{Directive, Library};
 use crate::engine::Command;

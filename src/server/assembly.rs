@@ -19,7 +19,8 @@ use crate::tls;
 use crate::type_map::TypeMap;
 use crate::values::ModuleType;
 
-static MODULES: &[&Module] = &[&modules::bloom::MODULE, &modules::json::MODULE];
+static MODULES: &[&Module] =
+    &[&modules::bloom::MODULE, &modules::json::MODULE, &modules::timeseries::MODULE];
 
 /// The server's own, and its modules'.
 pub fn directives() -> DirectiveTable {

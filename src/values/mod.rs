@@ -19,6 +19,8 @@ mod value;
 pub use decoder::Decoder;
 pub use hash::Hash;
 pub use list::List;
+#[cfg(test)]
+pub use module::testing;
 pub use module::{Label, Labels, ModuleBox, ModuleType, ModuleValue};
 pub use raw_string::RawString;
 pub use set::Set;

@@ -37,11 +37,17 @@ pub trait ModuleValue: Any + Send + Sync {
     /// it is asked before and after each change.
     fn heap_bytes(&self) -> usize;
 
+    /// For DUMP, whose payload may be restored under any key.
     fn encode(&self, fields: &mut FieldOutput);
 
     /// The version of the form that [`Self::encode`] writes.
     fn encoded_version(&self) -> u16 {
         self.module_type().version
+    }
+
+    /// For a file, where it stays under its key and among the [keys that it names](Self::linked_keys).
+    fn encode_under(&self, _key: &[u8], fields: &mut FieldOutput) {
+        self.encode(fields);
     }
 
     /// Gives the commands that make it, under a key that does not exist.
@@ -60,11 +66,33 @@ pub trait ModuleValue: Any + Send + Sync {
         None
     }
 
+    /// The other keys that it names, and that name its own. RENAME keeps both sides right.
+    fn linked_keys(&self) -> Vec<Box<[u8]>> {
+        Vec::new()
+    }
+
+    /// Gives such a key its new name, or forgets it if there is none. Says whether it named that key.
+    fn rename_link(&mut self, _old: &[u8], _new: Option<&[u8]>) -> bool {
+        false
+    }
+
     /// Shows a compactor a few of its buffers, from `cursor` on, and returns the cursor to go on
     /// from, or `None` at the end. A walk begins at 0, and the value may change between steps. What
     /// is never shown stays where it is.
     fn defragment(&mut self, _cursor: u64, _compactor: &mut Compactor) -> Option<u64> {
         None
+    }
+}
+
+impl dyn ModuleValue {
+    /// Writes its layout, its type's id and its fields, which are those for DUMP if there is no key.
+    pub fn write(&self, key: Option<&[u8]>, out: &mut Output) {
+        let (name, version) = (self.module_type().name, self.encoded_version());
+        out.layout(layout::MODULE);
+        write_value(out, TypeId::new(name, version), |fields| match key {
+            Some(key) => self.encode_under(key, fields),
+            None => self.encode(fields),
+        });
     }
 }
 
@@ -122,12 +150,44 @@ impl Value for ModuleBox {
 
 impl StoredForm for ModuleBox {
     fn encode(&self, out: &mut Output, _: &Config) {
-        let (name, version) = (self.0.module_type().name, self.0.encoded_version());
-        out.layout(layout::MODULE);
-        write_value(out, TypeId::new(name, version), |fields| self.0.encode(fields));
+        self.0.write(None, out);
     }
 
     fn recreate(&self, commands: &mut Recreation) {
         self.0.recreate(commands);
+    }
+}
+
+/// For the tests of a module's stored form.
+#[cfg(test)]
+pub mod testing {
+    use super::*;
+    use crate::rdb::Input;
+
+    pub fn written(value: &dyn ModuleValue) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        value.write(Some(b"k"), &mut Output::new(&mut bytes, false));
+        bytes
+    }
+
+    pub fn read<T: ModuleValue>(module_type: &ModuleType, bytes: &[u8]) -> rdb::Result<T> {
+        let mut input = Input::new(bytes, 1 << 20);
+        let version = TypeId(input.length()?).version().min(module_type.version);
+        let value: Box<dyn Any> = read_fields(&mut input, |it| (module_type.decode)(it, version))?;
+        Ok(*value.downcast().expect("a type decodes to its own values"))
+    }
+
+    /// The values that can still be read after a few bytes are changed at random.
+    pub fn damaged<T: ModuleValue>(module_type: &ModuleType, bytes: &[u8], seed: u64) -> Vec<T> {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let attempts = (0..20).map(|_| {
+            let mut bytes = bytes.to_vec();
+            for _ in 0..rng.usize(1..4) {
+                let (index, any) = (rng.usize(..bytes.len()), rng.u8(..));
+                bytes[index] = [0, 1, 0x7f, 0xff, any][rng.usize(..5)];
+            }
+            read(module_type, &bytes)
+        });
+        attempts.flatten().collect()
     }
 }

@@ -22,15 +22,15 @@ const WHOLE_GROUPS: &[&str] = &[
     "connection",
 ];
 /// The commands that Redis lacks.
-const OUR_OWN: &[&str] = &["delifeq", "delmatch", "cl.throttle", "clock"];
+const OUR_OWN: &[&str] = &["delifeq", "delmatch", "clock"];
 
 #[test]
 fn each_row_says_what_redis_says() {
     let mut rig = Rig::new();
     let (ours, theirs) = (definitions(&mut rig.ruddle), definitions(&mut rig.redis));
     let differing = ours.iter().filter(|(name, definition)| {
-        !name.starts_with("bf.")
-            && !name.starts_with("json.")
+        // A dot marks the command of a module, which the peer's package lacks.
+        !name.contains('.')
             && !OUR_OWN.contains(&name.split('|').next().unwrap())
             && theirs.get(*name) != Some(definition)
     });

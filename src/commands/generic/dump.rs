@@ -97,7 +97,7 @@ fn restore(call: &mut Call) -> Result {
     if deadline.is_some_and(|deadline| deadline <= call.txn.expiry_time()) {
         call.txn.write(key, |handle| handle.expire_early_as(Deletion::SideEffect));
     } else if !call.instance.keyspace.journal.destinations().is_empty() && !payload.is_portable() {
-        let portable = payload::of_value(&entry, config);
+        let portable = payload::of_value_in_place(&entry, config);
         store(call, key, entry, &portable);
     } else {
         store(call, key, entry, bytes);

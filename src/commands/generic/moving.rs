@@ -3,18 +3,19 @@
 use crate::commands::cluster;
 use crate::engine::prelude::*;
 use crate::keyspace::{Entry, KeyHandle, Kind, Transaction};
+use crate::values::ModuleBox;
 
 const SAME_PLACE: Error = Error::new("ERR source and destination objects are the same");
 
 pub fn commands() -> Vec<Command> {
     vec![
-        Command::new("rename", 3, WRITE, rename)
+        Command::new("rename", 3, WRITE | FURTHER_KEYS, rename)
             .key(1, RW | ACCESS | DELETE)
             .key(2, OW | UPDATE)
             .since("1.0.0")
             .syntax("key newkey:key")
             .summary("Renames a key, overwriting any of the new name."),
-        Command::new("renamenx", 3, WRITE | FAST, renamenx)
+        Command::new("renamenx", 3, WRITE | FAST | FURTHER_KEYS, renamenx)
             .key(1, RW | ACCESS | DELETE)
             .key(2, OW | INSERT)
             .since("1.0.0")
@@ -38,7 +39,7 @@ fn rename(call: &mut Call) -> Result {
     let (source, destination) = (call.args.key()?, call.args.key()?);
     call.txn.look_up(source, Access::Check).ok_or(Error::NO_SUCH_KEY)?;
     if source != destination {
-        rename_existing(call.txn, source, destination);
+        rename_existing(call.txn, source, destination)?;
     }
     call.reply.ok();
     Ok(())
@@ -49,18 +50,42 @@ fn renamenx(call: &mut Call) -> Result {
     call.txn.look_up(source, Access::Check).ok_or(Error::NO_SUCH_KEY)?;
     let is_free = call.txn.look_up(destination, Access::Check).is_none();
     if is_free {
-        rename_existing(call.txn, source, destination);
+        rename_existing(call.txn, source, destination)?;
     }
     call.reply.integer(is_free);
     Ok(())
 }
 
-fn rename_existing(txn: &mut Transaction, source: &[u8], destination: &[u8]) {
+fn rename_existing(txn: &mut Transaction, source: &[u8], destination: &[u8]) -> Result {
+    rename_links(txn, source, destination)?;
     let entry = lift(txn, source);
     let deadline = entry.deadline();
     let overwritten = land(txn, destination, entry.relabelled(destination, deadline));
     txn.notify(Event::generic("rename_from"), source);
     announce_arrival(txn, destination, Event::generic("rename_to"), overwritten);
+    Ok(())
+}
+
+/// Gives the new name to the keys that a module's value is linked to. It forgets those that do not
+/// name it, since one of them might name the destination.
+fn rename_links(txn: &mut Transaction, source: &[u8], destination: &[u8]) -> Result {
+    let value = txn.peek(source).and_then(Entry::downcast::<ModuleBox>);
+    let partners = value.map(|value| value.0.linked_keys()).unwrap_or_default();
+    txn.lock_all_further(&partners)?;
+    let mut rename_link = |key: &[u8], old: &[u8], new| {
+        txn.write_without_use(key, |handle| {
+            let Ok(Some(value)) = handle.get::<ModuleBox>() else { return false };
+            let is_linked = value.0.rename_link(old, new);
+            handle.changed(Change::Bookkeeping);
+            is_linked
+        })
+    };
+    for partner in &partners {
+        if **partner == *destination || !rename_link(partner, source, Some(destination)) {
+            rename_link(source, partner, None);
+        }
+    }
+    Ok(())
 }
 
 fn move_key(call: &mut Call) -> Result {

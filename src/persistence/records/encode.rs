@@ -63,7 +63,7 @@ impl Encoder {
         self.record(out, |out| {
             drain.into_iter().for_each(|drain| out.drain_into(drain));
             self.label(entry, now, out);
-            entry.encode(out, &self.config);
+            entry.encode_in_place(out, &self.config);
         });
     }
 

@@ -6,20 +6,37 @@ use super::decode::{self, Label};
 use super::encode::put_function;
 use crate::clock::UnixMillis;
 use crate::config::Config;
+use crate::journal::Recreation;
 use crate::keyspace::Entry;
 use crate::rdb::format::{CHECKSUM, opcode};
 use crate::rdb::{Input, Output, Problem, Result, Version, require};
-use crate::values::{Decoder, ModuleType};
+use crate::values::{Decoder, ModuleType, ModuleValue};
 
 /// A payload may expand by this much, or by `proto-max-bulk-len` if that is more.
 const LEAST_ALLOWANCE: usize = 1 << 30;
 
 /// An entry's value, without its key or deadline.
 pub fn of_value(entry: &Entry, config: &Config) -> Vec<u8> {
+    of(config.persistence.compresses, |out| entry.encode(out, config))
+}
+
+/// The same, to be restored under the same key and among the same others.
+pub fn of_value_in_place(entry: &Entry, config: &Config) -> Vec<u8> {
+    of(config.persistence.compresses, |out| entry.encode_in_place(out, config))
+}
+
+/// Gives the RESTORE that makes a value again, for a type whose own commands cannot.
+pub fn recreate(value: &dyn ModuleValue, commands: &mut Recreation) {
+    // Compressed, it could expand by more than RESTORE allows.
+    let payload = of(false, |out| value.write(Some(commands.key()), out));
+    commands.command("RESTORE", |command| command.number(0).word(payload));
+}
+
+fn of(compresses: bool, write_value: impl FnOnce(&mut Output)) -> Vec<u8> {
     let mut payload = Vec::new();
-    let mut out = Output::new(&mut payload, config.persistence.compresses);
+    let mut out = Output::new(&mut payload, compresses);
     out.reserve_layout();
-    entry.encode(&mut out, config);
+    write_value(&mut out);
     let version = out.version();
     sealed(payload, version)
 }

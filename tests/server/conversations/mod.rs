@@ -32,5 +32,6 @@ mod streams;
 mod strings;
 mod test_clock;
 mod throttle;
+mod time_series;
 mod tracking;
 mod transactions;
