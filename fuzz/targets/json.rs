@@ -10,7 +10,8 @@ use ruddle::fuzzing::json::{Budget, Document, Path, bson, cbor, parse, to_text};
 /// With values of every type, packed and large.
 static SAMPLE: LazyLock<Document> = LazyLock::new(|| {
     let small = r#"{"a":[1,-2.5,"a\n",[[]]],"b":{"a":null,"b":true},"c":"^a"}"#;
-    let text = format!(r#"{{"a":{small},"b":[{}],"c":"{}"}}"#, [small; 60].join(","), "a".repeat(3000));
+    let text =
+        format!(r#"{{"a":{small},"b":[{}],"c":"{}"}}"#, [small; 60].join(","), "a".repeat(3000));
     parse(&text, None).unwrap()
 });
 

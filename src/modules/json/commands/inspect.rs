@@ -36,7 +36,7 @@ pub fn commands() -> Vec<Command> {
         Command::new("json.debug", -2, READONLY, debug)
             .unknown_keys(locate_debugged_key, RO)
             .since("1.0.0")
-            .syntax("(MEMORY key [path])|HELP")
+            .syntax("(MEMORY key [path]|HELP)")
             .summary("Returns the memory that values in a JSON document take."),
     ]
 }
