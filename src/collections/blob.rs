@@ -65,13 +65,14 @@ impl Blob {
     }
 
     /// Replaces a range with `added` bytes, and returns those for the caller to fill.
-    #[inline]
+    #[inline(always)]
     pub fn splice(&mut self, replaced: Range<usize>, added: usize) -> &mut [u8] {
+        if added == replaced.len() { &mut self[replaced] } else { self.resize(replaced, added) }
+    }
+
+    fn resize(&mut self, replaced: Range<usize>, added: usize) -> &mut [u8] {
         let (old_len, added) = (self.len(), replaced.start..replaced.start + added);
         let new_len = added.end + self[replaced.end..].len();
-        if new_len == old_len {
-            return &mut self[added];
-        }
         if !self.is_on_heap() || allocation_size(new_len) != allocation_size(old_len) {
             let mut new = Self::zeroed(new_len);
             new[..added.start].copy_from_slice(&self[..added.start]);

@@ -68,6 +68,13 @@ impl Packed {
         }
     }
 
+    /// Puts an item in place of the one between two offsets.
+    #[inline(always)]
+    pub fn replace(&mut self, old: Range<usize>, item: Atom) {
+        let first = self.0.len() - self.parts().1.len();
+        item.write(self.0.splice(first + old.start..first + old.end, item.size()));
+    }
+
     /// The count, and the bytes of the items.
     #[inline(always)]
     fn parts(&self) -> (usize, &[u8]) {

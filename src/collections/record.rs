@@ -20,6 +20,7 @@ use std::slice;
 use super::prefetch::Lines;
 use super::table::Item;
 use super::{Compactor, allocated_bytes};
+use crate::sys::cpu::prefetch;
 
 const ADDRESS_BITS: u32 = 48;
 /// The lengths in the handle of a record that keeps the real ones in its allocation.
@@ -190,6 +191,20 @@ impl<Header: Copy> Record<Header> {
         let base = unsafe { compactor.allocation(self.base(), self.shape().layout()) };
         assert!(base.addr() >> ADDRESS_BITS == 0, "an address takes more than 48 bits");
         self.handle = Self::handle(base, lengths);
+    }
+
+    /// Starts loading what follows its [first two lines](Item::lines), up to `most` bytes in all. It
+    /// may have to wait for the first, which can hold the length.
+    #[inline(always)]
+    pub fn prefetch_rest(&self, most: usize) {
+        const LINE: usize = 64;
+        let shape = self.shape();
+        let last = (shape.value_start() + shape.value_len).min(most).saturating_sub(1);
+        let mut offset = LINE;
+        while offset < last {
+            offset += LINE;
+            prefetch(self.base().wrapping_add(offset.min(last)));
+        }
     }
 
     /// Where the allocation is.

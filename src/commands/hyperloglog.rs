@@ -1,7 +1,8 @@
 //! HyperLogLogs, which are strings.
 
 use crate::engine::prelude::*;
-use crate::keyspace::{KeyHandle, Transaction};
+use crate::keyspace::{Entry, KeyHandle, Transaction};
+use crate::values::RawString;
 use crate::values::hyperloglog::{self, Corrupt, HyperLogLog, RegisterRun, Registers};
 
 const PFADD: Event = Event::string("pfadd");
@@ -186,6 +187,8 @@ fn checked<Bytes: AsRef<[u8]>>(string: Bytes) -> Result<HyperLogLog<Bytes>> {
 #[inline(always)]
 fn editable<'s>(handle: &'s mut KeyHandle) -> Result<HyperLogLog<&'s mut Vec<u8>>> {
     // Checking first leaves any other string in the encoding that it has.
-    handle.string()?.map(checked).transpose()?;
+    if !handle.entry().is_some_and(Entry::holds::<RawString>) {
+        handle.string()?.map(checked).transpose()?;
+    }
     checked(handle.editable_string_or(hyperloglog::empty)?)
 }

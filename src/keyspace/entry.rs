@@ -166,13 +166,23 @@ const _: () = assert!(TAGS.len() <= Header::TAG as usize + 1, "a tag must fit it
 /// A value in an entry whose type is known only at run time.
 trait Object: Value {
     /// What the write path asks before and after every change, in one dynamic call.
-    fn measure(&self) -> (usize, Option<UnixMillis>);
+    fn measure(&self) -> Measures;
 }
 
 impl<T: Tagged> Object for T {
-    fn measure(&self) -> (usize, Option<UnixMillis>) {
-        (self.heap_bytes(), self.next_deadline())
+    fn measure(&self) -> Measures {
+        let labels = self.labels().map_or(0, |labels| labels.as_ptr().addr());
+        Measures { bytes: self.heap_bytes(), next_deadline: self.next_deadline(), labels }
     }
+}
+
+#[derive(Default)]
+pub(super) struct Measures {
+    pub bytes: usize,
+    /// When a part of the value next expires.
+    pub next_deadline: Option<UnixMillis>,
+    /// The address of its labels, or 0.
+    pub labels: usize,
 }
 
 /// From the highest bit down: how the key has been used, three flags, and the tag of its type.
@@ -362,9 +372,8 @@ impl Entry {
         self.object().map(|object| unsafe { &*object } as &dyn Value)
     }
 
-    #[inline(always)]
     pub fn labels(&self) -> Option<&Labels> {
-        self.downcast::<ModuleBox>()?.0.labels()
+        self.value()?.labels()
     }
 
     /// What OBJECT ENCODING answers.
@@ -378,17 +387,15 @@ impl Entry {
     }
 
     pub fn heap_bytes(&self) -> usize {
-        self.measure().0
+        self.measure().bytes
     }
 
-    /// Its memory, and when a part of its value next expires.
     #[inline(always)]
-    pub(super) fn measure(&self) -> (usize, Option<UnixMillis>) {
-        let own_bytes = self.0.heap_bytes();
-        let Some(object) = self.object() else { return (own_bytes, None) };
+    pub(super) fn measure(&self) -> Measures {
         // SAFETY: the pointer is to a live object, borrowed along with the entry.
-        let (bytes, next_deadline) = unsafe { &*object }.measure();
-        (own_bytes + bytes, next_deadline)
+        let of_value =
+            self.object().map(|object| unsafe { &*object }.measure()).unwrap_or_default();
+        Measures { bytes: self.0.heap_bytes() + of_value.bytes, ..of_value }
     }
 
     #[inline]
@@ -456,7 +463,7 @@ impl Entry {
     /// is given back.
     #[inline(always)]
     pub(super) fn settle(&mut self) {
-        if self.0.header().has(Header::IS_OBJECT) {
+        if matches!(self.tag(), Tag::List | Tag::Set | Tag::SortedSet | Tag::Hash) {
             self.settle_object();
         }
     }
@@ -506,6 +513,13 @@ impl Entry {
                 self.0 = record;
             }
         }
+    }
+
+    /// Nearly every command reads all of a string or of a small collection. Beyond this much, the
+    /// processor sees the pattern by itself.
+    #[inline(always)]
+    pub(super) fn prefetch_value(&self) {
+        self.0.prefetch_rest(640);
     }
 
     /// Of the entry's own allocation.

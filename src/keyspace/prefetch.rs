@@ -38,6 +38,7 @@ impl Transaction<'_> {
                     (*key, *entry) = (key.with_hint(hint), Some(probable));
                 }
             }
+            entries.iter().flatten().for_each(|entry| entry.prefetch_value());
             for step in [Step::Bucket, Step::Item] {
                 for &(index, member) in members {
                     let entry = entries.get(index.wrapping_sub(first)).copied().flatten();

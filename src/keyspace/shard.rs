@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicI64, AtomicUsize};
 
 use smallvec::SmallVec;
 
+use super::entry::Measures;
 use super::labels::LabelIndex;
 use super::latch::{Latch, Latched};
 use super::registry::Registry;
@@ -223,8 +224,8 @@ impl Footprint {
     #[inline(always)]
     pub fn of(entry: Option<&Entry>) -> Self {
         let Some(entry) = entry else { return Self::default() };
-        let (deadline, (bytes, field_deadline)) = (entry.deadline(), entry.measure());
-        let labels = entry.labels().map_or(0, |labels| labels.as_ptr().addr());
+        let (deadline, Measures { bytes, next_deadline: field_deadline, labels }) =
+            (entry.deadline(), entry.measure());
         Self {
             bytes: bytes + deadline.map_or(0, |_| TIMER_BYTES),
             deadline,

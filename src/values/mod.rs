@@ -7,6 +7,7 @@ mod decoder;
 pub mod geo;
 pub mod hash;
 pub mod hyperloglog;
+mod labels;
 pub mod list;
 mod module;
 pub mod raw_string;
@@ -18,10 +19,11 @@ mod value;
 
 pub use decoder::Decoder;
 pub use hash::Hash;
+pub use labels::{Label, Labels};
 pub use list::List;
 #[cfg(test)]
 pub use module::testing;
-pub use module::{Label, Labels, ModuleBox, ModuleType, ModuleValue};
+pub use module::{ModuleBox, ModuleType, ModuleValue};
 pub use raw_string::RawString;
 pub use set::Set;
 pub use sorted_set::SortedSet;

@@ -2,9 +2,9 @@
 
 use std::any::Any;
 use std::io::BufRead;
-use std::sync::Arc;
 
 use super::decoder::Decoder;
+use super::labels::Labels;
 use super::value::{StoredForm, Value};
 use crate::clock::UnixMillis;
 use crate::collections::Compactor;
@@ -61,7 +61,7 @@ pub trait ModuleValue: Any + Send + Sync {
         None
     }
 
-    /// By which [queries](crate::keyspace::Transaction::labelled) find its key.
+    /// See [`Value::labels`].
     fn labels(&self) -> Option<&Labels> {
         None
     }
@@ -95,15 +95,6 @@ impl dyn ModuleValue {
         });
     }
 }
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Label {
-    pub name: Box<[u8]>,
-    pub value: Box<[u8]>,
-}
-
-/// They are replaced, never changed, so that their address tells whether they are still the same.
-pub type Labels = Arc<[Label]>;
 
 /// A value of any module, as an entry holds it.
 pub struct ModuleBox(pub Box<dyn ModuleValue>);
@@ -141,6 +132,10 @@ impl Value for ModuleBox {
 
     fn next_deadline(&self) -> Option<UnixMillis> {
         self.0.next_deadline()
+    }
+
+    fn labels(&self) -> Option<&Labels> {
+        self.0.labels()
     }
 
     fn defragment(&mut self, cursor: u64, compactor: &mut Compactor) -> Option<u64> {

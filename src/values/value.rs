@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::labels::Labels;
 use super::stepwise::{LargeForm, Transfer};
 use crate::clock::UnixMillis;
 use crate::collections::prefetch::{Lines, NO_LINES, Step};
@@ -24,6 +25,11 @@ pub trait Value: StoredForm + Send + Sync {
 
     /// When a part of the value, such as a hash's field, next expires.
     fn next_deadline(&self) -> Option<UnixMillis> {
+        None
+    }
+
+    /// By which [queries](crate::keyspace::Transaction::labelled) find its key.
+    fn labels(&self) -> Option<&Labels> {
         None
     }
 

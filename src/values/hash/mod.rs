@@ -136,7 +136,9 @@ impl Hash {
             Form::Packed(packed) | Form::Overgrown(packed) => packed.set(name, value, old),
             Form::Table(table) => table.set(name, value, old),
         };
-        self.expect_fields(self.len(), limits);
+        if is_new {
+            self.expect_fields(self.len(), limits);
+        }
         is_new
     }
 

@@ -88,7 +88,7 @@ impl PackedFields {
             return true;
         };
         let loses_deadline = old == OldDeadline::Clear && deadline.is_some();
-        self.0.splice(value_start..span.end, &[value]);
+        self.0.replace(value_start..span.end, value);
         if loses_deadline {
             self.set_deadline(name, None);
         }
@@ -134,7 +134,7 @@ impl PackedFields {
         self.0.splice(0..items.offset(), &[Atom::Text(new.as_flattened())]);
     }
 
-    #[inline]
+    #[inline(always)]
     fn locate(&self, wanted: Needle) -> Option<Located<'_>> {
         let ((deadlines, mut items), mut index) = (self.parts(), 0);
         loop {
