@@ -44,6 +44,7 @@ mod tls;
 mod transport;
 mod type_map;
 mod values;
+mod vectors;
 mod workers;
 
 pub use server::Embedded as Server;

@@ -33,7 +33,6 @@ pub const CORE_CATEGORIES: &[&str] = &[
 const ABSENT_COMMANDS: &str = "\
     arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen armget \
     armset arnext arop arring arscan arseek arset \
-    vadd vcard vdim vemb vgetattr vinfo vismember vlinks vrandmember vrange vrem vsetattr vsim \
     client|capa client|import-source commandlog hotkeys script|show \
     cluster|bumpepoch cluster|cancelslotmigrations cluster|count-failure-reports \
     cluster|flushslot cluster|getslotmigrations cluster|migrateslots cluster|migration \
@@ -102,5 +101,7 @@ fn is_absent(name: &str) -> bool {
 
 /// Whether `name` is `outer`, or a subcommand of it.
 pub fn is_within(name: &str, outer: &str) -> bool {
-    name.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('|'))
+    name.split_at_checked(outer.len()).is_some_and(|(start, rest)| {
+        start.eq_ignore_ascii_case(outer) && (rest.is_empty() || rest.starts_with('|'))
+    })
 }

@@ -9,6 +9,7 @@ mod member;
 pub mod packed;
 pub mod prefetch;
 pub mod record;
+mod rows;
 pub mod table;
 mod unaligned_box;
 
@@ -17,6 +18,7 @@ pub use blob::Blob;
 pub use compactor::Compactor;
 pub use member::Member;
 pub use record::Record;
+pub use rows::Rows;
 pub use table::Table;
 pub use unaligned_box::UnalignedBox;
 

@@ -26,6 +26,7 @@ mod pipeline;
 mod replay;
 mod routing;
 mod samples;
+pub mod sampling;
 mod script_host;
 pub mod session;
 mod sweep;

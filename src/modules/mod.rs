@@ -5,6 +5,7 @@
 pub mod bloom;
 pub mod json;
 pub mod timeseries;
+pub mod vector_set;
 
 use crate::config::{Directive, Library};
 use crate::engine::Command;

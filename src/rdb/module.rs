@@ -57,6 +57,8 @@ pub trait FieldInput {
     fn unsigned(&mut self) -> Result<u64>;
     fn double(&mut self) -> Result<f64>;
     fn string(&mut self) -> Result<Vec<u8>>;
+    /// See [`Input::spend`].
+    fn spend(&mut self, bytes: usize) -> Result;
 }
 
 struct Fields<'a, R>(&'a mut Input<R>);
@@ -78,6 +80,10 @@ impl<R: BufRead> FieldInput for Fields<'_, R> {
 
     fn string(&mut self) -> Result<Vec<u8>> {
         self.after_tag(STRING)?.string()
+    }
+
+    fn spend(&mut self, bytes: usize) -> Result {
+        self.0.spend(bytes as u64)
     }
 }
 

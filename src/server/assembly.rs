@@ -19,8 +19,12 @@ use crate::tls;
 use crate::type_map::TypeMap;
 use crate::values::ModuleType;
 
-static MODULES: &[&Module] =
-    &[&modules::bloom::MODULE, &modules::json::MODULE, &modules::timeseries::MODULE];
+static MODULES: &[&Module] = &[
+    &modules::bloom::MODULE,
+    &modules::json::MODULE,
+    &modules::timeseries::MODULE,
+    &modules::vector_set::MODULE,
+];
 
 /// The server's own, and its modules'.
 pub fn directives() -> DirectiveTable {

@@ -46,6 +46,13 @@ pub fn contents(client: &mut Client, detail: Detail) -> Vec<Fact> {
                     ask(&["HGETALL", &key])
                 }
                 "stream" => ask(&["XINFO", "STREAM", &key, "FULL", "COUNT", "0"]),
+                "vectorset" => {
+                    for element in ask(&["VRANGE", &key, "-", "+"]).items() {
+                        ask(&["VEMB", &key, &element.text(), "RAW"]);
+                        ask(&["VGETATTR", &key, &element.text()]);
+                    }
+                    ask(&["VDIM", &key])
+                }
                 other => panic!("a key of the type {other}"),
             };
             if detail == Detail::Encodings && ["set", "zset", "hash"].contains(&&*kind) {

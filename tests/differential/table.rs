@@ -20,6 +20,7 @@ const WHOLE_GROUPS: &[&str] = &[
     "transactions",
     "generic",
     "connection",
+    "module",
 ];
 /// The commands that Redis lacks.
 const OUR_OWN: &[&str] = &["delifeq", "delmatch", "clock"];

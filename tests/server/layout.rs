@@ -21,7 +21,7 @@ const LAYERS: &[&str] = &[
     "persistence",
     "engine",
     "script keyspace",
-    "values",
+    "values vectors",
     "client acl stats pubsub journal config tls transport descriptors",
     "rdb collections resp sys allocator clock glob number type_map workers",
 ];

@@ -4,5 +4,4 @@ pub mod lifetime;
 pub mod modules;
 pub mod popping;
 pub mod range;
-pub mod sampling;
 pub mod scan;

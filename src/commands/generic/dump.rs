@@ -4,7 +4,7 @@ use super::moving::{announce_arrival, put_as_new};
 use crate::commands::common::lifetime::invalid_expire_time;
 use crate::config::Deletion;
 use crate::engine::prelude::*;
-use crate::keyspace::{Entry, PastUse, Usage};
+use crate::keyspace::{Entry, PastUse, Source, Usage};
 use crate::persistence::records::payload::{self, Payload};
 
 pub const BAD_PAYLOAD: Error = Error::new("ERR DUMP payload version or checksum are wrong");
@@ -84,7 +84,8 @@ fn restore(call: &mut Call) -> Result {
         deadline if options.is_absolute => Some(deadline),
         millis => Some(now.checked_add(millis).ok_or_else(|| invalid_expire_time(call.command))?),
     };
-    let payload = Payload::verify(bytes).ok_or(BAD_PAYLOAD)?;
+    let mut payload = Payload::verify(bytes).ok_or(BAD_PAYLOAD)?;
+    payload.is_trusted = call.txn.source() != Source::Clients;
     let entry = payload.entry(key, deadline, config, &call.instance.module_types, now).map_err(
         |problem| {
             tracing::debug!("RESTORE refused a payload: {problem}");

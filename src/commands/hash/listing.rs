@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use crate::commands::common::sampling::{Population, Sample};
 use crate::commands::common::scan::{self, ScanOptions};
 use crate::engine::prelude::*;
+use crate::engine::sampling::{Population, Sample};
 use crate::values::Hash;
 use crate::values::hash::Field;
 

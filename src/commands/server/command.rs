@@ -64,9 +64,8 @@ fn list(call: &mut Call) -> Result {
             b"ACLCAT" => selected.retain(|command| {
                 command.categories().any(|category| category.as_bytes() == operand)
             }),
-            b"PATTERN" => {
-                selected.retain(|command| glob::matches(&operand, command.name.as_bytes()))
-            }
+            b"PATTERN" => selected
+                .retain(|command| glob::matches(&operand, command.name.to_lowercase().as_bytes())),
             _ => return Err(Error::SYNTAX),
         }
     }

@@ -2,9 +2,9 @@
 
 use super::reply_with_members;
 use crate::collections::Member;
-use crate::commands::common::sampling::{Population, Sample};
 use crate::commands::common::scan::{self, ScanOptions};
 use crate::engine::prelude::*;
+use crate::engine::sampling::{Population, Sample};
 use crate::values::Set;
 
 pub fn commands() -> Vec<Command> {

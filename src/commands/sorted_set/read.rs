@@ -2,8 +2,8 @@
 
 use super::bounds::{Bounds, By};
 use super::{Listing, reply_with_score};
-use crate::commands::common::sampling::{Population, Sample};
 use crate::engine::prelude::*;
+use crate::engine::sampling::{Population, Sample};
 use crate::number::DoubleText;
 use crate::values::SortedSet;
 use crate::values::sorted_set::{Order, Scored};

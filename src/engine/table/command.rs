@@ -9,7 +9,7 @@ use crate::engine::args::Args;
 use crate::resp::{Error, Request};
 
 pub struct Command {
-    /// In lower case. A subcommand's is `config|get`.
+    /// As Redis spells it, which for its own is in lower case. A subcommand's is `config|get`.
     pub name: &'static str,
     /// The number of arguments, the name included. If negative, at least that many.
     pub arity: isize,
@@ -240,8 +240,11 @@ impl Command {
             ("dangerous", has(ADMIN | ACL_ADMIN | ACL_DANGEROUS)),
             ("connection", has(ACL_CONNECTION)),
         ];
-        let applies =
-            move |&name: &&str| of_group == Some(name) || of_flags.contains(&(name, true));
+        // Redis puts a module's commands in no category unless the module asks for that.
+        let has_any = self.group.module.is_none() || of_group.is_some();
+        let applies = move |&name: &&str| {
+            of_group == Some(name) || (has_any && of_flags.contains(&(name, true)))
+        };
         let of_module = of_group.filter(|name| !CORE_CATEGORIES.contains(name));
         CORE_CATEGORIES.iter().copied().filter(applies).chain(of_module)
     }

@@ -58,6 +58,8 @@ pub(super) fn sealed(mut payload: Vec<u8>, version: Version) -> Vec<u8> {
 pub struct Payload<'a> {
     body: &'a [u8],
     version: Version,
+    /// Whether it comes from a primary or a file, and so may expand as far as it needs to.
+    pub is_trusted: bool,
 }
 
 impl<'a> Payload<'a> {
@@ -67,7 +69,7 @@ impl<'a> Payload<'a> {
         let (sum, version) = (u64::from_le_bytes(*sum), Version(u16::from_le_bytes(*version)));
         // Zero says that the writer computed none.
         let is_intact = sum == 0 || sum == checksum(CHECKSUM, summed);
-        (version.is_known() && is_intact).then_some(Self { body, version })
+        (version.is_known() && is_intact).then_some(Self { body, version, is_trusted: false })
     }
 
     /// Whether both Redis and Valkey accept its version.
@@ -111,6 +113,7 @@ impl<'a> Payload<'a> {
     }
 
     fn input(&self, config: &Config) -> Input<&'a [u8]> {
-        Input::new(self.body, config.longest_bulk.max(LEAST_ALLOWANCE) as u64)
+        let allowance = config.longest_bulk.max(LEAST_ALLOWANCE) as u64;
+        Input::new(self.body, if self.is_trusted { u64::MAX } else { allowance })
     }
 }

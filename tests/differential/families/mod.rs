@@ -11,6 +11,7 @@ mod sort;
 mod sorted_sets;
 mod streams;
 mod strings;
+mod vector_sets;
 
 #[test]
 fn keys() {

@@ -35,3 +35,4 @@ mod throttle;
 mod time_series;
 mod tracking;
 mod transactions;
+mod vector_sets;

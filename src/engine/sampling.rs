@@ -1,6 +1,7 @@
-//! What SRANDMEMBER, HRANDFIELD and ZRANDMEMBER share.
+//! Drawing items at random, as SRANDMEMBER and its relatives do.
 
-use crate::engine::prelude::*;
+use super::args::Args;
+use crate::resp::{Error, Result};
 
 /// A negative count asks for a reply of any size from a collection of one item, so it has a limit.
 const LONGEST_REPLY: usize = 512 << 20;
