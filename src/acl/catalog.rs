@@ -40,11 +40,10 @@ const ABSENT_COMMANDS: &str = "\
     module|load module|loadex module|unload";
 
 /// What comes before the dot in the commands of the modules that Redis ships.
-const ABSENT_FAMILIES: &[&str] =
-    &["cf", "cms", "ft", "_ft", "search", "tdigest", "timeseries", "topk"];
+const ABSENT_FAMILIES: &[&str] = &["ft", "_ft", "search", "timeseries"];
 
 /// The categories of those modules.
-const ABSENT_CATEGORIES: &[&str] = &["cms", "cuckoo", "search", "tdigest", "topk"];
+const ABSENT_CATEGORIES: &[&str] = &["search"];
 
 pub struct CatalogEntry {
     /// Such as `get` or `config|get`.

@@ -13,6 +13,9 @@ mod rows;
 pub mod table;
 mod unaligned_box;
 
+use std::alloc::{self, Layout};
+use std::ptr;
+
 pub use atom::Atom;
 pub use blob::Blob;
 pub use compactor::Compactor;
@@ -62,4 +65,16 @@ pub fn allocated_bytes(bytes: usize) -> usize {
     const SLICE_BYTES: usize = 64 << 10;
     const LARGEST_CLASS: usize = 80 << 10;
     if bytes <= LARGEST_CLASS { size_class(bytes) } else { bytes.next_multiple_of(SLICE_BYTES) }
+}
+
+/// Unlike `vec![0; len]` this can fail, and unlike filling a reserved `Vec` it touches no page.
+/// It fails for no bytes too.
+pub fn try_zeroed(len: usize) -> Option<Box<[u8]>> {
+    let layout = Layout::array::<u8>(len).ok().filter(|_| len > 0)?;
+    // SAFETY: the layout is not empty, it is that of a boxed slice of `len` bytes, and the
+    // allocator has set them all.
+    unsafe {
+        let start = alloc::alloc_zeroed(layout);
+        (!start.is_null()).then(|| Box::from_raw(ptr::slice_from_raw_parts_mut(start, len)))
+    }
 }

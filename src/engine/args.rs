@@ -95,6 +95,14 @@ impl<'a> Args<'a> {
         matches
     }
 
+    /// The arguments after the first that is this keyword, for a command that looks for its options
+    /// anywhere. It reads nothing.
+    #[inline]
+    pub fn after(&self, keyword: &str) -> Option<Self> {
+        let mut args = self.clone();
+        args.any(|word| word.eq_ignore_ascii_case(keyword.as_bytes())).then_some(args)
+    }
+
     /// Splits off the next `count` arguments, if there are that many.
     #[inline]
     pub fn split_off(&mut self, count: usize) -> Option<Self> {

@@ -3,8 +3,12 @@
 //! line in the server's list. `docs/architecture.md` shows how to add one.
 
 pub mod bloom;
+pub mod count_min;
+pub mod cuckoo;
 pub mod json;
+pub mod t_digest;
 pub mod timeseries;
+pub mod top_k;
 pub mod vector_set;
 
 use crate::config::{Directive, Library};

@@ -21,6 +21,10 @@ use crate::values::ModuleType;
 
 static MODULES: &[&Module] = &[
     &modules::bloom::MODULE,
+    &modules::cuckoo::MODULE,
+    &modules::count_min::MODULE,
+    &modules::top_k::MODULE,
+    &modules::t_digest::MODULE,
     &modules::json::MODULE,
     &modules::timeseries::MODULE,
     &modules::vector_set::MODULE,

@@ -26,6 +26,7 @@ mod sandbox;
 mod scripts;
 mod server;
 mod sets;
+mod sketches;
 mod sort;
 mod sorted_sets;
 mod streams;

@@ -228,3 +228,31 @@ fn rules_and_their_open_buckets_survive_a_rewrite_in_either_form() {
         server.client().expect("TS.DELETERULE k renamed", "OK");
     }
 }
+
+/// A writer that finds a target's shard busy starts again, and must neither fail nor count twice.
+#[test]
+fn no_sample_is_lost_while_others_hold_the_targets() {
+    const SAMPLES: i64 = 400;
+    let server = Process::ruddle("--worker-threads 2 --ts-compaction-policy count:1m:0");
+    std::thread::scope(|scope| {
+        for key in ["a", "b", "c"] {
+            let (mut writer, mut reader) = (server.client(), server.client());
+            writer.expect(&format!("TS.ADD {key} 0 1 LABELS kind t"), "0");
+            scope.spawn(move || {
+                for time in 1..=SAMPLES {
+                    writer.expect(&format!("TS.ADD {key} {time} 1"), &time.to_string());
+                }
+            });
+            scope.spawn(move || {
+                for _ in 0..SAMPLES {
+                    reader.expect(&format!("TS.DEL {key}_COUNT_1 9999 +"), "0");
+                    assert!(!reader.ask(&format!("TS.GET {key}_COUNT_1 LATEST")).is_error());
+                }
+            });
+        }
+    });
+    server.client().expect(
+        "TS.MRANGE - + AGGREGATION sum 9999 FILTER aggregation=COUNT GROUPBY kind REDUCE sum",
+        &format!(r#"[["kind=t", [], [[0, {}]]]]"#, 3 * SAMPLES),
+    );
+}

@@ -1,10 +1,7 @@
 //! One plain bloom filter. Bit `p` is the bit of value `1 << p % 8` in byte `p / 8`.
 
-use std::alloc::{self, Layout};
-use std::num::NonZero;
-use std::ptr;
-
 use super::Refusal;
+use crate::collections::try_zeroed;
 
 // RedisBloom's roundings of ln 2 and of its square. The exact ones would change some sizes.
 #[expect(clippy::approx_constant)]
@@ -93,7 +90,7 @@ impl Layer {
 
     /// `None` if there is not enough memory.
     pub(super) fn zeroed(shape: LayerSpec, items: u64) -> Option<Self> {
-        Some(Self { shape, items, bits: try_zeroed(NonZero::new(shape.bytes)?)? })
+        Some(Self { shape, items, bits: try_zeroed(shape.bytes)? })
     }
 
     pub(super) fn holds(&self, fingerprint: Fingerprint) -> bool {
@@ -103,16 +100,5 @@ impl Layer {
     pub(super) fn insert(&mut self, fingerprint: Fingerprint) {
         self.shape.positions(fingerprint).for_each(|(byte, mask)| self.bits[byte] |= mask);
         self.items += 1;
-    }
-}
-
-/// Unlike `vec![0; len]` this can fail, and unlike filling a reserved `Vec` it touches no page.
-fn try_zeroed(len: NonZero<usize>) -> Option<Box<[u8]>> {
-    let layout = Layout::array::<u8>(len.get()).ok()?;
-    // SAFETY: the layout is not empty, it is that of a boxed slice of `len` bytes, and the
-    // allocator has set them all.
-    unsafe {
-        let start = alloc::alloc_zeroed(layout);
-        (!start.is_null()).then(|| Box::from_raw(ptr::slice_from_raw_parts_mut(start, len.get())))
     }
 }

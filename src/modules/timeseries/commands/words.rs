@@ -23,8 +23,7 @@ impl<'a> Words<'a> {
     /// The arguments after the first that is this keyword.
     #[inline]
     pub fn after(&self, keyword: &str) -> Option<Args<'a>> {
-        let mut args = self.all();
-        args.any(|word| is(word, keyword)).then_some(args)
+        self.args.after(keyword)
     }
 
     pub fn has(&self, keyword: &str) -> bool {

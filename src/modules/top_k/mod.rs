@@ -1,0 +1,19 @@
+//! Lists of the most frequent items, as the RedisBloom module has them.
+
+mod commands;
+mod leaders;
+mod sketch;
+mod stored;
+
+use super::Module;
+use crate::config::Library;
+
+pub static MODULE: Module = Module {
+    name: "bf",
+    version: 80800,
+    library: Library { name: "redisbloom", settings: &[] },
+    acl_category: Some("topk"),
+    commands: commands::commands,
+    directives: Vec::new,
+    types: &[&stored::TYPE],
+};
