@@ -31,8 +31,6 @@ pub const CORE_CATEGORIES: &[&str] = &[
 
 /// Of Redis and Valkey, separated by spaces.
 const ABSENT_COMMANDS: &str = "\
-    arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen armget \
-    armset arnext arop arring arscan arseek arset \
     client|capa client|import-source commandlog hotkeys script|show \
     cluster|bumpepoch cluster|cancelslotmigrations cluster|count-failure-reports \
     cluster|flushslot cluster|getslotmigrations cluster|migrateslots cluster|migration \

@@ -223,6 +223,19 @@ impl<'a> Atom<'a> {
         atom
     }
 
+    /// The room that the first few insides take, given their first bytes.
+    #[inline(always)]
+    pub fn size_of_insides(firsts: &[u8], insides: &[u8]) -> usize {
+        firsts.iter().fold(0, |size, &first| match SIZES[usize::from(first)] {
+            0 => {
+                let mut rest = &insides[size..];
+                Atom::take_inside(first, &mut rest);
+                insides.len() - rest.len()
+            }
+            whole => size + usize::from(whole) - 1,
+        })
+    }
+
     /// Takes the last of some insides, given its first byte.
     #[inline(always)]
     pub fn take_last_inside(first: u8, insides: &mut &'a [u8]) -> Self {
@@ -304,7 +317,7 @@ pub fn read_signed(bytes: &[u8], width: usize) -> i64 {
 }
 
 #[inline(always)]
-fn read_unsigned(bytes: &[u8]) -> u64 {
+pub fn read_unsigned(bytes: &[u8]) -> u64 {
     bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte))
 }
 

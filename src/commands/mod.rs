@@ -1,5 +1,6 @@
 //! The commands. Each is one handler, and one [definition](Command) beside it in its family's file.
 
+mod array;
 mod bitmap;
 mod cluster;
 mod common;
@@ -41,6 +42,7 @@ pub fn families() -> Vec<(Group, Vec<Command>)> {
         (group("set", Some("set")), set::commands()),
         (group("sorted-set", Some("sortedset")), sorted_set::commands()),
         (group("stream", Some("stream")), stream::commands()),
+        (group("array", Some("array")), array::commands()),
         (group("geo", Some("geo")), geo::commands()),
         (group("scripting", Some("scripting")), scripting::commands()),
         (group("generic", Some("keyspace")), generic::commands()),

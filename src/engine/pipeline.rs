@@ -10,6 +10,7 @@ use super::{Instance, Session};
 use crate::collections::table::{Position, position};
 use crate::config::Config;
 use crate::keyspace::{KeyHash, Permit, Transaction};
+use crate::number::parse_integer;
 use crate::resp::{Error, Limits, Reply, RequestBuffer};
 
 /// Enough requests to keep the memory system busy, and few enough that what they prefetch is still
@@ -109,7 +110,11 @@ impl Pipeline {
             if let Some(command) = command {
                 command.for_each_key(request, |key, _| self.keys.push(KeyHash::of(key)));
                 if let Some(member) = command.member_index.and_then(|index| request.get(index)) {
-                    self.members.push((first_key, position(member)));
+                    let position = match command.member_is_index {
+                        true => parse_integer(member).unwrap_or(0) as Position,
+                        false => position(member),
+                    };
+                    self.members.push((first_key, position));
                 }
             }
             self.group.push((command, first_key..self.keys.len()));

@@ -13,6 +13,7 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::{ptr, slice};
 
+use super::kind::{Kind, View};
 use super::usage::Usage;
 use crate::clock::UnixMillis;
 use crate::collections::prefetch::Lines;
@@ -25,7 +26,7 @@ use crate::number::parse_integer;
 use crate::rdb::Output;
 use crate::values::stepwise::{LargeForm, Transfer};
 use crate::values::{
-    Hash, Labels, List, ModuleBox, ModuleType, ModuleValue, RawString, Set, SortedSet, StoredForm,
+    Array, Hash, Labels, List, ModuleBox, ModuleValue, RawString, Set, SortedSet, StoredForm,
     Stream, Value,
 };
 
@@ -34,48 +35,6 @@ const LONGEST_INLINE_STRING: usize = 4000;
 /// Redis calls a string `embstr` if it and its key together are no longer than this.
 const LONGEST_EMBSTR: usize = 41;
 const DEADLINE_BYTES: usize = size_of::<UnixMillis>();
-
-/// A value's type, as clients know it.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    String,
-    List,
-    Set,
-    SortedSet,
-    Hash,
-    Stream,
-    Module(&'static ModuleType),
-}
-
-impl Kind {
-    /// Those that belong to no module.
-    pub const OWN: [Self; 6] =
-        [Self::String, Self::List, Self::Set, Self::SortedSet, Self::Hash, Self::Stream];
-
-    /// What TYPE answers.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::String => "string",
-            Self::List => "list",
-            Self::Set => "set",
-            Self::SortedSet => "zset",
-            Self::Hash => "hash",
-            Self::Stream => "stream",
-            Self::Module(module_type) => module_type.name,
-        }
-    }
-}
-
-/// An entry's value, whatever its type.
-pub enum View<'a> {
-    String(&'a [u8]),
-    List(&'a List),
-    Set(&'a Set),
-    SortedSet(&'a SortedSet),
-    Hash(&'a Hash),
-    Stream(&'a Stream),
-    Module(&'a ModuleBox),
-}
 
 /// A type that an entry can hold: one of Redis's own, or any [`ModuleValue`].
 pub trait Stored: Sized + 'static {
@@ -159,7 +118,7 @@ macro_rules! objects {
     };
 }
 
-objects!(RawString, List, Set, SortedSet, Hash, Stream, ModuleBox);
+objects!(RawString, List, Set, SortedSet, Hash, Stream, Array, ModuleBox);
 
 const _: () = assert!(TAGS.len() <= Header::TAG as usize + 1, "a tag must fit its bits");
 
@@ -253,15 +212,7 @@ impl Entry {
 
     #[inline]
     pub fn kind(&self) -> Kind {
-        match self.view() {
-            View::String(_) => Kind::String,
-            View::List(_) => Kind::List,
-            View::Set(_) => Kind::Set,
-            View::SortedSet(_) => Kind::SortedSet,
-            View::Hash(_) => Kind::Hash,
-            View::Stream(_) => Kind::Stream,
-            View::Module(value) => Kind::Module(value.0.module_type()),
-        }
+        self.view().kind()
     }
 
     #[inline]
@@ -311,6 +262,7 @@ impl Entry {
             Tag::SortedSet => self.downcast().map(View::SortedSet),
             Tag::Hash => self.downcast().map(View::Hash),
             Tag::Stream => self.downcast().map(View::Stream),
+            Tag::Array => self.downcast().map(View::Array),
             Tag::ModuleBox => self.downcast().map(View::Module),
         };
         view.expect("an entry holds what its tag says")
@@ -440,6 +392,7 @@ impl Entry {
             View::SortedSet(set) => Self::holding(key, set.clone(), deadline),
             View::Hash(hash) => Self::holding(key, hash.clone(), deadline),
             View::Stream(stream) => Self::holding(key, stream.clone(), deadline),
+            View::Array(array) => Self::holding(key, array.clone(), deadline),
             View::Module(value) => Self::holding(key, ModuleBox(value.0.copy()?), deadline),
         })
     }
@@ -463,7 +416,7 @@ impl Entry {
     /// is given back.
     #[inline(always)]
     pub(super) fn settle(&mut self) {
-        if matches!(self.tag(), Tag::List | Tag::Set | Tag::SortedSet | Tag::Hash) {
+        if matches!(self.tag(), Tag::List | Tag::Set | Tag::SortedSet | Tag::Hash | Tag::Array) {
             self.settle_object();
         }
     }

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::ops::{Add, Sub};
 
-use rustc_apfloat::ieee::X87DoubleExtended;
-use rustc_apfloat::{Float, Round, Status};
+use rustc_apfloat::ieee::{Double, X87DoubleExtended};
+use rustc_apfloat::{Float, FloatConvert, Round, Status};
 
 /// Redis refuses longer text as a float. The largest finite value has 4,933 digits.
 const LONGEST_TEXT: usize = 5 * 1024 - 1;
@@ -33,6 +33,61 @@ impl Extended {
         let millis = (self.0 * X87DoubleExtended::from_u128(1000).value).value;
         let rounded = millis.to_i128_r(64, Round::TowardPositive, &mut false);
         (!rounded.status.contains(Status::INVALID_OP)).then_some(rounded.value as i64)
+    }
+
+    /// Its whole part; `None` if it lies beyond the integers.
+    pub fn truncated(self) -> Option<i64> {
+        let is_within = (Self::from(i64::MIN)..=Self::from(i64::MAX)).contains(&self);
+        is_within.then(|| self.0.to_i128(64).value as i64)
+    }
+
+    /// C's `%.17Lg`.
+    pub fn with_17_digits(self) -> String {
+        const DIGITS: usize = 17;
+        let sign = if self.0.is_negative() { "-" } else { "" };
+        match self.0 {
+            float if float.is_nan() => return "nan".into(),
+            float if float.is_infinite() => return format!("{sign}inf"),
+            float if float.is_zero() => return format!("{sign}0"),
+            _ => {}
+        }
+        // apfloat rounds twice, so it is asked for more digits than can matter.
+        let text = format!("{:.100}", self.0.abs());
+        let (mantissa, exponent) = text.split_once('E').unwrap_or((&text, "0"));
+        let all = mantissa.replace('.', "");
+        let significant = all.trim_start_matches('0');
+        let whole_digits = mantissa.find('.').unwrap_or(mantissa.len());
+        let (kept, dropped) = significant.split_at(significant.len().min(DIGITS));
+        let (number, dropped) =
+            (kept.parse::<u64>().expect("they are digits"), dropped.trim_end_matches('0'));
+        let rounds_up = dropped > "5" || (dropped == "5" && number % 2 == 1);
+        let rounded = (number + u64::from(rounds_up)).to_string();
+        let exponent = exponent.parse::<isize>().expect("it is an integer")
+            + (whole_digits + significant.len() + rounded.len()) as isize
+            - (all.len() + kept.len() + 1) as isize;
+
+        let digits = rounded.trim_end_matches('0');
+        let with_point = |whole: usize| match digits.split_at_checked(whole) {
+            Some((whole, fraction)) if !fraction.is_empty() => format!("{sign}{whole}.{fraction}"),
+            _ => format!("{sign}{digits:0<whole$}"),
+        };
+        match exponent {
+            -4..0 => format!("{sign}0.{}{digits}", "0".repeat(exponent.unsigned_abs() - 1)),
+            0..17 => with_point(exponent as usize + 1),
+            _ => format!("{}e{exponent:+03}", with_point(1)),
+        }
+    }
+}
+
+impl From<i64> for Extended {
+    fn from(integer: i64) -> Self {
+        Self(X87DoubleExtended::from_i128(integer.into()).value)
+    }
+}
+
+impl From<f64> for Extended {
+    fn from(double: f64) -> Self {
+        Self(Double::from_bits(double.to_bits().into()).convert(&mut false).value)
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! A type's `stored.rs` has its forms in an RDB file and as commands.
 
+pub mod array;
 pub mod bitmap;
 mod decoder;
 pub mod geo;
@@ -17,6 +18,7 @@ pub mod stepwise;
 pub mod stream;
 mod value;
 
+pub use array::Array;
 pub use decoder::Decoder;
 pub use hash::Hash;
 pub use labels::{Label, Labels};

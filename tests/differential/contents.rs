@@ -46,6 +46,10 @@ pub fn contents(client: &mut Client, detail: Detail) -> Vec<Fact> {
                     ask(&["HGETALL", &key])
                 }
                 "stream" => ask(&["XINFO", "STREAM", &key, "FULL", "COUNT", "0"]),
+                "array" => {
+                    ask(&["ARNEXT", &key]);
+                    ask(&["ARSCAN", &key, "0", "18446744073709551614"])
+                }
                 "vectorset" => {
                     for element in ask(&["VRANGE", &key, "-", "+"]).items() {
                         ask(&["VEMB", &key, &element.text(), "RAW"]);

@@ -15,6 +15,7 @@ pub const EVERY_TYPE: &[&str] = &[
     "SADD integers 3 1 70000",
     "SADD words a b 1",
     "ZADD scores 1 a 0.1 b -inf c inf d 100000000 e 1.5e300 f 1e-7 g 0 7",
+    "ARMSET array 1 a 2 7 3 0.25 900 far",
     "GEOADD places 13.361389 38.115556 Palermo",
     "HSET hash a 1 b two",
     "HSET fields a 1 b 2",

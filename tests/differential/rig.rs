@@ -160,6 +160,10 @@ pub fn agree(request: &Request, ours: &Value, theirs: &Value) -> bool {
         "TTL" | "EXPIRETIME" | "HTTL" | "HEXPIRETIME" => {
             are_close(ours, theirs, SKEW_MILLIS / 1000)
         }
+        // The rest is about each server's own layout.
+        "ARINFO" => {
+            ours.items()[..6] == theirs.items()[..6] && ours.items().len() == theirs.items().len()
+        }
         "XINFO" | "XPENDING" | "XREADGROUP" => agree_but_for_skew(ours, theirs),
         _ => ours == theirs,
     }

@@ -14,6 +14,7 @@ const WHOLE_GROUPS: &[&str] = &[
     "set",
     "sorted-set",
     "stream",
+    "array",
     "geo",
     "hyperloglog",
     "pubsub",

@@ -15,6 +15,7 @@ fn example(kind: Kind) -> &'static [&'static str] {
         Kind::SortedSet => &["ZADD k 1.5 a -inf b"],
         Kind::Hash => &["HSET k a 1 b 2", "HPEXPIREAT k 9000000000000 FIELDS 1 b"],
         Kind::Stream => &["XADD k 1-1 a 1", "XADD k 2-1 b 2", "XGROUP CREATE k group 1-1"],
+        Kind::Array => &["ARINSERT k a 1 2.5", "ARSET k 18446744073709551614 last"],
         Kind::Module(module_type) => module_type.example,
     }
 }

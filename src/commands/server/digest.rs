@@ -10,8 +10,11 @@ use std::ops::BitXor;
 
 use sha1::{Digest as _, Sha1};
 
+use crate::collections::Atom;
 use crate::keyspace::{Database, Entry, Kind, View};
 use crate::number::{Decimal, DoubleText, decimal};
+use crate::values::Array;
+use crate::values::array::ALL_INDEXES;
 use crate::values::list::End;
 use crate::values::stream::Id;
 
@@ -70,9 +73,23 @@ impl Digest {
                 let words = entry.fields.flat_map(|(name, value)| [name, value]);
                 words.fold(digest.then(id), Self::then)
             }),
+            View::Array(array) => start.then_array(array),
             View::Module(_) => start,
         };
         value.with_mark_if(entry.deadline().is_some(), "!!expire!!")
+    }
+
+    /// Redis adds each vacant index too, which for a very sparse array would never end.
+    fn then_array(self, array: &Array) -> Self {
+        const MOST_VACANCIES: u64 = 1 << 21;
+        if array.len() - array.count() as u64 > MOST_VACANCIES {
+            return array.items(ALL_INDEXES).fold(self, |digest, (index, atom)| {
+                digest.then(index.to_be_bytes()).then(atom.text())
+            });
+        }
+        let elements =
+            (0..array.len()).map(|index| array.get(index).unwrap_or(Atom::Text(b"(null)")));
+        elements.map(Atom::text).fold(self, Self::then)
     }
 }
 
@@ -86,6 +103,7 @@ fn type_number(kind: Kind) -> u32 {
         Kind::Hash => 4,
         Kind::Module(_) => 5,
         Kind::Stream => 6,
+        Kind::Array => 7,
     }
 }
 

@@ -23,6 +23,8 @@ pub struct Command {
     pub subcommands: Vec<Command>,
     /// Which argument is a member or field of the first key, and so worth prefetching.
     pub member_index: Option<usize>,
+    /// Whether that argument is an index into an array, which is not hashed.
+    pub member_is_index: bool,
     pub channels: ChannelArguments,
     /// For a command with passwords among its arguments, which MONITOR and the slow log hide.
     pub is_secret: Option<IsSecret>,
@@ -54,6 +56,7 @@ impl Command {
             sole_key_index: None,
             narrow_key_flags: None,
             member_index: None,
+            member_is_index: false,
             channels: ChannelArguments::None,
             is_secret: None,
             as_powerful_as: None,
@@ -164,6 +167,11 @@ impl Command {
     /// from memory before the command runs.
     pub fn prefetches_member(self, index: usize) -> Self {
         Self { member_index: Some(index), ..self }
+    }
+
+    /// The same for the argument that is an index into an array.
+    pub fn prefetches_element(self, index: usize) -> Self {
+        Self { member_is_index: true, ..self.prefetches_member(index) }
     }
 
     pub fn since(self, since: &'static str) -> Self {

@@ -7,7 +7,7 @@ use crate::keyspace::{Entry, Stored};
 use crate::rdb::module::TypeId;
 use crate::rdb::{Problem, Result};
 use crate::values::{
-    Decoder, Hash, List, ModuleBox, ModuleType, RawString, Set, SortedSet, Stream, Value,
+    Array, Decoder, Hash, List, ModuleBox, ModuleType, RawString, Set, SortedSet, Stream, Value,
 };
 
 /// A longer string keeps the buffer that it was read into, rather than be copied.
@@ -60,7 +60,7 @@ pub fn entry(
         PRERELEASE_MODULE => {
             return Err(Problem::Unsupported(TypeId(decoder.input.length()?).to_string()));
         }
-        ARRAY => return Err(Problem::Unsupported("the type 'array'".into())),
+        ARRAY => label.on(Array::decode(decoder)?),
         _ => return Err(Problem::unknown_layout(layout)),
     })
 }

@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader, Cursor};
 
 use super::payload::{self, Payload};
 use super::*;
+use crate::collections::Atom;
 use crate::config::{Config, Dialect};
 use crate::keyspace::Entry;
 use crate::rdb::format::CHECKSUM;
@@ -13,7 +14,7 @@ use crate::values::hash::OldDeadline;
 use crate::values::list::{BlockLimit, End};
 use crate::values::set::SetLimits;
 use crate::values::stream::{BlockLimits, Delivery, GroupPosition, Id, References, Window};
-use crate::values::{Hash, List, Set, SortedSet, Stream};
+use crate::values::{Array, Hash, List, Set, SortedSet, Stream};
 
 const NOW: i64 = 1_700_000_000_000;
 
@@ -70,6 +71,9 @@ fn samples(len: usize, config: &Config) -> Vec<Entry> {
         sorted_set.update(&item, config.sorted_set_packing, |_| Some((index % 5) as f64 / 3.0));
         hash.set(&item, &item, OldDeadline::Clear, config.hash_packing);
     }
+    let mut array = Array::default();
+    (0..len).for_each(|index| _ = array.set((index * index) as u64, Atom::of(&item(index))));
+    array.seek(3);
     let mut expiring = hash.clone();
     (1..4).for_each(|index| expiring.set_deadline(&item(index), Some(NOW + index as i64 / 2)));
     vec![
@@ -83,6 +87,7 @@ fn samples(len: usize, config: &Config) -> Vec<Entry> {
         Entry::holding(b"expiring", expiring, None),
         restore(MODULE_VALUE, Version::REDIS_5_0, config).unwrap(),
         Entry::holding(b"stream", stream(len, config), None),
+        Entry::holding(b"array", array, None),
     ]
 }
 
@@ -148,10 +153,11 @@ fn every_type_comes_back_from_a_file_that_is_read_to_its_end_and_no_further() {
 fn a_file_has_the_oldest_version_that_holds_it() {
     let mut config = Config::new(directives());
     let entries = samples(9, &config);
-    let (ordinary, expiring, stream) = (&entries[..7], &entries[7..8], &entries[9..]);
+    let (ordinary, expiring, stream) = (&entries[..7], &entries[7..8], &entries[9..10]);
     assert!(file_of(ordinary, &config).starts_with(b"REDIS0009"));
     assert!(file_of(expiring, &config).starts_with(b"REDIS0012"));
     assert!(file_of(stream, &config).starts_with(b"REDIS0014"));
+    assert!(file_of(&entries[10..], &config).starts_with(b"REDIS0014"));
     config.persistence.dialect = Dialect::Valkey;
     assert!(file_of(ordinary, &config).starts_with(b"REDIS0009"));
     assert!(file_of(expiring, &config).starts_with(b"VALKEY080"));
@@ -175,10 +181,6 @@ fn problem(file: &[u8]) -> String {
 
 #[test]
 fn a_missing_type_is_named_with_its_key() {
-    assert_eq!(
-        problem(b"REDIS0014\x1c\x01k"),
-        "at offset 12, in the key 'k': Ruddle does not support the type 'array'"
-    );
     assert_eq!(
         problem(b"REDIS0009\x07\x01k\x81\x45\xe2\x52\x38\xdf\x91\x2c\x05"),
         "at offset 21, in the key 'k': Ruddle does not support the module type 'ReJSON-RL' \

@@ -4,6 +4,7 @@ use std::io::Cursor;
 
 use fastrand::Rng;
 
+use crate::collections::Atom;
 use crate::config::{Config, Dialect};
 use crate::journal::Recreation;
 use crate::rdb::{Input, Output, Result, Version};
@@ -11,7 +12,7 @@ use crate::values::hash::OldDeadline;
 use crate::values::list::{BlockLimit, End};
 use crate::values::set::SetLimits;
 use crate::values::stream::{BlockLimits, Id, References, Threshold, Trim, Window};
-use crate::values::{Decoder, Hash, List, Set, SortedSet, Stream, Value};
+use crate::values::{Array, Decoder, Hash, List, Set, SortedSet, Stream, Value};
 
 type Decode<T> = fn(&mut Decoder<Cursor<Vec<u8>>>, u8) -> Result<T>;
 
@@ -123,6 +124,23 @@ fn a_list() {
             _ => list.push(end, &item, limit),
         }
     });
+}
+
+#[test]
+fn an_array() {
+    check(
+        Array::default,
+        |decoder, _| Array::decode(decoder),
+        true,
+        |array, _, random, removes| {
+            let index = random.u64(..5000);
+            match random.u8(..8) {
+                0 if removes => _ = array.remove(index..=index + random.u64(..20)),
+                1 => array.seek(index),
+                _ => _ = array.set(index, Atom::of(&member(random))),
+            }
+        },
+    );
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! One test for each group of commands.
 
+mod arrays;
 mod bitmaps;
 mod geo;
 mod hashes;

@@ -96,7 +96,8 @@ fn the_acl_file_is_saved_and_loaded_whole_or_not_at_all() {
 
 #[test]
 fn rules_may_name_what_only_redis_or_valkey_has_and_are_kept() {
-    let rules = "+@all -hotkeys|start -vadd -arset -commandlog -@search +@json -json.set -ft._list";
+    let rules =
+        "+@all -hotkeys|start -vadd -module|load -commandlog -@search +@json -json.set -ft._list";
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, format!("user app on nopass ~* alldbs {rules} -flushall\n")).unwrap();
     converse_with(

@@ -1,6 +1,7 @@
 //! What each family of commands answers. [`crate::script`] explains the notation.
 
 mod acl;
+mod arrays;
 mod bitmaps;
 mod bloom;
 mod cluster;
