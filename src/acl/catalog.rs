@@ -31,7 +31,7 @@ pub const CORE_CATEGORIES: &[&str] = &[
 
 /// Of Redis and Valkey, separated by spaces.
 const ABSENT_COMMANDS: &str = "\
-    client|capa client|import-source commandlog hotkeys script|show \
+    client|capa client|import-source commandlog script|show \
     cluster|bumpepoch cluster|cancelslotmigrations cluster|count-failure-reports \
     cluster|flushslot cluster|getslotmigrations cluster|migrateslots cluster|migration \
     cluster|saveconfig cluster|slot-stats cluster|syncslots clusterscan trimslots \

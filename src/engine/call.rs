@@ -78,7 +78,7 @@ impl<'a, 'k> Call<'a, 'k> {
     /// Runs the handler, counts the call and shows it to observers.
     #[inline(always)]
     pub fn run(mut self) {
-        let (command, started) = (self.command, self.txn.last_lap());
+        let (command, started, reply_start) = (self.command, self.txn.last_lap(), self.reply.len());
         self.run_handler();
         if command.flags.contains(LOCKS_LESS_ALONE) && self.txn.must_start_again().is_some() {
             return self.reply.truncate(self.session.reply_start);
@@ -103,6 +103,9 @@ impl<'a, 'k> Call<'a, 'k> {
                 counters.add_duration(nanos);
             }
             self.observe(nanos);
+            if self.instance.observers.hot_keys.is_on() {
+                self.weigh_keys(nanos, reply_start);
+            }
         }
     }
 

@@ -19,6 +19,7 @@ mod confinement;
 mod describe;
 mod dispatch;
 mod help;
+pub mod hot_keys;
 mod instance;
 pub mod observers;
 mod observing;

@@ -1,4 +1,4 @@
-//! Who looks on as commands run: MONITOR's clients, the slow log, and the record of latency spikes.
+//! Who looks on as commands run: MONITOR's clients, the slow log, latency spikes and hot keys.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
+use super::hot_keys::HotKeys;
 use crate::client::{Client, ClientId};
 
 #[derive(Default)]
@@ -14,6 +15,7 @@ pub struct Observers {
     pub(super) monitors: Mutex<BTreeMap<ClientId, Arc<Client>>>,
     pub slow_log: Mutex<SlowLog>,
     pub spikes: Mutex<BTreeMap<&'static str, Spikes>>,
+    pub hot_keys: HotKeys,
 }
 
 #[derive(Default)]

@@ -1,6 +1,9 @@
 //! Shows a running command to the [observers](super::observers).
 
+use smallvec::SmallVec;
+
 use super::call::{Call, Origin};
+use super::hot_keys::Cost;
 use super::observers::{SlowCommand, SlowLog};
 use super::table::Command;
 use super::table::flags::*;
@@ -63,6 +66,26 @@ impl Call<'_, '_> {
         if settings.spike_millis.is_some_and(|threshold| nanos / 1_000_000 >= threshold) {
             self.record_spike(nanos / 1_000_000);
         }
+    }
+
+    /// Charges the command to its keys, for HOTKEYS. What a script calls is charged to the script's.
+    #[cold]
+    pub(super) fn weigh_keys(&mut self, nanos: u64, reply_start: usize) {
+        let (request, mut keys) = (self.args.request(), SmallVec::<[&[u8]; 8]>::new());
+        self.command.for_each_key(request, |key, _| keys.push(key));
+        if keys.is_empty() || self.origin == Origin::Script {
+            return;
+        }
+        let bytes = request.wire_bytes() + self.reply.bytes_since(reply_start);
+        let (started, now) = (self.txn.last_lap(), self.txn.now());
+        let own_nanos =
+            || self.instance.keyspace.stats.nanos_of(self.txn.lap().saturating_sub(started));
+        self.instance.observers.hot_keys.record(
+            &keys,
+            Cost { nanos, bytes: bytes as u64 },
+            now,
+            own_nanos,
+        );
     }
 
     #[cold]

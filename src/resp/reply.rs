@@ -254,6 +254,12 @@ impl Reply {
         self.bytes.len()
     }
 
+    /// How much was written since [`Self::len`] returned `length`, shared values included.
+    pub fn bytes_since(&self, length: usize) -> usize {
+        let shared = self.shared.iter().rev().take_while(|(place, _)| *place > length);
+        self.len().saturating_sub(length) + shared.map(|(_, value)| value.len()).sum::<usize>()
+    }
+
     /// Takes back what was written since [`Self::len`] returned `length`.
     pub fn truncate(&mut self, length: usize) {
         self.bytes.truncate(length);

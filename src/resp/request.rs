@@ -33,6 +33,13 @@ impl<'a> Request<'a> {
         self.spans.iter().map(move |span| &self.bytes[span.clone()])
     }
 
+    /// Its length as an array of bulk strings.
+    pub fn wire_bytes(self) -> usize {
+        let header = |number: usize| "$\r\n".len() + itoa::Buffer::new().format(number).len();
+        let bulks = self.spans.iter().map(|span| header(span.len()) + span.len() + "\r\n".len());
+        header(self.len()) + bulks.sum::<usize>()
+    }
+
     /// The request that remains without the first few arguments.
     pub fn skip(self, count: usize) -> Self {
         Self { spans: &self.spans[count..], ..self }

@@ -6,6 +6,7 @@ mod config;
 mod debug;
 mod diagnostics;
 mod digest;
+mod hot_keys;
 mod info;
 mod memory;
 
@@ -70,6 +71,7 @@ pub fn commands() -> Vec<Command> {
         command::command(),
         config::command(),
         debug::command(),
+        hot_keys::command(),
         info::command(),
     ]
     .into_iter()

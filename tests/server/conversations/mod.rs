@@ -14,6 +14,7 @@ mod eviction;
 mod expiry;
 mod geo;
 mod hashes;
+mod hot_keys;
 mod hyperloglogs;
 mod info;
 mod json;

@@ -13,7 +13,7 @@ use crate::{persistence, replication};
 type Section = fn(&Call, &mut Report);
 
 /// Each section, and whether a plain INFO includes it.
-const SECTIONS: [(&str, Section, bool); 13] = [
+const SECTIONS: [(&str, Section, bool); 14] = [
     ("Server", process::server, true),
     ("Clients", clients::report, true),
     ("Memory", memory::report, true),
@@ -21,6 +21,7 @@ const SECTIONS: [(&str, Section, bool); 13] = [
     ("Stats", stats::totals, true),
     ("Replication", |call, report| replication::report(call.instance, report), true),
     ("CPU", process::cpu, true),
+    ("Hotkeys", super::hot_keys::report, true),
     ("Modules", modules, true),
     ("Commandstats", stats::commandstats, false),
     ("Errorstats", stats::errorstats, true),
