@@ -23,6 +23,30 @@ const CONTENTS_0_1_0: &str = r#"
     GET elsewhere                       -> "here"
 "#;
 
+const TYPES_0_2_0: &str = r#"
+    JSON.GET json                       -> "{\"a\":[1,0.5,18446744073709551615],\"b\":{\"c\":\"text\",\"d\":null}}"
+    TS.RANGE series - +                 -> [[10, 1.5], [20, 2], [110, 4]]
+    TS.QUERYINDEX room=a                -> ["series"]
+    # The rule goes on from its open bucket.
+    TS.MADD series 120 1 series 200 0   -> [120, 200]
+    TS.RANGE sums - +                   -> [[0, 3.5], [100, 5]]
+    CF.MEXISTS cuckoo a b c             -> [1, 1, 0]
+    CF.COUNT cuckoo b                   -> 2
+    CMS.QUERY count-min a b c           -> [1, 20, 0]
+    TOPK.LIST top-k WITHCOUNT           -> ["b", 9, "a", 5]
+    TDIGEST.QUANTILE t-digest 0 0.5 1   -> ["1", "3", "5"]
+    VEMB q8 a                           -> ["3", "0"]
+    VSIM q8 ELE b FILTER .n==1          -> ["a"]
+    VEMB floats b                       -> ["0", "2"]
+    VLINKS floats a                     -> [["b"]]
+    VEMB bits a                         -> ["1", "-1"]
+    VSIM bits ELE b                     -> ["b", "a"]
+    VSIM reduced VALUES 3 1 2 3         -> ["a"]
+    VDIM reduced                        -> 2
+    ARMGET array 0 1 2 18446744073709551614 -> ["new", "1", "2.5", "last"]
+    ARNEXT array                        -> 1
+"#;
+
 #[test]
 fn the_snapshots_of_0_1_0_open() {
     for name in ["redis.rdb", "valkey.rdb"] {
@@ -44,6 +68,13 @@ fn the_files_of_0_2_0_open() {
     for settings in ["", "appendonly yes\nappenddirname stamped"] {
         open("0.2.0", &format!("dbfilename resumable.rdb\n{settings}"), &contents);
     }
+}
+
+#[test]
+fn the_new_types_of_0_2_0_open() {
+    open("0.2.0", "dbfilename types.rdb", TYPES_0_2_0);
+    let contents = format!("{TYPES_0_2_0} GET appended -> \"yes\"");
+    open("0.2.0", "appendonly yes\nappenddirname types", &contents);
 }
 
 /// Works on a copy, since a server writes to its files.
