@@ -26,7 +26,8 @@ pub type Request = fn(usize, &mut Draw) -> String;
 /// A request's source of chance.
 pub struct Draw {
     pub rng: Rng,
-    items: usize,
+    /// How many the data set has.
+    pub items: usize,
     last_item: usize,
 }
 

@@ -28,6 +28,7 @@ mod settings;
 mod speed;
 mod system;
 mod tails;
+mod types;
 mod unpinned;
 
 /// That of the `ruddle` program, for the rows that run its code in this process.
@@ -42,6 +43,7 @@ fn main() {
     unpinned::run(&settings);
     scaling::run(&settings);
     memory::run(&settings);
+    types::run(&settings);
     tails::run(&settings);
     bullmq::run(&settings);
     println!("\nThe run took {:.0} s.", started.elapsed().as_secs_f64());

@@ -44,7 +44,11 @@ pub fn bytes_an_item(settings: &Settings, servers: &[Process; 3], data: DataSet)
 }
 
 /// Of each resident set, between the servers at rest before a change and at rest after it.
-fn growth(settings: &Settings, servers: &[Process; 3], change: impl FnOnce()) -> [f64; 3] {
+pub fn growth<const N: usize>(
+    settings: &Settings,
+    servers: &[Process; N],
+    change: impl FnOnce(),
+) -> [f64; N] {
     // What a server frees just after its start would otherwise be taken off the growth.
     settings.let_settle();
     let before = servers.each_ref().map(resident_bytes);
