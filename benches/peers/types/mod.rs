@@ -30,13 +30,21 @@ pub fn run(settings: &Settings) {
 /// A server, the load to put on it, and the commands that come before each round.
 type Runner<'a> = (&'a Process, &'a Load, &'a [&'a str]);
 
-/// Rounds are half the usual length, since there are many rows.
+/// Every request must succeed, and find what it asks for.
 fn race<const N: usize>(settings: &Settings, runners: [Runner; N]) -> [Vec<Round>; N] {
+    race_with_nulls(settings, runners)
+        .map(|rounds| rounds.into_iter().map(Round::flawless).collect())
+}
+
+/// Rounds are half the usual length, since there are many rows.
+fn race_with_nulls<const N: usize>(settings: &Settings, runners: [Runner; N]) -> [Vec<Round>; N] {
     servers::interleave(settings.rounds, runners, |&mut (server, load, preparation)| {
         for line in preparation {
             server.client().expect(line, "OK");
         }
-        load.run_for(server, settings.round / 2).flawless()
+        let round = load.run_for(server, settings.round / 2);
+        assert_eq!(round.failures.errors, 0);
+        round
     })
 }
 

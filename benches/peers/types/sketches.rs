@@ -1,6 +1,6 @@
 //! Adding to a sketch, beside adding to a set. Each round begins with an empty one.
 
-use super::{compare_rates, race};
+use super::{compare_rates, race_with_nulls};
 use crate::data::{self, MILLION, member};
 use crate::load::{Load, Request};
 use crate::report::Table;
@@ -31,8 +31,11 @@ pub fn run(table: &mut Table) {
     let (sadd, empty) = (&load(|at, _| data::set_member(at)), &["FLUSHALL"][..]);
     for (name, create, request) in rows {
         let (ours, renew) = (&load(request), ["FLUSHALL", create]);
-        let results =
-            race(settings, [(ruddle, ours, &renew), (redis, sadd, empty), (valkey, sadd, empty)]);
+        // TOPK.ADD answers with a null unless it has displaced an item.
+        let results = race_with_nulls(
+            settings,
+            [(ruddle, ours, &renew), (redis, sadd, empty), (valkey, sadd, empty)],
+        );
         compare_rates(table, name, "SADD", &results);
     }
 }
