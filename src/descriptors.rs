@@ -14,6 +14,8 @@ pub const MOST_METRICS_CONNECTIONS: usize = 16;
 /// The standard streams, the runtime and the health check hold about 12. The rest are for the log,
 /// snapshots, the parts of the append-only file and the link to a primary.
 const OWN_FILES: usize = 28;
+/// Two for each other node, in a cluster of a usual size.
+const BUS_LINKS: usize = 256;
 /// A listener holds its socket, and a copy of it for the runtime.
 const PER_LISTENER: usize = 2;
 
@@ -50,5 +52,6 @@ fn reserved(config: &Config) -> usize {
         0 => 0,
         _ => config.bind.len() * (1 + MOST_METRICS_CONNECTIONS),
     };
-    OWN_FILES + EXTRA_SOCKETS + MOST_IDLE_TARGETS + listeners * PER_LISTENER + metrics
+    let bus = if config.is_cluster_node() { BUS_LINKS } else { 0 };
+    OWN_FILES + EXTRA_SOCKETS + MOST_IDLE_TARGETS + listeners * PER_LISTENER + metrics + bus
 }

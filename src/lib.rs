@@ -1,7 +1,7 @@
 //! Ruddle is an in-memory server that speaks Redis's protocol.
 //!
-//! This library starts one inside a Rust program, above all for tests. [`Server`] is its whole
-//! interface; everything else goes through a Redis client.
+//! This library starts one inside a Rust program, above all for tests. [`Server`] and
+//! [`Cluster`] are its whole interface; everything else goes through a Redis client.
 //!
 //! ```
 //! let server = ruddle::Server::start()?;
@@ -36,6 +36,7 @@ mod replication;
 mod resp;
 mod script;
 mod server;
+mod slots;
 mod stats;
 mod sys;
 #[cfg(test)]
@@ -47,7 +48,7 @@ mod values;
 mod vectors;
 mod workers;
 
-pub use server::Embedded as Server;
+pub use server::{ClusterOptions, Embedded as Server, LocalCluster as Cluster};
 
 /// The release of Redis that Ruddle behaves as. Clients choose features by it.
 const REDIS_VERSION: &str = "8.8.0";
@@ -84,7 +85,8 @@ pub mod internals {
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing {
-    pub use crate::config::{Config, Directive, Reader as ConfigReader};
+    pub use crate::cluster::{message, state, wire};
+    pub use crate::config::{ClusterSettings, Config, Directive, Reader as ConfigReader};
     pub use crate::modules::json;
     pub use crate::persistence::records;
     pub use crate::rdb::Writer;

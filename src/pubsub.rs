@@ -32,6 +32,12 @@ pub struct Message {
 pub type Subscription = (Scope, Box<[u8]>);
 type Subscribers = BTreeMap<ClientId, Arc<Client>>;
 
+/// A name is held by the session and by the server, which keeps a tree of its subscribers.
+pub fn subscription_bytes(name: &[u8]) -> usize {
+    const TREE_AND_MAP_BYTES: usize = 288;
+    2 * crate::collections::size_class(name.len()) + TREE_AND_MAP_BYTES
+}
+
 #[derive(Default)]
 pub struct PubSub {
     scopes: RwLock<[HashMap<Box<[u8]>, Subscribers>; 3]>,
@@ -50,6 +56,12 @@ impl PubSub {
         if subscribers.is_empty() {
             names.remove(name);
         }
+    }
+
+    /// Ends every subscription to it, and tells the subscribers.
+    pub fn close_shard_channel(&self, name: &[u8]) {
+        let subscribers = self.scopes.write()[Scope::ShardChannel as usize].remove(name);
+        subscribers.iter().flat_map(Subscribers::values).for_each(|it| it.close_channel(name));
     }
 
     /// The names that have a subscriber, and that `keep` accepts.

@@ -50,7 +50,7 @@ pub struct CurrentAcceptor(pub Mutex<Option<Acceptor>>);
 /// Reads the certificates and the key, if `tls-port` is set. It also checks those that the server
 /// would show as a client, so that a mistake in them is found now and not at a failover.
 pub fn acceptor(config: &Config) -> Result<Option<Acceptor>, String> {
-    if config.replication.uses_tls || config.tls.secures_migration {
+    if config.replication.uses_tls || config.tls.secures_cluster {
         client(config).map_err(misconfigured)?;
     }
     let context = (config.tls.port != 0).then(|| server(config)).transpose();
@@ -65,19 +65,34 @@ impl Acceptor {
         &self,
         socket: S,
     ) -> io::Result<(SslStream<S>, Vec<String>)> {
-        let mut stream = SslStream::new(Ssl::new(&self.context)?, socket)?;
-        let outcome = Pin::new(&mut stream).accept().await;
-        outcome.map_err(|error| failed_handshake(error, stream.ssl()))?;
+        let stream = handshake(Ssl::new(&self.context)?, socket).await?;
         let names = match (self.user_field, stream.ssl().peer_certificate()) {
             (Some(field), Some(certificate)) => user_names(&certificate, field),
             _ => Vec::new(),
         };
         Ok((stream, names))
     }
+
+    /// For the bus, which has no password: a node must show a certificate, whatever clients need.
+    pub async fn accept_node(&self, socket: TcpStream) -> io::Result<SslStream<TcpStream>> {
+        let mut session = Ssl::new(&self.context)?;
+        session.set_verify(SslVerifyMode::PEER | SslVerifyMode::FAIL_IF_NO_PEER_CERT);
+        handshake(session, socket).await
+    }
 }
 
-/// For a replica's link. As in Redis, the primary's certificate must come from a trusted authority,
-/// and the name in it is not looked at.
+async fn handshake<S: AsyncRead + AsyncWrite + Unpin>(
+    session: Ssl,
+    socket: S,
+) -> io::Result<SslStream<S>> {
+    let mut stream = SslStream::new(session, socket)?;
+    let outcome = Pin::new(&mut stream).accept().await;
+    outcome.map_err(|error| failed_handshake(error, stream.ssl()))?;
+    Ok(stream)
+}
+
+/// For a link to a primary or to a node. As in Redis, its certificate must come from a trusted
+/// authority, and the name in it is not looked at.
 pub async fn connect(
     config: &Config,
     host: &str,
@@ -139,8 +154,10 @@ fn failed_handshake(error: ssl::Error, session: &SslRef) -> io::Error {
 fn server(config: &Config) -> Result<SslContext> {
     let (settings, mut context) = (&config.tls, builder(config, SslMethod::tls_server())?);
     identify(&mut context, config, &settings.server, "tls")?;
-    if let Some(is_required) = settings.requires_client_certificate {
+    if settings.requires_client_certificate.is_some() || settings.secures_cluster {
         trust_authorities(&mut context, config)?;
+    }
+    if let Some(is_required) = settings.requires_client_certificate {
         let mut mode = SslVerifyMode::PEER;
         mode.set(SslVerifyMode::FAIL_IF_NO_PEER_CERT, is_required);
         context.set_verify(mode);

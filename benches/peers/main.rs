@@ -16,6 +16,7 @@
 mod support;
 
 mod bullmq;
+mod cluster;
 mod data;
 mod load;
 mod memory;
@@ -45,6 +46,7 @@ fn main() {
     memory::run(&settings);
     types::run(&settings);
     tails::run(&settings);
+    cluster::run(&settings);
     bullmq::run(&settings);
     println!("\nThe run took {:.0} s.", started.elapsed().as_secs_f64());
 }

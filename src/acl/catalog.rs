@@ -32,9 +32,8 @@ pub const CORE_CATEGORIES: &[&str] = &[
 /// Of Redis and Valkey, separated by spaces.
 const ABSENT_COMMANDS: &str = "\
     client|capa client|import-source commandlog script|show \
-    cluster|bumpepoch cluster|cancelslotmigrations cluster|count-failure-reports \
-    cluster|flushslot cluster|getslotmigrations cluster|migrateslots cluster|migration \
-    cluster|saveconfig cluster|slot-stats cluster|syncslots clusterscan trimslots \
+    cluster|cancelslotmigrations cluster|flushslot cluster|getslotmigrations \
+    cluster|migrateslots clusterscan \
     module|load module|loadex module|unload";
 
 /// What comes before the dot in the commands of the modules that Redis ships.

@@ -38,6 +38,8 @@ struct Mailbox {
     bytes: Vec<u8>,
     protocol: Protocol,
     has_answer: bool,
+    /// Shard channels whose slots have left this node.
+    closed_channels: Vec<Box<[u8]>>,
 }
 
 impl Client {
@@ -80,6 +82,21 @@ impl Client {
         self.post(|mailbox| mailbox.bytes.extend_from_slice(reply));
     }
 
+    pub fn close_channel(&self, channel: &[u8]) {
+        self.post(|mailbox| mailbox.closed_channels.push(channel.into()));
+        self.wake();
+    }
+
+    pub fn take_closed_channels(&self) -> Vec<Box<[u8]>> {
+        std::mem::take(&mut self.mailbox.lock().closed_channels)
+    }
+
+    /// How much has been sent to it that its socket has not taken yet.
+    pub fn waiting_bytes(&self) -> usize {
+        let posted = self.mailbox.lock().bytes.len();
+        posted + self.activity.lock().traffic.unsent
+    }
+
     pub fn protocol(&self) -> Protocol {
         self.mailbox.lock().protocol
     }
@@ -96,7 +113,7 @@ impl Client {
     /// Moves the mail into `output` at an offset, and says whether an answer was among it.
     pub fn collect_mail(&self, output: &mut Vec<u8>, offset: usize) -> bool {
         let mut mailbox = self.mailbox.lock();
-        self.has_mail.store(false, Ordering::Relaxed);
+        self.has_mail.store(!mailbox.closed_channels.is_empty(), Ordering::Relaxed);
         let mail = std::mem::take(&mut mailbox.bytes);
         let later_output = output.len() - offset;
         output.extend_from_slice(&mail);

@@ -41,6 +41,7 @@ pub struct Activity {
     pub is_replica: bool,
     pub is_primary: bool,
     pub is_paused: bool,
+    pub reads_replicas: bool,
     pub no_evict: bool,
     pub no_touch: bool,
     pub last_command: Option<&'static str>,

@@ -49,7 +49,7 @@ pub fn families() -> Vec<(Group, Vec<Command>)> {
         (group("pubsub", None), pubsub::commands()),
         (group("transactions", Some("transaction")), transactions::commands()),
         (group("cluster", None), cluster::commands()),
-        (group("server", None), vec![test_clock::command()]),
+        (group("server", None), vec![test_clock::command(), cluster::trimslots_command()]),
         (group("connection", Some("connection")), connection::commands()),
         (group("generic", Some("keyspace")), replication::wait_commands()),
         (group("server", None), server::commands()),

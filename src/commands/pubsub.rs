@@ -1,10 +1,11 @@
 //! Publishing and subscribing.
 
+use crate::commands::cluster;
 use crate::engine::prelude::*;
 use crate::engine::table::ChannelArguments;
 use crate::glob;
-use crate::pubsub::Message;
 use crate::pubsub::Scope::{self, Channel, Pattern, ShardChannel};
+use crate::pubsub::{Message, subscription_bytes};
 
 pub fn commands() -> Vec<Command> {
     let asks = PUBSUB | LOADING | STALE | CHANNELS;
@@ -114,12 +115,6 @@ fn unsubscribe(call: &mut Call, scope: Scope) -> Result {
     Ok(())
 }
 
-/// A name is held by the session and by the server, which keeps a tree of its subscribers.
-fn subscription_bytes(name: &[u8]) -> usize {
-    const TREE_AND_MAP_BYTES: usize = 288;
-    2 * crate::collections::size_class(name.len()) + TREE_AND_MAP_BYTES
-}
-
 fn confirm(call: &mut Call, scope: Scope, name: Option<&[u8]>) {
     let [channels, patterns, shard_channels] = &call.session.subscriptions;
     call.reply.push(3);
@@ -136,7 +131,7 @@ fn publish(call: &mut Call, scope: Scope) -> Result {
     let (channel, payload) = (call.args.bytes()?.into(), call.args.bytes()?.into());
     let message = Message { channel, payload, is_sharded: scope == ShardChannel };
     call.reply.count(call.instance.keyspace.pubsub.receiver_count(&message));
-    call.txn.publish(message);
+    cluster::publish(call, message);
     Ok(())
 }
 

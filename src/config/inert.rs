@@ -15,38 +15,18 @@ pub fn directives() -> Vec<Directive> {
 
 fn cluster() -> Vec<Directive> {
     vec![
-        Directive::switch("cluster-allow-pubsubshard-when-down", "yes"),
-        Directive::switch("cluster-allow-reads-when-down", "no"),
-        Directive::switch("cluster-allow-replica-migration", "yes"),
         Directive::text("cluster-announce-client-ipv4", ""),
         Directive::text("cluster-announce-client-ipv6", ""),
         Directive::integer("cluster-announce-client-port", "0", 0..=65535),
         Directive::integer("cluster-announce-client-tls-port", "0", 0..=65535),
-        Directive::text("cluster-announce-human-nodename", ""),
         Directive::integer("cluster-blacklist-ttl", "60", 0..=MAX),
         Directive::integer("cluster-compatibility-sample-ratio", "0", 0..=100),
-        Directive::text("cluster-config-file", "nodes.conf").immutable(),
         Directive::choice("cluster-config-save-behavior", "sync", "sync best-effort"),
         Directive::integer("cluster-databases", "1", 0..=MAX).immutable(),
-        Directive::memory("cluster-link-sendbuf-limit", "0", 0..=MAX),
         Directive::integer("cluster-manual-failover-timeout", "5000", 1..=INT_MAX),
         Directive::integer("cluster-message-gossip-perc", "10", 1..=100),
-        Directive::integer("cluster-migration-barrier", "1", 0..=INT_MAX),
-        Directive::integer("cluster-node-timeout", "15000", 0..=MAX),
-        Directive::integer("cluster-ping-interval", "0", 0..=MAX),
-        Directive::integer("cluster-port", "0", 0..=MAX).immutable(),
-        Directive::switch("cluster-replica-no-failover cluster-slave-no-failover", "no"),
-        Directive::integer(
-            "cluster-replica-validity-factor cluster-slave-validity-factor",
-            "10",
-            0..=INT_MAX,
-        ),
-        Directive::switch("cluster-require-full-coverage", "yes"),
-        Directive::memory("cluster-slot-migration-handoff-max-lag-bytes", "1048576", 0..=MAX),
         Directive::integer("cluster-slot-migration-log-max-len", "1000", 0..=MAX),
-        Directive::integer("cluster-slot-migration-max-archived-tasks", "32", 1..=INT_MAX),
         Directive::integer("cluster-slot-migration-sync-buffer-drain-timeout", "60000", 0..=MAX),
-        Directive::integer("cluster-slot-migration-write-pause-timeout", "10000", 0..=MAX),
         Directive::words("cluster-slot-stats-enabled", "no", any_words),
         Directive::text("slot-migration-max-failover-repl-bytes", "0"),
     ]
@@ -66,7 +46,6 @@ fn commands() -> Vec<Directive> {
         Directive::integer("list-compress-depth", "0", 0..=INT_MAX),
         Directive::text("locale-collate", ""),
         Directive::switch("lua-enable-deprecated-api lua-enable-insecure-api", "no").immutable(),
-        Directive::switch("vset-force-single-threaded-execution", "no"),
     ]
 }
 

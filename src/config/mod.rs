@@ -4,6 +4,7 @@
 //! A subject such as TLS has one file, with its settings and the directives that set them.
 
 mod acl;
+mod cluster;
 mod defrag;
 mod diagnostics;
 mod directive;
@@ -35,11 +36,11 @@ mod tls;
 use std::any::Any;
 
 pub use acl::{AclSettings, PasswordRank};
+pub use cluster::{ClusterMode, ClusterSettings, EndpointType, LocalNode, is_plain_name};
 pub use directive::{DirectiveOf, Mutability};
 pub use environment::Environment;
 pub use event_classes::EventClasses;
 pub use eviction::{Eviction, Victims};
-pub use extras::EndpointType;
 pub use libraries::Library;
 pub use output_limits::OutputLimits;
 pub use persistence::{Dialect, Fsync, ShutdownOptions};
@@ -62,6 +63,7 @@ pub fn directive_table(of_modules: Vec<Directive>, libraries: Vec<Library>) -> D
         within(acl::directives(), |config| &mut config.acl),
         within(tls::directives(), |config| &mut config.tls),
         within(diagnostics::directives(), |config| &mut config.diagnostics),
+        within(cluster::directives(), |config| &mut config.cluster),
         within(extras::directives(), |config| &mut config.extras),
         refused::directives(),
         inert::directives(),

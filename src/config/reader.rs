@@ -52,7 +52,7 @@ impl Reader {
 
     /// The settings, as all that was read leaves them.
     pub fn finish(mut self) -> Config {
-        if self.config.extras.cluster.is_enabled {
+        if self.config.has_slots() {
             self.config.assign("databases", "1");
         }
         self.config

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::acl::AclSettings;
+use super::cluster::{ClusterMode, ClusterSettings};
 use super::defrag::DefragSettings;
 use super::directive::DirectiveOf;
 use super::event_classes::EventClasses;
@@ -80,6 +81,7 @@ pub struct Config {
     pub acl: AclSettings,
     pub tls: tls::TlsSettings,
     pub diagnostics: diagnostics::Diagnostics,
+    pub cluster: ClusterSettings,
     pub extras: extras::Extras,
     pub(super) modules: TypeMap,
 
@@ -164,11 +166,25 @@ impl Config {
         }
     }
 
+    /// Whether keys are divided into slots: on a node, and with `cluster-enabled single`.
+    pub fn has_slots(&self) -> bool {
+        self.cluster.mode != ClusterMode::Off
+    }
+
+    /// Whether this is a node of a real cluster, and so may hold only a part of the keys.
+    pub fn is_cluster_node(&self) -> bool {
+        self.cluster.mode == ClusterMode::Node
+    }
+
     pub fn check_cluster(&self) -> Result<(), &'static str> {
-        if self.extras.cluster.is_enabled && self.replication.primary.is_some() {
-            return Err("'replicaof' is not allowed with 'cluster-enabled single'");
+        match self.cluster.mode {
+            _ if self.replication.primary.is_none() => Ok(()),
+            ClusterMode::Off => Ok(()),
+            ClusterMode::Single => Err("'replicaof' is not allowed with 'cluster-enabled single'"),
+            ClusterMode::Node => {
+                Err("'replicaof' is not allowed in a cluster; use CLUSTER REPLICATE")
+            }
         }
-        Ok(())
     }
 
     /// A directive's value, in its canonical form.

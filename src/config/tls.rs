@@ -20,7 +20,7 @@ pub struct TlsSettings {
     /// `None` asks for no client certificate, and `Some(false)` takes one if it is offered.
     pub requires_client_certificate: Option<bool>,
     pub user_field: Option<CertificateField>,
-    pub secures_migration: bool,
+    pub secures_cluster: bool,
     pub reload_interval: Option<Duration>,
 
     pub protocols: Vec<String>,
@@ -118,8 +118,8 @@ fn peers() -> Vec<Directive> {
                  is no such user, or it is off, the client starts as any other. See ACL LOG.",
             ),
         Directive::switch("tls-cluster", "no")
-            .sets(|settings, value| settings.secures_migration = value.is_on())
-            .help("Have MIGRATE reach its target over TLS."),
+            .sets(|settings, value| settings.secures_cluster = value.is_on())
+            .help("Use TLS on a cluster's bus, and for MIGRATE."),
     ]
 }
 

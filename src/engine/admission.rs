@@ -30,7 +30,7 @@ pub fn admit(
     request: Request,
     gates: Gate,
 ) -> Result {
-    let (flags, needs) = (command.flags, session.needs(command));
+    let flags = command.flags;
     if !command.accepts_count(request.len()) {
         return Err(command.wrong_arity());
     }
@@ -51,9 +51,33 @@ pub fn admit(
     }
     access::enforce(instance, session, command, request, Origin::Connection)
         .map_err(|refusal| Error::quoting("NOPERM ", &refusal.brief(), ""))?;
-    if let Some(routing) = &instance.routing {
-        routing.check_request(session, command, request)?;
-    }
+    check_state(instance, config, session, command, gates)
+        .map_err(|error| redirection(instance, config, session, command, request).unwrap_or(error))
+}
+
+/// A request is routed once it has its locks. But if it belongs elsewhere, this node's troubles are
+/// not its client's.
+#[cold]
+fn redirection(
+    instance: &Instance,
+    config: &Config,
+    session: &Session,
+    command: &Command,
+    request: Request,
+) -> Option<Error> {
+    let routing = instance.routing.as_ref()?;
+    routing.check_request(&instance.scripting, config, session, None, command, request).err()
+}
+
+#[inline(always)]
+fn check_state(
+    instance: &Instance,
+    config: &Config,
+    session: &Session,
+    command: &Command,
+    gates: Gate,
+) -> Result {
+    let (flags, needs) = (command.flags, session.needs(command));
     // Queuing takes memory too, whatever the command.
     if session.is_out_of_memory && (needs.contains(DENYOOM) || session.would_queue(command)) {
         return Err(OUT_OF_MEMORY);

@@ -30,6 +30,7 @@ pub fn describe_client(instance: &Instance, client: &Client) -> String {
         ('R', tracker.as_ref().is_some_and(Tracker::is_broken)),
         ('B', tracker.as_ref().is_some_and(|tracker| !tracker.prefixes.is_empty())),
         ('d', client.is_watch_broken.load(std::sync::atomic::Ordering::Relaxed)),
+        ('r', activity.reads_replicas),
         ('U', endpoint.is_unix),
         ('e', activity.no_evict),
         ('T', activity.no_touch),

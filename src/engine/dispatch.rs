@@ -103,10 +103,8 @@ impl Dispatcher<'_, '_> {
             self.reject(Some(command), error);
             return Ok(());
         }
-        if let Some(multi) = session.queue_for(command) {
-            multi.push(command, request);
-            self.reply.simple("QUEUED");
-            return Ok(());
+        if session.would_queue(command) {
+            return self.queue(command, request, keys);
         }
         if gates.contains(Gate::BACKLOGGED) && needs.intersects(WRITE | RUNS_SCRIPT) {
             return Err(Stop::NeedsRoom);
@@ -120,6 +118,9 @@ impl Dispatcher<'_, '_> {
         if keyspace.gates.raised() != gates {
             return Err(Stop::Yield);
         }
+        if self.is_turned_away(command, request) {
+            return Ok(());
+        }
         if keyspace.pause.holds_writes(self.txn.now()) && self.is_held_by_pause(command, request) {
             return Err(Stop::Paused);
         }
@@ -131,6 +132,37 @@ impl Dispatcher<'_, '_> {
         // It has changed nothing itself, but a key that it looked at may have expired.
         self.txn.commit();
         Err(contended.into())
+    }
+
+    #[inline(never)]
+    fn queue(
+        &mut self,
+        command: &'static Command,
+        request: Request,
+        keys: &[KeyHash],
+    ) -> Result<(), Stop> {
+        if self.instance.routing.is_some() {
+            self.lock(keys, false)?;
+        }
+        if !self.is_turned_away(command, request) {
+            self.session.multi.iter_mut().for_each(|multi| multi.push(command, request));
+            self.reply.simple("QUEUED");
+        }
+        Ok(())
+    }
+
+    /// Refuses a request that a cluster does not serve on this node. Its keys must be locked.
+    #[inline(always)]
+    fn is_turned_away(&mut self, command: &Command, request: Request) -> bool {
+        let Self {
+            instance: Instance { routing: Some(routing), scripting, .. }, txn, session, ..
+        } = self
+        else {
+            return false;
+        };
+        let verdict =
+            routing.check_request(scripting, txn.config(), session, Some(txn), command, request);
+        verdict.map_err(|error| self.reject(Some(command), error)).is_err()
     }
 
     /// Evicts keys, and says whether memory is still short.
@@ -264,6 +296,9 @@ impl Dispatcher<'_, '_> {
             }
         } else if let Some(multi) = &mut self.session.multi {
             multi.is_spoiled = true;
+        }
+        if self.session.multi.is_none() {
+            self.session.asked_at = None;
         }
         refuse(self.instance, command, &error, self.reply);
     }

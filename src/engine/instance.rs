@@ -80,7 +80,11 @@ impl Instance {
             table,
             commands,
             module_types: parts.module_types,
-            keyspace: Keyspace::new(Stats::new(table.all().count(), stopwatch), config.databases),
+            keyspace: Keyspace::new(
+                Stats::new(table.all().count(), stopwatch),
+                config.databases,
+                config.has_slots(),
+            ),
             clients: Clients::default(),
             acl,
             scripting: Scripting::default(),

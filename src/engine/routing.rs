@@ -3,12 +3,24 @@
 use super::args::Args;
 use super::session::Session;
 use super::table::Command;
+use crate::config::Config;
+use crate::keyspace::Transaction;
 use crate::resp::{Error, Request, Result};
-use crate::script::ScriptFlags;
+use crate::script::{ScriptFlags, Scripting};
 
 pub trait Routing: Send + Sync {
-    /// Looks at a connection's request, and for EXEC at the commands that it would run.
-    fn check_request(&self, session: &Session, command: &Command, request: Request) -> Result;
+    /// Looks at a connection's request, and for EXEC at the commands that it would run. While a slot
+    /// is moving the answer depends on which keys are there, so `txn` holds their shards. It is `None`
+    /// for a request that is about to be refused anyway.
+    fn check_request(
+        &self,
+        scripting: &Scripting,
+        config: &Config,
+        session: &Session,
+        txn: Option<&Transaction>,
+        command: &Command,
+        request: Request,
+    ) -> Result;
 
     /// Whether an error is one of [`Self::check_request`]. Cluster clients act on those, so EXEC
     /// passes them on as they are.
@@ -24,5 +36,11 @@ pub trait Routing: Send + Sync {
 
 /// The same for each command of one run of a script.
 pub trait ScriptRouting {
-    fn check(&mut self, command: &Command, request: Request) -> Result;
+    fn check(
+        &mut self,
+        session: &Session,
+        txn: &Transaction,
+        command: &Command,
+        request: Request,
+    ) -> Result;
 }

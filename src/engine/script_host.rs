@@ -160,7 +160,10 @@ impl ScriptHost<'_, '_> {
             ));
         }
         if let Some(routing) = &mut self.routing {
-            routing.check(command, request)?;
+            if self.txn.has_token() {
+                dispatch::lock_with_token(self.txn, command, request);
+            }
+            routing.check(self.session, self.txn, command, request)?;
         }
         if flags.contains(WRITE) {
             // One that has begun to write must be able to finish.

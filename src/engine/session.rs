@@ -11,7 +11,7 @@ use crate::client::{Activity, Client, Labels, Traffic};
 use crate::clock::UnixMillis;
 use crate::journal::Mark;
 use crate::keyspace::{Database, Keyspace, Waiter, Watches};
-use crate::pubsub::Scope;
+use crate::pubsub::{Scope, subscription_bytes};
 use crate::resp::{OwnedRequest, Protocol, Reply, Request};
 use crate::script::LocalScript;
 
@@ -27,6 +27,12 @@ pub struct Session {
     pub is_primary: bool,
     /// Set by PSYNC and SYNC.
     pub is_replica: bool,
+    /// Whether this is another node, which has come to migrate slots.
+    pub is_internal: bool,
+    /// Set by READONLY.
+    pub reads_replicas: bool,
+    /// The count of commands before the last ASKING. So no later command has a flag to clear.
+    pub asked_at: Option<u64>,
     /// What a service keeps for this connection, such as a replica's state. It is dropped when the
     /// session [withdraws](Self::withdraw).
     pub attachment: Option<Box<dyn Any + Send + Sync>>,
@@ -82,6 +88,9 @@ impl Session {
             is_monitor: false,
             is_primary: false,
             is_replica: false,
+            is_internal: false,
+            reads_replicas: false,
+            asked_at: None,
             attachment: None,
             last_write: Mark::default(),
             is_out_of_memory: false,
@@ -140,14 +149,15 @@ impl Session {
         command.flags.contains(flag) && queued.all(|(command, _)| command.flags.contains(flag))
     }
 
+    #[inline]
     pub fn would_queue(&self, command: &Command) -> bool {
         self.multi.is_some() && !command.flags.contains(NOT_QUEUED)
     }
 
-    /// The transaction that this command joins, unless it runs at once.
-    #[inline]
-    pub fn queue_for(&mut self, command: &Command) -> Option<&mut MultiQueue> {
-        self.multi.as_mut().filter(|_| !command.flags.contains(NOT_QUEUED))
+    /// Whether ASKING came just before this command, or before the MULTI that it follows.
+    pub fn is_asking(&self) -> bool {
+        let since = 1 + u64::from(self.multi.is_some());
+        self.asked_at.is_some_and(|count| count + since == self.command_count)
     }
 
     pub fn stop_tracking(&mut self, keyspace: &Keyspace) {
@@ -187,9 +197,26 @@ impl Session {
     /// Moves messages, and the answer to a blocked command, to the end of the output.
     #[inline]
     pub fn collect_mail(&mut self, reply: &mut Reply) {
-        let end = reply.len();
-        if self.client.has_mail() && self.client.collect_mail(reply.buffer(), end) {
+        if self.client.has_mail() {
+            self.open_mail(reply);
+        }
+    }
+
+    #[inline(never)]
+    fn open_mail(&mut self, reply: &mut Reply) {
+        let (closed_channels, end) = (self.client.take_closed_channels(), reply.len());
+        if self.client.collect_mail(reply.buffer(), end) {
             self.waiter = None;
+        }
+        let subscribed = &mut self.subscriptions[Scope::ShardChannel as usize];
+        for channel in closed_channels {
+            if subscribed.remove(&channel) {
+                self.subscription_bytes -= subscription_bytes(&channel);
+                reply.push(3);
+                reply.bulk("sunsubscribe");
+                reply.bulk(channel);
+                reply.count(subscribed.len());
+            }
         }
     }
 
@@ -214,6 +241,7 @@ impl Session {
             queued_commands: self.multi.as_ref().map(|multi| multi.queue.len()),
             queued_bytes: self.queued_bytes(),
             registered_bytes: self.registered_bytes(),
+            reads_replicas: self.reads_replicas,
             no_evict: self.no_evict,
             no_touch: !self.touches,
             last_command: self.last_command.map(|command| command.name),

@@ -6,9 +6,8 @@ use std::sync::Arc;
 
 use super::call::Call;
 use super::table::Command;
-use super::table::flags::*;
 use super::{Instance, Session, admission, dispatch};
-use crate::keyspace::{Entry, Gate, Token, Transaction};
+use crate::keyspace::{Entry, Transaction};
 use crate::resp::{OwnedRequest, Result};
 
 /// How many keys are looked at under one set of locks: about 100 microseconds' work.
@@ -50,7 +49,7 @@ impl Sweep {
         let Some(cursor) = self.cursor else { return Ok(None) };
         let instance = self.instance.clone();
         tokio::task::yield_now().await;
-        let token = self.turn(&instance).await;
+        let token = instance.keyspace.token_for_writing().await;
 
         let mut txn = Transaction::new(&instance.keyspace, instance.config());
         txn.grant(token);
@@ -76,21 +75,5 @@ impl Sweep {
         txn.finish();
         self.cursor = next.ok().filter(|&next| next != 0);
         Ok(Some(keys))
-    }
-
-    /// The token, at a time when neither a pause nor a slow snapshot holds the command back.
-    async fn turn<'k>(&self, instance: &'k Instance) -> Token<'k> {
-        // CLIENT UNPAUSE wakes only connections.
-        const LOOK_AGAIN: std::time::Duration = std::time::Duration::from_millis(10);
-        let (keyspace, writes) = (&instance.keyspace, self.command.flags.contains(WRITE));
-        loop {
-            keyspace.gates.until_lowered(Gate::BACKLOGGED).await;
-            let (token, now) = (keyspace.token().await, keyspace.clock.now());
-            if !(writes && keyspace.pause.holds_writes(now)) {
-                return token;
-            }
-            drop(token);
-            tokio::time::sleep(LOOK_AGAIN).await;
-        }
     }
 }

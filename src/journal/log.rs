@@ -215,6 +215,10 @@ impl ReplicationLog {
         self.trim();
     }
 
+    pub fn has_readers(&self) -> bool {
+        !self.readers.is_empty()
+    }
+
     pub fn unread_bytes(&self, client: ClientId) -> usize {
         let reader = self.readers.iter().find(|reader| reader.client.id == client);
         reader.map_or(0, |reader| (self.offset - reader.offset) as usize)

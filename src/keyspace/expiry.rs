@@ -76,7 +76,7 @@ impl Keyspace {
         serve_waiters: impl Fn(&mut Transaction<'k>),
     ) {
         let now = self.clock.now();
-        while !self.keeps_expired_keys(now) && self.next_expiry() <= now + early_millis {
+        while !self.leaves_expired_keys(now) && self.next_expiry() <= now + early_millis {
             // Waiters are served last: one that is woken early sets the same timer again.
             self.expire_some(early_millis, settings, &|_| ()).await;
         }
@@ -185,7 +185,7 @@ impl Transaction<'_> {
         serve_waiters: impl Fn(&mut Self),
     ) -> Result<usize, Contended> {
         self.lock_shard(shard)?;
-        if self.context.keyspace.keeps_expired_keys(self.now()) {
+        if self.context.keyspace.leaves_expired_keys(self.now()) {
             return Ok(0);
         }
         self.context.now += early_millis;

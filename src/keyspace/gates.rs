@@ -92,4 +92,15 @@ impl Keyspace {
     pub(super) fn keeps_expired_keys(&self, now: UnixMillis) -> bool {
         self.pause.holds_writes(now) || self.gates.has_any(Gate::LOADING | Gate::REPLICA)
     }
+
+    /// Whether they stay unless they are written to. That is also so during an import.
+    #[inline]
+    pub(super) fn leaves_expired_keys(&self, now: UnixMillis) -> bool {
+        self.keeps_expired_keys(now) || self.is_importing.load(Ordering::Relaxed)
+    }
+
+    pub fn set_importing(&self, is_importing: bool) {
+        self.is_importing.store(is_importing, Ordering::Relaxed);
+        self.wake_expiry();
+    }
 }

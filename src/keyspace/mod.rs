@@ -30,6 +30,7 @@ mod reclaim;
 mod registry;
 mod scan;
 mod shard;
+mod slot_index;
 mod snapshot;
 mod time;
 mod timing;
@@ -90,18 +91,21 @@ pub struct Keyspace {
     pub tracking: tracking::Tracking,
     /// Whether keys expire when nobody asks for them. Only DEBUG turns it off.
     expires_actively: AtomicBool,
+    /// Whether a slot migration is bringing keys, of whose expiry only their source can judge.
+    is_importing: AtomicBool,
     shards: Box<[Shard; LOCKS]>,
     /// Of the commands that wait for each shard.
     shard_queues: Box<[tokio::sync::Mutex<()>]>,
     global_token: locks::GlobalToken,
     key_counts: key_counts::KeyCounts,
+    slot_index: Option<slot_index::SlotIndex>,
     alarm: expiry::Alarm,
     blocked: blocking::Blocked,
     orphans: snapshot::Orphans,
 }
 
 impl Keyspace {
-    pub fn new(stats: Stats, databases: usize) -> Self {
+    pub fn new(stats: Stats, databases: usize, has_slots: bool) -> Self {
         Self {
             clock: Clock::default(),
             journal: Journal::default(),
@@ -113,6 +117,8 @@ impl Keyspace {
             pause: pause::Pause::default(),
             tracking: tracking::Tracking::default(),
             expires_actively: AtomicBool::new(true),
+            is_importing: AtomicBool::new(false),
+            slot_index: has_slots.then(slot_index::SlotIndex::new),
             shards: Box::new(std::array::from_fn(|_| Shard::default())),
             shard_queues: (0..LOCKS).map(|_| Default::default()).collect(),
             key_counts: key_counts::KeyCounts::new(databases),

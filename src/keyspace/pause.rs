@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use parking_lot::Mutex;
 
-use super::Keyspace;
+use super::{Gate, Keyspace, Token};
 use crate::clock::UnixMillis;
 
 /// Each ends only its own pause.
@@ -13,6 +13,8 @@ pub enum Pauser {
     /// CLIENT PAUSE.
     Client,
     Failover,
+    /// The handing over of slots.
+    Migration,
     Shutdown,
 }
 
@@ -22,7 +24,7 @@ pub struct Pause {
     writes_until: AtomicI64,
     all_until: AtomicI64,
     /// The same two, by [`Pauser`].
-    wishes: Mutex<[[UnixMillis; 2]; 3]>,
+    wishes: Mutex<[[UnixMillis; 2]; 4]>,
 }
 
 impl Pause {
@@ -64,6 +66,21 @@ impl Pause {
 }
 
 impl Keyspace {
+    /// The token, for a task, at a time when neither a pause nor a slow snapshot holds writes back.
+    pub async fn token_for_writing(&self) -> Token<'_> {
+        // The end of a pause wakes only connections.
+        const LOOK_AGAIN: std::time::Duration = std::time::Duration::from_millis(10);
+        loop {
+            self.gates.until_lowered(Gate::BACKLOGGED).await;
+            let token = self.token().await;
+            if !self.pause.holds_writes(self.clock.now()) {
+                return token;
+            }
+            drop(token);
+            tokio::time::sleep(LOOK_AGAIN).await;
+        }
+    }
+
     pub fn unpause(&self, pauser: Pauser) {
         self.pause.revise(pauser, |_| [0; 2]);
         self.wake_expiry();

@@ -133,7 +133,7 @@ impl Transaction<'_> {
 
     /// Deletes an expired key. During a pause, and on a replica, it stays, unseen.
     pub(super) fn expire(&mut self, key: &[u8]) {
-        if !self.context.keyspace.keeps_expired_keys(self.now()) {
+        if !self.context.keyspace.leaves_expired_keys(self.now()) {
             self.write_without_use(key, |_| ());
         }
     }

@@ -78,7 +78,7 @@ impl Transaction<'_> {
                 }
                 // An expired key that stays could be drawn for ever. Like Redis, it is given only
                 // when there seems to be no other.
-                if self.context.keyspace.keeps_expired_keys(self.now()) {
+                if self.context.keyspace.leaves_expired_keys(self.now()) {
                     expired.push(key);
                     break;
                 }

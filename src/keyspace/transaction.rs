@@ -163,6 +163,11 @@ impl<'k> Transaction<'k> {
         self.context.record_for(self.context.destinations & Destinations::REPLICAS, |effect| {
             effect.word(name).word(&message.channel).word(&message.payload)
         });
+        self.deliver(message);
+    }
+
+    /// The same, for this server's subscribers alone.
+    pub fn deliver(&mut self, message: Message) {
         self.context.outbox.push(Outgoing::Message(message));
     }
 

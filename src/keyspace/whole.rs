@@ -112,6 +112,7 @@ impl Transaction<'_> {
                 .unpublished
                 .count_keys(partition.database, -KeyCount::of_partition(partition));
         }
+        self.context.keyspace.slot_index.iter().for_each(|index| index.clear());
         self.context.invalidate_all();
         self.context.counters.add(Stat::Changes, keys as i64);
         let unsaved = flushed.extract_if(.., |partition| partition.unsaved.is_some());

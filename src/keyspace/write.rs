@@ -76,12 +76,16 @@ impl Transaction<'_> {
         if before.labels != after.labels {
             growth += partition.index_labels(key);
         }
+        let has_come_or_gone = (before.bytes == 0) != (after.bytes == 0);
+        if has_come_or_gone && let Some(index) = &context.keyspace.slot_index {
+            growth += index.note(key, hash, after.bytes != 0);
+        }
         if growth != 0 {
             partition.tally.bytes += growth;
             context.unpublished.grow(growth);
         }
         let has_new_deadlines = !after.has_deadlines_of(before);
-        if has_new_deadlines || (before.bytes == 0) != (after.bytes == 0) {
+        if has_new_deadlines || has_come_or_gone {
             context.unpublished.count_change(context.database, before, after);
         }
         if has_new_deadlines {

@@ -1,11 +1,13 @@
 //! The server as a process: from its command line to its exit.
 
+mod cluster;
 mod command_line;
 mod health;
 mod logging;
 mod supervisor;
 
 use std::error::Error;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
@@ -24,6 +26,11 @@ use crate::server::{Server, directives};
 use crate::{REDIS_VERSION, descriptors, sys};
 use supervisor::Stage;
 
+type Subcommand = fn(&[OsString], &Environment) -> Result<(), Box<dyn Error>>;
+
+const SUBCOMMANDS: &[(&str, Subcommand)] =
+    &[("cluster", cluster::run), ("healthcheck", health::check)];
+
 /// Runs the server until it is told to stop.
 pub fn main() -> ExitCode {
     match run() {
@@ -40,9 +47,9 @@ fn run() -> Result<(), Box<dyn Error>> {
     let (arguments, environment) =
         (command_line::arguments(), Environment::new(std::env::vars_os(), directives()));
     if let [verb, arguments @ ..] = &arguments[..]
-        && verb == "healthcheck"
+        && let Some((_, subcommand)) = SUBCOMMANDS.iter().find(|(name, _)| verb == name)
     {
-        return health::check(arguments, &environment);
+        return subcommand(arguments, &environment);
     }
     reader.read_flags(&arguments, &environment)?;
     let settings = watch::Sender::new(Arc::new(reader.finish()));

@@ -205,7 +205,7 @@ pub async fn tend_forever(instance: Arc<Instance>) {
         keyspace.journal.replication_log(|log| {
             let is_forsaken =
                 settings.backlog_lifetime.is_some_and(|time| last_company.elapsed() > time);
-            if is_forsaken && log.kept_offsets().is_some() {
+            if is_forsaken && !log.has_readers() && log.kept_offsets().is_some() {
                 tracing::info!(
                     "Replication backlog freed, after 'repl-backlog-ttl' without a replica."
                 );

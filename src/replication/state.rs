@@ -7,7 +7,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 
-use super::replica::Replica;
+use super::replica::{Introduction, Replica};
 use crate::config::Address;
 use crate::engine::Instance;
 use crate::keyspace::Keyspace;
@@ -71,6 +71,21 @@ impl Replication {
                 state.asked_up_to = Some(log.offset());
                 log.announce(GETACK);
             });
+        }
+    }
+
+    /// Adds a command that is no change to the stream, if every replica would understand it. During
+    /// a pause the stream stands still.
+    pub fn announce(
+        &self,
+        keyspace: &Keyspace,
+        command: &[u8],
+        understands: fn(&Introduction) -> bool,
+    ) {
+        if self.count(|replica| !understands(&replica.introduction)) == 0
+            && !keyspace.pause.holds_writes(keyspace.clock.now())
+        {
+            keyspace.journal.replication_log(|log| log.announce(command));
         }
     }
 

@@ -104,13 +104,18 @@ impl Scripting {
 
     /// Whether a request for a script may write, as far as its flags tell.
     pub fn may_write(&self, command: &str, request: Request) -> bool {
+        matches!(command, "eval" | "evalsha" | "fcall")
+            && ScriptFlags::may_write(self.declared_flags(command, request))
+    }
+
+    /// The flags of the script that such a request would run, if it has a shebang.
+    pub fn declared_flags(&self, command: &str, request: Request) -> Option<ScriptFlags> {
         let subject = request.get(1).unwrap_or_default();
-        let flags = match command {
+        match command {
             "eval" => ScriptFlags::of_script(subject).ok().and_then(|(flags, _)| flags),
             "evalsha" => self.scripts.lock().find(subject).ok().and_then(|(_, flags)| flags),
             "fcall" => self.functions.lock().find(subject).ok().map(|function| function.flags),
-            _ => return false,
-        };
-        ScriptFlags::may_write(flags)
+            _ => None,
+        }
     }
 }

@@ -7,11 +7,11 @@ use tokio::sync::watch;
 
 use super::listener::OpenSockets;
 use super::shutdown;
-use crate::cluster::SingleNode;
+use crate::cluster::Cluster;
 use crate::commands::{self, IdleTargets, Listeners};
 use crate::config::{self, Config, DirectiveTable};
 use crate::engine::table::{Group, Release};
-use crate::engine::{CommandTable, Instance, Parts, Routing};
+use crate::engine::{CommandTable, Instance, Parts};
 use crate::modules::{self, Module};
 use crate::persistence::Persistence;
 use crate::replication::{self, Replication};
@@ -69,8 +69,9 @@ pub fn instance(settings: watch::Sender<Arc<Config>>) -> Result<Arc<Instance>, S
     services.insert(Listeners::default());
     services.insert(IdleTargets::default());
     services.insert(shutdown::SERVICE);
-    let routing =
-        config.extras.cluster.is_enabled.then(|| Box::new(SingleNode) as Box<dyn Routing>);
+    let cluster = config.has_slots().then(|| Cluster::open(&config)).transpose()?;
+    let routing = cluster.as_ref().map(Cluster::routing);
+    services.insert(cluster);
     Instance::new(
         settings,
         Parts { commands: command_table(), module_types: module_types(), routing, services },

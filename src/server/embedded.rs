@@ -8,6 +8,7 @@ use std::{fmt, io, panic, thread};
 use super::STOPPING_PATIENCE;
 use super::assembly::directives;
 use super::ports::Ports;
+use crate::cluster::Cluster;
 use crate::config::{Config, Reader};
 use crate::engine::{ClockChange, Instance, change_clock};
 use crate::workers::Work;
@@ -73,14 +74,20 @@ impl Server {
     /// As [`Self::start`], and [`InvalidInput`](io::ErrorKind::InvalidInput) for a line that is
     /// wrong, or that sets the address, saving, the log, the pid file or `daemonize`.
     pub fn with_config(lines: &str) -> io::Result<Self> {
-        let config = read_config(lines)
-            .map_err(|problem| io::Error::new(io::ErrorKind::InvalidInput, problem))?;
-        let running = outside_any_runtime(|| super::Server::start_on_free_port(config))?;
+        let config = read_config(lines)?;
+        outside_any_runtime(|| super::Server::start_on_free_port(config)).map(Self::around)
+    }
+
+    pub(super) fn around(running: super::Server) -> Self {
         running.workers.spawn(
             Work::Client,
             close_on_shutdown(running.instance.clone(), running.ports.clone()),
         );
-        Ok(Self { address: running.addresses()[0], running: Some(running) })
+        Self { address: running.addresses()[0], running: Some(running) }
+    }
+
+    pub(super) fn running(&self) -> &super::Server {
+        self.running.as_ref().expect("it has not been dropped")
     }
 
     /// Where it listens.
@@ -132,7 +139,7 @@ impl Server {
 
     #[track_caller]
     fn change_clock(&self, change: ClockChange) {
-        let running = self.running.as_ref().expect("it has not been dropped");
+        let running = self.running();
         let (instance, (sender, outcome)) = (running.instance.clone(), mpsc::channel());
         running
             .workers
@@ -157,16 +164,25 @@ impl fmt::Debug for Server {
     }
 }
 
-fn read_config(lines: &str) -> Result<Config, String> {
+pub fn invalid_input(problem: String) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidInput, problem)
+}
+
+pub fn read_config(lines: &str) -> io::Result<Config> {
     let mut reader = Reader::new(directives());
     reader.read_text("the defaults", DEFAULTS).expect("they are valid");
     let defaults = reader.clone().finish();
-    reader.read_text("the config", lines.as_bytes()).map_err(|error| error.to_string())?;
+    reader
+        .read_text("the config", lines.as_bytes())
+        .map_err(|error| invalid_input(error.to_string()))?;
     let mut config = reader.finish();
     let mut fixed = FIXED.iter().filter_map(|name| directives().named(name.as_bytes()));
     if let Some(changed) = fixed.find(|directive| config.get(directive) != defaults.get(directive))
     {
-        return Err(format!("'{}' cannot be set for an embedded server", changed.name()));
+        return Err(invalid_input(format!(
+            "'{}' cannot be set for an embedded server",
+            changed.name()
+        )));
     }
     config.persistence.uses_files = false;
     config.extras.is_embedded = true;
@@ -174,7 +190,7 @@ fn read_config(lines: &str) -> Result<Config, String> {
 }
 
 /// Tokio lets no async code wait for a runtime or drop one, and the caller may be such code.
-fn outside_any_runtime<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+pub fn outside_any_runtime<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     thread::scope(|scope| scope.spawn(work).join())
         .unwrap_or_else(|cause| panic::resume_unwind(cause))
 }
@@ -187,6 +203,7 @@ async fn close_on_shutdown(instance: Arc<Instance>, ports: Arc<Ports>) {
 
 fn close(instance: &Instance, ports: &Ports) {
     ports.close();
+    Cluster::of(instance).map(Cluster::leave);
     instance.clients.all().iter().for_each(|client| instance.kill(client));
     instance.scripting.running.abandon();
 }

@@ -20,10 +20,12 @@ use tokio::task::AbortHandle;
 
 use super::connection::Connection;
 use crate::client::Endpoint;
+use crate::cluster::bus_port;
 use crate::config::Config;
 use crate::descriptors::EXTRA_SOCKETS;
 use crate::engine::Instance;
 use crate::engine::access::certified_account;
+use crate::number::parse_integer;
 use crate::stats::Stat;
 use crate::transport::{Transport, tune_tcp};
 use crate::workers::{self, Work};
@@ -55,6 +57,20 @@ pub struct Listener {
 impl Listener {
     pub fn all_tcp(config: &Config) -> io::Result<Vec<Self>> {
         Self::on_ports(&[(config.port, false), (config.tls.port, true)], config)
+    }
+
+    /// None, unless this is a node of a cluster.
+    pub fn of_bus(config: &Config) -> io::Result<Vec<Self>> {
+        let port = if config.is_cluster_node() { bus_port(config) } else { Ok(0) };
+        Self::on_ports(&[(port.map_err(io::Error::other)?, false)], config)
+    }
+
+    /// Listens at the port of this directive. For 0 it takes a free one, and sets the directive.
+    pub fn on_loopback(config: &mut Config, directive: &str) -> io::Result<Self> {
+        let port = parse_integer(config.text_of(directive)).unwrap_or(0) as u16;
+        let listener = Self::tcp((Ipv4Addr::LOCALHOST, port).into(), config)?;
+        config.assign(directive, listener.address().map_or(0, |it| it.port()).to_string());
+        Ok(listener)
     }
 
     /// Listens on each address of `bind`, at each of these ports that is not 0: with TLS, or not.

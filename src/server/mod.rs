@@ -10,6 +10,7 @@ mod defragmenting;
 mod embedded;
 mod governing;
 mod listener;
+mod local_cluster;
 mod metrics;
 mod ports;
 pub mod probe;
@@ -24,6 +25,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::{oneshot, watch};
 
+use crate::cluster::{self, Cluster};
 use crate::commands::Listeners;
 use crate::config::Config;
 use crate::engine::{Instance, serve_waiters};
@@ -36,6 +38,9 @@ pub use assembly::command_table;
 pub use assembly::{directives, module_types};
 pub use embedded::Server as Embedded;
 use listener::Listener;
+pub use local_cluster::{
+    Cluster as LocalCluster, ClusterOptions, DEFAULTS as LOCAL_CLUSTER_DEFAULTS,
+};
 use ports::Ports;
 
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(1000 / SAMPLES_PER_SECOND as u64);
@@ -62,16 +67,19 @@ impl Server {
     /// Listens where the settings say, and serves from then on.
     pub fn start(settings: watch::Sender<Arc<Config>>) -> io::Result<Self> {
         let config = settings.borrow().clone();
-        Self::serve(settings, Listener::all_tcp(&config)?, Listener::local(&config)?)
+        let (tcp, bus) = (Listener::all_tcp(&config)?, Listener::of_bus(&config)?);
+        Self::serve(settings, tcp, Listener::local(&config)?, bus)
     }
 
     /// Listens on a free port of the loopback interface instead.
     pub fn start_on_free_port(mut config: Config) -> io::Result<Self> {
-        let listener = Listener::tcp(([127, 0, 0, 1], 0).into(), &config)?;
-        let port = listener.address().map_or(0, |address| address.port()).to_string();
         config.assign("bind", "127.0.0.1");
-        config.assign("port", port);
-        Self::serve(watch::Sender::new(Arc::new(config)), vec![listener], None)
+        config.assign("port", "0");
+        let listener = Listener::on_loopback(&mut config, "port")?;
+        let bus =
+            config.is_cluster_node().then(|| Listener::on_loopback(&mut config, "cluster-port"));
+        let bus = Vec::from_iter(bus.transpose()?);
+        Self::serve(watch::Sender::new(Arc::new(config)), vec![listener], None, bus)
     }
 
     /// Completes once the files have been loaded. Until then, and for good if that fails, clients
@@ -106,6 +114,7 @@ impl Server {
         settings: watch::Sender<Arc<Config>>,
         tcp: Vec<Listener>,
         local: Option<Listener>,
+        bus: Vec<Listener>,
     ) -> io::Result<Self> {
         if tcp.is_empty() && local.is_none() {
             return Err(io::Error::other(
@@ -126,6 +135,12 @@ impl Server {
             .primary
             .iter()
             .for_each(|primary| replication::role::follow(&instance, primary.clone()));
+        if let Some(cluster) = Cluster::of(&instance) {
+            // A node must know its role before it loads. Until it has, it knows nothing of its data.
+            instance.keyspace.gates.set(Gate::LOADING, instance.config().persistence.uses_files);
+            let token = instance.keyspace.free_token().expect("nothing runs yet");
+            cluster.reconcile(&instance, &mut instance.exclusive(token));
+        }
         let loading = begin_loading(&instance, &workers)?;
         let entered = workers.enter();
         ports.open(tcp);
@@ -142,12 +157,28 @@ impl Server {
         workers.spawn(Work::Chore, tidying::tidy_forever(instance.clone()));
         workers.spawn(Work::Client, replication::follow_forever(instance.clone()));
         workers.spawn(Work::Chore, certificates::reload_forever(instance.clone()));
+        if instance.config().is_cluster_node() {
+            join_cluster(&instance, &workers, &bus)?;
+        }
         if is_governed {
             workers.spawn(Work::Chore, governing::govern_forever(instance.clone()));
         }
         drop(entered);
         Ok(Self { workers, instance, ports, loading: Mutex::new(loading) })
     }
+}
+
+/// Call it within the runtime.
+fn join_cluster(instance: &Arc<Instance>, workers: &Workers, bus: &[Listener]) -> io::Result<()> {
+    for listener in bus {
+        let listener = tokio::net::TcpListener::from_std(listener.to_tcp()?)?;
+        workers.spawn(Work::Chore, cluster::accept_forever(instance.clone(), listener));
+    }
+    workers.spawn(Work::Chore, cluster::tick_forever(instance.clone()));
+    workers.spawn(Work::Chore, cluster::reconcile_forever(instance.clone()));
+    workers.spawn(Work::Chore, cluster::trim_forever(instance.clone()));
+    workers.spawn(Work::Client, cluster::migration::import_forever(instance.clone()));
+    Ok(())
 }
 
 fn begin_loading(

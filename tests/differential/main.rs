@@ -14,6 +14,7 @@ mod debug;
 mod families;
 mod generator;
 mod info;
+mod mixed_clusters;
 mod operations;
 mod portability;
 mod reloads;

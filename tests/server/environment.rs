@@ -85,7 +85,7 @@ fn a_bad_variable_stops_start_up_by_name() {
         (&[("RUDDLE_REQUIREPASS", "")], "RUDDLE_REQUIREPASS: 'requirepass': it needs a value"),
         (&[("RUDDLE_REQUIREPASS_FILE", "/no/such")], "RUDDLE_REQUIREPASS_FILE: /no/such: No such"),
         (&[("RUDDLE_HZ", "1"), ("RUDDLE_HZ_FILE", "x")], "RUDDLE_HZ: RUDDLE_HZ_FILE is set too"),
-        (&[("RUDDLE_CLUSTER_ENABLED", "yes")], "'cluster-enabled single' gives a ready cluster"),
+        (&[("RUDDLE_CLUSTER_ENABLED", "maybe")], "must be 'yes', 'no' or 'single'"),
     ];
     for (variables, problem) in cases {
         let mut command = Command::new(RUDDLE);

@@ -23,7 +23,7 @@ const LAYERS: &[&str] = &[
     "script keyspace",
     "values vectors",
     "client acl stats pubsub journal config tls transport descriptors",
-    "rdb collections resp sys allocator clock glob number type_map workers",
+    "rdb collections resp sys allocator clock glob number slots type_map workers",
 ];
 
 const WIDEST_LINE: usize = 120;

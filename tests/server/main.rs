@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod cluster;
 mod concurrency;
 mod conversations;
 mod defragmenting;

@@ -2,6 +2,7 @@
 
 #![allow(dead_code, reason = "each binary uses its own part")]
 
+pub mod cluster;
 pub mod process;
 pub mod wire;
 

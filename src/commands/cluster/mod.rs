@@ -1,114 +1,54 @@
-//! `cluster-enabled single`: a cluster of one node, which refuses what a real cluster would.
+//! CLUSTER, and what other commands must know of a cluster.
 
+mod keys;
+mod membership;
+mod migration;
+mod slots;
 mod topology;
 
-use crate::cluster::{SLOTS, slot_of, slot_of_pattern};
+use std::ops::RangeInclusive;
+
+use crate::cluster::message::NodeId;
+use crate::cluster::{Cluster, Locked, SlotSet, State};
 use crate::config::Config;
-use crate::engine::Sweep;
+use crate::engine::Instance;
 use crate::engine::prelude::*;
+use crate::pubsub::Message;
+use crate::slots::{SLOTS, Slot, slot_of, slot_of_pattern};
 
-/// The subcommands that would change the nodes or their slots: name, arity, version, arguments.
-const RESHAPING: [(&str, isize, &str, &str); 11] = [
-    ("cluster|meet", -4, "3.0.0", "ip port:int [cluster-bus-port:int]"),
-    ("cluster|forget", 3, "3.0.0", "node-id"),
-    ("cluster|replicate", 3, "3.0.0", "node-id"),
-    ("cluster|failover", -2, "3.0.0", "[FORCE|TAKEOVER]"),
-    ("cluster|addslots", -3, "3.0.0", "slot:int..."),
-    ("cluster|addslotsrange", -4, "7.0.0", "(start-slot:int end-slot:int)..."),
-    ("cluster|delslots", -3, "3.0.0", "slot:int..."),
-    ("cluster|delslotsrange", -4, "7.0.0", "(start-slot:int end-slot:int)..."),
-    ("cluster|flushslots", 2, "3.0.0", ""),
-    ("cluster|setslot", -4, "3.0.0", "slot:int action [node-id]"),
-    ("cluster|set-config-epoch", 3, "3.0.0", "config-epoch:int"),
-];
-const FIXED_SHAPE: &str = "Refused: the cluster is always one node with every slot.";
+pub use keys::trimslots_command;
+pub use migration::{INTERNAL_USER, log_in_as_node};
 
-/// A handler that answers only in a cluster.
-macro_rules! in_cluster {
-    ($handler:expr) => {
-        |call| require_cluster(call).and_then(|()| $handler(call))
-    };
-}
+/// Of the subcommands that only tell something, and of those that change the cluster.
+const TELLS: Flags = LOADING.union(STALE);
+const RESHAPES: Flags = ADMIN.union(STALE).union(NO_ASYNC_LOADING).union(ALL_SHARDS);
+const VARIES: &str = "nondeterministic_output";
 
 pub fn commands() -> Vec<Command> {
-    let (at_any_time, varies) = (LOADING | STALE, "nondeterministic_output");
-    let mut subcommands = vec![
-        Command::new("cluster|info", 2, at_any_time, in_cluster!(topology::info))
-            .tips(varies)
-            .since("3.0.0")
-            .summary("Returns the state of the cluster."),
-        Command::new("cluster|myid", 2, at_any_time, in_cluster!(topology::id))
-            .since("3.0.0")
-            .summary("Returns this node's id."),
-        Command::new("cluster|myshardid", 2, at_any_time, in_cluster!(topology::id))
-            .tips(varies)
-            .since("7.2.0")
-            .summary("Returns this shard's id."),
-        Command::new("cluster|nodes", 2, at_any_time, in_cluster!(topology::nodes))
-            .tips(varies)
-            .since("3.0.0")
-            .summary("Describes each node in a line."),
-        Command::new("cluster|slots", 2, at_any_time, in_cluster!(topology::slots))
-            .tips(varies)
-            .since("3.0.0")
-            .summary("Says which node has which slots."),
-        Command::new("cluster|shards", 2, at_any_time, in_cluster!(topology::shards))
-            .tips(varies)
-            .since("7.0.0")
-            .summary("Lists each shard's slots and nodes."),
-        Command::new("cluster|links", 2, at_any_time, in_cluster!(links))
-            .tips(varies)
-            .since("7.0.0")
-            .summary("Lists the links to other nodes: none."),
-        Command::new("cluster|replicas", 3, ADMIN | at_any_time, in_cluster!(replicas))
-            .tips(varies)
-            .since("5.0.0")
-            .syntax("node-id")
-            .summary("Lists a node's replicas: none."),
-        Command::new("cluster|slaves", 3, ADMIN | at_any_time, in_cluster!(replicas))
-            .tips(varies)
-            .since("3.0.0")
-            .syntax("node-id")
-            .summary("The same as REPLICAS."),
-        Command::new("cluster|keyslot", 3, at_any_time, in_cluster!(keyslot))
-            .since("3.0.0")
-            .syntax("name")
-            .summary("Returns the slot of a key."),
-        Command::new("cluster|countkeysinslot", 3, STALE, in_cluster!(countkeysinslot))
-            .since("3.0.0")
-            .syntax("slot:int")
-            .summary("Counts the keys in a slot, by looking at all keys."),
-        Command::new("cluster|getkeysinslot", 4, STALE, in_cluster!(getkeysinslot))
-            .tips(varies)
-            .since("3.0.0")
-            .syntax("slot:int count:int")
-            .summary("Lists keys in a slot, by looking at all keys."),
-        Command::new("cluster|reset", -2, ADMIN | NOSCRIPT | STALE, in_cluster!(refuse_reshaping))
-            .since("3.0.0")
-            .syntax("[HARD|SOFT]")
-            .summary(FIXED_SHAPE),
+    let families = [
+        topology::commands(),
+        keys::commands(),
+        membership::commands(),
+        slots::commands(),
+        migration::commands(),
     ];
-    subcommands.extend(RESHAPING.map(|(name, arity, since, syntax)| {
-        Command::new(name, arity, ADMIN | STALE | NO_ASYNC_LOADING, in_cluster!(refuse_reshaping))
-            .since(since)
-            .syntax(syntax)
-            .summary(FIXED_SHAPE)
-    }));
+    let mut subcommands = Vec::from_iter(families.into_iter().flatten());
     subcommands.push(Command {
-        handler: in_cluster!(crate::engine::help),
+        handler: |call| cluster(call).and_then(|_| crate::engine::help(call)),
         ..Command::help("cluster|help", "5.0.0")
     });
-
     let about_connection = FAST | ACL_CONNECTION;
     vec![
-        Command::container("cluster", subcommands).since("3.0.0").summary("Tells of the cluster."),
-        Command::new("readonly", 1, about_connection | at_any_time, in_cluster!(agree))
+        Command::container("cluster", subcommands)
+            .since("3.0.0")
+            .summary("Tells of the cluster, and changes it."),
+        Command::new("readonly", 1, about_connection | TELLS, |call| read_replicas(call, true))
             .since("3.0.0")
             .summary("Allows reads from a cluster's replica."),
-        Command::new("readwrite", 1, about_connection | at_any_time, in_cluster!(agree))
+        Command::new("readwrite", 1, about_connection | TELLS, |call| read_replicas(call, false))
             .since("3.0.0")
             .summary("Undoes READONLY."),
-        Command::new("asking", 1, about_connection, in_cluster!(agree))
+        Command::new("asking", 1, about_connection, asking)
             .since("3.0.0")
             .summary("Says that the next command follows a redirection."),
     ]
@@ -116,12 +56,12 @@ pub fn commands() -> Vec<Command> {
 
 /// What HELLO and INFO call the server's mode.
 pub fn mode(config: &Config) -> &'static str {
-    if config.extras.cluster.is_enabled { "cluster" } else { "standalone" }
+    if config.has_slots() { "cluster" } else { "standalone" }
 }
 
 /// Refuses a command that needs a second database.
 pub fn forbid(call: &Call) -> Result {
-    if call.txn.config().extras.cluster.is_enabled {
+    if call.txn.config().has_slots() {
         let name = call.command.name.to_uppercase();
         return Err(format!("ERR {name} is not allowed in cluster mode").into());
     }
@@ -136,15 +76,23 @@ pub fn forbid_following(call: &Call) -> Result {
         }
         _ => "ERR REPLICAOF not allowed in cluster mode.",
     };
-    if call.txn.config().extras.cluster.is_enabled { Err(Error::new(refusal)) } else { Ok(()) }
+    if call.txn.config().has_slots() { Err(Error::new(refusal)) } else { Ok(()) }
+}
+
+/// Refuses a replica, for as long as this node may have lost what that replica still has.
+pub fn forbid_empty_copy(call: &Call) -> Result {
+    match Cluster::of(call.instance) {
+        Some(cluster) if !cluster.state(call.instance).vouches_for_data() => {
+            Err(Error::new("NOMASTERLINK Can't SYNC while a replica may have data that I lack"))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Refuses a pattern of SORT that could lead out of the sorted key's slot.
 pub fn check_sort_pattern(call: &Call, option: &str, pattern: &[u8]) -> Result {
     let sorted_slot = || call.args.request().get(1).map(slot_of);
-    if call.txn.config().extras.cluster.is_enabled
-        && pattern != b"#"
-        && slot_of_pattern(pattern) != sorted_slot()
+    if call.txn.config().has_slots() && pattern != b"#" && slot_of_pattern(pattern) != sorted_slot()
     {
         let risk = "keys formed by the pattern may be in different slots";
         return Err(
@@ -154,72 +102,121 @@ pub fn check_sort_pattern(call: &Call, option: &str, pattern: &[u8]) -> Result {
     Ok(())
 }
 
-fn require_cluster(call: &Call) -> Result {
-    const DISABLED: Error = Error::new("ERR This instance has cluster support disabled");
-    call.txn.config().extras.cluster.is_enabled.then_some(()).ok_or(DISABLED)
+/// Has a message delivered: through the bus on a node, and else through replication.
+pub fn publish(call: &mut Call, message: Message) {
+    match call.txn.config().is_cluster_node().then(|| Cluster::of(call.instance)).flatten() {
+        Some(cluster) => {
+            cluster.state(call.instance).publish(&message);
+            call.txn.deliver(message);
+        }
+        None => call.txn.publish(message),
+    }
 }
 
-/// With no replica and no redirection, there is nothing to remember.
-fn agree(call: &mut Call) -> Result {
+/// A migration cannot go on once some of its keys are gone. The token must be held.
+pub fn after_flush(instance: &Instance) {
+    if let Some(cluster) = Cluster::of(instance) {
+        cluster.cancel_migrations(instance, "flush", |_| true);
+    }
+}
+
+/// A figure of the bus for INFO, which is 0 outside a cluster.
+pub fn figure(instance: &Instance, of: impl FnOnce(&Locked) -> usize) -> usize {
+    Cluster::of(instance).map_or(0, |cluster| of(&cluster.state(instance)))
+}
+
+fn cluster<'k>(call: &Call<'_, 'k>) -> Result<&'k Cluster> {
+    Cluster::of(call.instance).ok_or(Error::new("ERR This instance has cluster support disabled"))
+}
+
+fn state<'k>(call: &Call<'_, 'k>) -> Result<Locked<'k>> {
+    Ok(cluster(call)?.state(call.instance))
+}
+
+/// The cluster, if its shape can be changed.
+fn changeable<'k>(call: &Call<'_, 'k>) -> Result<&'k Cluster> {
+    let (cluster, word) = (cluster(call)?, call.command.word().to_uppercase());
+    if !call.txn.config().is_cluster_node() {
+        let reason = "with 'cluster-enabled single' the cluster is always one node with every slot";
+        return Err(format!("ERR CLUSTER {word} is refused: {reason}").into());
+    }
+    Ok(cluster)
+}
+
+/// Runs a subcommand that changes the cluster. It has taken effect, and is on disk, before the reply
+/// goes out. That is OK, unless `change` gives another.
+fn reshape(call: &mut Call, change: fn(&mut Call, &mut Locked) -> Result) -> Result {
+    let (cluster, start) = (changeable(call)?, call.reply.len());
+    let mut state = cluster.state(call.instance);
+    change(call, &mut state)?;
+    let is_saved = state.flush();
+    drop(state);
+    cluster.reconcile(call.instance, call.txn);
+    if !is_saved {
+        return Err(Error::new("ERR error saving the cluster node config: see the log"));
+    }
+    if call.reply.len() == start {
+        call.reply.ok();
+    }
+    Ok(())
+}
+
+/// Reads the id of a node that is known.
+fn node(args: &mut Args, state: &State) -> Result<NodeId> {
+    let name = args.bytes()?;
+    let known = NodeId::parse(name).filter(|&id| state.node(id).is_some());
+    known.ok_or_else(|| Error::quoting("ERR Unknown node ", name, ""))
+}
+
+fn valid_slot(number: i64) -> Option<Slot> {
+    Slot::try_from(number).ok().filter(|&slot| slot < SLOTS)
+}
+
+fn slot(args: &mut Args) -> Result<Slot> {
+    args.integer().ok().and_then(valid_slot).ok_or(Error::new("ERR Invalid or out of range slot"))
+}
+
+fn slot_range(args: &mut Args) -> Result<RangeInclusive<Slot>> {
+    let (first, last) = (slot(args)?, slot(args)?);
+    if first > last {
+        return Err(format!(
+            "ERR start slot number {first} is greater than end slot number {last}"
+        )
+        .into());
+    }
+    Ok(first..=last)
+}
+
+/// Reads the rest of the arguments as pairs of a first and a last slot.
+fn slot_ranges(call: &mut Call) -> Result<Vec<RangeInclusive<Slot>>> {
+    if call.args.is_empty() || !call.args.len().is_multiple_of(2) {
+        return Err(call.wrong_arity());
+    }
+    (0..call.args.len() / 2).map(|_| slot_range(&mut call.args)).collect()
+}
+
+/// Gathers slots, each of which must pass `check` and may be named only once.
+fn distinct(ranges: Vec<RangeInclusive<Slot>>, check: impl Fn(Slot) -> Result) -> Result<SlotSet> {
+    let mut is_named = vec![false; SLOTS.into()];
+    for slot in ranges.iter().cloned().flatten() {
+        check(slot)?;
+        if std::mem::replace(&mut is_named[usize::from(slot)], true) {
+            return Err(format!("ERR Slot {slot} specified multiple times").into());
+        }
+    }
+    Ok(ranges.into_iter().collect())
+}
+
+fn read_replicas(call: &mut Call, is_allowed: bool) -> Result {
+    cluster(call)?;
+    call.session.reads_replicas = is_allowed;
     call.reply.ok();
     Ok(())
 }
 
-fn refuse_reshaping(call: &mut Call) -> Result {
-    let reason = "with 'cluster-enabled single' the cluster is always one node with every slot";
-    Err(format!("ERR CLUSTER {} is refused: {reason}", call.command.word().to_uppercase()).into())
-}
-
-fn links(call: &mut Call) -> Result {
-    call.reply.array(0);
+fn asking(call: &mut Call) -> Result {
+    cluster(call)?;
+    call.session.asked_at = Some(call.session.command_count);
+    call.reply.ok();
     Ok(())
-}
-
-fn replicas(call: &mut Call) -> Result {
-    let id = call.args.bytes()?;
-    if id != call.instance.run_id.as_bytes() {
-        return Err(Error::quoting("ERR Unknown node ", id, ""));
-    }
-    call.reply.array(0);
-    Ok(())
-}
-
-fn keyslot(call: &mut Call) -> Result {
-    call.reply.integer(slot_of(call.args.bytes()?));
-    Ok(())
-}
-
-fn countkeysinslot(call: &mut Call) -> Result {
-    let slot = valid_slot(call.args.integer()?).ok_or(Error::new("ERR Invalid slot"))?;
-    let (mut sweep, mut reply) = (Sweep::new(call), Reply::new(call.reply.protocol));
-    call.defer(async move {
-        let mut count = 0;
-        while let Some(keys) = sweep.step(|entry| slot_of(entry.key()) == slot, |_, _| ()).await? {
-            count += keys.len();
-        }
-        reply.count(count);
-        Ok(reply)
-    })
-}
-
-fn getkeysinslot(call: &mut Call) -> Result {
-    let (slot, most) = (call.args.integer()?, call.args.integer()?);
-    let (slot, most) = valid_slot(slot)
-        .zip(usize::try_from(most).ok())
-        .ok_or(Error::new("ERR Invalid slot or number of keys"))?;
-    let (mut sweep, mut reply) = (Sweep::new(call), Reply::new(call.reply.protocol));
-    call.defer(async move {
-        let mut found = Vec::new();
-        while found.len() < most
-            && let Some(keys) = sweep.step(|entry| slot_of(entry.key()) == slot, |_, _| ()).await?
-        {
-            found.extend(keys);
-        }
-        reply.bulks(found.iter().take(most));
-        Ok(reply)
-    })
-}
-
-fn valid_slot(number: i64) -> Option<u16> {
-    u16::try_from(number).ok().filter(|&slot| slot < SLOTS)
 }

@@ -85,6 +85,7 @@ fn auth(call: &mut Call) -> Result {
     let (first, second) = (call.args.bytes()?, call.args.next());
     call.args.end()?;
     match second {
+        Some(secret) if first == cluster::INTERNAL_USER => cluster::log_in_as_node(call, secret)?,
         Some(password) => authenticate(call, first, password)?,
         None if call.instance.acl.default.user().takes_any_password => {
             return Err(Error::new(
@@ -183,7 +184,7 @@ fn reset(call: &mut Call) -> Result {
     session.collect_mail(call.reply);
     (session.database, session.reply_mode, session.touches, session.no_evict) =
         (0, ReplyMode::On, true, false);
-    session.wants_debugger = false;
+    (session.wants_debugger, session.reads_replicas) = (false, false);
     session.log_in(call.instance.acl.default.clone(), call.instance.acl.default.is_open());
     session.relabel(|labels| labels.name = String::new());
     switch_protocol(call, Protocol::Resp2);

@@ -1,6 +1,7 @@
 //! How a connection becomes a replica: REPLCONF, then PSYNC or SYNC.
 
 use super::host;
+use crate::commands::cluster;
 use crate::engine::prelude::*;
 use crate::replication::primary::{self, introduce};
 use crate::replication::{Filter, failover, valkey_release};
@@ -12,7 +13,7 @@ pub fn commands() -> Vec<Command> {
             .since("2.8.0")
             .syntax("replicationid offset:int")
             .summary("Starts or resumes a replica's stream."),
-        Command::new("sync", 1, syncs, primary::copy)
+        Command::new("sync", 1, syncs, sync)
             .since("1.0.0")
             .summary("Sends a snapshot, and then every change."),
         Command::new("replconf", -1, ADMIN | NOSCRIPT | LOADING | STALE | ALLOW_BUSY, replconf)
@@ -79,8 +80,15 @@ fn acknowledge(call: &mut Call) -> Result {
 
 fn psync(call: &mut Call) -> Result {
     let (id, next_offset) = (call.args.bytes()?, call.args.integer()?);
+    cluster::forbid_empty_copy(call)?;
     if call.args.eat("FAILOVER") {
+        cluster::forbid_following(call)?;
         failover::take_over(call, id)?;
     }
     primary::resume_or_copy(call, id, next_offset)
+}
+
+fn sync(call: &mut Call) -> Result {
+    cluster::forbid_empty_copy(call)?;
+    primary::copy(call)
 }

@@ -1,10 +1,10 @@
 //! HOTKEYS, and its section of INFO.
 
 use crate::clock::UnixMillis;
-use crate::cluster::{SLOTS, slot_of};
 use crate::engine::hot_keys::{Plan, Ranking, Tracking};
 use crate::engine::prelude::*;
 use crate::number::parse_integer;
+use crate::slots::{SLOTS, slot_of};
 use crate::stats::Report;
 use crate::sys::CpuTime;
 
@@ -47,7 +47,7 @@ fn start(call: &mut Call) -> Result {
     if hot_keys.latest().is_some_and(|tracking| now < tracking.ends) {
         return Err(IN_PROGRESS);
     }
-    let (args, is_cluster) = (&mut call.args, call.txn.config().extras.cluster.is_enabled);
+    let (args, is_cluster) = (&mut call.args, call.txn.config().has_slots());
     let (ranks_time, ranks_traffic) = parse_metrics(args)?;
     let mut plan = Plan {
         ranks_time,

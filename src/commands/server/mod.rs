@@ -89,6 +89,7 @@ fn flush(call: &mut Call, only: Option<crate::keyspace::Database>) -> Result {
     let _ = call.args.eat("ASYNC") || call.args.eat("SYNC");
     call.args.end()?;
     call.txn.flush(only);
+    crate::commands::cluster::after_flush(call.instance);
     if only.is_none() {
         crate::commands::persistence::after_flushall(call);
     }

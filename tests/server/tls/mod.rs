@@ -14,9 +14,9 @@ use openssl::symm::Cipher;
 use tempfile::TempDir;
 
 use crate::replication::Node;
-use crate::support::eventually;
 use crate::support::process::{Process, RUDDLE, free_address};
 use crate::support::wire::{Value, encode};
+use crate::support::{cluster, eventually};
 use certificates::{Identity, TlsClient, client_context, key_on};
 
 /// A server's certificate, key and authority.
@@ -223,6 +223,28 @@ fn migrate_speaks_tls_under_tls_cluster() {
     plain.accept().unwrap().0.read_to_end(&mut overheard).unwrap();
     assert!(!overheard.escape_ascii().to_string().contains("secret"));
     source.expect("GET k", r#""v""#);
+}
+
+#[test]
+fn a_cluster_works_over_tls_and_its_bus_always_asks_for_a_certificate() {
+    let authority = Identity::authority();
+    let (files, bus_ports) =
+        ([(); 2].map(|()| Files::from(&authority)), [(); 2].map(|()| free_address().port()));
+    let settings = "cluster-enabled yes\ntls-cluster yes\ntls-replication yes\ntls-auth-clients no";
+    let nodes =
+        [0, 1].map(|it| files[it].run(&format!("{settings}\ncluster-port {}", bus_ports[it])).0);
+    let addresses = nodes.each_ref().map(|node| node.address);
+    cluster::form(&addresses, 2);
+    cluster::order(addresses[0], "SET b moved");
+    nodes[1].client().expect("GET b", &format!("-MOVED 3300 {}", addresses[0]));
+    cluster::import(addresses[1], "3300 3300");
+    nodes[1].client().expect("GET b", r#""moved""#);
+
+    nodes[0].client().expect("CONFIG SET loglevel debug", "OK");
+    assert!(!is_served(bus_ports[0], &authority, None));
+    eventually("the bus has refused", || {
+        files[0].log().contains("peer did not return a certificate")
+    });
 }
 
 #[test]

@@ -102,7 +102,7 @@ impl<'a> Migration<'a> {
             host: host.into(),
             port: port.into(),
             credentials,
-            uses_tls: config.tls.secures_migration,
+            uses_tls: config.tls.secures_cluster,
         };
         Ok(Self { route, keys, database, timeout, copies, replaces })
     }
@@ -116,8 +116,12 @@ impl<'a> Migration<'a> {
         moved: &mut Vec<&'a [u8]>,
     ) -> Result {
         // SELECT is answered first, or its refusal would leave the keys in another database. That
-        // also shows whether a kept connection is still alive.
-        let kept = idle.take(&self.route, self.timeout).map(|target| target.select(self.database));
+        // also shows whether a kept connection is still alive. A cluster moves keys a few
+        // at a time, so there the round trip is saved.
+        let kept = idle.take(&self.route, self.timeout).map(|target| {
+            let is_ready = config.is_cluster_node() && target.is_idle_in(self.database);
+            if is_ready { Ok(target) } else { target.select(self.database) }
+        });
         let mut target = match kept {
             Some(Ok(target)) => target,
             _ => Target::connect(&self.route, self.timeout, config)?.select(self.database)?,
@@ -142,11 +146,12 @@ fn migrate(call: &mut Call) -> Result {
         call.reply.simple("NOKEY");
         return Ok(());
     }
+    let restore: &[u8] = if config.has_slots() { b"RESTORE-ASKING" } else { b"RESTORE" };
     let mut restores = Reply::default();
     for entry in migration.keys.iter().filter_map(|key| call.txn.peek(key)) {
         let millis = entry.deadline().map_or(0, |deadline| (deadline - call.txn.now()).max(1));
         let (millis, payload) = (millis.to_string(), payload::of_value(entry, call.txn.config()));
-        let words = [b"RESTORE", entry.key(), millis.as_bytes(), &payload, b"REPLACE"];
+        let words = [restore, entry.key(), millis.as_bytes(), &payload, b"REPLACE"];
         restores.bulks(&words[..words.len() - usize::from(!migration.replaces)]);
     }
 

@@ -88,6 +88,7 @@ pub struct Target {
     route: Route,
     wire: Wire,
     timeout: Duration,
+    database: i64,
     unread: Vec<u8>,
 }
 
@@ -109,7 +110,8 @@ impl Target {
         } else {
             Wire::plain(socket, deadline)
         };
-        let mut target = Self { route: route.clone(), wire, timeout, unread: Vec::new() };
+        let mut target =
+            Self { route: route.clone(), wire, timeout, database: 0, unread: Vec::new() };
         if !route.credentials.is_empty() {
             target.ask("AUTH", &route.credentials)?;
         }
@@ -117,7 +119,11 @@ impl Target {
     }
 
     pub fn select(mut self, database: i64) -> Result<Self> {
-        self.ask("SELECT", &[database.to_string().into()]).map(|()| self)
+        self.ask("SELECT", &[database.to_string().into()]).map(|()| Self { database, ..self })
+    }
+
+    pub fn is_idle_in(&self, database: i64) -> bool {
+        self.database == database && self.unread.is_empty() && self.wire.is_quiet()
     }
 
     pub fn send(&mut self, requests: &[u8]) -> Result {

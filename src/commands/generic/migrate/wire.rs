@@ -1,8 +1,11 @@
 //! A blocking connection, with TLS or without, on which nothing waits past a deadline.
 
 use std::io::{self, ErrorKind, Read, Write};
+use std::mem::MaybeUninit;
 use std::net::TcpStream;
 use std::time::{Duration, Instant};
+
+use socket2::SockRef;
 
 use crate::config::Config;
 use crate::tls::{self, BlockingStream};
@@ -27,6 +30,17 @@ impl Wire {
         config: &Config,
     ) -> io::Result<Self> {
         tls::connect_blocking(config, host, TimedSocket { socket, deadline }).map(Self::Tls)
+    }
+
+    /// Whether the other end has neither closed the connection nor sent anything unasked.
+    pub fn is_quiet(&self) -> bool {
+        let TimedSocket { socket, .. } = match self {
+            Self::Plain(socket) => socket,
+            Self::Tls(stream) => stream.get_ref(),
+        };
+        let (room, flags) = (&mut [MaybeUninit::uninit()], libc::MSG_PEEK | libc::MSG_DONTWAIT);
+        let peeked = SockRef::from(socket).recv_with_flags(room, flags);
+        peeked.is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
     }
 
     /// The stream, whose reads and writes fail from that time on.

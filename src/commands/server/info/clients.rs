@@ -32,7 +32,10 @@ pub fn report(call: &Call, report: &mut Report) {
     let (mut totals, waiters) = (Totals::default(), keyspace.waiters());
     call.instance.clients.for_each_activity(|activity| totals.add(activity));
     report.field("connected_clients", totals.connected);
-    report.field("cluster_connections", 0);
+    report.field(
+        "cluster_connections",
+        crate::commands::cluster::figure(call.instance, |bus| bus.link_count()),
+    );
     report.field("maxclients", call.txn.config().max_clients);
     report.field("client_recent_max_input_buffer", totals.largest_input);
     report.field("client_recent_max_output_buffer", totals.largest_output);

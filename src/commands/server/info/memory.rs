@@ -38,8 +38,10 @@ pub fn report(call: &Call, report: &mut Report) {
     if !config.extras.is_embedded {
         report.field("mem_allocator", "mimalloc");
     }
-    // There is no cluster bus, and no table is ever kept in two sizes.
-    report.zeros(&["mem_cluster_links", "mem_overhead_db_hashtable_rehashing"]);
+    let unsent = crate::commands::cluster::figure(call.instance, |bus| bus.all_unsent_bytes());
+    report.field("mem_cluster_links", unsent);
+    // No table is ever kept in two sizes.
+    report.zeros(&["mem_overhead_db_hashtable_rehashing"]);
     let is_defragmenting = call.instance.keyspace.memory.defragmenting_since.lock().is_some();
     let busy_percent = if is_defragmenting { config.defrag.most_busy_percent } else { 0 };
     report.field("active_defrag_running", busy_percent);

@@ -65,7 +65,7 @@ fn modules(call: &Call, report: &mut Report) {
 }
 
 fn cluster(call: &Call, report: &mut Report) {
-    report.flag("cluster_enabled", call.txn.config().extras.cluster.is_enabled);
+    report.flag("cluster_enabled", call.txn.config().has_slots());
 }
 
 fn keyspace(call: &Call, report: &mut Report) {

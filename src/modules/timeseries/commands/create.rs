@@ -2,7 +2,6 @@
 
 use super::words::Words;
 use super::{change, existing, links};
-use crate::cluster::slot_of;
 use crate::engine::prelude::*;
 use crate::keyspace::{Entry, Transaction};
 use crate::modules::timeseries::Named;
@@ -10,6 +9,7 @@ use crate::modules::timeseries::samples::Encoding;
 use crate::modules::timeseries::series::{DuplicatePolicy, Options, Series};
 use crate::modules::timeseries::settings::{Compaction, Settings};
 use crate::number::{DoubleText, parse_double, parse_integer};
+use crate::slots::slot_of;
 use crate::values::Label;
 
 pub fn commands() -> Vec<Command> {
@@ -150,8 +150,7 @@ pub fn create_for_sample(txn: &mut Transaction, key: &[u8], words: &Words) -> Re
     for (target, Compaction { aggregator, grid, retention }) in
         targets.iter().zip(settings.compactions)
     {
-        let is_elsewhere =
-            txn.config().extras.cluster.is_enabled && slot_of(target) != slot_of(key);
+        let is_elsewhere = txn.config().has_slots() && slot_of(target) != slot_of(key);
         if is_elsewhere || txn.look_up(target, Access::Check).is_some() {
             continue;
         }
