@@ -87,7 +87,7 @@ pub mod internals {
 pub mod fuzzing {
     pub use crate::cluster::{message, state, wire};
     pub use crate::config::{ClusterSettings, Config, Directive, Reader as ConfigReader};
-    pub use crate::modules::json;
+    pub use crate::modules::{json, search};
     pub use crate::persistence::records;
     pub use crate::rdb::Writer;
     pub use crate::resp::{Limits, RequestBuffer};

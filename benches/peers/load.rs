@@ -93,6 +93,11 @@ impl Load {
         Self { batches, depth, is_zero_a_miss: false, subscribers: 0, shares_cores: false }
     }
 
+    pub fn unpipelined(requests: impl Iterator<Item = Vec<u8>>) -> Self {
+        let batches = requests.collect();
+        Self { batches, depth: 1, is_zero_a_miss: false, subscribers: 0, shares_cores: false }
+    }
+
     pub fn run_for(&self, server: &Process, duration: Duration) -> Round {
         self.run_while(server, move |elapsed| elapsed < duration)
     }

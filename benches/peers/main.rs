@@ -10,6 +10,7 @@
 //! | `BENCH_ROUNDS` | 5 | How many rounds a median is taken of |
 //! | `BENCH_SECONDS` | 0.6 | The length of a round. Pauses and soaks are multiples of it. |
 //! | `BENCH_SCALE` | 1 | A factor on every number of keys, members, jobs and idle connections |
+//! | `BENCH_PYTHON` | `python3` | A Python that has `search/requirements.txt`, for the search rows |
 //! | `BENCH_DEPTH` | All | The only depth at which to run the speed rows |
 
 #[path = "../../tests/support/mod.rs"]
@@ -18,12 +19,14 @@ mod support;
 mod bullmq;
 mod cluster;
 mod data;
+mod embeddings;
 mod load;
 mod memory;
 mod replies;
 mod report;
 mod scaling;
 mod scripts;
+mod search;
 mod servers;
 mod settings;
 mod speed;
@@ -45,6 +48,7 @@ fn main() {
     scaling::run(&settings);
     memory::run(&settings);
     types::run(&settings);
+    search::run(&settings);
     tails::run(&settings);
     cluster::run(&settings);
     bullmq::run(&settings);

@@ -26,7 +26,7 @@ pub const CORE_CATEGORIES: &[&str] = &[
     "scripting",
 ];
 
-// Real ACL files name commands and categories that Ruddle lacks. A rule may do so, to no effect,
+// Real ACL files name commands that Ruddle lacks. A rule may do so, to no effect,
 // and it is kept, so that the file still means the same to a server that has them.
 
 /// Of Redis and Valkey, separated by spaces.
@@ -38,9 +38,6 @@ const ABSENT_COMMANDS: &str = "\
 
 /// What comes before the dot in the commands of the modules that Redis ships.
 const ABSENT_FAMILIES: &[&str] = &["ft", "_ft", "search", "timeseries"];
-
-/// The categories of those modules.
-const ABSENT_CATEGORIES: &[&str] = &["search"];
 
 pub struct CatalogEntry {
     /// Such as `get` or `config|get`.
@@ -76,9 +73,7 @@ impl Catalog {
     /// The ids that follow the sign of a rule, as in `get` or `@read`.
     pub fn in_rule(&self, name: &str) -> Option<Vec<usize>> {
         match name.strip_prefix('@') {
-            Some(category) => {
-                self.in_category(category).or(ABSENT_CATEGORIES.contains(&category).then(Vec::new))
-            }
+            Some(category) => self.in_category(category),
             None => self.named(name),
         }
     }

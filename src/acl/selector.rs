@@ -122,6 +122,17 @@ impl Selector {
             .map_or(Ok(()), |index| Err(Denial::Channel(index)))
     }
 
+    /// A pattern that ends in a star, and that matches the prefix, matches whatever follows too.
+    pub fn allows_prefix(&self, prefix: &[u8], access: KeyAccess) -> bool {
+        self.has_all_keys
+            || self.keys.iter().any(|(pattern, granted)| {
+                let is_open = pattern.ends_with(b"*") && !pattern.ends_with(b"\\*");
+                // Redis's star does not match an empty key.
+                let matches = || pattern == b"*" || glob::matches(pattern, prefix);
+                granted.contains(access) && is_open && matches()
+            })
+    }
+
     pub fn reads_all_keys(&self) -> bool {
         self.has_all_keys
             || self

@@ -24,7 +24,7 @@ pub fn commands() -> Vec<Command> {
         Command::new("bgrewriteaof", 1, saves, bgrewriteaof)
             .since("1.0.0")
             .summary("Compacts the append-only file in the background."),
-        Command::new("lastsave", 1, LOADING | STALE | FAST | ACL_ADMIN, lastsave)
+        Command::new("lastsave", 1, LOADING | STALE | FAST | ACL_ADMIN | ACL_DANGEROUS, lastsave)
             .tips("nondeterministic_output")
             .since("1.0.0")
             .summary("Returns the Unix time of the last snapshot that was written."),

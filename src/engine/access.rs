@@ -110,6 +110,13 @@ fn judge(
     })
 }
 
+/// Whether one selector allows both this request and some access to every key with a prefix.
+pub fn may_use_prefix(call: &Call, prefix: &[u8], access: KeyAccess) -> bool {
+    let attempt = attempt(call.command, call.args.request());
+    let user = call.session.account.user();
+    user.selectors.iter().any(|it| it.allows_prefix(prefix, access) && it.check(&attempt).is_ok())
+}
+
 /// Whether one selector allows both this request and the reading of every key, as SORT's BY and
 /// GET need: the keys that they will read cannot be known beforehand.
 pub fn may_read_any_key(call: &Call) -> bool {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use super::unpublished::Unpublished;
-use super::{Database, Keyspace};
+use super::{Database, Follower, Keyspace};
 use crate::client::{Client, ClientId};
 use crate::clock::UnixMillis;
 use crate::config::Config;
@@ -35,6 +35,8 @@ pub struct Context<'k> {
     pub outbox: Vec<Outgoing>,
     /// Keys that were written and have waiters, oldest first.
     pub ready_keys: VecDeque<ReadyKey>,
+    /// With the generation of the indexes that it was made for.
+    pub follower: Option<(u64, Box<dyn Follower>)>,
 }
 
 /// Whose commands are running.
@@ -93,6 +95,7 @@ impl<'k> Context<'k> {
             effects: Effects::default(),
             outbox: Vec::new(),
             ready_keys: VecDeque::new(),
+            follower: None,
         }
     }
 

@@ -34,7 +34,7 @@ pub struct KeyHandle<'s, 'k> {
     is_tentative: bool,
     pub(super) changes: usize,
     /// Whether any change has been reported, the server's own included.
-    has_reported: bool,
+    pub(super) has_reported: bool,
 }
 
 impl<'s, 'k> KeyHandle<'s, 'k> {

@@ -162,6 +162,19 @@ impl<'k> Locks<'k> {
         self.holder.get(shard).or(other.get(shard)).into_iter().for_each(look);
     }
 
+    /// Looks at a shard for a moment, waiting for it if need be. So either no other may be held, or
+    /// the token must be.
+    pub fn with<R>(&mut self, index: usize, look: impl FnOnce(&Contents) -> R) -> R {
+        if self.token.is_some() {
+            return look(self.get_mut(index));
+        }
+        debug_assert!(self.held().is_empty());
+        self.wait_for(&self.shards[index], Duration::MAX);
+        let result = look(self.get(index));
+        self.release();
+        result
+    }
+
     #[inline]
     pub fn for_each_held(&mut self, mut visit: impl FnMut(&mut Contents)) {
         for index in 0..self.held().len() {

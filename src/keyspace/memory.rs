@@ -4,6 +4,7 @@
 //! for them. It is not held against what is only passing through, such as replies that wait for
 //! their sockets, since evicting keys for that would let one slow reader empty a cache.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Instant;
 
@@ -23,6 +24,8 @@ pub struct Memory {
     clients: Gauge,
     /// The keys that clients have in their caches.
     pub(super) tracking: Gauge,
+    /// Search's indexes and cursors.
+    pub indexes: Arc<Gauge>,
     /// What Lua held after its last collection: scripts, libraries and their variables.
     pub lua: Gauge,
     /// What it has taken since.
@@ -97,7 +100,7 @@ impl Memory {
 
     #[inline]
     pub fn counted_for_eviction(&self) -> usize {
-        self.data() + self.clients.get() + self.tracking.get() + self.lua.get()
+        self.data() + self.indexes.get() + self.clients.get() + self.tracking.get() + self.lua.get()
     }
 
     #[inline]

@@ -13,8 +13,10 @@ mod events;
 mod eviction;
 mod expiry;
 mod field_expiry;
+mod follower;
 mod gates;
 mod handle;
+mod indexer;
 mod journaling;
 mod key_counts;
 mod kind;
@@ -53,11 +55,13 @@ pub use context::Source;
 pub use defrag::{DefragWalk, Progress};
 pub use entry::{Entry, Stored};
 pub use events::Event;
+pub use follower::Follower;
 pub use gates::{Gate, Gates};
 pub use handle::KeyHandle;
+pub use indexer::{INDEXED_DATABASE, Indexer, Restore};
 pub use kind::{Kind, View};
 pub use locks::{Contended, Permit, Token};
-pub use memory::{ClientMemory, Memory};
+pub use memory::{ClientMemory, Gauge, Memory};
 pub use pause::Pauser;
 pub use read::Access;
 pub use reclaim::{pending_count as pending_frees, value as reclaim};
@@ -102,6 +106,7 @@ pub struct Keyspace {
     alarm: expiry::Alarm,
     blocked: blocking::Blocked,
     orphans: snapshot::Orphans,
+    indexing: indexer::Indexing,
 }
 
 impl Keyspace {
@@ -114,6 +119,7 @@ impl Keyspace {
             memory: Memory::default(),
             gates: Arc::default(),
             orphans: snapshot::Orphans::default(),
+            indexing: indexer::Indexing::default(),
             pause: pause::Pause::default(),
             tracking: tracking::Tracking::default(),
             expires_actively: AtomicBool::new(true),

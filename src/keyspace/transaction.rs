@@ -188,7 +188,10 @@ impl<'k> Transaction<'k> {
             self.context.empty_outbox();
         }
         self.context.unpublished.commit();
+        let Some((_, follower)) = &mut self.context.follower else { return self.locks.release() };
+        follower.commit();
         self.locks.release();
+        follower.rest(self.locks.token.is_none());
     }
 
     /// [Commits](Self::commit), and gives up the token too.

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering;
 use super::context::{Journaling, ReadyKey};
 use super::key_counts::KeyCount;
 use super::shard::{Partition, SHARDS};
-use super::{Database, Entry, PastUse, Transaction, Usage, reclaim};
+use super::{Database, Entry, INDEXED_DATABASE, PastUse, Transaction, Usage, reclaim};
 use crate::clock::UnixMillis;
 use crate::collections::table::{self, Table};
 use crate::stats::Stat;
@@ -118,6 +118,9 @@ impl Transaction<'_> {
         let unsaved = flushed.extract_if(.., |partition| partition.unsaved.is_some());
         self.context.keyspace.orphans.0.lock().extend(unsaved);
         reclaim::value(flushed, bytes as usize);
+        if let Some(indexer) = self.indexer().filter(|_| is_flushed(INDEXED_DATABASE)) {
+            indexer.flushed(self);
+        }
     }
 
     pub fn swap(&mut self, first: Database, second: Database) {
@@ -142,6 +145,10 @@ impl Transaction<'_> {
                 }
             }
             self.ready_all(shard, |database| other(database).is_some());
+        }
+        let moves_documents = first != second && other(INDEXED_DATABASE).is_some();
+        if let Some(indexer) = self.indexer().filter(|_| moves_documents) {
+            indexer.swapped(self);
         }
         self.context.counters.add(Stat::Changes, 1);
         self.context.owe_journal(Journaling::Verbatim);

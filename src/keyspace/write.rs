@@ -2,7 +2,7 @@
 //!
 //! A handler changes the value and says what happened. The rest follows from that: the snapshot's
 //! copy, the keyspace events, breaking watches, readying waiters, deleting an emptied collection,
-//! the timer, the count of memory, and the journal.
+//! the timer, the count of memory, the indexes, and the journal.
 
 use smallvec::SmallVec;
 
@@ -62,10 +62,16 @@ impl Transaction<'_> {
                 unsaved.keep(entry);
             }
             let before = Footprint::of(entry.as_ref());
+            let has_indexes = context.has_indexes();
+            let was_document = has_indexes && context.before_indexed_write(entry.as_ref());
             let mut handle = KeyHandle::new(key, entry, context, shard);
             handle.expire_if_due();
             let result = change(&mut handle);
             handle.close();
+            if has_indexes {
+                let is_changed = handle.has_reported;
+                context.after_indexed_write(key, entry.as_ref(), was_document, is_changed);
+            }
             entry.iter_mut().for_each(Entry::settle);
             entry.iter_mut().for_each(|entry| entry.set_mark(partition.epoch));
             (result, before, Footprint::of(entry.as_ref()))
@@ -101,7 +107,10 @@ impl Transaction<'_> {
         }
         let key = SmallVec::<[u8; 64]>::from_slice(entry.key());
         self.within(database, |txn| {
-            txn.write_without_use(&key, |handle| handle.entry.replace(entry).is_none())
+            txn.write_without_use(&key, |handle| {
+                handle.has_reported = true;
+                handle.entry.replace(entry).is_none()
+            })
         })
     }
 

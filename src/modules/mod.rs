@@ -6,6 +6,7 @@ pub mod bloom;
 pub mod count_min;
 pub mod cuckoo;
 pub mod json;
+pub mod search;
 pub mod t_digest;
 pub mod timeseries;
 pub mod top_k;

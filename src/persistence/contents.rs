@@ -43,6 +43,7 @@ impl Contents {
             encoder.aux(name, value.as_bytes(), &mut preamble);
         }
         libraries.iter().for_each(|code| encoder.function(code, &mut preamble));
+        txn.indexer().into_iter().for_each(|it| encoder.record(&mut preamble, |out| it.save(out)));
         let mut key_count = 0;
         for (database, count) in txn.key_counts() {
             encoder.select(database.into(), &mut preamble);
@@ -58,6 +59,7 @@ impl Contents {
             write_timestamp(txn.now() / 1000, preamble.buffer());
         }
         libraries.iter().for_each(|code| preamble.bulks([b"FUNCTION", &b"LOAD"[..], code]));
+        txn.indexer().into_iter().for_each(|indexer| indexer.recreate(&mut preamble));
         let key_count = txn.key_counts().map(|(_, count)| count.keys as usize).sum();
         Self {
             encoder: None,

@@ -12,10 +12,12 @@ use super::state::{LoadedKeys, Persistence, Progress};
 use crate::client::{Client, Endpoint};
 use crate::engine::{Instance, Replayer};
 use crate::journal::LogPosition;
-use crate::keyspace::{Database, Entry, KeyHash, Source, Transaction};
+use crate::keyspace::{Database, Entry, KeyHash, Restore, Source, Transaction};
 use crate::persistence::aof::tail;
 use crate::persistence::dump_file;
 use crate::persistence::files::naming;
+use crate::rdb;
+use crate::rdb::module::{ModuleRecord, unsupported_record};
 use crate::resp::Error;
 use crate::script::Functions;
 
@@ -185,6 +187,12 @@ impl<'a, 'k> Loader<'a, 'k> {
                         io::Error::other(format!("offset {offset}: {}", refused_library(error)))
                     })?;
                 }
+                Some(RdbRecord::Module(record)) => {
+                    self.install(group_database, &mut group)?;
+                    let restore = decode_module_record(self.instance, record, offset)?;
+                    self.txn.lock_all_with_token();
+                    self.txn.on_behalf_of(Source::File, restore);
+                }
                 Some(RdbRecord::Aux { name, value }) => position.read_field(&name, &value),
                 None => return self.install(group_database, &mut group).map(|()| position),
             }
@@ -292,12 +300,31 @@ pub fn check_snapshot(instance: &Instance, file: &File) -> io::Result<()> {
         Reader::new(input, &config, &instance.module_types, instance.keyspace.clock.now())
             .map_err(io::Error::other)?;
     let mut functions = Functions::default();
-    while let Some(record) = reader.next().map_err(io::Error::other)? {
-        if let RdbRecord::Function(code) = record {
-            functions.load(&code, false, config.lua_memory_limit).map_err(refused_library)?;
+    loop {
+        let offset = reader.offset();
+        match reader.next().map_err(io::Error::other)? {
+            Some(RdbRecord::Function(code)) => {
+                functions.load(&code, false, config.lua_memory_limit).map_err(refused_library)?;
+            }
+            Some(RdbRecord::Module(record)) => {
+                drop(decode_module_record(instance, record, offset)?)
+            }
+            Some(_) => {}
+            None => return Ok(()),
         }
     }
-    Ok(())
+}
+
+fn decode_module_record(
+    instance: &Instance,
+    record: ModuleRecord,
+    offset: u64,
+) -> io::Result<Restore> {
+    let decoded = match instance.keyspace.indexer() {
+        Some(indexer) => indexer.decode(record),
+        None => Err(unsupported_record(record.id)),
+    };
+    decoded.map_err(|problem| io::Error::other(rdb::Error { offset, key: None, problem }))
 }
 
 fn refused_library(error: Error) -> io::Error {

@@ -1,9 +1,11 @@
 //! What Redis's modules store: the id of a type, and then fields that each begin with a tag.
 
+use std::collections::VecDeque;
 use std::fmt;
 use std::io::BufRead;
 
 use super::error::{Problem, Result, require};
+use super::format::opcode;
 use super::input::Input;
 use super::output::Output;
 
@@ -122,22 +124,92 @@ pub fn write_value(out: &mut Output, id: TypeId, write_fields: impl FnOnce(&mut 
     out.byte(END);
 }
 
-/// Steps over the record in which a module keeps what belongs to no key, if it is empty. The
-/// modules that Redis 8 ships with write one even if nobody has used them: counts of zero.
-pub fn skip_empty_aux(input: &mut Input<impl BufRead>) -> Result {
-    let name = TypeId(input.length()?).name();
-    let _is_before_or_after_keys = Fields(input).unsigned()?;
-    loop {
-        match input.byte()? {
-            END => return Ok(()),
-            SIGNED | UNSIGNED if input.length()? == 0 => {}
-            _ => break,
+/// What a module keeps beside the keys. Its fields say what they are, so it can be read before
+/// anyone knows what they mean.
+pub struct ModuleRecord {
+    pub id: TypeId,
+    fields: VecDeque<Field>,
+}
+
+enum Field {
+    Integer(u64),
+    Double(f64),
+    String(Vec<u8>),
+}
+
+/// Where in a file a module expects its record.
+#[derive(Clone, Copy)]
+pub enum Placement {
+    BeforeKeys = 1,
+    AfterKeys = 2,
+}
+
+impl ModuleRecord {
+    /// `None` if it holds only counts of zero, which the modules that Redis 8 ships with write even
+    /// if nobody has used them.
+    pub fn read(input: &mut Input<impl BufRead>) -> Result<Option<Self>> {
+        let (id, mut fields) = (TypeId(input.length()?), VecDeque::new());
+        let _placement = Fields(input).unsigned()?;
+        loop {
+            fields.push_back(match input.byte()? {
+                END => break,
+                SIGNED | UNSIGNED => Field::Integer(input.length()?),
+                DOUBLE => Field::Double(input.double()?),
+                STRING => Field::String(input.string()?),
+                _ => return Err(unsupported_record(id)),
+            });
+        }
+        let is_empty = fields.iter().all(|field| matches!(field, Field::Integer(0)));
+        Ok((!is_empty).then_some(Self { id, fields }))
+    }
+
+    pub fn write(
+        out: &mut Output,
+        id: TypeId,
+        at: Placement,
+        write: impl FnOnce(&mut FieldOutput),
+    ) {
+        out.byte(opcode::MODULE_AUX);
+        write_value(out, id, |fields| {
+            fields.unsigned(at as u8);
+            write(fields);
+        });
+    }
+
+    /// Every field must have been read.
+    pub fn end(self) -> Result {
+        require(self.fields.is_empty(), DAMAGED)
+    }
+}
+
+impl FieldInput for ModuleRecord {
+    fn unsigned(&mut self) -> Result<u64> {
+        match self.fields.pop_front() {
+            Some(Field::Integer(number)) => Ok(number),
+            _ => Err(Problem::Damaged(DAMAGED)),
         }
     }
-    let subject = match &*name {
-        "ft_index0" => "the definitions of search indexes",
-        "scdtype00" => "search's dictionaries",
-        _ => "what a module keeps beside the keys",
-    };
-    Err(Problem::Unsupported(format!("{subject} (the module type '{name}')")))
+
+    fn double(&mut self) -> Result<f64> {
+        match self.fields.pop_front() {
+            Some(Field::Double(number)) => Ok(number),
+            _ => Err(Problem::Damaged(DAMAGED)),
+        }
+    }
+
+    fn string(&mut self) -> Result<Vec<u8>> {
+        match self.fields.pop_front() {
+            Some(Field::String(text)) => Ok(text),
+            _ => Err(Problem::Damaged(DAMAGED)),
+        }
+    }
+
+    /// It comes from a file, which may expand as far as it needs to.
+    fn spend(&mut self, _: usize) -> Result {
+        Ok(())
+    }
+}
+
+pub fn unsupported_record(id: TypeId) -> Problem {
+    Problem::Unsupported(format!("what {id} keeps beside the keys"))
 }

@@ -28,6 +28,7 @@ static MODULES: &[&Module] = &[
     &modules::json::MODULE,
     &modules::timeseries::MODULE,
     &modules::vector_set::MODULE,
+    &modules::search::MODULE,
 ];
 
 /// The server's own, and its modules'.
@@ -76,6 +77,7 @@ pub fn instance(settings: watch::Sender<Arc<Config>>) -> Result<Arc<Instance>, S
         settings,
         Parts { commands: command_table(), module_types: module_types(), routing, services },
     )
+    .inspect(modules::search::attach)
 }
 
 #[cfg(test)]
@@ -92,11 +94,9 @@ mod tests {
             let syntax = syntax::plain(command.syntax).replace(['(', ')', '.'], "");
             let mut required = syntax.split(['[', ']']).step_by(2).flat_map(str::split_whitespace);
             let argument = required.nth(index - 1).unwrap();
-            assert!(
-                ["member", "field", "member1"].contains(&argument),
-                "{}: {argument}",
-                command.name
-            );
+            let names: &[_] =
+                if command.member_is_index { &["index"] } else { &["member", "field", "member1"] };
+            assert!(names.contains(&argument), "{}: {argument}", command.name);
         }
     }
 }

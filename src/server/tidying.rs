@@ -1,4 +1,5 @@
-//! Frees what clients have left behind: Lua's garbage, and the keys that closed clients tracked.
+//! Frees what clients have left behind: Lua's garbage, the keys that closed clients tracked, and
+//! search's idle cursors.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -15,6 +16,7 @@ pub async fn tidy_forever(instance: Arc<Instance>) {
         let started = Instant::now();
         collect_lua_garbage(&instance);
         drop(token);
+        instance.keyspace.indexer().into_iter().for_each(|indexer| indexer.tidy());
         if instance.keyspace.has_departed_readers() {
             let instance = instance.clone();
             let sweep = move || instance.keyspace.forget_departed_readers();

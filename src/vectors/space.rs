@@ -32,7 +32,13 @@ impl Space {
     }
 
     /// It is never NaN.
+    #[inline]
     pub fn distance(&self, a: &[u8], b: &[u8]) -> f32 {
+        self.precise_distance(a, b) as f32
+    }
+
+    /// The same, with the digits that doubles have.
+    pub fn precise_distance(&self, a: &[u8], b: &[u8]) -> f64 {
         vectorized(
             #[inline(always)]
             || self.distance_inline(a, b),
@@ -40,20 +46,18 @@ impl Space {
     }
 
     #[inline(always)]
-    fn distance_inline(&self, a: &[u8], b: &[u8]) -> f32 {
+    fn distance_inline(&self, a: &[u8], b: &[u8]) -> f64 {
         let distance = match self.metric {
-            Metric::Squared => sum::<true>(self.component, a, b) as f32,
-            Metric::Dot => (1.0 - sum::<false>(self.component, a, b)) as f32,
+            Metric::Squared => sum::<true>(self.component, a, b),
+            Metric::Dot => 1.0 - sum::<false>(self.component, a, b),
             Metric::ScaledDot => {
                 let ((a, a_range), (b, b_range)) = (split_range(a), split_range(b));
                 let scale = (a_range / 127.0) * (b_range / 127.0);
-                1.0 - (sum::<false>(self.component, a, b) as f32 * scale).clamp(-1.0, 1.0)
+                (1.0 - (sum::<false>(self.component, a, b) as f32 * scale).clamp(-1.0, 1.0)).into()
             }
-            Metric::Hamming => {
-                sum::<false>(Component::Bit, a, b) as f32 * 2.0 / self.dimensions as f32
-            }
+            Metric::Hamming => sum::<false>(Component::Bit, a, b) * 2.0 / self.dimensions as f64,
         };
-        if distance.is_nan() { f32::INFINITY } else { distance }
+        if distance.is_nan() { f64::INFINITY } else { distance }
     }
 
     /// A vector's components, and the float that ends it under [`Metric::ScaledDot`].

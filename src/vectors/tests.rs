@@ -87,7 +87,7 @@ fn each_kind_of_component_gives_the_plain_sums() {
     for dimensions in [1, 31, 32, 100] {
         let [a, b] =
             [(); 2].map(|()| Vec::from_iter((0..dimensions).map(|_| random.i8(-100..100))));
-        let encodings: [(_, fn(i8) -> Vec<u8>); 5] = [
+        let encodings: [(_, fn(i8) -> _); 5] = [
             (Component::Float32, |x| f32::from(x).to_le_bytes().into()),
             (Component::Float64, |x| f64::from(x).to_le_bytes().into()),
             (Component::Float16, |x| half::f16::from(x).to_le_bytes().into()),

@@ -47,6 +47,15 @@ const TYPES_0_2_0: &str = r#"
     ARNEXT array                        -> 1
 "#;
 
+const SEARCH_0_2_0: &str = r#"
+    FT.SEARCH everyone "@tags:{b} @age:[30 40] sprinting" NOCONTENT  -> [1, "p:1"]
+    FT.SEARCH people "@home:[2 48 1 km]" NOCONTENT                   -> [1, "p:1"]
+    FT.SEARCH people @added:{x} NOCONTENT                            -> [1, "p:1"]
+    FT.SEARCH docs "*=>[KNN 1 @v $v]" PARAMS 2 v ab NOCONTENT DIALECT 2 -> [1, "d:2"]
+    FT.DICTDUMP names                                                -> ["ada"]
+    FT.SUGGET hints he WITHPAYLOADS                                  -> ["hello", "greeting"]
+"#;
+
 #[test]
 fn the_snapshots_of_0_1_0_open() {
     for name in ["redis.rdb", "valkey.rdb"] {
@@ -75,6 +84,12 @@ fn the_new_types_of_0_2_0_open() {
     open("0.2.0", "dbfilename types.rdb", TYPES_0_2_0);
     let contents = format!("{TYPES_0_2_0} GET appended -> \"yes\"");
     open("0.2.0", "appendonly yes\nappenddirname types", &contents);
+}
+
+#[test]
+fn the_search_indexes_of_0_2_0_open() {
+    open("0.2.0", "dbfilename search.rdb", SEARCH_0_2_0);
+    open("0.2.0", "appendonly yes\nappenddirname search", SEARCH_0_2_0);
 }
 
 /// Works on a copy, since a server writes to its files.

@@ -25,6 +25,7 @@ mod process;
 mod recipes;
 mod replication;
 mod script;
+mod search;
 mod start_up;
 mod tls;
 mod value_types;

@@ -15,8 +15,18 @@ fn every_recipe_gets_the_replies_that_it_shows() {
 
 #[test]
 fn every_exchange_of_the_extras_gets_the_replies_that_it_shows() {
-    let blocks = include_str!("../../docs/extras.md").split("```");
-    let exchanges = Vec::from_iter(blocks.filter_map(|block| block.strip_prefix("text\n")));
+    for exchange in exchanges(include_str!("../../docs/extras.md")) {
+        converse_with("enable-clock-command yes", exchange);
+    }
+}
+
+#[test]
+fn the_tutorial_of_search_gets_the_replies_that_it_shows() {
+    converse(&exchanges(include_str!("../../docs/search.md")).concat());
+}
+
+fn exchanges(page: &str) -> Vec<&str> {
+    let exchanges = Vec::from_iter(page.split("```").filter_map(|it| it.strip_prefix("text\n")));
     assert!(!exchanges.is_empty());
-    exchanges.iter().for_each(|exchange| converse_with("enable-clock-command yes", exchange));
+    exchanges
 }

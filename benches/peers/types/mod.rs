@@ -16,7 +16,7 @@ use crate::support::process::Process;
 const SECTION: &str = "Types";
 const CAPTION: &str = "One core for the server, one for 50 connections. A ratio of rates is the median \
                        of each round's. Memory is the growth of the resident set, divided by the items.";
-const COLUMNS: &[&str] = &["What", "Ruddle", "Beside", "Which has", "Ratio"];
+pub const COLUMNS: &[&str] = &["What", "Ruddle", "Beside", "Which has", "Ratio"];
 
 pub fn run(settings: &Settings) {
     let table = &mut Table::new(settings, SECTION, CAPTION, COLUMNS);
@@ -31,7 +31,7 @@ pub fn run(settings: &Settings) {
 type Runner<'a> = (&'a Process, &'a Load, &'a [&'a str]);
 
 /// Every request must succeed, and find what it asks for.
-fn race<const N: usize>(settings: &Settings, runners: [Runner; N]) -> [Vec<Round>; N] {
+pub fn race<const N: usize>(settings: &Settings, runners: [Runner; N]) -> [Vec<Round>; N] {
     race_with_nulls(settings, runners)
         .map(|rounds| rounds.into_iter().map(Round::flawless).collect())
 }
@@ -49,7 +49,7 @@ fn race_with_nulls<const N: usize>(settings: &Settings, runners: [Runner; N]) ->
 }
 
 /// A row of Ruddle's rate beside that of the faster of some others.
-fn compare_rates(table: &mut Table, name: &str, beside: &str, results: &[Vec<Round>]) {
+pub fn compare_rates(table: &mut Table, name: &str, beside: &str, results: &[Vec<Round>]) {
     let rate = |rounds: &[Round]| median(rounds, |round| round.per_second);
     let [ours, others @ ..] = results else { unreachable!() };
     let theirs = others.iter().max_by(|a, b| rate(a).total_cmp(&rate(b))).unwrap();
@@ -58,7 +58,7 @@ fn compare_rates(table: &mut Table, name: &str, beside: &str, results: &[Vec<Rou
     table.row(name, [ours, beside.into(), theirs, Unit::Factor.show(ratio)]);
 }
 
-fn compare(table: &mut Table, name: &str, beside: &str, unit: Unit, [ours, theirs]: [f64; 2]) {
+pub fn compare(table: &mut Table, name: &str, beside: &str, unit: Unit, [ours, theirs]: [f64; 2]) {
     let ratio = Unit::Factor.show(ours / theirs);
     table.row(name, [unit.show(ours), beside.into(), unit.show(theirs), ratio]);
 }

@@ -18,9 +18,14 @@ pub fn commands() -> Vec<Command> {
             .syntax(syntax)
             .summary(summary),
         Command::new("slaveof", 3, flags, replicaof).since("1.0.0").syntax(syntax).summary(summary),
-        Command::new("role", 1, NOSCRIPT | LOADING | STALE | FAST | ACL_ADMIN, role)
-            .since("2.8.12")
-            .summary("Tells whether this is a primary or a replica, and of whom."),
+        Command::new(
+            "role",
+            1,
+            NOSCRIPT | LOADING | STALE | FAST | ACL_ADMIN | ACL_DANGEROUS,
+            role,
+        )
+        .since("2.8.12")
+        .summary("Tells whether this is a primary or a replica, and of whom."),
     ]
 }
 

@@ -245,7 +245,7 @@ impl Command {
             ("fast", has(FAST)),
             ("slow", !has(FAST)),
             ("blocking", has(BLOCKING)),
-            ("dangerous", has(ADMIN | ACL_ADMIN | ACL_DANGEROUS)),
+            ("dangerous", has(ADMIN | ACL_DANGEROUS)),
             ("connection", has(ACL_CONNECTION)),
         ];
         // Redis puts a module's commands in no category unless the module asks for that.

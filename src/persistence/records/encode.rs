@@ -109,7 +109,11 @@ impl Encoder {
     }
 
     #[inline]
-    fn record<'a, R>(&self, out: &'a mut Vec<u8>, write: impl FnOnce(&mut Output<'a>) -> R) -> R {
+    pub fn record<'a, R>(
+        &self,
+        out: &'a mut Vec<u8>,
+        write: impl FnOnce(&mut Output<'a>) -> R,
+    ) -> R {
         let mut out = Output::new(out, self.config.persistence.compresses);
         let result = write(&mut out);
         if out.version().0 > self.version.load(Ordering::Relaxed) {

@@ -7,7 +7,8 @@ use crate::clock::UnixMillis;
 use crate::config::Config;
 use crate::keyspace::{Entry, PastUse, Usage};
 use crate::rdb::format::opcode;
-use crate::rdb::{Error, Input, Problem, Result, Version, module};
+use crate::rdb::module::ModuleRecord;
+use crate::rdb::{Error, Input, Problem, Result, Version};
 use crate::values::{Decoder, ModuleType};
 
 pub enum RdbRecord {
@@ -17,6 +18,8 @@ pub enum RdbRecord {
     Aux { name: Vec<u8>, value: Vec<u8> },
     /// The code of a library.
     Function(Vec<u8>),
+    /// Such as the definitions of search indexes.
+    Module(ModuleRecord),
     /// It may be expired, and so may its fields.
     Key { database: usize, entry: Entry },
 }
@@ -91,7 +94,11 @@ impl<'c, R: BufRead> Reader<'c, R> {
                 }
                 opcode::SLOT_INFO => self.skip_numbers(3)?,
                 opcode::KEY_METADATA_OR_SLOT_IMPORT => self.skip_slot_import()?,
-                opcode::MODULE_AUX => module::skip_empty_aux(input)?,
+                opcode::MODULE_AUX => {
+                    if let Some(record) = ModuleRecord::read(input)? {
+                        return Ok(Some(RdbRecord::Module(record)));
+                    }
+                }
                 opcode::PRERELEASE_FUNCTION => {
                     return Err(Problem::Unsupported("functions from before Redis 7.0".into()));
                 }

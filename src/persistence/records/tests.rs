@@ -194,20 +194,6 @@ fn a_missing_type_is_named_with_its_key() {
 }
 
 #[test]
-fn what_a_module_keeps_beside_the_keys_is_refused_by_name() {
-    assert_eq!(
-        problem(b"REDIS0014\xf7\x81\x7e\xdf\xe2\x9d\xd7\xb1\xd0\x17\x02\x01\x02\x01\x05\x01i\x00"),
-        "at offset 23: Ruddle does not support the definitions of search indexes \
-         (the module type 'ft_index0')"
-    );
-    assert_eq!(
-        problem(b"REDIS0014\xf7\x81\x45\xe2\x52\x38\xdf\x91\x2c\x03\x02\x02\x05\x01x\x00"),
-        "at offset 22: Ruddle does not support what a module keeps beside the keys \
-         (the module type 'ReJSON-RL')"
-    );
-}
-
-#[test]
 fn records_that_hold_no_keys_are_stepped_over() {
     let (slot_info, slot_import) = (&b"\xf4\x01\x02\x03"[..], b"\xf3\x03job\x01\x00\x05");
     let module_aux = b"\xf7\x81\x45\xe2\x52\x38\xdf\x91\x2c\x03\x02\x02\x02\x00\x00";

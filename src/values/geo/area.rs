@@ -40,8 +40,7 @@ pub struct Candidate<'a> {
 
 impl Area {
     pub fn search(self, set: &SortedSet) -> impl Iterator<Item = Candidate<'_>> {
-        let candidates = self.cover().into_iter().flat_map(|cell| {
-            let Range { start, end } = cell.scores();
+        let candidates = self.score_ranges().flat_map(|Range { start, end }| {
             let ranks = set.ranks_between(Cut::BelowScore(start), Cut::BelowScore(end));
             set.range(ranks, Order::Ascending)
         });
@@ -51,8 +50,13 @@ impl Area {
         })
     }
 
+    /// They hold the score of every point in the area, and of others nearby.
+    pub fn score_ranges(self) -> impl Iterator<Item = Range<f64>> {
+        self.cover().into_iter().map(Cell::scores)
+    }
+
     /// The distance from the center, if the point is within the area.
-    pub(super) fn meters_to(self, point: Point) -> Option<f64> {
+    pub fn meters_to(self, point: Point) -> Option<f64> {
         let Self { center, shape } = self;
         match shape {
             SearchShape::Circle { radius } => {

@@ -15,6 +15,8 @@ pub use area::{Area, Candidate, SearchShape};
 
 use grid::{Axis, Cell};
 
+use crate::number::parse_double;
+
 /// The radius with which Redis takes the Earth for a sphere.
 const EARTH_METERS: f64 = 6_372_797.560_856;
 
@@ -26,6 +28,13 @@ pub struct Point {
 }
 
 impl Point {
+    /// Reads `longitude,latitude`, or the two with a space between.
+    pub fn parse(text: &[u8]) -> Option<Self> {
+        let (longitude, latitude) = text.split_at(text.iter().position(|it| b", ".contains(it))?);
+        let latitude = latitude[1..].trim_ascii();
+        Some(Self { longitude: parse_double(longitude)?, latitude: parse_double(latitude)? })
+    }
+
     /// Whether it is on the map, which leaves out the poles.
     pub fn is_valid(self) -> bool {
         Axis::LONGITUDE.contains(self.longitude) && Axis::LATITUDE.contains(self.latitude)

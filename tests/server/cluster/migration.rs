@@ -88,3 +88,23 @@ fn only_nodes_may_fetch_slots() {
     );
     assert_eq!(client.read_to_close(), b"");
 }
+
+#[test]
+fn search_indexes_follow_a_slot_and_no_node_answers_with_a_part() {
+    let (_cluster, nodes) = start(2, 0, "");
+    let documents = |node| {
+        let info = ask(node, "FT.INFO i");
+        let mut items = info.items().iter().map(ToString::to_string);
+        items.find(|item| item.contains("num_docs"));
+        items.next().unwrap()
+    };
+    nodes.iter().for_each(|&node| assert!(!ask(node, "FT.CREATE i SCHEMA t TAG").is_error()));
+    ask(nodes[0], "HSET {b}1 t x");
+    assert_eq!([documents(nodes[0]), documents(nodes[1])], ["1", "0"]);
+    import(nodes[1], "1 4000");
+    eventually("the indexes follow", || [documents(nodes[0]), documents(nodes[1])] == ["0", "1"]);
+    for line in ["FT.SEARCH i *", "FT.AGGREGATE i *", "FT.TAGVALS i t", "FT.SPELLCHECK i x"] {
+        let refusal = format!("{} is not supported in a cluster", line.split(' ').next().unwrap());
+        assert!(ask(nodes[1], line).to_string().contains(&refusal), "{line}");
+    }
+}

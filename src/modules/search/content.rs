@@ -1,0 +1,136 @@
+//! A document as the keyspace holds it, and reading one of its fields.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::expression::{Record, Value};
+use crate::clock::UnixMillis;
+use crate::keyspace::Entry;
+use crate::modules::json::{self, Budget, Node, Path};
+use crate::resp::{Error, Result};
+use crate::values::Hash;
+
+/// The type of the keys that an index covers.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum KeyType {
+    #[default]
+    Hash,
+    Json,
+}
+
+pub const KEY_TYPES: [(&str, KeyType); 2] = [("HASH", KeyType::Hash), ("JSON", KeyType::Json)];
+
+/// Where in a document something is: a field's name in a hash, or a path in JSON.
+#[derive(Clone)]
+pub struct Location {
+    pub text: Box<[u8]>,
+    path: Option<Arc<Path>>,
+}
+
+impl Location {
+    pub fn new(text: &[u8], key_type: KeyType) -> Result<Self> {
+        let parse = || Path::parse(str::from_utf8(text).ok()?).ok().map(Arc::new);
+        let invalid = || Error::quoting("Invalid JSONPath '", text, "'");
+        let path = (key_type == KeyType::Json).then(|| parse().ok_or_else(invalid)).transpose()?;
+        Ok(Self { text: text.into(), path })
+    }
+
+    /// As a query names one. In JSON only a path with a dollar finds anything.
+    pub fn in_query(text: &[u8], key_type: KeyType) -> Self {
+        let location = Self::new(text, key_type).ok().filter(|_| text.starts_with(b"$"));
+        location.unwrap_or(Self { text: text.into(), path: None })
+    }
+
+    pub fn may_match_several(&self) -> bool {
+        self.path.as_ref().is_some_and(|path| !path.is_definite())
+    }
+
+    /// A path that would cost too much to follow finds nothing.
+    pub fn select<'a>(&self, document: &'a json::Document) -> SmallVec<[Node<'a>; 1]> {
+        let budget = &mut Budget::for_bytes(document.heap_bytes());
+        self.path
+            .as_ref()
+            .and_then(|it| it.select(document.root(), budget).ok())
+            .unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Content<'a> {
+    /// With the time at which its fields must be alive.
+    Hash(&'a Hash, UnixMillis),
+    Json(&'a json::Document),
+}
+
+impl<'a> Content<'a> {
+    pub fn of(entry: &'a Entry, now: UnixMillis) -> Option<Self> {
+        let hash = entry.downcast().map(|hash| Self::Hash(hash, now));
+        hash.or_else(|| entry.downcast().map(Self::Json))
+    }
+
+    pub fn key_type(self) -> KeyType {
+        match self {
+            Self::Hash(..) => KeyType::Hash,
+            Self::Json(_) => KeyType::Json,
+        }
+    }
+
+    /// What a reply shows of a place. Of a path that is the first match, or from dialect 3 on a JSON
+    /// array of all.
+    pub fn value(self, location: &Location, dialect: u8) -> Value {
+        match self {
+            Self::Hash(hash, now) => {
+                let field = hash.get(&location.text).filter(|field| field.is_live(now));
+                field.map_or(Value::Missing, |field| Value::text(&field.value))
+            }
+            Self::Json(document) => match &location.select(document)[..] {
+                [] => Value::Missing,
+                [first, ..] if dialect < 3 => json_value(*first),
+                all => json_array(all),
+            },
+        }
+    }
+
+    /// The same for computing and sorting, which go by the first match in any dialect.
+    pub fn first_value(self, location: &Location) -> Value {
+        self.value(location, 2)
+    }
+
+    /// Every field of a hash, or a JSON document as one field called `$`.
+    pub fn all(self, dialect: u8) -> Record {
+        match self {
+            Self::Hash(hash, now) => {
+                let live = hash.iter().filter(|field| field.is_live(now));
+                live.map(|field| ((*field.name).into(), Value::text(&field.value))).collect()
+            }
+            Self::Json(document) => {
+                let root = document.root();
+                let text = if dialect < 3 {
+                    Value::text(&json::to_text(root))
+                } else {
+                    json_array(&[root])
+                };
+                vec![((*b"$").into(), text)]
+            }
+        }
+    }
+}
+
+fn json_value(node: Node) -> Value {
+    match node.value() {
+        json::Value::Null => Value::Null,
+        json::Value::Boolean(truth) => truth.into(),
+        // A double would round a large integer.
+        json::Value::Number(number) if number.as_f64().abs() < 9e15 => {
+            Value::Number(number.as_f64())
+        }
+        json::Value::String(text) => Value::text(text.bytes),
+        _ => Value::text(&json::to_text(node)),
+    }
+}
+
+fn json_array(nodes: &[Node]) -> Value {
+    let items = Vec::from_iter(nodes.iter().copied().map(json::to_text));
+    Value::text(&[b"[", &items.join(&b',')[..], b"]"].concat())
+}
