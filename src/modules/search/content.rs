@@ -30,7 +30,12 @@ pub struct Location {
 
 impl Location {
     pub fn new(text: &[u8], key_type: KeyType) -> Result<Self> {
-        let parse = || Path::parse(str::from_utf8(text).ok()?).ok().map(Arc::new);
+        let parse = || {
+            let text = str::from_utf8(text).ok()?;
+            // Unlike the JSON commands, search reads `$name` as `$.name`.
+            let name = text.strip_prefix('$').filter(|_| Path::is_legacy(text));
+            Path::parse(name.unwrap_or(text)).ok().map(Arc::new)
+        };
         let invalid = || Error::quoting("Invalid JSONPath '", text, "'");
         let path = (key_type == KeyType::Json).then(|| parse().ok_or_else(invalid)).transpose()?;
         Ok(Self { text: text.into(), path })

@@ -154,3 +154,37 @@ fn vectors_are_found_by_count_and_by_radius() {
     "#,
     );
 }
+
+#[test]
+fn the_filter_of_an_index_counts_the_conditions_that_a_document_can_answer() {
+    converse(
+        r#"
+        FT.CREATE i FILTER "(@a == 1 && @b == 2) || @c > 0" SCHEMA a NUMERIC -> OK
+        HSET first a 1 b 2      -> 2
+        HSET second c 1         -> 1
+        HSET neither a 1        -> 1
+        FT.SEARCH i * NOCONTENT -> [2, "first", "second"]
+    "#,
+    );
+}
+
+#[test]
+fn rarer_spellings_mean_what_they_do_to_redis() {
+    converse(
+        r#"
+        FT.CREATE j ON JSON SCHEMA $t AS t TEXT INDEXEMPTY $.g AS g TAG -> OK
+        JSON.SET j $ '{"t":["one","two",""],"g":"a\\1"}'       -> OK
+        FT.SEARCH j 'one two' NOCONTENT SLOP 98                -> [0]
+        FT.SEARCH j 'one two' NOCONTENT SLOP 99                -> [1, "j"]
+        FT.SEARCH j %s% NOCONTENT                              -> [0]
+        FT.SEARCH j '@g:{"a\1"}' RETURN 1 __key DIALECT 2      -> [1, "j", ["__key", "j"]]
+        FT.CREATE h SCHEMA n NUMERIC g TAG v VECTOR FLAT 6 TYPE INT8 DIM 1 DISTANCE_METRIC L2 -> OK
+        HSET 1 n 1.50 g common v c  -> 3
+        HSET 2 g rare v b           -> 2
+        HSET 3 g common v a         -> 2
+        FT.SEARCH h '@n:[1 2]' RETURN 1 n                      -> [1, "1", ["n", "1.5"]]
+        FT.SEARCH h '@g:{common|rare}' NOCONTENT               -> [3, "1", "2", "3"]
+        FT.AGGREGATE h '*=>[KNN 2 @v $v AS d]' PARAMS 2 v a DIALECT 2 -> [2, ["d", "0"], ["d", "1"]]
+    "#,
+    );
+}

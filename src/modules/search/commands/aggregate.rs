@@ -125,6 +125,11 @@ impl<'a> Request<'a> {
                     false => matches.docs.iter().map(|doc| (doc, 0.0)).collect(),
                 };
                 docs.sort_by_cached_key(|&(doc, _)| matcher.store.documents.stamp(doc));
+                if let Some((_, vector)) = &query.nearest {
+                    let distance =
+                        |doc| matcher.distance(vector, f64::INFINITY, doc).unwrap_or_default();
+                    docs.sort_by(|a, b| distance(a.0).total_cmp(&distance(b.0)));
+                }
                 let given = docs.iter().map(|&(doc, score)| {
                     let distances = distances
                         .iter()

@@ -98,6 +98,8 @@ pub fn hybrid(index: &[u8], call: &mut Call) -> Result<Profile> {
 impl<'a> Arguments<'a> {
     fn parse(args: &mut Args<'a>, options: &mut QueryOptions<'a>) -> Result<Self> {
         let mut it = Self::default();
+        // The number of queries may come first.
+        args.eat("2");
         args.choice_of("SEARCH", &[("SEARCH", ())])?;
         it.text = args.word_of("SEARCH")?;
         while !args.eat("VSIM") {
@@ -155,7 +157,10 @@ impl<'a> Arguments<'a> {
             while let Some(name) = pairs.option() {
                 match &*name {
                     b"K" => self.count = Some(pairs.positive_of("K")?),
-                    b"RADIUS" => self.radius = Some(pairs.number_of("RADIUS")?),
+                    b"RADIUS" => {
+                        let radius = Some(pairs.number_of("RADIUS")?).filter(|&it| it >= 0.0);
+                        self.radius = Some(radius.ok_or(Error::new("Invalid RADIUS value"))?)
+                    }
                     b"YIELD_SCORE_AS" => {
                         self.score_names[1] = Some(pairs.word_of("YIELD_SCORE_AS")?)
                     }

@@ -82,7 +82,11 @@ impl<'a> QueryOptions<'a> {
             b"BM25STD_TANH_FACTOR" => {
                 self.scoring.tanh_factor = args.positive_of("BM25STD_TANH_FACTOR")? as f64
             }
-            b"EXPANDER" => args.choice_of("EXPANDER", &[("DEFAULT", ()), ("SBSTEM", ())])?,
+            // The usual expansion has all of these.
+            b"EXPANDER" => {
+                let names = ["DEFAULT", "SBSTEM", "SYNONYM", "PHONETIC"];
+                args.choice_of("EXPANDER", &names.map(|name| (name, ())))?
+            }
             b"FORMAT" if args.eat("EXPAND") => return Err(unsupported("FORMAT EXPAND")),
             b"FORMAT" => args.choice_of("FORMAT", &[("STRING", ())])?,
             // The count is always exact.

@@ -10,7 +10,7 @@ use super::{no_such_index, reading};
 use crate::engine::prelude::*;
 use crate::keyspace::Transaction;
 use crate::modules::search::content::{Content, Location};
-use crate::modules::search::definition::{Definition, FieldId};
+use crate::modules::search::definition::{Definition, Field, FieldId, FieldKind};
 use crate::modules::search::expression::{Record, Value};
 use crate::modules::search::indexing::View;
 use crate::modules::search::matching::{Matcher, Matches, Order};
@@ -246,7 +246,13 @@ impl<'a> Request<'a> {
         });
         let shown = |place: &[u8]| match distances.iter().position(|name| *name == place) {
             Some(number) => Shown::Distance(number),
-            None => Shown::Document(self.definition.location_of(place)),
+            None if place == b"__key" => Shown::Key,
+            None => match self.definition.field_named(place) {
+                Some((_, Field { kind: FieldKind::Numeric, location, .. })) => {
+                    Shown::Number(location.clone())
+                }
+                _ => Shown::Document(self.definition.location_of(place)),
+            },
         };
         fields.into_iter().map(|(place, name)| (name, shown(place))).collect()
     }
@@ -255,6 +261,8 @@ impl<'a> Request<'a> {
         let dialect = self.options.query.syntax.dialect;
         let named = shown.iter().map(|(name, shown)| match shown {
             Shown::Distance(number) => (name.clone(), hit.distances[*number].clone()),
+            Shown::Key => (name.clone(), Value::text(&hit.key)),
+            Shown::Number(location) => (name.clone(), plainest(content.value(location, dialect))),
             Shown::Document(location) => (name.clone(), content.value(location, dialect)),
         });
         let mut record = Record::from_iter(named.filter(|(_, value)| !value.is_missing()));
@@ -265,10 +273,10 @@ impl<'a> Request<'a> {
                 .flatten()
                 .map(|it| &*it.text);
             let left_out =
-                Vec::from_iter(about_document.chain(shown.iter().map(|(name, _)| &**name)));
-            record.extend(
-                content.all(dialect).into_iter().filter(|(name, _)| !left_out.contains(&&**name)),
-            );
+                Vec::from_iter(about_document.chain(record.iter().map(|(name, _)| &**name)));
+            let mut rest = content.all(dialect);
+            rest.retain(|(name, _)| !left_out.contains(&&**name));
+            record.append(&mut rest);
         }
         record
     }
@@ -308,7 +316,16 @@ impl<'a> Request<'a> {
     }
 }
 
+/// `1.50` as `1.5`. RediSearch also rounds a long number, which is left as it is here.
+fn plainest(number: Value) -> Value {
+    let plain = Value::text(&number.clone().into_numeric().to_text());
+    let is_shorter = plain.to_text().len() < number.to_text().len();
+    if is_shorter && plain.to_number() == number.to_number() { plain } else { number }
+}
+
 enum Shown {
     Distance(usize),
+    Key,
+    Number(Location),
     Document(Location),
 }

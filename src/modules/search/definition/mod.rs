@@ -108,10 +108,7 @@ impl Definition {
                 _ => content.first_value(&self.location_of(name)),
             };
             let row = Vec::from_iter(filter.names.iter().map(|name| value(name)));
-            filter
-                .expression
-                .evaluate(&row, &Timer::start(FILTER_MILLIS))
-                .is_ok_and(|it| it.is_true())
+            filter.expression.holds(&row, &Timer::start(FILTER_MILLIS))
         };
         content.key_type() == self.key_type && self.filter.as_ref().is_none_or(passes)
     }

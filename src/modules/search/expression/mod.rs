@@ -49,6 +49,26 @@ impl Expression {
         parser::parse(text, column_of)
     }
 
+    /// As an index's FILTER reads it: a condition that cannot be worked out, as for a missing field,
+    /// is false, and the others still count.
+    pub fn holds(&self, row: &[Value], timer: &Timer) -> bool {
+        match self {
+            Self::Not(inner) => !inner.holds(row, timer),
+            Self::Chain(first, rest)
+                if matches!(rest[..], [(Operator::Or | Operator::And, _), ..]) =>
+            {
+                rest.iter().fold(
+                    first.holds(row, timer),
+                    |left, (operator, right)| match operator {
+                        Operator::Or => left || right.holds(row, timer),
+                        _ => left && right.holds(row, timer),
+                    },
+                )
+            }
+            _ => self.evaluate(row, timer).is_ok_and(|it| it.is_true()),
+        }
+    }
+
     pub fn evaluate(&self, row: &[Value], timer: &Timer) -> Result<Value> {
         let of = |inner: &Self| inner.evaluate(row, timer);
         let column = |column: &usize| row.get(*column).filter(|value| !value.is_missing());

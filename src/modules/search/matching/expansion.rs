@@ -36,7 +36,9 @@ pub fn expand<Documents: Default>(
             Pattern::Suffix(_) => word.ends_with(text),
             Pattern::Infix(_) => memmem::find(word, text).is_some(),
             Pattern::Wildcard(_) => fits_wildcard(text, word, timer)?,
-            Pattern::Fuzzy(_, most) => edits_between(text, word, *most).is_some(),
+            Pattern::Fuzzy(_, most) => {
+                !word.is_empty() && edits_between(text, word, *most).is_some()
+            }
         };
         timer.spend(text.len() + word.len())?;
         if is_match && is_word(word) {

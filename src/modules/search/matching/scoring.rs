@@ -24,6 +24,12 @@ pub enum Scorer {
     Hamming,
 }
 
+impl Scorer {
+    fn is_bm25(self) -> bool {
+        matches!(self, Self::Bm25 | Self::Bm25Normalized | Self::Bm25Tanh)
+    }
+}
+
 pub const SCORERS: [(&str, Scorer); 9] = [
     ("BM25STD", Scorer::Bm25),
     ("BM25STD.NORM", Scorer::Bm25Normalized),
@@ -52,11 +58,13 @@ pub struct Scoring<'a> {
 
 impl Matches<'_> {
     /// Of each match, in the order of their numbers.
-    pub fn scores(&self, scoring: Scoring) -> Result<Vec<(DocId, f64)>> {
+    pub fn scores(&self, mut scoring: Scoring) -> Result<Vec<(DocId, f64)>> {
         let (matcher, store) = (self.matcher, self.matcher.store);
         let (docs, total) = (Vec::from_iter(&self.docs), store.documents.len() as f64);
         let mut sums = vec![0.0; docs.len()];
         let mean_length = store.terms.total_length() as f64 / total;
+        // RediSearch's BM25 ranks nothing in an index with no words.
+        scoring.counts_tags &= mean_length > 0.0 || !scoring.scorer.is_bm25();
         Summer { matcher, scoring, total, mean_length }
             .add(&self.plan, 1.0, &docs, true, &mut sums)?;
 
@@ -187,11 +195,9 @@ impl Summer<'_> {
     /// The inverse document frequency of a term that so many documents have.
     fn rarity(&self, count: usize) -> f64 {
         let (total, count) = (self.total, count as f64);
-        match self.scoring.scorer {
-            Scorer::Bm25 | Scorer::Bm25Normalized | Scorer::Bm25Tanh => {
-                (1.0 + (total - count + 0.5) / (count + 0.5)).ln()
-            }
-            _ => (1.0 + (total + 1.0) / count).log2().floor(),
+        match self.scoring.scorer.is_bm25() {
+            true => (1.0 + (total - count + 0.5) / (count + 0.5)).ln(),
+            false => (1.0 + (total + 1.0) / count).log2().floor(),
         }
     }
 

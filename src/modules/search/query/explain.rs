@@ -79,9 +79,14 @@ impl Drawing<'_> {
                     .about(format!("Vectors that are within {radius} distance radius from"), query);
                 self.line(format!("VECTOR {about}"));
             }
-            Kind::All(_, Proximity::PHRASE) => self.block("EXACT {", after, parts),
-            Kind::All(..) => self.block("INTERSECT {", after, parts),
-            Kind::Any(_) => self.block("UNION {", after, parts),
+            Kind::All(..) | Kind::Any(_) => {
+                let name = match clause.kind {
+                    Kind::All(_, Proximity::PHRASE) => "EXACT",
+                    Kind::All(..) => "INTERSECT",
+                    _ => "UNION",
+                };
+                self.block(&format!("{}{name} {{", self.scope(shared_scope(clause))), after, parts)
+            }
             Kind::Not(_) => self.block("NOT{", after, parts),
             Kind::Optional(_) => self.block("OPTIONAL{", after, parts),
         }
@@ -121,6 +126,15 @@ impl Drawing<'_> {
     fn line(&mut self, line: impl Display) {
         _ = writeln!(self.text, "{:indent$}{line}", "", indent = 2 * self.depth);
     }
+}
+
+/// The fields that all its words are confined to, if they are the same ones.
+fn shared_scope(clause: &Clause) -> TextFields {
+    if let Kind::Word { fields, .. } | Kind::Pattern { fields, .. } = clause.kind {
+        return fields;
+    }
+    let scopes = clause.parts().iter().map(shared_scope);
+    scopes.reduce(|a, b| if a == b { a } else { TextFields::MAX }).unwrap_or(TextFields::MAX)
 }
 
 fn attributes(clause: &Clause) -> String {

@@ -16,8 +16,8 @@ use crate::modules::search::text::{self, Language, Variant};
 
 /// A shorter word is its own stem.
 const SHORTEST_STEMMED: usize = 4;
-/// Between the positions of one value and of the next, so that a phrase does not span them.
-const GAP: u32 = 100;
+/// The vacant positions between one value and the next, so that a phrase does not span them.
+const GAP: u32 = 99;
 
 #[derive(Default)]
 pub struct Terms {

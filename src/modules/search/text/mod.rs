@@ -84,10 +84,13 @@ pub fn normalized(word: &[u8]) -> Vec<u8> {
     lowercase(unescaped(word))
 }
 
+/// A backslash before anything but punctuation or a space stands for itself.
 pub fn unescaped(mut text: &[u8]) -> Vec<u8> {
     let mut plain = Vec::with_capacity(text.len());
     while let Some(&byte) = text.split_off_first() {
-        plain.extend(if byte == b'\\' { text.split_off_first().copied() } else { Some(byte) });
+        let is_escape = byte == b'\\'
+            && text.first().is_some_and(|it| it.is_ascii_punctuation() || it.is_ascii_whitespace());
+        plain.extend(if is_escape { text.split_off_first().copied() } else { Some(byte) });
     }
     plain
 }
