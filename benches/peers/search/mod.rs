@@ -46,7 +46,8 @@ fn compare_queries(
 ) {
     let Settings { rounds, round, .. } = *table.settings;
     let ours = &mut || load.run_for(server, round).flawless().cpu_a_command;
-    let seconds = servers::interleave(rounds, [ours, theirs], |measure| measure());
+    let seconds =
+        servers::interleave::<&mut dyn FnMut() -> f64, _, 2>(rounds, [ours, theirs], |it| it());
     let speed = median_ratio(&seconds[1], &seconds[0], |&it| it);
     let [ours, theirs] = seconds.map(|rounds| Unit::Seconds.show(median(&rounds, |&it| it)));
     table.row(name, [ours, beside.into(), theirs, format!("{speed:.2}x as fast")]);

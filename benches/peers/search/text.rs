@@ -32,7 +32,7 @@ pub fn run(table: &mut Table) {
     for batch in Vec::from_iter(0..table.settings.scaled(200_000)).chunks(500) {
         let texts = Vec::from_iter(batch.iter().map(|_| [words(rng, 100, 1.0, VOCABULARY)]));
         for (&item, [text]) in batch.iter().zip(&texts) {
-            client.send(&["HSET", &key(item), "body", text]);
+            client.send_bytes(&encode(&["HSET", &key(item), "body", text]));
         }
         expect_successes(&mut client, batch.len());
         libraries.call(json!(["sql", "INSERT INTO texts VALUES (?)", texts]));
