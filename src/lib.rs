@@ -42,6 +42,7 @@ mod sys;
 #[cfg(test)]
 mod testing;
 mod tls;
+mod tools;
 mod transport;
 mod type_map;
 mod values;

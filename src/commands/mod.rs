@@ -24,7 +24,7 @@ mod test_clock;
 mod transactions;
 
 pub use generic::IdleTargets;
-pub use server::{Listeners, Relisten};
+pub use server::{Digest, Listeners, Relisten};
 pub use shutdown::Shutdown;
 
 use crate::engine::Command;

@@ -217,11 +217,16 @@ impl Config {
         Ok(())
     }
 
+    /// Whether the directive asks for something that Ruddle does not do.
+    pub fn ignores(&self, directive: &Directive) -> bool {
+        directive.is_inert() && self.get(directive) != directive.default.as_bytes()
+    }
+
     /// Says in the log which of these directives ask for something that Ruddle does not do.
     pub fn log_inert<'a>(&self, directives: impl IntoIterator<Item = &'a Directive>) {
         for directive in directives {
             let name = directive.name();
-            if directive.is_inert() && self.get(directive) != directive.default.as_bytes() {
+            if self.ignores(directive) {
                 tracing::warn!("'{name}' is accepted, but has no effect in Ruddle");
             } else if name == "tls-protocols" {
                 for protocol in self.tls.obsolete_protocols() {

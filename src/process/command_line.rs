@@ -10,17 +10,18 @@ const VALKEY_VERSION: &str = "9.1.0";
 
 const USAGE: &str = "\
 ruddle [FILE | -] [--DIRECTIVE VALUE...]...
-       ruddle cluster [OPTIONS]
-       ruddle healthcheck [FILE] [--DIRECTIVE VALUE...]...";
+       ruddle SUBCOMMAND ...";
 const HELP: &str = "\
 The arguments are redis-server's. FILE is a redis.conf, and - reads one from standard input.
 Every directive is also a variable, such as RUDDLE_MAXMEMORY, which overrides the file, and a flag,
 which overrides both.
 
-cluster starts a whole Redis Cluster in one process, for development. It has its own --help.
-
-healthcheck exits with 0 if the server has loaded its data and answers. It needs no arguments unless
-several servers are running.
+Subcommands, each with its own --help:
+  check        Validates a config, RDB or AOF file without serving
+  cluster      Starts a Redis Cluster in one process, for development
+  doctor       Shows where a server's memory and time go, and what puts its data at risk
+  healthcheck  Exits with 0 if the server has loaded its data and answers
+  migrate      Moves a live server's data to another
 
 Examples:
   ruddle

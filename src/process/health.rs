@@ -21,6 +21,14 @@ use crate::server::directives;
 use crate::server::probe::check_health;
 use crate::sys::health_socket;
 
+const HELP: &str = "\
+It finds a server on this machine, and needs no password or certificate. If several are running, give
+the file or the flags that set the port of the one that you mean.
+
+Examples:
+  ruddle healthcheck
+  ruddle healthcheck --port 6380";
+
 const HEALTHY: &str = "ok";
 /// How long a check waits. A server finds out sooner than this that it is stalled, and says so.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -30,6 +38,13 @@ const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
 /// Checks the server that these settings would start. Without arguments, a lone server is the one
 /// meant, wherever it listens.
 pub fn check(arguments: &[OsString], environment: &Environment) -> Result<(), Box<dyn Error>> {
+    if arguments.iter().any(|argument| argument == "--help" || argument == "-h") {
+        return Ok(clap::Command::new("ruddle healthcheck")
+            .about("Exits with 0 if the server has loaded its data and answers")
+            .override_usage("ruddle healthcheck [FILE] [--DIRECTIVE VALUE...]...")
+            .after_help(HELP)
+            .print_help()?);
+    }
     let addresses = health_socket::possible_addresses()?;
     let mut servers = Vec::from_iter(addresses.iter().flat_map(connect));
     if servers.is_empty() {

@@ -23,13 +23,19 @@ use tokio::task::JoinHandle;
 use crate::config::{Config, Environment, Reader};
 use crate::server::shutdown::shut_down;
 use crate::server::{Server, directives};
+use crate::tools::{check, doctor, migrate};
 use crate::{REDIS_VERSION, descriptors, sys};
 use supervisor::Stage;
 
 type Subcommand = fn(&[OsString], &Environment) -> Result<(), Box<dyn Error>>;
 
-const SUBCOMMANDS: &[(&str, Subcommand)] =
-    &[("cluster", cluster::run), ("healthcheck", health::check)];
+const SUBCOMMANDS: &[(&str, Subcommand)] = &[
+    ("check", check::run),
+    ("cluster", cluster::run),
+    ("doctor", doctor::run),
+    ("healthcheck", health::check),
+    ("migrate", migrate::run),
+];
 
 /// Runs the server until it is told to stop.
 pub fn main() -> ExitCode {

@@ -35,7 +35,7 @@ use crate::workers::{self, STACK_BYTES, Work, Workers};
 use crate::{persistence, replication};
 #[cfg(test)]
 pub use assembly::command_table;
-pub use assembly::{directives, module_types};
+pub use assembly::{directives, instance as assemble, module_types};
 pub use embedded::Server as Embedded;
 use listener::Listener;
 pub use local_cluster::{

@@ -23,6 +23,7 @@ mod rig;
 mod scripts;
 mod syscalls;
 mod table;
+mod tools;
 
 use std::process::Command;
 

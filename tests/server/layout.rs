@@ -13,6 +13,7 @@ use syn::{Attribute, Item, UseTree};
 /// From the top down. `docs/architecture.md` says what each is for.
 const LAYERS: &[&str] = &[
     "process",
+    "tools",
     "server",
     "commands",
     "modules",

@@ -27,6 +27,7 @@ mod replication;
 mod script;
 mod search;
 mod start_up;
+mod subcommands;
 mod tls;
 mod value_types;
 mod waiting;

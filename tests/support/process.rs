@@ -14,6 +14,14 @@ pub const RUDDLE: &str = match option_env!("SERVER_LAUNCHER") {
     None => env!("CARGO_BIN_EXE_ruddle"),
 };
 
+/// Runs Ruddle to its end with these words. Returns whether it succeeded, and all that it printed.
+pub fn run_ruddle(line: &str) -> (bool, String) {
+    let mut command = Command::new(RUDDLE);
+    let output =
+        command.args(line.split_whitespace()).env_remove("REDISCLI_AUTH").output().unwrap();
+    (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}
+
 /// A program of a peer, such as `redis-server` of `redis`, where `.ci/install-peers` puts it.
 pub fn peer_program(peer: &str, program: &str) -> PathBuf {
     let default = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/peers");

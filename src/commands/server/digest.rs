@@ -19,7 +19,7 @@ use crate::values::list::End;
 use crate::values::stream::Id;
 
 /// Twenty bytes, which begin as zeros.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Digest([u8; 20]);
 
 impl Digest {

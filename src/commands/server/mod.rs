@@ -11,6 +11,7 @@ mod info;
 mod memory;
 
 pub use config::{Listeners, Relisten};
+pub use digest::Digest;
 
 use super::common::modules::write_modules;
 use crate::REDIS_VERSION;

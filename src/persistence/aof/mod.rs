@@ -18,6 +18,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 pub use folder::{Folder, Rebase};
+pub use manifest::Manifest;
 use writer::Writer;
 
 use crate::journal::{Journal, Mark};
