@@ -12,7 +12,10 @@ const JOBS_A_CALL = 100;
 
 async function main() {
   const queue = new Queue("bench", { connection, defaultJobOptions: { removeOnComplete: true } });
-  const worker = new Worker("bench", async (job) => job.data.number, { connection, concurrency: CONCURRENCY });
+  const worker = new Worker("bench", async (job) => job.data.number, {
+    connection,
+    concurrency: CONCURRENCY,
+  });
   await Promise.all([queue.waitUntilReady(), worker.waitUntilReady()]);
 
   const completed = new Set();
@@ -24,12 +27,18 @@ async function main() {
   const started = performance.now();
   for (let first = 0; first < jobs; first += JOBS_A_CALL) {
     const length = Math.min(JOBS_A_CALL, jobs - first);
-    await queue.addBulk(Array.from({ length }, (_, index) => ({ name: "echo", data: { number: first + index } })));
+    await queue.addBulk(
+      Array.from({ length }, (_, index) => ({ name: "echo", data: { number: first + index } })),
+    );
   }
   await allCompleted;
   console.log((performance.now() - started) / 1000);
 
-  assert.deepEqual(await queue.getJobCounts("wait", "active", "failed"), { wait: 0, active: 0, failed: 0 });
+  assert.deepEqual(await queue.getJobCounts("wait", "active", "failed"), {
+    wait: 0,
+    active: 0,
+    failed: 0,
+  });
   await Promise.all([worker.close(), queue.close()]);
 }
 

@@ -10,7 +10,8 @@ async function open(t, name) {
   const parts = [events, queue];
   t.after(() => Promise.all(parts.map((part) => part.close())));
   await events.waitUntilReady();
-  const work = (processor, options) => parts.unshift(new Worker(name, processor, { connection, ...options }));
+  const work = (processor, options) =>
+    parts.unshift(new Worker(name, processor, { connection, ...options }));
   return { queue, work, outcome: (job) => job.waitUntilFinished(events) };
 }
 
@@ -21,7 +22,10 @@ test("BullMQ: each of many jobs runs once", async (t) => {
   work(async (job) => seen.push(job.data.number), { concurrency: 8 });
   const jobs = await queue.addBulk(numbers.map((number) => ({ name: "count", data: { number } })));
   for (const job of jobs) await outcome(job);
-  assert.deepEqual(seen.sort((a, b) => a - b), numbers);
+  assert.deepEqual(
+    seen.sort((a, b) => a - b),
+    numbers,
+  );
   assert.deepEqual(await queue.getJobCounts("completed", "active"), { completed: 200, active: 0 });
 });
 
@@ -65,7 +69,9 @@ test("BullMQ: a parent gets the results of its children", async (t) => {
   const { work, outcome } = await open(t, "flows");
   const producer = new FlowProducer({ connection });
   t.after(() => producer.close());
-  work(async (job) => Object.values(await job.getChildrenValues()).reduce((a, b) => a + b, job.data.own));
+  work(async (job) =>
+    Object.values(await job.getChildrenValues()).reduce((a, b) => a + b, job.data.own),
+  );
   const node = (own, ...children) => ({ name: "sum", queueName: "flows", data: { own }, children });
   const { job } = await producer.add(node(1, node(20), node(300, node(4000))));
   assert.equal(await outcome(job), 4321);

@@ -1,4 +1,5 @@
-// The cluster clients of ioredis and node-redis against `ruddle cluster`, through a reshard and a failover.
+// The cluster clients of ioredis and node-redis against `ruddle cluster`, through a reshard and a
+// failover.
 
 const assert = require("node:assert/strict");
 const { execFile, spawn } = require("node:child_process");
@@ -20,8 +21,19 @@ async function cli(port, ...words) {
 }
 
 async function startCluster(t) {
-  const flags = ["--port", "0", "--bind", host, "--cluster-node-timeout", "2000", "--loglevel", "nothing"];
-  const server = spawn(process.env.SERVER, ["cluster", ...flags], { stdio: ["ignore", "pipe", "inherit"] });
+  const flags = [
+    "--port",
+    "0",
+    "--bind",
+    host,
+    "--cluster-node-timeout",
+    "2000",
+    "--loglevel",
+    "nothing",
+  ];
+  const server = spawn(process.env.SERVER, ["cluster", ...flags], {
+    stdio: ["ignore", "pipe", "inherit"],
+  });
   t.after(() => server.kill());
   const [ready] = await once(createInterface(server.stdout), "line");
   return ready.match(/\d+/g);
@@ -32,16 +44,29 @@ async function goThroughChanges(t, client, [source, target, , replica], relearn 
   let rounds = 0;
   // No increment is lost or made twice, up to and including a round after that.
   async function writeUntil(isDone) {
-    for (let isLast = false; !isLast; ) {
+    for (let isLast = false; !isLast;) {
       isLast = await isDone();
       rounds += 1;
-      assert.deepEqual(await Promise.all(keys.map((key) => client.incr(key))), keys.map(() => rounds));
+      assert.deepEqual(
+        await Promise.all(keys.map((key) => client.incr(key))),
+        keys.map(() => rounds),
+      );
     }
   }
   await writeUntil(() => true);
 
-  const [from, to] = await Promise.all([source, target].map((port) => cli(port, "CLUSTER", "MYID")));
-  const ends = ["--cluster-from", from, "--cluster-to", to, "--cluster-slots", "300", "--cluster-yes"];
+  const [from, to] = await Promise.all(
+    [source, target].map((port) => cli(port, "CLUSTER", "MYID")),
+  );
+  const ends = [
+    "--cluster-from",
+    from,
+    "--cluster-to",
+    to,
+    "--cluster-slots",
+    "300",
+    "--cluster-yes",
+  ];
   let isResharded = false;
   const reshard = cli(source, "--cluster", "reshard", `${host}:${source}`, ...ends);
   await Promise.all([reshard.finally(() => (isResharded = true)), writeUntil(() => isResharded)]);
@@ -51,8 +76,10 @@ async function goThroughChanges(t, client, [source, target, , replica], relearn 
 
   await cli(replica, "SHUTDOWN");
   const isUp = async (port) => (await cli(port, "CLUSTER", "INFO")).includes("cluster_state:ok");
-  while (!(await cli(source, "ROLE")).startsWith("master")) await sleep(50, null, { signal: t.signal });
-  while (!(await isUp(source)) || !(await isUp(target))) await sleep(50, null, { signal: t.signal });
+  while (!(await cli(source, "ROLE")).startsWith("master"))
+    await sleep(50, null, { signal: t.signal });
+  while (!(await isUp(source)) || !(await isUp(target)))
+    await sleep(50, null, { signal: t.signal });
   await relearn();
   await writeUntil(() => true);
 }

@@ -19,10 +19,16 @@ async function connect(t, options) {
 
 test("ioredis cluster: commands, transactions and CROSSSLOT", needsCluster, async (t) => {
   const cluster = await connect(t, { scaleReads: "all" });
-  assert.deepEqual(cluster.nodes("master").map((node) => node.options.port), [port]);
+  assert.deepEqual(
+    cluster.nodes("master").map((node) => node.options.port),
+    [port],
+  );
   await Promise.all([cluster.set("a", 1), cluster.set("b", 2)]);
   assert.equal(await cluster.get("b"), "2");
-  assert.deepEqual(await cluster.multi().incr("{u}a").incr("{u}b").exec(), [[null, 1], [null, 1]]);
+  assert.deepEqual(await cluster.multi().incr("{u}a").incr("{u}b").exec(), [
+    [null, 1],
+    [null, 1],
+  ]);
   await assert.rejects(cluster.mget("a", "b"), /CROSSSLOT/);
 });
 

@@ -14,8 +14,19 @@ async function connect(t) {
 test("ioredis: pipelines and transactions", async (t) => {
   const client = await connect(t);
   const bytes = Buffer.from([0xff, 0, 13, 10]);
-  const replies = await client.pipeline().set("k", bytes).getBuffer("k").hset("h", { f: 1 }).hgetall("h").exec();
-  assert.deepEqual(replies, [[null, "OK"], [null, bytes], [null, 1], [null, { f: "1" }]]);
+  const replies = await client
+    .pipeline()
+    .set("k", bytes)
+    .getBuffer("k")
+    .hset("h", { f: 1 })
+    .hgetall("h")
+    .exec();
+  assert.deepEqual(replies, [
+    [null, "OK"],
+    [null, bytes],
+    [null, 1],
+    [null, { f: "1" }],
+  ]);
   const [[error], counted] = await client.multi().incr("h").incr("n").exec();
   assert.match(error.message, /^WRONGTYPE/);
   assert.deepEqual(counted, [null, 1]);

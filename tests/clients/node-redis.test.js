@@ -19,7 +19,8 @@ for (const RESP of [2, 3]) {
     assert.deepEqual(await client.zRangeWithScores("z", 0, -1), [{ value: "x", score: 1.5 }]);
     assert.deepEqual(await client.bf.mAdd("seen", ["a", "a"]), [true, false]);
     const keys = new Set();
-    for await (const page of client.scanIterator({ COUNT: 1 })) page.forEach((key) => keys.add(key));
+    for await (const page of client.scanIterator({ COUNT: 1 }))
+      page.forEach((key) => keys.add(key));
     assert.deepEqual(keys, new Set(["h", "z", "seen"]));
   });
 

@@ -22,7 +22,13 @@ for (const dataStructure of ["HASH", "JSON"]) {
     const studio = { longitude: -0.17, latitude: 51.53 };
     const first = { artist: "A & B", title: "Running Home", year: 1984, genres: ["rock", "pop"] };
     await albums.save("1", { ...first, live: true, studio });
-    await albums.save("2", { artist: "C", title: "Stay", year: 2001, genres: ["pop"], live: false });
+    await albums.save("2", {
+      artist: "C",
+      title: "Stay",
+      year: 2001,
+      genres: ["pop"],
+      live: false,
+    });
 
     const years = async (narrow) => {
       const found = await narrow(albums.search()).sortDescending("year").return.all();
@@ -31,7 +37,10 @@ for (const dataStructure of ["HASH", "JSON"]) {
     assert.deepEqual(await years((all) => all.where("artist").equals("A & B")), [1984]);
     assert.deepEqual(await years((all) => all.where("title").matches("run")), [1984]);
     assert.deepEqual(await years((all) => all.where("genres").contains("pop")), [2001, 1984]);
-    assert.deepEqual(await years((all) => all.where("year").not.lt(2000).and("live").false()), [2001]);
+    assert.deepEqual(
+      await years((all) => all.where("year").not.lt(2000).and("live").false()),
+      [2001],
+    );
     const nearby = (circle) => circle.origin(-0.12, 51.5).radius(10).km;
     assert.deepEqual(await years((all) => all.where("studio").inRadius(nearby)), [1984]);
     await albums.remove("1");

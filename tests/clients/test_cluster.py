@@ -39,7 +39,9 @@ class Resp2(unittest.TestCase):
     def test_transactions_and_scripts_in_one_slot(self):
         transaction = self.redis.pipeline(transaction=True)
         self.assertEqual(transaction.incr("{u}a").incr("{u}b").execute(), [1, 1])
-        self.assertEqual(self.redis.eval("return redis.call('incr', KEYS[2])", 2, "{u}a", "{u}b"), 2)
+        self.assertEqual(
+            self.redis.eval("return redis.call('incr', KEYS[2])", 2, "{u}a", "{u}b"), 2
+        )
 
     def test_the_server_refuses_to_cross_slots(self):
         node = self.redis.get_redis_connection(self.redis.get_default_node())

@@ -52,7 +52,9 @@ class Failover(Check):
         sentinel = Sentinel([(HOST, watcher)], socket_timeout=PATIENCE)
         self.addCleanup(sentinel.sentinels[0].close)
         self.eventually(lambda: sentinel.discover_slaves("main"), [(HOST, second)])
-        self.eventually(lambda: sentinel.sentinels[0].sentinel_slaves("main")[0]["master-link-status"], "ok")
+        self.eventually(
+            lambda: sentinel.sentinels[0].sentinel_slaves("main")[0]["master-link-status"], "ok"
+        )
         client = sentinel.master_for("main", protocol=2)
         self.addCleanup(client.close)
 
@@ -60,7 +62,12 @@ class Failover(Check):
 
         def write(number):
             try:
-                _, replicas = client.pipeline(transaction=False).sadd("written", number).wait(1, 100).execute()
+                _, replicas = (
+                    client.pipeline(transaction=False)
+                    .sadd("written", number)
+                    .wait(1, 100)
+                    .execute()
+                )
             except redis.RedisError:
                 return False
             if replicas == 1:
@@ -70,7 +77,7 @@ class Failover(Check):
         for number in range(200):
             if number == 190:
                 primary.kill()
-            self.eventually(lambda: write(number), True)
+            self.eventually(lambda number=number: write(number), True)
         self.assertEqual(sentinel.discover_master("main"), (HOST, second))
         self.assertGreater(len(confirmed), 100)
         self.assertTrue(all(client.smismember("written", confirmed)))

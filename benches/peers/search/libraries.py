@@ -24,7 +24,9 @@ def timed(work):
 
 def sql(statement, parameter_rows):
     """Its result is the number of rows that came back."""
-    return timed(lambda: sum(len(database.execute(statement, row).fetchall()) for row in parameter_rows))
+    return timed(
+        lambda: sum(len(database.execute(statement, row).fetchall()) for row in parameter_rows)
+    )
 
 
 def read_vectors(path, dimensions):

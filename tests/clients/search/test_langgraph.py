@@ -2,9 +2,9 @@ from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.checkpoint.redis import RedisSaver
 from langgraph.checkpoint.redis.shallow import ShallowRedisSaver
 from langgraph.store.redis import RedisStore
+from vectorizer import DIMENSIONS, embed
 
 from support import URL, Check
-from vectorizer import DIMENSIONS, embed
 
 
 def thread(name):
@@ -47,7 +47,11 @@ class Checkpoints(Check):
 
 class Store(Check):
     def test_memories_are_found_by_key_by_filter_and_by_meaning(self):
-        index = {"dims": DIMENSIONS, "embed": lambda texts: [*map(embed, texts)], "fields": ["text"]}
+        index = {
+            "dims": DIMENSIONS,
+            "embed": lambda texts: [*map(embed, texts)],
+            "fields": ["text"],
+        }
         with RedisStore.from_conn_string(URL, index=index) as store:
             store.setup()
             store.put(("users", "ada"), "food", {"text": "likes spicy noodles", "kind": "taste"})

@@ -3,7 +3,6 @@ from redis_om import EmbeddedJsonModel, Field, HashModel, JsonModel, Migrator
 from support import Check
 
 
-
 class Customer(HashModel, index=True):
     email: str = Field(index=True)
     age: int = Field(index=True, sortable=True)

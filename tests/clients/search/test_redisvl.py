@@ -14,9 +14,9 @@ from redisvl.query import (
 from redisvl.query.filter import Geo, GeoRadius, Num, Tag, Text
 from redisvl.redis.utils import array_to_buffer
 from redisvl.utils.vectorize import CustomVectorizer
+from vectorizer import embed
 
 from support import URL, Check
-from vectorizer import embed
 
 PEOPLE = [
     {"name": "ada", "job": "software engineer", "age": 36, "at": "-0.12,51.5", "v": [1, 0, 0]},
@@ -62,7 +62,9 @@ class Hashes(Check):
             (Geo("at") == GeoRadius(-0.11, 51.5, 10, "km"), ["ada", "cy"]),
         ]:
             with self.subTest(str(expression)):
-                self.assertEqual(self.names(FilterQuery(expression, ["name"], sort_by="age")), expected)
+                self.assertEqual(
+                    self.names(FilterQuery(expression, ["name"], sort_by="age")), expected
+                )
                 self.assertEqual(self.index.query(CountQuery(expression)), len(expected))
 
     def test_vectors(self):
@@ -78,7 +80,9 @@ class Hashes(Check):
         text = TextQuery("runs", "job", return_fields=["name"], stopwords=None)
         self.assertEqual(self.names(text), ["bo-b"])
         for kind in (AggregateHybridQuery, HybridQuery):
-            both = kind("civil engineer", "job", [0, 0, 1], "v", return_fields=["name"], stopwords=None)
+            both = kind(
+                "civil engineer", "job", [0, 0, 1], "v", return_fields=["name"], stopwords=None
+            )
             self.assertEqual(self.names(both)[0], "cy")
 
     def test_an_index_is_found_again_paged_and_dropped(self):
@@ -105,7 +109,9 @@ class Extensions(Check):
 
     def test_semantic_cache(self):
         filterable = [{"name": "user", "type": "tag"}]
-        cache = SemanticCache(distance_threshold=0.3, ttl=100, filterable_fields=filterable, **self.options)
+        cache = SemanticCache(
+            distance_threshold=0.3, ttl=100, filterable_fields=filterable, **self.options
+        )
         key = cache.store("what is the capital of france", "Paris", filters={"user": "a"})
         (hit,) = cache.check("what is the capital city of france")
         self.assertEqual((hit["response"], hit["key"]), ("Paris", key))
