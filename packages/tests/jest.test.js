@@ -1,0 +1,1 @@
+require("./job")(require("@jest/globals"), require("ruddle"));
