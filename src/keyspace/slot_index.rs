@@ -64,16 +64,18 @@ impl Keyspace {
 
 impl Transaction<'_> {
     /// Visits up to `most` entries of a slot, expired or not. It needs the token, and keeps the shards
-    /// that it takes. Unless it has them all already, it may miss keys that others write meanwhile.
+    /// that it takes.
     pub fn visit_slot(&mut self, slot: Slot, most: usize, mut visit: impl FnMut(&Entry)) {
         let Some(index) = &self.context.keyspace.slot_index else { return };
         let (marks, mut left) = (&index.0[usize::from(slot)], most);
         let mut seen = ahash::AHashSet::new();
-        // From the last, so that a caller who deletes what it finds empties the pile that goes next.
-        let piles = marks.lock().piles.len();
-        for number in (0..piles).rev() {
-            let pile = marks.lock().piles.get(number).cloned().unwrap_or_default();
-            for mark in pile.into_iter().filter(|&mark| seen.insert(mark)) {
+        // A mark's key may be gone by the time that its shard is held, so it looks until none is new.
+        while left > 0 {
+            let next = marks.lock().pick(left, |mark| seen.insert(mark));
+            if next.is_empty() {
+                return;
+            }
+            for mark in next {
                 let Some(partition) = self.locks.get_mut(mark.shard()).partition(0) else {
                     continue;
                 };
@@ -89,9 +91,6 @@ impl Transaction<'_> {
                             visit(entry);
                         }
                     });
-                }
-                if left == 0 {
-                    return;
                 }
             }
         }
@@ -163,6 +162,13 @@ impl Marks {
         if self.piles.len() > 1 && (self.count as usize) < self.piles.len() * FULL_PILE / 4 {
             self.join();
         }
+    }
+
+    /// From a random pile on, so that callers who delete what they find leave no long empty stretch.
+    fn pick(&self, most: usize, mut is_wanted: impl FnMut(Mark) -> bool) -> Vec<Mark> {
+        let (before, after) = self.piles.split_at(fastrand::usize(..=self.piles.len()));
+        let marks = after.iter().chain(before).flatten().copied();
+        marks.filter(|&mark| is_wanted(mark)).take(most).collect()
     }
 
     fn split(&mut self) {

@@ -39,8 +39,7 @@ async function startCluster(t) {
   return ready.match(/\d+/g);
 }
 
-// `relearn` is for a client that does not look for a new primary by itself.
-async function goThroughChanges(t, client, [source, target, , replica], relearn = () => {}) {
+async function goThroughChanges(t, client, [source, target, , replica]) {
   let rounds = 0;
   // No increment is lost or made twice, up to and including a round after that.
   async function writeUntil(isDone) {
@@ -75,12 +74,11 @@ async function goThroughChanges(t, client, [source, target, , replica], relearn 
   await writeUntil(async () => (await cli(source, "ROLE")).includes("connected"));
 
   await cli(replica, "SHUTDOWN");
-  const isUp = async (port) => (await cli(port, "CLUSTER", "INFO")).includes("cluster_state:ok");
-  while (!(await cli(source, "ROLE")).startsWith("master"))
-    await sleep(50, null, { signal: t.signal });
-  while (!(await isUp(source)) || !(await isUp(target)))
-    await sleep(50, null, { signal: t.signal });
-  await relearn();
+  // Until the election, and until the client has heard of it, commands for that shard fail.
+  const read = () => Promise.all(keys.map((key) => client.get(key))).catch(() => null);
+  let values;
+  while (!(values = await read())) await sleep(50, null, { signal: t.signal });
+  assert.deepEqual(values, Array(keys.length).fill(String(rounds)));
   await writeUntil(() => true);
 }
 

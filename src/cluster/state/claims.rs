@@ -91,6 +91,10 @@ impl State {
             self.changed(Save::Sync);
         }
         let claimant = &mut self.nodes[&id];
+        if claimant.slots == *claimed {
+            claimant.disclaimed = SlotSet::default();
+            return;
+        }
         claimant.disclaimed = claimant.slots.without(claimed);
         let mut won = claimed.without(&claimant.slots);
         if won.is_empty() {

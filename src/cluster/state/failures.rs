@@ -89,6 +89,10 @@ impl State {
 
     pub(super) fn note_report(&mut self, reporter: NodeId, id: NodeId) {
         if self.nodes[&reporter].is_voter() {
+            let (sender, node) = (&self.nodes[&reporter], &self.nodes[&id]);
+            if node.reports.iter().all(|&(earlier, _)| earlier != reporter) {
+                tracing::debug!("Node {sender} reported node {node} as not reachable.");
+            }
             let reports = &mut self.nodes[&id].reports;
             reports.retain(|&(earlier, _)| earlier != reporter);
             reports.push((reporter, self.now));

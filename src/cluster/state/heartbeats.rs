@@ -37,10 +37,12 @@ impl State {
 
     pub(super) fn tell(&mut self, is_concerned: impl Fn(&Node) -> bool) {
         let concerned = self.others().filter(|it| is_concerned(it) && !it.is(NodeFlags::HANDSHAKE));
-        for id in Vec::from_iter(concerned.map(|node| node.id)) {
-            if let Some(link) = self.connected_link(id) {
-                self.send_heartbeat(link, id, Beat::Pong);
-            }
+        Vec::from_iter(concerned.map(|node| node.id)).into_iter().for_each(|id| self.tell_one(id));
+    }
+
+    fn tell_one(&mut self, id: NodeId) {
+        if let Some(link) = self.connected_link(id) {
+            self.send_heartbeat(link, id, Beat::Pong);
         }
     }
 
@@ -98,8 +100,10 @@ impl State {
         }
         if is_first {
             // Only now is it known which extensions it can be sent.
-            self.tell(|node| node.id == header.sender);
-            self.review_health();
+            self.tell_one(header.sender);
+            if !self.is_up() && self.others().all(Node::has_spoken) {
+                self.review_health();
+            }
         }
         self.secret = news.secret.map_or(self.secret, |secret| secret.min(self.secret));
         news.gossip.into_iter().for_each(|gossip| self.note_gossip(header.sender, gossip));

@@ -140,8 +140,10 @@ fn slots(call: &mut Call) -> Result {
     reply.array(ranges.len());
     for (range, owner) in ranges {
         let is_usable = |it: &&Node| !it.is(NodeFlags::FAILED) && offset_of(&state, it) > 0;
-        let replicas = state.replicas_of(owner.id).filter(is_usable);
-        reply.array(3 + replicas.clone().count());
+        let mut replicas = Vec::from_iter(state.replicas_of(owner.id).filter(is_usable));
+        // Tools compare the replies of different nodes.
+        replicas.sort_by_key(|replica| replica.id);
+        reply.array(3 + replicas.len());
         reply.integer(*range.start());
         reply.integer(*range.end());
         for Node { id, address, hostname, .. } in std::iter::once(owner).chain(replicas) {
