@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::digest::Digest;
+use crate::cluster::Cluster;
 use crate::commands::persistence;
 use crate::engine::Origin;
 use crate::engine::prelude::*;
@@ -39,7 +40,7 @@ const HELP: &[&str] = &[
     "SET-DISABLE-DENY-SCRIPTS <0|1>",
     "    With 1, scripts may call DEBUG.",
     "SLEEP <seconds>",
-    "    Holds every key for this long.",
+    "    Holds every key, and a cluster's bus, for this long.",
 ];
 
 pub fn command() -> Command {
@@ -91,6 +92,8 @@ fn debug(call: &mut Call) -> Result {
             call.instance.lets_scripts_debug.store(call.args.integer()? != 0, Ordering::Relaxed)
         }
         (b"SLEEP", 1) => {
+            // Tests use it to have a node taken for dead.
+            let _silent = Cluster::of(call.instance).map(|cluster| cluster.state(call.instance));
             std::thread::sleep(Duration::try_from_secs_f64(call.args.double()?).unwrap_or_default())
         }
         _ => return Err(call.unknown_subcommand()),
