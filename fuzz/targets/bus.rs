@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use ruddle::fuzzing::message::{NodeId, Address};
+use ruddle::fuzzing::message::{Address, NodeId};
 use ruddle::fuzzing::state::{Action, Data, Layout, Node, State};
 use ruddle::fuzzing::{ClusterSettings, wire};
 
@@ -15,16 +15,19 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
 
     let nodes = Node::of_new_cluster(2, 4, &mut fastrand::Rng::with_seed(1));
     let ids = Vec::<NodeId>::from_iter(nodes.iter().map(|node| node.id));
-    let settings = ClusterSettings { node_timeout: 200, migrates_replicas: true, ..Default::default() };
+    let settings =
+        ClusterSettings { node_timeout: 200, migrates_replicas: true, ..Default::default() };
     let start = |index| State::new(Layout::of_member(nodes.clone(), index), &settings, 1, 1);
     let mut states = Vec::from_iter((0..nodes.len()).map(start));
-    let (mut input, mut pending) = (data.iter().map(|&byte| usize::from(byte)), Vec::new());
+    let (mut input, mut pending) =
+        (data.iter().map(|&byte| usize::from(byte)), Vec::<Vec<u8>>::new());
     let mut now = 1000;
     while let Some(choice) = input.next() {
         now += 50;
         let state = &mut states[choice % 4];
         state.configure(&settings, Address::default());
-        state.observe(now, Data { offset: 1, linked_to: state.myself().primary, ..Data::default() });
+        state
+            .observe(now, Data { offset: 1, linked_to: state.myself().primary, ..Data::default() });
         state.tick();
         if let Some(mut bytes) = pending.pop() {
             change(&mut bytes, choice / 4 % MOST_CHANGES, &ids, &mut input);
