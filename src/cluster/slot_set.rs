@@ -78,7 +78,7 @@ impl SlotSet {
     pub fn from_words(words: impl Iterator<Item = u64>) -> Self {
         let mut edges = Vec::new();
         for (word, first) in words.chain([0]).zip((0..=SLOTS).step_by(64)) {
-            let mut changes = word ^ (word << 1 | edges.len() as u64 % 2);
+            let mut changes = word ^ ((word << 1) | (edges.len() as u64 % 2));
             while changes != 0 {
                 edges.push(first + changes.trailing_zeros() as Slot);
                 changes &= changes - 1;
