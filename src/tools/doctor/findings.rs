@@ -126,6 +126,16 @@ const RULES: &[Rule] = &[
         "If they are not meant to stay, give them a TTL where they are written.",
     ),
     (
+        "memory-unsampled",
+        |it| {
+            let explained = it.sample.groups.iter().map(|(_, group)| group.bytes as u64).sum();
+            let rest = it.info.number("used_memory_dataset").saturating_sub(explained);
+            (it.sample.keys < it.info.keys() && rest > LARGE_BYTES.max(explained))
+                .then(|| format!("The sample leaves {} unexplained.", size(rest)))
+        },
+        "It may have missed a few huge keys. Raise --keys and --seconds.",
+    ),
+    (
         "big-key",
         |it| {
             let key = it.sample.biggest.first().filter(|key| key.bytes >= LARGE_BYTES)?;

@@ -11,7 +11,7 @@ use super::pair::Pair;
 use super::progress::Progress;
 use crate::commands::Digest;
 use crate::config::Config;
-use crate::persistence::records::payload::Payload;
+use crate::persistence::records::payload::{self, Payload};
 use crate::server::{directives, module_types};
 use crate::tools::Result;
 use crate::tools::remote::{Connection, Value, request};
@@ -142,12 +142,16 @@ impl Comparison {
         Ok(unequal)
     }
 
-    fn digest(&self, key: &[u8], dump: &Dump) -> Result<Digest> {
+    fn digest(&self, key: &[u8], dump: &Dump) -> Result<(Digest, Option<Vec<u8>>)> {
         let unreadable = |why| format!("the key {} cannot be compared: {why}", shortened(key));
         let payload = Payload::verify(&dump.payload);
         let payload = payload.ok_or_else(|| unreadable("its format is unknown".into()))?;
         let entry = payload.entry(key, None, &self.config, &self.module_types, 0);
-        Ok(Digest::of_value(&entry.map_err(|problem| unreadable(problem.to_string()))?))
+        let entry = entry.map_err(|problem| unreadable(problem.to_string()))?;
+        // A digest leaves out what a module's value holds. A document has one stored form, which
+        // can stand in. The other types' forms depend on chance or on their history.
+        let is_document = entry.kind().name() == "ReJSON-RL";
+        Ok((Digest::of_value(&entry), is_document.then(|| payload::of_value(&entry, &self.config))))
     }
 }
 

@@ -57,3 +57,15 @@ fn it_leaves_the_tracking_of_another_alone_and_copes_with_refusals() {
     let words = ["Keys could not be measured", "The settings could not be read"];
     run(&format!("doctor {}", server.address), true, &words);
 }
+
+#[test]
+fn it_says_when_the_sample_has_missed_most_of_the_memory() {
+    let server = start("ruddle", "");
+    let mut client = server.client();
+    send(&mut client, &[FILL]);
+    let last = client.ask("SCAN 0 COUNT 10000").items()[1].items().last().unwrap().text();
+    send(&mut client, &[&format!("SET {last} x"), &format!("SETRANGE {last} 20000000 x")]);
+    run(&format!("doctor {} --keys 10", server.address), true, &["unexplained"]);
+    let whole = run(&format!("doctor {} --seconds 60", server.address), true, &[&last]);
+    assert!(!whole.contains("unexplained"));
+}

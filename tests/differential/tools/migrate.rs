@@ -118,6 +118,17 @@ fn a_wrong_copy_stops_the_switch() {
 }
 
 #[test]
+fn documents_are_compared_by_their_contents() {
+    let (old, new) =
+        (start("ruddle", ""), start("ruddle", "--replica-read-only no --rdbcompression no"));
+    let document = format!("JSON.SET doc $ '[1, \"{}\"]'", "x".repeat(100));
+    send(&mut old.client(), &[&document]);
+    run(&line(&old, &new, ""), true, &[": 0 differ"]);
+    send(&mut new.client(), &["JSON.SET doc $[0] 2"]);
+    run(&line(&old, &new, ""), false, &["db 0, doc\n"]);
+}
+
+#[test]
 fn a_source_that_forbids_replication_is_copied_by_scan() {
     for (name, flags) in [
         ("redis", "--rename-command psync hidden-psync --rename-command config hidden-config"),
