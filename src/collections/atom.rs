@@ -226,6 +226,13 @@ impl<'a> Atom<'a> {
     /// The room that the first few insides take, given their first bytes.
     #[inline(always)]
     pub fn size_of_insides(firsts: &[u8], insides: &[u8]) -> usize {
+        // Usually none is long, and then the sum needs no branch.
+        let sizes = firsts.iter().map(|&first| SIZES[usize::from(first)].wrapping_sub(1));
+        let (sum, most) =
+            sizes.fold((0, 0), |(sum, most), it| (sum + usize::from(it), it.max(most)));
+        if most < u8::MAX {
+            return sum;
+        }
         firsts.iter().fold(0, |size, &first| match SIZES[usize::from(first)] {
             0 => {
                 let mut rest = &insides[size..];

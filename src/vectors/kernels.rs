@@ -3,13 +3,15 @@
 
 use std::ops::Add;
 
-/// Enough separate sums to hide the latency of adding, even with 512-bit vectors.
-const LANES: usize = 32;
+use super::lanes::{LANES, term, total};
+use super::split;
 
 /// How a vector's components are stored, all of them little-endian.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Component {
     Float32,
+    /// The same, in [two planes](super::split).
+    SplitFloat32,
     Float64,
     Float16,
     BFloat16,
@@ -24,7 +26,7 @@ impl Component {
     pub fn bytes(self, count: usize) -> usize {
         match self {
             Self::Float64 => 8 * count,
-            Self::Float32 => 4 * count,
+            Self::Float32 | Self::SplitFloat32 => 4 * count,
             Self::Float16 | Self::BFloat16 => 2 * count,
             Self::Int8 | Self::Uint8 => count,
             Self::Bit => count.div_ceil(64) * 8,
@@ -36,16 +38,10 @@ impl Component {
 /// that differ. Bytes must be at most 2^16, or their sum could overflow.
 #[inline(always)]
 pub fn sum<const SQUARES: bool>(component: Component, a: &[u8], b: &[u8]) -> f64 {
-    #[inline(always)]
-    fn term<const SQUARES: bool, T>(a: T, b: T) -> T
-    where
-        T: Copy + std::ops::Sub<Output = T> + std::ops::Mul<Output = T>,
-    {
-        if SQUARES { (a - b) * (a - b) } else { a * b }
-    }
     let bytes = || a.iter().zip(b);
     match component {
         Component::Float32 => in_lanes(a, b, f32::from_le_bytes, term::<SQUARES, _>).into(),
+        Component::SplitFloat32 => split::sum::<SQUARES>(a, b).into(),
         Component::Float64 => in_lanes(a, b, f64::from_le_bytes, term::<SQUARES, _>),
         Component::Float16 => in_lanes(a, b, float16, term::<SQUARES, _>).into(),
         Component::BFloat16 => in_lanes(a, b, bfloat16, term::<SQUARES, _>).into(),
@@ -84,17 +80,6 @@ fn in_lanes<const SIZE: usize, T: Copy + Default + Add<Output = T>>(
     }
     let rest = a_rest.iter().zip(b_rest);
     rest.fold(total(sums), |sum, (&a, &b)| sum + term(read(a), read(b)))
-}
-
-/// Out of line, or the compiler shapes the loop above after this tree, with narrow vectors.
-#[inline(never)]
-fn total<T: Copy + Add<Output = T>>(mut sums: [T; LANES]) -> T {
-    for half in [16, 8, 4, 2, 1] {
-        for lane in 0..half {
-            sums[lane] = sums[lane] + sums[lane + half];
-        }
-    }
-    sums[0]
 }
 
 /// Without a branch, and so right only for finite numbers.

@@ -5,8 +5,10 @@
 
 mod graph;
 mod kernels;
+mod lanes;
 mod linking;
 mod space;
+pub mod split;
 #[cfg(test)]
 mod tests;
 mod walk;
@@ -112,6 +114,11 @@ impl Index {
         };
         let walk = Walk { vectors: &self.vectors, graph, query };
         let mut found = walk.explore(&[walk.descend_to(0)], 0, effort, accepts);
+        if self.space().has_estimates() {
+            // Estimates may have put a few in the wrong order.
+            let close = found.iter().take(count.saturating_add(count / 2 + 2));
+            return self.scan(query, count, close.map(|it| it.slot()));
+        }
         found.truncate(count);
         found
     }
@@ -124,7 +131,7 @@ impl Index {
         slots: impl Iterator<Item = Slot>,
     ) -> Vec<Neighbor> {
         let mut nearest = Nearest::new(count);
-        self.vectors.measure(query, slots, |neighbor| nearest.offer(neighbor));
+        self.vectors.measure_exactly(query, slots, |neighbor| nearest.offer(neighbor));
         nearest.into_sorted()
     }
 

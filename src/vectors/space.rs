@@ -1,6 +1,7 @@
 //! What an index's vectors look like, and how far apart two are.
 
 use super::kernels::{Component, sum};
+use super::split;
 use crate::sys::cpu::vectorized;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +38,28 @@ impl Space {
         self.precise_distance(a, b) as f32
     }
 
-    /// The same, with the digits that doubles have.
+    /// Whether [`Self::estimate`] reads only the first half of a vector. Otherwise it is exact.
+    pub fn has_estimates(&self) -> bool {
+        self.component == Component::SplitFloat32
+    }
+
+    /// A distance that is good enough to steer a walk by.
+    #[inline]
+    pub fn estimate(&self, a: &[u8], b: &[u8]) -> f32 {
+        let rough = || {
+            vectorized(
+                #[inline(always)]
+                || split::rough_sums(a, b),
+            )
+        };
+        match self.has_estimates().then(rough).flatten() {
+            Some((_, squares)) if self.metric == Metric::Squared => squares,
+            Some((products, _)) => 1.0 - products,
+            None => self.distance(a, b),
+        }
+    }
+
+    /// As [`Self::distance`], with the digits that doubles have.
     pub fn precise_distance(&self, a: &[u8], b: &[u8]) -> f64 {
         vectorized(
             #[inline(always)]

@@ -106,3 +106,30 @@ fn each_kind_of_component_gives_the_plain_sums() {
         }
     }
 }
+
+#[test]
+fn split_floats_give_exact_distances_and_find_neighbours_that_differ_only_in_their_low_bits() {
+    let whole = Space { dimensions: 75, ..SPACE };
+    let halves = Space { component: Component::SplitFloat32, ..whole };
+    for offset in [0.0, 3.0, 1000.0] {
+        let (mut index, mut random) = (Index::new(halves, Some(8)), Rng::with_seed(4));
+        let floats = Vec::from_iter((0..300).map(|_| {
+            let mut centre = Rng::with_seed(random.u64(..10));
+            let parts = (0..75).map(|_| offset + centre.f32() + 0.5 * random.f32() - 0.75);
+            Vec::from_iter(parts.flat_map(f32::to_le_bytes))
+        }));
+        let (queries, stored) = floats.split_at(20);
+        stored.iter().for_each(|it| index.push(&split::from_floats(it), it, 40));
+        let mut hits = 0;
+        for query in queries {
+            let exact =
+                |slot: Slot| Neighbor::new(slot, whole.distance(query, &stored[slot as usize]));
+            let mut truth = Vec::from_iter((0..stored.len() as Slot).map(exact));
+            truth.sort();
+            let found = index.nearest(&split::from_floats(query), 10, EFFORT, |_| true);
+            assert!(found.is_sorted() && found.iter().all(|&it| it == exact(it.slot())));
+            hits += found.iter().filter(|it| truth[..10].contains(it)).count();
+        }
+        assert!(hits >= 190, "{hits} at {offset}");
+    }
+}

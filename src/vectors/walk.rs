@@ -43,15 +43,37 @@ pub struct Vectors {
 impl Vectors {
     #[inline]
     pub fn between(&self, a: Slot, b: Slot) -> f32 {
-        self.space.distance(&self.rows[a], &self.rows[b])
+        self.space.estimate(&self.rows[a], &self.rows[b])
     }
 
-    /// Gives each slot's distance from a query. The time goes into waiting for memory, so the next
-    /// vectors are on their way while one is measured.
+    /// Gives the estimate of each slot's distance from a query.
     #[inline]
     pub fn measure(
         &self,
         query: &[u8],
+        slots: impl Iterator<Item = Slot>,
+        visit: impl FnMut(Neighbor),
+    ) {
+        let bytes = if self.space.has_estimates() { query.len() / 2 } else { query.len() };
+        self.measure_by(|vector| self.space.estimate(query, vector), bytes, slots, visit)
+    }
+
+    pub fn measure_exactly(
+        &self,
+        query: &[u8],
+        slots: impl Iterator<Item = Slot>,
+        visit: impl FnMut(Neighbor),
+    ) {
+        self.measure_by(|vector| self.space.distance(query, vector), query.len(), slots, visit)
+    }
+
+    /// The time goes into waiting for memory, so the first `bytes` of the next vectors are on their way
+    /// while one is measured.
+    #[inline]
+    fn measure_by(
+        &self,
+        distance: impl Fn(&[u8]) -> f32,
+        bytes: usize,
         slots: impl Iterator<Item = Slot>,
         mut visit: impl FnMut(Neighbor),
     ) {
@@ -62,11 +84,12 @@ impl Vectors {
         for (turn, slot) in slots.enumerate() {
             let next = slot.map(|slot| (slot, &self.rows[slot]));
             if let Some((_, vector)) = next {
+                let vector = &vector[..bytes];
                 let lines = vector.iter().step_by(CACHE_LINE).take(MOST_LINES);
                 lines.chain(vector.last()).for_each(|byte| prefetch(byte));
             }
             if let Some((slot, vector)) = std::mem::replace(&mut coming[turn % AHEAD], next) {
-                visit(Neighbor::new(slot, self.space.distance(query, vector)));
+                visit(Neighbor::new(slot, distance(vector)));
             }
         }
     }
@@ -118,7 +141,7 @@ impl Walk<'_> {
     /// Goes greedily from the entry through the levels above `level`.
     pub fn descend_to(&self, level: usize) -> Neighbor {
         let entry = self.graph.entry().expect("the graph is not empty");
-        let distance = self.vectors.space.distance(self.query, &self.vectors.rows[entry]);
+        let distance = self.vectors.space.estimate(self.query, &self.vectors.rows[entry]);
         let mut best = Neighbor::new(entry, distance);
         for level in (level + 1..=self.graph.top_level(entry)).rev() {
             let mut visited = None;

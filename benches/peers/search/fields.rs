@@ -13,7 +13,7 @@ use crate::system::Cores;
 use crate::types::{compare_rates, race};
 
 const FINDING: &str = "A tag and a range, sorted, the first ten, in 1M documents";
-const GROWING: &str = "A tag and a range with 100 hits, in 1M documents";
+const GROWING: &str = "A range with 100 hits, sorted, in 1M documents";
 const WRITING: &str = "HSET that changes an indexed tag and number, depth 16";
 pub const ROWS: [&str; 3] = [FINDING, GROWING, WRITING];
 
@@ -40,7 +40,10 @@ pub fn run(table: &mut Table) {
             Vec::from_iter((0..data.items).map(|item| draw(&mut Rng::with_seed(item as u64))));
         libraries.call(json!(["sql", "INSERT INTO items VALUES (?, ?)", rows]));
         let queries = queries(PRICES / 10);
-        let ours = (server, &load(&queries));
+        let text = |(kind, least, greatest): &(String, usize, usize)| {
+            format!("@kind:{{{kind}}} @price:[{least} {greatest}]")
+        };
+        let ours = (server, &load(queries.iter().map(text)));
         for (beside, indexes) in [
             ("SQLite, an index on each", &["kinds ON items (kind)", "prices ON items (price)"][..]),
             ("SQLite, an index on the pair", &["pairs ON items (kind, price)"]),
@@ -54,7 +57,10 @@ pub fn run(table: &mut Table) {
     if table.wants(GROWING) {
         let smaller = start_with_index(settings, SCHEMA);
         DataSet { items: data.items / 10, ..data }.fill(&smaller);
-        let [narrow, wide] = [PRICES / 100, PRICES / 10].map(|width| load(&queries(width)));
+        let [narrow, wide] = [PRICES / 10_000, PRICES / 1000].map(|width| {
+            let ranges = queries(width).into_iter().map(|(_, least, greatest)| (least, greatest));
+            load(ranges.map(|(least, greatest)| format!("@price:[{least} {greatest}]")))
+        });
         let theirs = &mut || wide.run_for(&smaller, settings.round).flawless().cpu_a_command;
         compare_queries(table, GROWING, (server, &narrow), ("In a tenth of them", theirs));
     }
@@ -87,9 +93,8 @@ fn queries(width: usize) -> Vec<(String, usize, usize)> {
     starts.map(|(kind, least)| (kind, least, least + width)).collect()
 }
 
-fn load(queries: &[(String, usize, usize)]) -> Load {
-    Load::unpipelined(queries.iter().map(|(kind, least, greatest)| {
-        let query = format!("@kind:{{{kind}}} @price:[{least} {greatest}]");
-        encode(&["FT.SEARCH", "index", &query, "NOCONTENT", "SORTBY", "price"])
-    }))
+fn load(queries: impl Iterator<Item = String>) -> Load {
+    let request =
+        |query: String| encode(&["FT.SEARCH", "index", &query, "NOCONTENT", "SORTBY", "price"]);
+    Load::unpipelined(queries.map(request))
 }

@@ -179,13 +179,9 @@ impl<'a> Request<'a> {
             ),
             Sort::Index(id, order) => {
                 let first = match &store.fields[id].values {
-                    Values::Numbers(it) => matcher.first_by(
-                        docs,
-                        end,
-                        order,
-                        |doc| it.of(doc).first().copied(),
-                        f64::total_cmp,
-                    ),
+                    Values::Numbers(it) => {
+                        matcher.first_by(docs, end, order, |doc| it.first(doc), f64::total_cmp)
+                    }
                     _ => matcher.first_by(
                         docs,
                         end,

@@ -7,7 +7,7 @@ use crate::modules::search::arguments::{
     OUT_OF_BOUNDS, Operands, bad, name_of, shown, unsupported,
 };
 use crate::resp::{Error, Result};
-use crate::vectors::{Component, Metric, Space};
+use crate::vectors::{Component, Metric, Space, split};
 
 #[derive(Clone, Copy)]
 pub struct VectorField {
@@ -141,12 +141,23 @@ impl VectorField {
             (Similarity::Cosine, Component::Int8 | Component::Uint8) => Metric::ScaledDot,
             _ => Metric::Dot,
         };
-        Space { component: self.component, metric, dimensions: self.dimensions }
+        // A vector that fills few cache lines gains nothing from a split.
+        let component = match (self.component, self.graph, self.dimensions) {
+            (Component::Float32, Some(_), 32..) => Component::SplitFloat32,
+            (component, ..) => component,
+        };
+        Space { component, metric, dimensions: self.dimensions }
     }
 
     /// A client's vector in the form of its [space](Self::space). `None` if it has the wrong size, or
     /// a component that is not finite.
     pub fn prepare(&self, blob: &[u8]) -> Option<Vec<u8>> {
+        let is_split = self.space().component == Component::SplitFloat32;
+        self.scaled(blob).map(|vector| if is_split { split::from_floats(&vector) } else { vector })
+    }
+
+    /// For the cosine, to length one.
+    fn scaled(&self, blob: &[u8]) -> Option<Vec<u8>> {
         let components = || blob.chunks(self.component.bytes(1)).map(|bytes| self.read(bytes));
         if blob.len() != self.blob_bytes() || !components().all(f64::is_finite) {
             return None;
@@ -167,7 +178,9 @@ impl VectorField {
     /// Appends one component, rounded to its type.
     pub fn write(&self, number: f64, blob: &mut Vec<u8>) {
         match self.component {
-            Component::Float32 => blob.extend((number as f32).to_le_bytes()),
+            Component::Float32 | Component::SplitFloat32 => {
+                blob.extend((number as f32).to_le_bytes())
+            }
             Component::Float64 => blob.extend(number.to_le_bytes()),
             Component::Float16 => blob.extend(f16::from_f64(number).to_le_bytes()),
             Component::BFloat16 => blob.extend(bf16::from_f64(number).to_le_bytes()),
@@ -181,7 +194,7 @@ impl VectorField {
             bytes.try_into().expect("it is one component")
         }
         match self.component {
-            Component::Float32 => f32::from_le_bytes(array(bytes)).into(),
+            Component::Float32 | Component::SplitFloat32 => f32::from_le_bytes(array(bytes)).into(),
             Component::Float64 => f64::from_le_bytes(array(bytes)),
             Component::Float16 => f16::from_le_bytes(array(bytes)).into(),
             Component::BFloat16 => bf16::from_le_bytes(array(bytes)).into(),

@@ -73,15 +73,15 @@ impl Matcher<'_> {
     ) -> RoaringBitmap {
         /// Testing a document is a cache miss, and costs about as much as reading so many in a row.
         const TEST_COST: usize = 2;
-        const AHEAD: usize = 16;
-        let is_wanted = |&number: &f64| {
+        const AHEAD: usize = 32;
+        let is_wanted = |number: f64| {
             ranges.iter().any(|range| range.contains(&number))
                 && area.is_none_or(|area| area.meters_to(Point::from_score(number)).is_some())
         };
         let tested = |docs: Vec<DocId>| {
             let passing = docs.iter().enumerate().filter(|&(place, &doc)| {
                 docs.get(place + AHEAD).into_iter().for_each(|&coming| numbers.prefetch(coming));
-                numbers.of(doc).iter().any(is_wanted)
+                numbers.of(doc).any(is_wanted)
             });
             Vec::from_iter(passing.map(|(_, &doc)| doc))
         };

@@ -103,9 +103,7 @@ impl Store {
     pub fn sort_value(&self, id: FieldId, doc: DocId) -> Option<Value> {
         let (field, stored) = (&self.definition.fields[id], &self.fields[id]);
         field.is_sorted_in_index().then(|| match &stored.values {
-            Values::Numbers(numbers) => {
-                numbers.of(doc).first().map_or(Value::Missing, |&it| Value::Number(it))
-            }
+            Values::Numbers(numbers) => numbers.first(doc).into(),
             _ => stored.sort_key(doc).map_or(Value::Missing, Value::text),
         })
     }

@@ -4,12 +4,15 @@
 //! and only the two at the ends of a range need their numbers looked at.
 
 use std::collections::BTreeMap;
+use std::num::NonZero;
 use std::ops::RangeInclusive;
 
 use smallvec::SmallVec;
 
 use super::column::Column;
 use super::documents::DocId;
+use crate::collections::size_class;
+use crate::sys::cpu::prefetch;
 
 const BUCKET_ENTRIES: usize = 128;
 
@@ -18,17 +21,24 @@ type Key = (u64, DocId);
 
 #[derive(Default)]
 pub struct Numbers {
-    /// As the document has them, with none twice.
-    of_document: Column<SmallVec<[f64; 1]>>,
+    /// Each document's first number, [sortable]. A query tests many, so they lie close together.
+    first: Column<NonZero<u64>>,
+    /// Its others, with none twice.
+    further: Column<Box<[f64]>>,
+    further_bytes: usize,
     /// Under the least key that each may hold. The first is under the least of all.
     buckets: BTreeMap<Key, Bucket>,
     len: usize,
 }
 
-#[derive(Default)]
 struct Bucket {
-    docs: Vec<DocId>,
-    numbers: Vec<u64>,
+    len: usize,
+    entries: Box<Entries>,
+}
+
+struct Entries {
+    docs: [DocId; BUCKET_ENTRIES],
+    numbers: [u64; BUCKET_ENTRIES],
 }
 
 impl Numbers {
@@ -37,20 +47,25 @@ impl Numbers {
     }
 
     #[inline]
-    pub fn of(&self, doc: DocId) -> &[f64] {
-        self.of_document.get(doc).map_or(&[], |numbers| numbers)
+    pub fn first(&self, doc: DocId) -> Option<f64> {
+        self.first.get(doc).map(|bits| number_of(bits.get()))
+    }
+
+    #[inline]
+    pub fn of(&self, doc: DocId) -> impl Iterator<Item = f64> {
+        self.first(doc).into_iter().chain(self.further.get(doc).into_iter().flatten().copied())
     }
 
     #[inline]
     pub fn prefetch(&self, doc: DocId) {
-        self.of_document.prefetch(doc);
+        self.first.prefetch(doc);
     }
 
     /// At least the number of documents in a range, or if that is more than `enough`, some such number.
     pub fn estimate(&self, range: &RangeInclusive<f64>, enough: usize) -> usize {
         let mut count = 0;
         for bucket in self.buckets_in(range) {
-            count += bucket.docs.len();
+            count += bucket.len;
             if count > enough {
                 break;
             }
@@ -61,9 +76,8 @@ impl Numbers {
     /// Appends the documents with a number in a range, in no order. One may come twice.
     pub fn find(&self, range: &RangeInclusive<f64>, found: &mut Vec<DocId>) {
         let wanted = sortable(*range.start())..=sortable(*range.end());
-        for Bucket { docs, numbers } in self.buckets_in(range) {
-            let entries = docs.iter().zip(numbers);
-            found.extend(entries.filter(|(_, number)| wanted.contains(number)).map(|(doc, _)| doc));
+        for bucket in self.buckets_in(range) {
+            found.extend(bucket.keys().filter(|key| wanted.contains(&key.0)).map(|(_, doc)| doc));
         }
     }
 
@@ -73,17 +87,25 @@ impl Numbers {
             let mut seen = ahash::HashSet::default();
             new.retain(|number| seen.insert(number.to_bits()));
         }
-        if *new == *self.of(doc) {
+        let old = SmallVec::<[f64; 1]>::from_iter(self.of(doc));
+        if new == old {
             return;
         }
-        let old = self.of_document.set(doc, Some(new.clone()).filter(|new| !new.is_empty()));
-        old.iter().flatten().for_each(|&number| self.remove((sortable(number), doc)));
+        self.first.set(doc, new.first().and_then(|&number| NonZero::new(sortable(number))));
+        let further = new.get(1..).filter(|further| !further.is_empty()).map(Box::from);
+        let bytes = |further: &[f64]| size_class(size_of_val(further));
+        self.further_bytes += further.as_deref().map_or(0, bytes);
+        self.further_bytes -= self.further.set(doc, further).as_deref().map_or(0, bytes);
+        old.into_iter().for_each(|number| self.remove((sortable(number), doc)));
         new.into_iter().for_each(|number| self.insert((sortable(number), doc)));
     }
 
     pub fn heap_bytes(&self) -> usize {
-        let bucket_bytes = BUCKET_ENTRIES * (size_of::<DocId>() + size_of::<u64>()) + 128;
-        self.of_document.heap_bytes() + self.buckets.len() * bucket_bytes
+        let bucket_bytes = size_of::<Entries>() + 2 * size_of::<(Key, Bucket)>();
+        self.first.heap_bytes()
+            + self.further.heap_bytes()
+            + self.further_bytes
+            + self.buckets.len() * bucket_bytes
     }
 
     fn buckets_in(&self, range: &RangeInclusive<f64>) -> impl Iterator<Item = &Bucket> {
@@ -98,12 +120,12 @@ impl Numbers {
     fn insert(&mut self, key: Key) {
         self.len += 1;
         if self.buckets.is_empty() {
-            self.buckets.insert((0, 0), Bucket::default());
+            self.buckets.insert((0, 0), Bucket::new());
         }
         let (_, bucket) =
             self.buckets.range_mut(..=key).next_back().expect("one has the least key");
         bucket.push(key);
-        if bucket.docs.len() == BUCKET_ENTRIES {
+        if bucket.len == BUCKET_ENTRIES {
             let (start, upper_half) = bucket.split();
             self.buckets.insert(start, upper_half);
         }
@@ -112,14 +134,11 @@ impl Numbers {
     fn remove(&mut self, key: Key) {
         self.len -= 1;
         let (&start, bucket) = self.buckets.range_mut(..=key).next_back().expect("it is there");
-        let is_it = |(place, &doc): (usize, &DocId)| doc == key.1 && bucket.numbers[place] == key.0;
-        let place = bucket.docs.iter().enumerate().position(is_it).expect("it is there");
-        bucket.docs.swap_remove(place);
-        bucket.numbers.swap_remove(place);
+        bucket.remove(key);
         // What is left of a thin bucket joins the one before it.
-        if self.len == 0 || (bucket.docs.len() < BUCKET_ENTRIES / 8 && start != (0, 0)) {
+        if self.len == 0 || (bucket.len < BUCKET_ENTRIES / 8 && start != (0, 0)) {
             let thin = self.buckets.remove(&start).expect("it was just seen");
-            self.len -= thin.docs.len();
+            self.len -= thin.len;
             thin.keys().for_each(|key| self.insert(key));
         }
         if self.len == 0 {
@@ -129,25 +148,37 @@ impl Numbers {
 }
 
 impl Bucket {
-    fn keys(&self) -> impl Iterator<Item = Key> {
-        self.numbers.iter().copied().zip(self.docs.iter().copied())
+    fn new() -> Self {
+        Self { len: 0, entries: Box::new(Entries { docs: [0; _], numbers: [0; _] }) }
     }
 
-    fn push(&mut self, (number, doc): Key) {
-        self.numbers.push(number);
-        self.docs.push(doc);
+    fn keys(&self) -> impl Iterator<Item = Key> {
+        let Entries { docs, numbers } = &*self.entries;
+        numbers[..self.len].iter().copied().zip(docs.iter().copied())
+    }
+
+    fn push(&mut self, key: Key) {
+        (self.entries.numbers[self.len], self.entries.docs[self.len]) = key;
+        self.len += 1;
+    }
+
+    fn remove(&mut self, (number, doc): Key) {
+        const DOCS_A_LINE: usize = 16;
+        let (Entries { docs, numbers }, last) = (&mut *self.entries, self.len - 1);
+        // The bucket is seldom in the cache, and this way its lines arrive together.
+        docs[..=last].iter().step_by(DOCS_A_LINE).for_each(|doc| prefetch(doc));
+        numbers[..=last].iter().step_by(DOCS_A_LINE / 2).for_each(|number| prefetch(number));
+        let place = (0..=last).find(|&place| docs[place] == doc && numbers[place] == number);
+        let place = place.expect("it is there");
+        (docs[place], numbers[place], self.len) = (docs[last], numbers[last], last);
     }
 
     /// Keeps the lower half, and returns the upper with its least key.
     fn split(&mut self) -> (Key, Self) {
         let mut keys = Vec::from_iter(self.keys());
         let middle = *keys.select_nth_unstable(BUCKET_ENTRIES / 2).1;
-        let mut upper = Self {
-            docs: Vec::with_capacity(BUCKET_ENTRIES),
-            numbers: Vec::with_capacity(BUCKET_ENTRIES),
-        };
-        self.docs.clear();
-        self.numbers.clear();
+        let mut upper = Self::new();
+        self.len = 0;
         for key in keys {
             if key < middle { self.push(key) } else { upper.push(key) }
         }
@@ -155,8 +186,14 @@ impl Bucket {
     }
 }
 
+/// Never zero, which only a NaN would give.
 fn sortable(number: f64) -> u64 {
     // Adding zero turns -0 into 0.
     let bits = (number + 0.0).to_bits();
     if bits >> 63 == 1 { !bits } else { bits | 1 << 63 }
+}
+
+#[inline]
+fn number_of(sortable: u64) -> f64 {
+    f64::from_bits(if sortable >> 63 == 1 { sortable ^ 1 << 63 } else { !sortable })
 }
