@@ -77,6 +77,11 @@ impl Cluster {
         self.routes.table().is_up
     }
 
+    /// This node's, or its primary's.
+    pub fn shard_slots(&self) -> SlotSet {
+        self.routes.table().shard_slots.clone()
+    }
+
     pub fn routing(&self) -> Box<dyn Routing> {
         Box::new(routing::Router(self.routes.clone()))
     }

@@ -1,6 +1,7 @@
 //! HOTKEYS, and its section of INFO.
 
 use crate::clock::UnixMillis;
+use crate::cluster::{Cluster, SlotSet};
 use crate::engine::hot_keys::{Plan, Ranking, Tracking};
 use crate::engine::prelude::*;
 use crate::number::parse_integer;
@@ -80,7 +81,15 @@ fn start(call: &mut Call) -> Result {
             _ => return Err(Error::SYNTAX),
         }
     }
+    let served = served_slots(call);
+    if let Some(slot) = plan.slots.iter().find(|&&slot| !served.contains(slot)) {
+        return Err(format!("ERR slot {slot} not handled by this node").into());
+    }
     hot_keys.restart(Some(plan), now).then(|| call.reply.ok()).ok_or(IN_PROGRESS)
+}
+
+fn served_slots(call: &Call) -> SlotSet {
+    Cluster::of(call.instance).map_or_else(SlotSet::all, Cluster::shard_slots)
 }
 
 /// A number from 1 on.
@@ -158,6 +167,7 @@ fn get(call: &mut Call) -> Result {
     };
     let (total, [user, system]) = (hot_keys.total(), cpu_millis());
     let has_slots = !plan.slots.is_empty();
+    let slots = if has_slots { plan.slots.clone() } else { served_slots(call).iter().collect() };
     let has_sample = has_slots && plan.sample_ratio > 1;
     let figures = [
         (has_sample, "sampled-commands-selected-slots-us", total.sampled.nanos / 1000),
@@ -187,7 +197,7 @@ fn get(call: &mut Call) -> Result {
     reply.bulk("sample-ratio");
     reply.integer(plan.sample_ratio);
     reply.bulk("selected-slots");
-    write_slots(reply, &if has_slots { plan.slots.clone() } else { Vec::from_iter(0..SLOTS) });
+    write_slots(reply, &slots);
     for (_, name, figure) in figures {
         reply.bulk(name);
         reply.count(figure as usize);

@@ -142,3 +142,12 @@ fn a_slot_knows_its_keys_however_many_come_and_go() {
     client.expect("FLUSHALL", "OK");
     client.expect(&format!("CLUSTER COUNTKEYSINSLOT {SLOT_OF_B}"), "0");
 }
+
+#[test]
+fn hot_keys_are_tracked_in_the_slots_of_the_node() {
+    let (_cluster, nodes) = start(2, 0, "");
+    let refusal = ask(nodes[0], "HOTKEYS START METRICS 1 CPU SLOTS 2 1 9000");
+    assert_eq!(refusal.text(), "ERR slot 9000 not handled by this node");
+    ask(nodes[0], "HOTKEYS START METRICS 1 CPU");
+    assert!(ask(nodes[0], "HOTKEYS GET").to_string().contains("[[0, 8191]]"));
+}

@@ -23,13 +23,16 @@ impl Pipeline {
         };
         match &*rest.keyword()? {
             b"LOAD" if rest.eat("*") => {}
-            b"LOAD" => drop(rest.list_of("LOAD")?),
+            b"LOAD" => _ = rest.list_of("LOAD")?,
             b"APPLY" => {
                 rest.word_of("APPLY")?;
                 skip_option(&mut rest, "AS")?;
             }
-            b"FILTER" => drop(rest.word_of("FILTER")?),
-            b"SORTBY" => drop((rest.list_of("SORTBY")?, skip_option(&mut rest, "MAX")?)),
+            b"FILTER" => _ = rest.word_of("FILTER")?,
+            b"SORTBY" => {
+                rest.list_of("SORTBY")?;
+                skip_option(&mut rest, "MAX")?;
+            }
             b"LIMIT" => _ = parse_limit(&mut rest, usize::MAX)?,
             b"GROUPBY" => {
                 rest.list_of("GROUPBY")?;
