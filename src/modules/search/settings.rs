@@ -39,8 +39,13 @@ pub const OPTIONS: &[(&str, &str)] = &[
 
 type Directive = DirectiveOf<Settings>;
 
+const MAX: i64 = i64::MAX;
+
 pub fn directives() -> Vec<Directive> {
-    const MAX: i64 = i64::MAX;
+    honoured().into_iter().chain(inert()).collect()
+}
+
+fn honoured() -> Vec<Directive> {
     vec![
         Directive::integer("search-default-dialect", "1", 1..=4)
             .sets(|settings, value| settings.dialect = value.number as u8)
@@ -80,10 +85,42 @@ pub fn directives() -> Vec<Directive> {
         Directive::integer("search-bm25std-tanh-factor", "4", 1..=10_000)
             .sets(|settings, value| settings.tanh_factor = value.number as f64)
             .help("What the scorer BM25STD.TANH divides by."),
-        // These tune parts of RediSearch that Ruddle does not have, and so have no effect.
-        Directive::integer("search-fork-gc-clean-threshold", "100", 0..=MAX),
-        Directive::integer("search-fork-gc-run-interval", "30", 0..=MAX),
-        Directive::integer("search-max-doctablesize", "1000000", 0..=MAX),
-        Directive::integer("search-workers", "0", 0..=MAX),
     ]
+}
+
+/// RediSearch's other public directives, which have no effect.
+fn inert() -> impl Iterator<Item = Directive> {
+    let numbers = [
+        ("search-bg-index-sleep-duration-us", "1"),
+        ("search-bg-index-sleep-gap", "100"),
+        ("search-fork-gc-clean-threshold", "100"),
+        ("search-fork-gc-retry-interval", "5"),
+        ("search-fork-gc-run-interval", "30"),
+        ("search-fork-gc-sleep-before-exit", "0"),
+        ("search-gc-scan-size", "100"),
+        ("search-indexer-yield-every-ops", "1000"),
+        ("search-max-doctablesize", "1000000"),
+        ("search-min-operation-workers", "4"),
+        ("search-min-phonetic-term-len", "3"),
+        ("search-min-stem-len", "4"),
+        ("search-multi-text-slop", "100"),
+        ("search-tiered-hnsw-buffer-limit", "1024"),
+        ("search-union-iterator-heap", "20"),
+        ("search-vss-max-resize", "0"),
+        ("search-workers", "0"),
+        ("search-workers-priority-bias-threshold", "1"),
+    ];
+    let others = [
+        Directive::switch("search-enable-unstable-features", "no"),
+        Directive::switch("search-monitor-expiration", "yes"),
+        Directive::switch("search-no-gc", "no"),
+        Directive::switch("search-no-mem-pools", "no"),
+        Directive::choice("search-on-oom", "return", "return fail ignore"),
+        Directive::switch("search-partial-indexed-docs", "no"),
+        Directive::switch("search-raw-docid-encoding", "no"),
+    ];
+    numbers
+        .map(|(name, default)| Directive::integer(name, default, 0..=MAX))
+        .into_iter()
+        .chain(others)
 }
