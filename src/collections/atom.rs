@@ -226,11 +226,18 @@ impl<'a> Atom<'a> {
     /// The room that the first few insides take, given their first bytes.
     #[inline(always)]
     pub fn size_of_insides(firsts: &[u8], insides: &[u8]) -> usize {
+        const LONG: u16 = u16::MAX;
+        static INSIDES: [u16; 256] = {
+            let (mut insides, mut index) = ([LONG; 256], 0);
+            while index < insides.len() {
+                insides[index] = (SIZES[index] as u16).wrapping_sub(1);
+                index += 1;
+            }
+            insides
+        };
         // Usually none is long, and then the sum needs no branch.
-        let sizes = firsts.iter().map(|&first| SIZES[usize::from(first)].wrapping_sub(1));
-        let (sum, most) =
-            sizes.fold((0, 0), |(sum, most), it| (sum + usize::from(it), it.max(most)));
-        if most < u8::MAX {
+        let sum = firsts.iter().map(|&first| usize::from(INSIDES[usize::from(first)])).sum();
+        if sum < usize::from(LONG) {
             return sum;
         }
         firsts.iter().fold(0, |size, &first| match SIZES[usize::from(first)] {

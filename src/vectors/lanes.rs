@@ -13,8 +13,9 @@ pub fn term<const SQUARES: bool, T: Copy + Sub<Output = T> + Mul<Output = T>>(a:
 /// Out of line, or the compiler shapes the loop before it after this tree, with narrow vectors.
 #[inline(never)]
 pub fn total<const COUNT: usize, T: Copy + Add<Output = T>>(mut sums: [T; COUNT]) -> T {
-    for half in [16, 8, 4, 2, 1].into_iter().filter(|&half| half < COUNT) {
-        for lane in 0..half {
+    const { assert!(COUNT == 16 || COUNT == 32) };
+    for half in [16, 8, 4, 2, 1] {
+        for lane in 0..half.min(COUNT - half) {
             sums[lane] = sums[lane] + sums[lane + half];
         }
     }

@@ -132,6 +132,25 @@ impl<'a> Node<'a> {
         Self { bytes: &bytes[..length(bytes)], large: large.filter(|_| bytes[0] == LARGE) }
     }
 
+    /// Takes the first value or name off the inside of a packed array or object.
+    #[inline(always)]
+    pub fn take_packed(inside: &mut &'a [u8]) -> Self {
+        let node = Self::first_of(inside, None);
+        *inside = &inside[node.bytes.len()..];
+        node
+    }
+
+    /// The same if that is a plain string of at most `N` bytes, and there are so many to read. It
+    /// gives them and the string's length, since a copy of a fixed length needs no call.
+    #[inline(always)]
+    pub fn take_short_text<const N: usize>(inside: &mut &'a [u8]) -> Option<(&'a [u8; N], usize)> {
+        const { assert!(N <= LONGEST_SHORT_TEXT as usize) };
+        let (length, rest) = inside.split_first().map(|(&tag, rest)| (usize::from(tag), rest))?;
+        let window = rest.first_chunk().filter(|_| length <= N)?;
+        *inside = &rest[length..];
+        Some((window, length))
+    }
+
     /// The memory that it takes.
     #[inline]
     pub fn size(self) -> usize {

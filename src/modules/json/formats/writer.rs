@@ -93,12 +93,40 @@ impl<'a> Writer<'a> {
     }
 
     fn container(&mut self, items: Items) -> Result {
+        if let (Items::Packed(shape, inside @ [_, ..]), None) = (items, self.style) {
+            return self.packed(shape, inside);
+        }
         match items.shape() {
             Shape::Array => self.array(items.iter(), |writer, entry| writer.value(entry.node)),
             Shape::Object => {
                 self.object(items.iter().map(|entry| (entry.name(), entry.node)), Self::value)
             }
         }
+    }
+
+    /// The usual case, in one loop over names and values alike. It must not be empty.
+    fn packed(&mut self, shape: Shape, mut inside: &[u8]) -> Result {
+        let ([opening, closing], mut separators) = match shape {
+            Shape::Array => (*b"[]", *b",,"),
+            Shape::Object => (*b"{}", *b":,"),
+        };
+        self.out.push(opening);
+        while !inside.is_empty() {
+            if let Some((window, length)) = Node::take_short_text::<48>(&mut inside) {
+                self.out.push(b'"');
+                let end = self.out.len() + length;
+                self.out.extend(window);
+                self.out.truncate(end);
+                self.out.extend(&[b'"', separators[0]]);
+            } else {
+                self.value(Node::take_packed(&mut inside))?;
+                self.out.push(separators[0]);
+            }
+            separators.swap(0, 1);
+        }
+        self.out.pop();
+        self.out.push(closing);
+        Ok(())
     }
 
     #[inline]
