@@ -24,7 +24,7 @@ pub fn commands() -> Vec<Command> {
         Command::new("cluster|slot-stats", -4, TELLS, slot_stats)
             .tips("nondeterministic_output request_policy:all_shards")
             .since("8.2.0")
-            .syntax("(SLOTSRANGE start-slot:int end-slot:int)|(ORDERBY metric [LIMIT limit:int] [ASC|DESC])")
+            .syntax("((SLOTSRANGE start-slot:int end-slot:int)|(ORDERBY metric [LIMIT limit:int] [ASC|DESC]))")
             .summary("Counts the keys in each of this shard's slots."),
     ]
 }

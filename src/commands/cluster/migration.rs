@@ -22,7 +22,7 @@ pub fn commands() -> Vec<Command> {
     vec![
         Command::new("cluster|migration", -4, RESHAPES, migration)
             .since("8.4.0")
-            .syntax("(IMPORT (start-slot:int end-slot:int)...)|(CANCEL (ID task-id)|ALL)|(STATUS (ID task-id)|ALL)")
+            .syntax("(IMPORT (start-slot:int end-slot:int)...|CANCEL (ID task-id|ALL)|STATUS (ID task-id|ALL))")
             .summary("Moves slots to this node as a whole, or cancels or lists such moves."),
         Command::new("cluster|syncslots", -3, RESHAPES, syncslots)
             .tips(VARIES)

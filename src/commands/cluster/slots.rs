@@ -45,7 +45,7 @@ pub fn commands() -> Vec<Command> {
             .summary("Has this node, which must be empty, give up its slots."),
         Command::new("cluster|setslot", -4, RESHAPES, setslot)
             .since("3.0.0")
-            .syntax("slot:int (IMPORTING node-id)|(MIGRATING node-id)|(NODE node-id)|STABLE")
+            .syntax("slot:int (IMPORTING node-id|MIGRATING node-id|NODE node-id|STABLE)")
             .summary("Opens a slot for its keys to be moved, or says whose it is."),
     ]
 }

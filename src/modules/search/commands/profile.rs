@@ -19,7 +19,7 @@ pub fn commands() -> Vec<Command> {
             .summary("Shows how a query is parsed and expanded, line by line."),
         reading("ft.profile", -5, profile)
             .since("2.2.0")
-            .syntax("index SEARCH|AGGREGATE|HYBRID [LIMITED] QUERY query...")
+            .syntax("index (SEARCH|AGGREGATE|HYBRID) [LIMITED] QUERY query...")
             .summary("Runs a query, and tells how long its parts took."),
     ]
 }

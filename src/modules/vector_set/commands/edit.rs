@@ -16,7 +16,7 @@ pub fn commands() -> Vec<Command> {
     vec![
         define("VADD", -5, WRITE | DENYOOM, vadd)
             .syntax(
-                "key [REDUCE dim:int] FP32|VALUES vector element [CAS] [NOQUANT|BIN|Q8] \
+                "key [REDUCE dim:int] (FP32|VALUES) vector element [CAS] [NOQUANT|BIN|Q8] \
                  [EF build-exploration-factor:int] [SETATTR attributes] [M numlinks:int]",
             )
             .summary("Adds an element to a vector set, or gives it a new vector."),

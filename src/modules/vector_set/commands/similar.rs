@@ -13,7 +13,7 @@ pub fn commands() -> Vec<Command> {
     vec![
         define("VSIM", -4, READONLY, vsim)
             .syntax(
-                "key ELE|FP32|VALUES vector_or_element [WITHSCORES] [WITHATTRIBS] [COUNT count:int] \
+                "key (ELE|FP32|VALUES) vector_or_element [WITHSCORES] [WITHATTRIBS] [COUNT count:int] \
                  [EPSILON max_distance:float] [EF search-exploration-factor:int] \
                  [FILTER expression] [FILTER-EF max-filtering-effort:int] [TRUTH] [NOTHREAD]",
             )
