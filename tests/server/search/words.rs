@@ -40,9 +40,28 @@ fn misspelt_words_get_corrections() {
         HSET 2 t help                           -> 1
         FT.DICTADD d helm wrld helm             -> 2
         FT.SPELLCHECK i 'helo world'            -> [[TERM, "helo", [["0.5", "hello"], ["0.5", "help"]]]]
-        FT.SPELLCHECK i 'hels wrld' TERMS INCLUDE d -> [[TERM, "hels", [["0.5", "help"], ["0", "helm"]]]]
+        FT.SPELLCHECK i 'hels wrld' TERMS INCLUDE d -> [[TERM, "hels", [["0.5", "help"], ["0", "helm"]]], [TERM, "wrld", [["0.5", "world"], ["0", "wrld"]]]]
+        FT.SPELLCHECK i wrld TERMS EXCLUDE d    -> []
         FT.DICTDEL d helm nope                  -> 1
         FT.DICTDUMP d                           -> ["wrld"]
+    "#,
+    );
+}
+
+#[test]
+fn corrections_come_from_the_fields_that_the_query_names() {
+    converse(
+        r#"
+        FT.CREATE i SCHEMA title TEXT body TEXT -> OK
+        HSET 1 title hello body help            -> 2
+        HSET 2 title held body hello            -> 2
+        FT.DICTADD d help helm                  -> 2
+        FT.SPELLCHECK i @title:helo             -> [[TERM, "helo", [["1", "hello"], ["0.5", "held"]]]]
+        FT.SPELLCHECK i @body:helo              -> [[TERM, "helo", [["1", "hello"], ["0.5", "help"]]]]
+        FT.SPELLCHECK i @title|body:helo        -> [[TERM, "helo", [["1", "hello"], ["0.5", "held"], ["0.5", "help"]]]]
+        FT.SPELLCHECK i @title:helo TERMS INCLUDE d -> [[TERM, "helo", [["1", "hello"], ["0.5", "held"], ["0", "helm"]]]]
+        FT.SPELLCHECK i @title:help             -> []
+        FT.SPELLCHECK i helo SLOP 1             -> -Unknown argument `SLOP`
     "#,
     );
 }

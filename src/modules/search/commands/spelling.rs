@@ -6,6 +6,7 @@ use super::options::{Profile, QueryOptions};
 use super::{changing, journal_as, reading, unknown_index};
 use crate::engine::prelude::*;
 use crate::modules::search::arguments::{Operands, unknown_argument};
+use crate::modules::search::definition::TextFields;
 use crate::modules::search::indexing::{Search, View};
 use crate::modules::search::matching::Matcher;
 use crate::modules::search::query::Kind;
@@ -96,7 +97,9 @@ fn spellcheck(call: &mut Call) -> Result {
                     .ok_or_else(|| Error::quoting("Dict does not exist: ", name, ""))?;
                 if includes { &mut included } else { &mut excluded }.extend(words.iter().cloned());
             }
-            other if options.parse_option(other, &mut call.args)? => {}
+            b"DIALECT" | b"PARAMS" | b"TIMEOUT" => {
+                options.parse_option(&option, &mut call.args)?;
+            }
             _ => return Err(unknown_argument(option.original)),
         }
     }
@@ -104,46 +107,53 @@ fn spellcheck(call: &mut Call) -> Result {
         let (query, mut words) =
             (options.parse_query(text, view, &mut Profile::default())?, Vec::new());
         query.filter.walk(&mut |clause| {
-            if let Kind::Word { word, .. } = &clause.kind {
-                words.push(word);
+            if let Kind::Word { word, fields, .. } = &clause.kind {
+                words.push((&word[..], *fields));
             }
         });
         let (corrections, _) =
             options.with_matcher(view, false, &mut Profile::default(), |matcher| {
+                // As in Redis, a word in any field is spelt right, whichever the query names.
                 let is_known = |word: &[u8]| {
-                    matcher.store.terms.dictionary.id_of(word).is_some()
-                        || excluded.contains(word)
-                        || included.contains(word)
+                    matcher.store.terms.dictionary.id_of(word).is_some() || excluded.contains(word)
                 };
-                let unknown = words.into_iter().filter(|word| !is_known(word));
-                unknown
-                    .map(|word| Ok((&word[..], corrections(matcher, word, distance, &included)?)))
-                    .collect::<Result<Vec<_>>>()
+                let correct = |(word, fields)| {
+                    Ok((word, corrections(matcher, word, fields, distance, &included)?))
+                };
+                let unknown = words.into_iter().filter(|(word, _)| !is_known(word));
+                unknown.map(correct).collect::<Result<Vec<_>>>()
             })?;
         write_corrections(call.reply, &corrections);
         Ok(())
     })
 }
 
-/// Each with the share of the documents that have it, the commonest first.
+/// Each with the share of the documents that have it in any field, the commonest first.
 type Corrections = Vec<(Vec<u8>, f64)>;
 
+/// An indexed word is suggested only if it is in one of the `fields`.
 fn corrections(
     matcher: Matcher,
     word: &[u8],
+    fields: TextFields,
     distance: usize,
     included: &BTreeSet<Vec<u8>>,
 ) -> Result<Corrections> {
     let (dictionary, mut found) = (&matcher.store.terms.dictionary, BTreeMap::new());
     let indexed = dictionary.with_prefix(b"").filter(|(term, _)| Variant::of(term).is_none());
-    let indexed = indexed.map(|(term, id)| {
-        (term, dictionary[id].len() as f64 / matcher.store.documents.len() as f64)
-    });
-    for (candidate, share) in included.iter().map(|it| (&it[..], 0.0)).chain(indexed) {
+    let indexed = indexed.map(|(term, id)| (term, Some(id)));
+    let others = included.iter().filter(|it| dictionary.id_of(it).is_none());
+    for (candidate, id) in others.map(|it| (&it[..], None)).chain(indexed) {
         matcher.timer.spend(word.len() + candidate.len())?;
-        if edits_between(word, candidate, distance).is_some() {
-            found.insert(candidate.to_vec(), share);
+        if edits_between(word, candidate, distance).is_none() {
+            continue;
         }
+        let share = match id {
+            Some(id) if !matcher.occurs_in(id, fields)? => continue,
+            Some(id) => dictionary[id].len() as f64 / matcher.store.documents.len() as f64,
+            None => 0.0,
+        };
+        found.insert(candidate.to_vec(), share);
     }
     let mut found = Vec::from_iter(found);
     found.sort_by(|a, b| b.1.total_cmp(&a.1));

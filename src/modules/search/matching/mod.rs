@@ -13,13 +13,14 @@ mod sets;
 
 use roaring::RoaringBitmap;
 
-use plan::Plan;
+use plan::{Plan, Term};
 pub use ranking::Order;
 pub use scoring::{SCORERS, Scorer, Scoring};
 
+use super::definition::TextFields;
 use super::query::{Kind, Query, VectorQuery};
 use super::settings::Settings;
-use super::store::{DocId, Store, Values, Vectors};
+use super::store::{DocId, Store, Values, Vectors, WordId};
 use super::timer::Timer;
 use crate::clock::UnixMillis;
 use crate::resp::Result;
@@ -65,6 +66,13 @@ impl<'s> Matcher<'s> {
             }
         };
         Ok(Matches { docs, plan, matcher: self })
+    }
+
+    /// Whether any document has a word in one of some fields.
+    pub fn occurs_in(self, id: WordId, fields: TextFields) -> Result<bool> {
+        let term = Term { id, postings: &self.store.terms.dictionary[id], fields };
+        let place = term.postings.iter().position(|posting| self.is_in_fields(term, posting));
+        self.timer.spend(place.unwrap_or(term.postings.len())).map(|()| place.is_some())
     }
 
     /// `None` if the document has no vector within the radius.
