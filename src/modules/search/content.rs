@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::expression::{Record, Value};
+use super::expression::{Record, Selection, Value};
 use crate::clock::UnixMillis;
 use crate::keyspace::Entry;
 use crate::modules::json::{self, Budget, Node, Path};
@@ -17,6 +17,13 @@ pub enum KeyType {
     #[default]
     Hash,
     Json,
+}
+
+impl KeyType {
+    /// Whether a place stands for all that match it, and not only for the first.
+    pub fn gives_all_matches(self, dialect: u8) -> bool {
+        self == Self::Json && dialect >= 3
+    }
 }
 
 pub const KEY_TYPES: [(&str, KeyType); 2] = [("HASH", KeyType::Hash), ("JSON", KeyType::Json)];
@@ -81,8 +88,7 @@ impl<'a> Content<'a> {
         }
     }
 
-    /// What a reply shows of a place. Of a path that is the first match, or from dialect 3 on a JSON
-    /// array of all.
+    /// What is at a place. Of a path that is the first match, or from dialect 3 on all.
     pub fn value(self, location: &Location, dialect: u8) -> Value {
         match self {
             Self::Hash(hash, now) => {
@@ -91,13 +97,13 @@ impl<'a> Content<'a> {
             }
             Self::Json(document) => match &location.select(document)[..] {
                 [] => Value::Missing,
-                [first, ..] if dialect < 3 => json_value(*first),
-                all => json_array(all),
+                [first, ..] if !self.key_type().gives_all_matches(dialect) => json_value(*first),
+                all => selection(all).unwrap_or(Value::Missing),
             },
         }
     }
 
-    /// The same for computing and sorting, which go by the first match in any dialect.
+    /// For the definition of an index, which has no dialect.
     pub fn first_value(self, location: &Location) -> Value {
         self.value(location, 2)
     }
@@ -111,10 +117,9 @@ impl<'a> Content<'a> {
             }
             Self::Json(document) => {
                 let root = document.root();
-                let text = if dialect < 3 {
-                    Value::text(&json::to_text(root))
-                } else {
-                    json_array(&[root])
+                let text = match self.key_type().gives_all_matches(dialect) {
+                    true => Value::text(&json_array(&[root])),
+                    false => Value::text(&json::to_text(root)),
                 };
                 vec![((*b"$").into(), text)]
             }
@@ -135,7 +140,21 @@ fn json_value(node: Node) -> Value {
     }
 }
 
-fn json_array(nodes: &[Node]) -> Value {
+/// An array counts as its first item. As in Redis, an empty one gives nothing.
+fn selection(nodes: &[Node]) -> Option<Value> {
+    let node = *nodes.first()?;
+    let first = match node.as_array() {
+        Some(items) => items.iter().next()?.node,
+        None => node,
+    };
+    Some(Value::Selection(Arc::new(Selection {
+        first: json_value(first),
+        all: json_array(nodes).into(),
+        is_single: nodes.len() == 1 && node.as_array().is_none(),
+    })))
+}
+
+fn json_array(nodes: &[Node]) -> Vec<u8> {
     let items = Vec::from_iter(nodes.iter().copied().map(json::to_text));
-    Value::text(&[b"[", &items.join(&b',')[..], b"]"].concat())
+    [b"[", &items.join(&b',')[..], b"]"].concat()
 }

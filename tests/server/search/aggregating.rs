@@ -1,4 +1,4 @@
-use crate::script::Conversation;
+use crate::script::{Conversation, converse};
 
 fn shop() -> Conversation {
     let mut conversation = Conversation::new("search-index-cursor-limit 2");
@@ -36,6 +36,27 @@ fn expressions_compute_and_filter() {
         FT.AGGREGATE i * LOAD 1 day APPLY '@day + 1' AS d     -> -Could not find the value for a parameter name...
         FT.AGGREGATE i * LOAD * SORTBY 2 @price DESC LIMIT 1 1 -> [3, ["price", "4", "name", "green apple", "kind", "fruit", "v", "\x05"]]
         FT.AGGREGATE i '*=>[KNN 1 @v $q AS d]' ADDSCORES PARAMS 2 q "\x07" DIALECT 2 -> [1, ["d", "4", "__score", "0"]]
+    "#,
+    );
+}
+
+#[test]
+fn from_dialect_3_steps_go_by_the_first_value_of_a_path_and_show_all() {
+    converse(
+        r#"
+        FT.CREATE j ON JSON SCHEMA $.t[*] AS t TAG $.t AS list TAG $.n AS n NUMERIC $.n AS s NUMERIC SORTABLE -> OK
+        JSON.SET a $ '{"t":["x","y"],"n":[10,1]}'   -> OK
+        JSON.SET b $ '{"t":["x"],"n":9}'            -> OK
+        JSON.SET c $ '{"t":[],"n":[2,30]}'          -> OK
+        FT.AGGREGATE j * GROUPBY 1 @t REDUCE SUM 1 @n AS sum DIALECT 2    -> [2, ["t", "x", "sum", "19"], ["t", nil, "sum", "2"]]
+        FT.AGGREGATE j * GROUPBY 1 @t REDUCE SUM 1 @n AS sum DIALECT 3    -> [2, ["t", "[\"x\",\"y\"]", "sum", "19"], ["t", nil, "sum", "2"]]
+        FT.AGGREGATE j * GROUPBY 1 @list REDUCE TOLIST 1 @n AS l DIALECT 3 -> [2, ["list", "[[\"x\",\"y\"]]", "l", ["[[10,1]]", "[9]"]], ["list", nil, "l", ["[[2,30]]"]]]
+        FT.AGGREGATE j @t:{y} LOAD 1 @t APPLY upper(@t) AS u DIALECT 3    -> [1, ["t", "[\"x\",\"y\"]", "u", "X"]]
+        FT.AGGREGATE j @t:{y} APPLY @n AS m APPLY '@n + 1' AS n DIALECT 3 -> [1, ["n", "11", "m", "[[10,1]]"]]
+        FT.AGGREGATE j * FILTER '@n > 5' DIALECT 3                        -> [2, ["n", "[[10,1]]"], ["n", "[9]"]]
+        FT.AGGREGATE j * LOAD 1 @n SORTBY 1 @n DIALECT 4                  -> [3, ["n", "[[2,30]]"], ["n", "[9]"], ["n", "[[10,1]]"]]
+        FT.AGGREGATE j * SORTBY 1 @s DIALECT 3                            -> [3, ["s", "[[2,30]]"], ["s", "9"], ["s", "[[10,1]]"]]
+        FT.SEARCH j @t:{y} SORTBY list WITHSORTKEYS NOCONTENT DIALECT 3   -> [1, "a", "$x"]
     "#,
     );
 }

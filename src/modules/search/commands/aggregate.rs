@@ -104,8 +104,12 @@ impl<'a> Request<'a> {
             .into_iter()
             .map(|(name, ..)| name)
             .chain(adds_scores.then_some(&b"__score"[..]));
-        let mut pipeline =
-            Pipeline::new(view.definition.clone(), given, options.settings.most_aggregate_results);
+        let mut pipeline = Pipeline::new(
+            view.definition.clone(),
+            given,
+            options.settings.most_aggregate_results,
+            options.syntax.dialect,
+        );
         steps.iter_mut().try_for_each(|step| pipeline.add_step(step))?;
         Ok(Self { options, query, pipeline, adds_scores, paging })
     }
@@ -142,7 +146,7 @@ impl<'a> Request<'a> {
                 Ok((docs.len(), pipeline.rows(matcher.store, given, matcher.timer)?))
             })?;
         profile.matches = count;
-        pipeline.run(rows, view, txn, options.syntax.dialect, &timer)
+        pipeline.run(rows, view, txn, &timer)
     }
 }
 

@@ -208,8 +208,12 @@ impl<'a> Arguments<'a> {
         }
         let names =
             [&b"__key"[..], b"__score"].into_iter().chain(self.score_names.into_iter().flatten());
-        let mut pipeline =
-            Pipeline::new(view.definition.clone(), names, options.settings.most_search_results);
+        let mut pipeline = Pipeline::new(
+            view.definition.clone(),
+            names,
+            options.settings.most_search_results,
+            options.syntax.dialect,
+        );
         if self.steps.iter().any(|step| step.clone().eat("LOAD")) {
             [&b"__key"[..], b"__score"].into_iter().for_each(|name| pipeline.hide(name));
         }
@@ -245,7 +249,7 @@ impl<'a> Arguments<'a> {
                 Ok((fused.len(), pipeline.rows(matcher.store, given, matcher.timer)?))
             })?;
         profile.matches = count;
-        pipeline.run(rows, view, txn, options.syntax.dialect, &timer)
+        pipeline.run(rows, view, txn, &timer)
     }
 
     fn vector_query(

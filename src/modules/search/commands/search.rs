@@ -214,8 +214,9 @@ impl<'a> Request<'a> {
     ) -> Result {
         for hit in hits.iter_mut() {
             timer.spend(64)?;
-            hit.sort_key =
-                view.read_document(txn, &hit.key, |content| content.first_value(location))?;
+            hit.sort_key = view.read_document(txn, &hit.key, |content| {
+                content.value(location, self.options.query.syntax.dialect).operand().clone()
+            })?;
         }
         hits.sort_by(|a, b| {
             order.of_keys(a.sort_key.present(), b.sort_key.present(), Value::order)

@@ -113,7 +113,11 @@ fn format(arguments: &[Value]) -> Result<Value> {
     while let Some(&byte) = pattern.split_off_first() {
         match (byte, (byte == b'%').then(|| pattern.split_off_first()).flatten()) {
             (b'%', Some(b's')) => {
-                match arguments.next().ok_or(Error::new("Not enough arguments for format"))? {
+                match arguments
+                    .next()
+                    .ok_or(Error::new("Not enough arguments for format"))?
+                    .operand()
+                {
                     Value::Null => out.extend(b"(null)"),
                     value => out.extend_from_slice(&value.to_text()),
                 }

@@ -7,7 +7,7 @@ mod value;
 use smallvec::SmallVec;
 
 use functions::Function;
-pub use value::{Record, Value};
+pub use value::{Record, Selection, Value};
 
 use super::timer::Timer;
 use crate::resp::{Error, Result};

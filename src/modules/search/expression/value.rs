@@ -19,6 +19,17 @@ pub enum Value {
     Number(f64),
     Text(Arc<[u8]>),
     List(Arc<[Value]>),
+    Selection(Arc<Selection>),
+}
+
+/// What a JSON path selects, from dialect 3 on. It counts as its first value, and shows all.
+#[derive(Debug)]
+pub struct Selection {
+    pub first: Value,
+    /// A JSON array.
+    pub all: Box<[u8]>,
+    /// Whether there is one match, and that is no array.
+    pub is_single: bool,
 }
 
 impl From<bool> for Value {
@@ -47,22 +58,28 @@ impl Value {
         Some(self).filter(|value| !matches!(value, Self::Missing | Self::Null))
     }
 
+    /// What it counts as in computing, sorting and grouping.
+    pub fn operand(&self) -> &Self {
+        if let Self::Selection(selection) = self { &selection.first } else { self }
+    }
+
     pub fn is_true(&self) -> bool {
         match self {
             Self::Missing | Self::Null => false,
             Self::Number(number) => *number != 0.0,
             Self::Text(text) => !text.is_empty(),
             Self::List(items) => !items.is_empty(),
+            Self::Selection(selection) => selection.first.is_true(),
         }
     }
 
     pub fn as_text(&self) -> Option<&[u8]> {
-        if let Self::Text(text) = self { Some(text) } else { None }
+        if let Self::Text(text) = self.operand() { Some(text) } else { None }
     }
 
     /// Also of text that is a number.
     pub fn to_number(&self) -> Option<f64> {
-        match self {
+        match self.operand() {
             Self::Number(number) => Some(*number),
             Self::Text(text) => parse_double(text),
             _ => None,
@@ -71,11 +88,14 @@ impl Value {
 
     /// For a field that the schema says is a number.
     pub fn into_numeric(self) -> Self {
-        self.to_number().map_or(self, Self::Number)
+        match &self {
+            Self::Text(text) => parse_double(text).map_or(self, Self::Number),
+            _ => self,
+        }
     }
 
     pub fn to_text(&self) -> Cow<'_, [u8]> {
-        match self {
+        match self.operand() {
             Self::Text(text) => Cow::Borrowed(text),
             Self::Number(number) => number_text(*number).into_bytes().into(),
             _ => Cow::Borrowed(b""),
@@ -84,7 +104,7 @@ impl Value {
 
     /// A total order, for sorting: nulls, then numbers, text and lists.
     pub fn order(&self, other: &Self) -> Ordering {
-        match (self, other) {
+        match (self.operand(), other.operand()) {
             (Self::Number(a), Self::Number(b)) => (a + 0.0).total_cmp(&(b + 0.0)),
             (Self::Text(a), Self::Text(b)) => a.cmp(b),
             (Self::List(a), Self::List(b)) => {
@@ -97,7 +117,7 @@ impl Value {
 
     /// As an expression compares: beside a number, text must be one too.
     pub fn compare(&self, other: &Self) -> Result<Ordering> {
-        match (self, other) {
+        match (self.operand(), other.operand()) {
             (Self::Number(_), Self::Text(_)) | (Self::Text(_), Self::Number(_)) => {
                 let numbers = self.to_number().zip(other.to_number());
                 let (a, b) = numbers.ok_or(Error::new("Error converting string to number"))?;
@@ -111,6 +131,7 @@ impl Value {
         match self {
             Self::Text(text) => 2 * size_of::<usize>() + text.len(),
             Self::List(items) => items.iter().map(|it| size_of::<Self>() + it.heap_bytes()).sum(),
+            Self::Selection(it) => size_of::<Selection>() + it.first.heap_bytes() + it.all.len(),
             _ => 0,
         }
     }
@@ -120,6 +141,7 @@ impl Value {
         match self {
             Self::Missing | Self::Null => reply.null(),
             Self::Number(_) | Self::Text(_) => reply.bulk(self.to_text()),
+            Self::Selection(selection) => reply.bulk(&selection.all),
             Self::List(items) => {
                 reply.array(items.len());
                 items.iter().for_each(|item| item.write(reply));
@@ -133,6 +155,7 @@ impl Value {
             Self::Number(_) => 1,
             Self::Text(_) => 2,
             Self::List(_) => 3,
+            Self::Selection(selection) => selection.first.rank(),
         }
     }
 }
@@ -152,6 +175,7 @@ impl Hash for Value {
             Self::Number(number) => (number + 0.0).to_bits().hash(hasher),
             Self::Text(text) => text.hash(hasher),
             Self::List(items) => items.hash(hasher),
+            Self::Selection(selection) => selection.first.hash(hasher),
         }
     }
 }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 pub use parse::{not_loaded, parse_limit};
 use steps::{Row, Step};
 
-use super::content::Location;
+use super::content::{Content, Location};
 use super::definition::{Definition, FieldId};
 use super::expression::{Record, Value};
 use super::indexing::View;
@@ -31,6 +31,7 @@ pub struct Pipeline {
     loads_everything: bool,
     /// The greatest LIMIT.
     most_rows: usize,
+    dialect: u8,
 }
 
 struct Column {
@@ -47,7 +48,37 @@ struct Input {
 enum Source {
     Key,
     Index(FieldId),
-    Document { location: Location, is_numeric: bool },
+    Document {
+        location: Location,
+        is_numeric: bool,
+    },
+    /// All the values of a JSON field, in place of the first, which the index has given. As in Redis,
+    /// a SORTABLE field with a single value keeps that.
+    AllValues {
+        location: Location,
+        is_sortable: bool,
+    },
+}
+
+impl Source {
+    fn is_in_document(&self) -> bool {
+        matches!(self, Self::Document { .. } | Self::AllValues { .. })
+    }
+
+    /// `None` if the document has nothing to add.
+    fn read(&self, content: Content, dialect: u8) -> Option<Value> {
+        match self {
+            Self::Key | Self::Index(_) => None,
+            Self::Document { location, is_numeric } => {
+                let value = content.value(location, dialect);
+                Some(if *is_numeric { value.into_numeric() } else { value })
+            }
+            Self::AllValues { location, is_sortable } => match content.value(location, dialect) {
+                Value::Selection(selection) if selection.is_single && *is_sortable => None,
+                value => Some(value),
+            },
+        }
+    }
 }
 
 /// The rows of the matches, before any step.
@@ -65,6 +96,7 @@ impl Pipeline {
         definition: Arc<Definition>,
         given: impl Iterator<Item = &'a [u8]>,
         most_rows: usize,
+        dialect: u8,
     ) -> Self {
         let columns = given.map(|name| Column { name: name.into(), is_shown: true }).collect();
         Self {
@@ -74,12 +106,12 @@ impl Pipeline {
             steps: Vec::new(),
             loads_everything: false,
             most_rows,
+            dialect,
         }
     }
 
     pub fn reads_documents(&self) -> bool {
-        self.loads_everything
-            || self.inputs.iter().any(|it| matches!(it.source, Source::Document { .. }))
+        self.loads_everything || self.inputs.iter().any(|it| it.source.is_in_document())
     }
 
     pub fn rows(
@@ -100,7 +132,7 @@ impl Pipeline {
                     Source::Index(id) => {
                         row.set(input.column, store.sort_value(id, doc).unwrap_or(Value::Missing))
                     }
-                    Source::Document { .. } => {}
+                    Source::Document { .. } | Source::AllValues { .. } => {}
                 }
             }
             Ok(row)
@@ -113,13 +145,11 @@ impl Pipeline {
         Rows(mut rows): Rows,
         view: &View,
         txn: &mut Transaction,
-        dialect: u8,
         timer: &Timer,
     ) -> Result<Results> {
         let mut load = |row: &mut Row, is_for_steps: bool| -> Result<Record> {
             let wanted = self.inputs.iter().filter(|input| input.is_read_by_step == is_for_steps);
-            let mut wanted =
-                wanted.filter(|input| matches!(input.source, Source::Document { .. })).peekable();
+            let mut wanted = wanted.filter(|input| input.source.is_in_document()).peekable();
             let wants_all = self.loads_everything && !is_for_steps;
             if wanted.peek().is_none() && !wants_all {
                 return Ok(Record::new());
@@ -127,15 +157,11 @@ impl Pipeline {
             timer.spend(64)?;
             view.read_document(txn, &row.key.clone(), |content| {
                 for input in wanted {
-                    let Source::Document { location, is_numeric } = &input.source else { continue };
-                    let value = if is_for_steps {
-                        content.first_value(location)
-                    } else {
-                        content.value(location, dialect)
-                    };
-                    row.set(input.column, if *is_numeric { value.into_numeric() } else { value });
+                    if let Some(value) = input.source.read(content, self.dialect) {
+                        row.set(input.column, value);
+                    }
                 }
-                if wants_all { content.all(dialect) } else { Record::new() }
+                if wants_all { content.all(self.dialect) } else { Record::new() }
             })
         };
         rows.iter_mut().try_for_each(|row| load(row, true).map(drop))?;

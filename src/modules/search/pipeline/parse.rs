@@ -5,13 +5,22 @@ use super::steps::{Arrangement, Step};
 use super::{Column, Input, Pipeline, Source};
 use crate::engine::Args;
 use crate::modules::search::arguments::{Operands, bad, shown};
-use crate::modules::search::definition::FieldKind;
+use crate::modules::search::definition::{Field, FieldFlags, FieldId, FieldKind};
 use crate::modules::search::expression::Expression;
 use crate::modules::search::matching::Order;
 use crate::resp::{Error, Result};
 
 /// Of steps, and of columns. Finding a column by its name looks at each.
 const MOST_PARTS: usize = 4096;
+
+/// What a step does with a column.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Usage {
+    /// The first of several values is enough.
+    Compare,
+    /// The value may become that of another column.
+    Copy,
+}
 
 impl Pipeline {
     /// Splits off the step that comes next, if one does. It can be [added](Self::add_step) only once
@@ -51,14 +60,15 @@ impl Pipeline {
             b"LOAD" => self.parse_load(args)?,
             b"APPLY" => {
                 let text = args.word_of("APPLY/FILTER")?;
-                let expression = Expression::parse(text, &mut |name| self.column_of(name))?;
+                let expression =
+                    Expression::parse(text, &mut |name| self.column_of(name, Usage::Copy))?;
                 let name = if args.eat("AS") { args.word_of("AS")? } else { text };
                 let column = self.overwrite(name)?;
                 self.steps.push(Step::Apply(expression, column));
             }
             b"FILTER" => {
                 let expression = Expression::parse(args.word_of("APPLY/FILTER")?, &mut |name| {
-                    self.column_of(name)
+                    self.column_of(name, Usage::Compare)
                 })?;
                 self.steps.push(Step::Filter(expression));
             }
@@ -116,7 +126,7 @@ impl Pipeline {
                     &format!("Unknown property `{property}`. Did you mean `@{property}`?"),
                 )
             })?;
-            keys.push(self.column_of(name)?);
+            keys.push(self.column_of(name, Usage::Copy)?);
             names.push(name.into());
         }
         while args.eat("REDUCE") {
@@ -127,7 +137,9 @@ impl Pipeline {
                 [b"__generated_alias", function, &bare.join(&b',')].concat().to_ascii_lowercase()
             };
             names.push(if args.eat("AS") { args.word_of("AS")?.into() } else { generated() });
-            reducers.push(Reducer::parse(function, operands, &mut |name| self.column_of(name))?);
+            reducers.push(Reducer::parse(function, operands, &mut |name| {
+                self.column_of(name, Usage::Copy)
+            })?);
         }
         self.steps.push(Step::Group(keys, reducers));
         self.columns.clear();
@@ -141,7 +153,8 @@ impl Pipeline {
         let (mut words, mut keys) = (args.list_of("SORTBY")?, Vec::new());
         while let Some(word) = words.next() {
             let missing = || Error::quoting("MISSING ASC or DESC after sort field (", word, ")");
-            let column = self.column_of(word.strip_prefix(b"@").ok_or_else(missing)?)?;
+            let name = word.strip_prefix(b"@").ok_or_else(missing)?;
+            let column = self.column_of(name, Usage::Compare)?;
             let is_descending = !words.eat("ASC") && words.eat("DESC");
             keys.push((column, if is_descending { Order::Descending } else { Order::Ascending }));
         }
@@ -177,34 +190,36 @@ impl Pipeline {
     }
 
     /// For a step that reads it. A field of the schema needs no LOAD.
-    fn column_of(&mut self, name: &[u8]) -> Result<usize> {
-        let column = match (self.find(name), self.definition.field_named(name)) {
+    fn column_of(&mut self, name: &[u8], usage: Usage) -> Result<usize> {
+        let definition = self.definition.clone();
+        let column = match (self.find(name), definition.field_named(name)) {
             (Some(column), _) => column,
             (None, _) if self.is_grouped() => return Err(not_loaded(name)),
             (None, Some((id, field))) if field.is_sorted_in_index() => {
-                self.add_input(name, Source::Index(id))?
+                self.add_indexed(id, field)?
             }
             (None, field) if field.is_some() || self.loads_everything || name == b"__key" => {
                 self.add_input(name, self.stored_source(name))?
             }
             (None, _) => return Err(not_loaded(name)),
         };
-        self.mark_as_read(column);
+        self.mark_as_read(column, usage);
         Ok(column)
     }
 
     /// For APPLY. What is loaded into the same column must not come afterwards.
     fn overwrite(&mut self, name: &[u8]) -> Result<usize> {
         let column = self.find(name).map_or_else(|| self.add_column(name), Ok)?;
-        self.mark_as_read(column);
+        self.mark_as_read(column, Usage::Copy);
         Ok(column)
     }
 
-    fn mark_as_read(&mut self, column: usize) {
+    fn mark_as_read(&mut self, column: usize, usage: Usage) {
         if !self.is_grouped() {
             self.inputs
                 .iter_mut()
                 .filter(|it| it.column == column)
+                .filter(|it| usage == Usage::Copy || !matches!(it.source, Source::AllValues { .. }))
                 .for_each(|it| it.is_read_by_step = true);
         }
     }
@@ -227,6 +242,16 @@ impl Pipeline {
     fn add_input(&mut self, name: &[u8], source: Source) -> Result<usize> {
         let column = self.add_column(name)?;
         self.inputs.push(Input { column, source, is_read_by_step: false });
+        Ok(column)
+    }
+
+    fn add_indexed(&mut self, id: FieldId, field: &Field) -> Result<usize> {
+        let column = self.add_input(&field.name, Source::Index(id))?;
+        if self.definition.key_type.gives_all_matches(self.dialect) {
+            let (location, is_sortable) = (field.location.clone(), field.has(FieldFlags::SORTABLE));
+            let source = Source::AllValues { location, is_sortable };
+            self.inputs.push(Input { column, source, is_read_by_step: false });
+        }
         Ok(column)
     }
 
