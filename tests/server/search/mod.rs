@@ -5,6 +5,7 @@ mod concurrency;
 mod following;
 mod limits;
 mod model;
+mod options;
 mod queries;
 mod stored;
 mod words;

@@ -6,9 +6,9 @@ use ahash::HashSet;
 
 use crate::engine::prelude::*;
 use crate::modules::search::arguments::Operands;
-use crate::modules::search::definition::Definition;
+use crate::modules::search::definition::{Definition, Field};
 use crate::modules::search::expression::{Record, Value};
-use crate::modules::search::text::{self, Variant};
+use crate::modules::search::text::{self, Language, Variant};
 
 /// They are repeated for each word or fragment.
 const LONGEST_MARKUP: usize = 1024;
@@ -31,8 +31,8 @@ pub struct Summarizing<'a> {
 struct Chosen<'a>(Vec<&'a [u8]>);
 
 impl<'a> Highlighting<'a> {
-    pub fn parse(args: &mut Args<'a>) -> Result<Self> {
-        let fields = Chosen::parse(args)?;
+    pub fn parse(args: &mut Args<'a>, definition: &Definition) -> Result<Self> {
+        let fields = Chosen::parse(args, definition)?;
         let tags =
             if args.eat("TAGS") { [markup(args)?, markup(args)?] } else { [&b"<b>"[..], b"</b>"] };
         Ok(Self { fields, tags })
@@ -40,9 +40,9 @@ impl<'a> Highlighting<'a> {
 }
 
 impl<'a> Summarizing<'a> {
-    pub fn parse(args: &mut Args<'a>) -> Result<Self> {
-        let mut options =
-            Self { fields: Chosen::parse(args)?, fragments: 3, length: 20, separator: b"... " };
+    pub fn parse(args: &mut Args<'a>, definition: &Definition) -> Result<Self> {
+        let fields = Chosen::parse(args, definition)?;
+        let mut options = Self { fields, fragments: 3, length: 20, separator: b"... " };
         loop {
             match () {
                 () if args.eat("FRAGS") => options.fragments = args.count_of("SUMMARIZE")?,
@@ -84,13 +84,22 @@ impl<'a> Summarizing<'a> {
 }
 
 impl<'a> Chosen<'a> {
-    fn parse(args: &mut Args<'a>) -> Result<Self> {
-        Ok(Self(if args.eat("FIELDS") { args.list_of("FIELDS")?.collect() } else { Vec::new() }))
+    fn parse(args: &mut Args<'a>, definition: &Definition) -> Result<Self> {
+        let names = if args.eat("FIELDS") { args.list_of("FIELDS")?.collect() } else { Vec::new() };
+        match names.iter().find(|name| !definition.fields.iter().any(|it| is_called(it, name))) {
+            Some(name) => Err(Error::quoting("No such property `", name, "`")),
+            None => Ok(Self(names)),
+        }
     }
 
     fn has(&self, name: &[u8]) -> bool {
         self.0.is_empty() || self.0.contains(&name)
     }
+}
+
+/// A result has a field under its name or under its place.
+fn is_called(field: &Field, name: &[u8]) -> bool {
+    *field.name == *name || *field.location.text == *name
 }
 
 fn markup<'a>(args: &mut Args<'a>) -> Result<&'a [u8]> {
@@ -100,6 +109,8 @@ fn markup<'a>(args: &mut Args<'a>) -> Result<&'a [u8]> {
 
 pub struct Excerpts<'a> {
     definition: &'a Definition,
+    /// In which the query's words were stemmed.
+    language: Language,
     terms: HashSet<Vec<u8>>,
     highlighting: Option<&'a Highlighting<'a>>,
     summarizing: Option<&'a Summarizing<'a>>,
@@ -108,11 +119,12 @@ pub struct Excerpts<'a> {
 impl<'a> Excerpts<'a> {
     pub fn new(
         definition: &'a Definition,
+        language: Language,
         terms: HashSet<Vec<u8>>,
         highlighting: Option<&'a Highlighting<'a>>,
         summarizing: Option<&'a Summarizing<'a>>,
     ) -> Self {
-        Self { definition, terms, highlighting, summarizing }
+        Self { definition, language, terms, highlighting, summarizing }
     }
 
     pub fn apply(&self, record: &mut Record) {
@@ -122,7 +134,7 @@ impl<'a> Excerpts<'a> {
             let is_text = || {
                 let mut fields =
                     self.definition.fields.iter().filter(|field| field.text_bit() != 0);
-                fields.any(|field| *field.name == **name || *field.location.text == **name)
+                fields.any(|field| is_called(field, name))
             };
             if let Some(text) = value
                 .as_text()
@@ -170,7 +182,7 @@ impl<'a> Excerpts<'a> {
 
     fn is_hit(&self, word: &[u8]) -> bool {
         let groups = self.definition.synonyms.get(word).into_iter().flatten();
-        let stem = Variant::Stem.term(&self.definition.language.stem(word));
+        let stem = Variant::Stem.term(&self.language.stem(word));
         let mut variants = groups
             .map(|group| Variant::Synonyms.term(group))
             .chain([stem])

@@ -41,13 +41,19 @@ struct Arguments<'a> {
     field: &'a [u8],
     vector: &'a [u8],
     filter: Option<&'a [u8]>,
-    count: Option<usize>,
-    radius: Option<f64>,
+    reach: Option<Reach>,
     vector_options: Vec<(&'a [u8], &'a [u8])>,
     fusion: Fusion,
     /// What the results call the text's score, the vector's, and the two combined.
     score_names: [Option<&'a [u8]>; 3],
     steps: Vec<Args<'a>>,
+}
+
+/// Which vectors are similar enough.
+#[derive(Clone, Copy)]
+enum Reach {
+    Nearest(usize),
+    Radius(f64),
 }
 
 #[derive(Clone, Copy)]
@@ -111,6 +117,7 @@ impl<'a> Arguments<'a> {
         }
         (it.field, it.vector) = (args.word_of("VSIM")?, args.word_of("VSIM")?);
         it.parse_similarity(args)?;
+        let mut is_unsorted = false;
         while !Args::is_empty(args) {
             if let Some(step) = Pipeline::split_step(args)? {
                 it.steps.push(step);
@@ -120,21 +127,38 @@ impl<'a> Arguments<'a> {
                 b"COMBINE" => it.parse_fusion(args)?,
                 b"YIELD_SCORE_AS" => it.score_names[2] = Some(args.word_of("YIELD_SCORE_AS")?),
                 // The order is then not promised, so it may as well be the usual one.
-                b"NOSORT" => {}
+                b"NOSORT" => is_unsorted = true,
                 option @ (b"PARAMS" | b"TIMEOUT" | b"FORMAT") => {
                     _ = options.parse_option(option, args)?
                 }
                 other => return Err(unknown_argument(other)),
             }
         }
+        if is_unsorted && it.has_step("SORTBY") {
+            return Err(Error::new("NOSORT is not allowed with SORTBY"));
+        }
         Ok(it)
+    }
+
+    fn has_step(&self, name: &str) -> bool {
+        self.steps.iter().any(|step| step.clone().eat(name))
     }
 
     /// Reads what follows the vector.
     fn parse_similarity(&mut self, args: &mut Args<'a>) -> Result {
+        const LOOSE: [&str; 3] = ["YIELD_SCORE_AS", "POLICY", "BATCH_SIZE"];
         loop {
-            let mut pairs = match () {
-                () if args.eat("KNN") || args.eat("RANGE") => args.list_of("KNN or RANGE")?,
+            match () {
+                () if self.reach.is_none() && args.eat("KNN") => {
+                    let allowed = ["K", "EF_RUNTIME", "SHARD_K_RATIO", "YIELD_SCORE_AS"];
+                    self.parse_pairs(args.list_of("KNN")?, "KNN", &allowed)?;
+                    self.reach.ok_or(Error::new("Missing required argument K"))?;
+                }
+                () if self.reach.is_none() && args.eat("RANGE") => {
+                    let allowed = ["RADIUS", "EPSILON", "YIELD_SCORE_AS"];
+                    self.parse_pairs(args.list_of("RANGE")?, "RANGE", &allowed)?;
+                    self.reach.ok_or(Error::new("Missing required argument RADIUS"))?;
+                }
                 () if self.filter.is_none() && args.eat("FILTER") => {
                     // The filter may stand alone, or first in a counted list.
                     let is_counted = args.clone().next().and_then(parse_integer).is_some();
@@ -144,30 +168,35 @@ impl<'a> Arguments<'a> {
                         args.split_off(1).ok_or(Error::SYNTAX)?
                     };
                     self.filter = Some(list.word_of("FILTER")?);
-                    list
+                    self.parse_pairs(list, "FILTER", &LOOSE)?;
                 }
-                () if ["YIELD_SCORE_AS", "POLICY", "BATCH_SIZE"]
-                    .iter()
-                    .any(|it| args.clone().eat(it)) =>
-                {
-                    args.split_off(2).ok_or(Error::SYNTAX)?
+                () if LOOSE.iter().any(|it| args.clone().eat(it)) => {
+                    self.parse_pairs(args.split_off(2).ok_or(Error::SYNTAX)?, "VSIM", &LOOSE)?
                 }
                 () => return Ok(()),
-            };
-            while let Some(name) = pairs.option() {
-                match &*name {
-                    b"K" => self.count = Some(pairs.positive_of("K")?),
-                    b"RADIUS" => {
-                        let radius = Some(pairs.number_of("RADIUS")?).filter(|&it| it >= 0.0);
-                        self.radius = Some(radius.ok_or(Error::new("Invalid RADIUS value"))?)
-                    }
-                    b"YIELD_SCORE_AS" => {
-                        self.score_names[1] = Some(pairs.word_of("YIELD_SCORE_AS")?)
-                    }
-                    _ => self.vector_options.push((name.original, pairs.word_of("VSIM")?)),
-                }
             }
         }
+    }
+
+    /// Reads the options of one clause of VSIM.
+    fn parse_pairs(&mut self, mut pairs: Args<'a>, clause: &str, allowed: &[&str]) -> Result {
+        while let Some(name) = pairs.option() {
+            if !allowed.iter().any(|it| *it.as_bytes() == *name) {
+                let end = format!("` in {clause}");
+                return Err(Error::quoting("Unknown argument `", name.original, &end));
+            }
+            match &*name {
+                b"K" => self.reach = Some(Reach::Nearest(pairs.positive_of("K")?)),
+                b"RADIUS" => {
+                    let radius = Some(pairs.number_of("RADIUS")?).filter(|&it| it >= 0.0);
+                    let radius = radius.ok_or(Error::new("Invalid RADIUS value"))?;
+                    self.reach = Some(Reach::Radius(radius));
+                }
+                b"YIELD_SCORE_AS" => self.score_names[1] = Some(pairs.word_of("YIELD_SCORE_AS")?),
+                _ => self.vector_options.push((name.original, pairs.word_of(clause)?)),
+            }
+        }
+        Ok(())
     }
 
     fn parse_fusion(&mut self, args: &mut Args<'a>) -> Result {
@@ -203,7 +232,7 @@ impl<'a> Arguments<'a> {
             options.parse_query(self.text, view, profile)?,
             self.vector_query(options, view, profile)?,
         );
-        if by_text.nearest.is_some() {
+        if has_vectors(&by_text) {
             return Err(Error::new("Vector expressions are not allowed in FT.HYBRID SEARCH"));
         }
         let names =
@@ -214,7 +243,7 @@ impl<'a> Arguments<'a> {
             options.settings.most_search_results,
             options.syntax.dialect,
         );
-        if self.steps.iter().any(|step| step.clone().eat("LOAD")) {
+        if self.has_step("LOAD") {
             [&b"__key"[..], b"__score"].into_iter().for_each(|name| pipeline.hide(name));
         }
         self.steps.iter_mut().try_for_each(|step| pipeline.add_step(step))?;
@@ -272,15 +301,22 @@ impl<'a> Arguments<'a> {
         self.vector_options.iter().try_for_each(|(name, value)| vector.set_option(name, value))?;
         vector.distance_name = Some(Vec::new());
         let mut query = options.parse_query(self.filter.unwrap_or(b"*"), view, profile)?;
-        if query.nearest.is_some() || !query.distances().is_empty() {
+        if has_vectors(&query) {
             return Err(Error::new("Vector expressions are not allowed in FT.HYBRID VSIM FILTER"));
         }
-        match self.radius {
-            Some(radius) => query.require(vec![Kind::Near(radius, vector).into()]),
-            None => query.nearest = Some((self.count.unwrap_or(10), vector)),
+        if query.has_clause(|clause| clause.weight != 1.0) {
+            return Err(Error::new("Weight attributes are not allowed in FT.HYBRID VSIM FILTER"));
+        }
+        match self.reach.unwrap_or(Reach::Nearest(10)) {
+            Reach::Radius(radius) => query.require(vec![Kind::Near(radius, vector).into()]),
+            Reach::Nearest(count) => query.nearest = Some((count, vector)),
         }
         Ok(query)
     }
+}
+
+fn has_vectors(query: &Query) -> bool {
+    query.nearest.is_some() || query.has_clause(|clause| matches!(clause.kind, Kind::Near(..)))
 }
 
 /// The nearest first, each with a score that grows as it is nearer.

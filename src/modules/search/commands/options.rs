@@ -8,9 +8,16 @@ use crate::modules::search::indexing::View;
 use crate::modules::search::matching::{Matcher, SCORERS, Scorer, Scoring};
 use crate::modules::search::query::{self, Query, Syntax};
 use crate::modules::search::settings::Settings;
-use crate::modules::search::text::Language;
+use crate::modules::search::text::{Language, Variant};
 use crate::modules::search::timer::{TIMED_OUT, Timer};
 use crate::number::parse_integer;
+
+const EXPANDERS: [(&str, Option<Variant>); 4] = [
+    ("DEFAULT", None),
+    ("SBSTEM", Some(Variant::Stem)),
+    ("SYNONYM", Some(Variant::Synonyms)),
+    ("PHONETIC", Some(Variant::Sound)),
+];
 
 pub struct QueryOptions<'a> {
     pub settings: Settings,
@@ -82,11 +89,7 @@ impl<'a> QueryOptions<'a> {
             b"BM25STD_TANH_FACTOR" => {
                 self.scoring.tanh_factor = args.positive_of("BM25STD_TANH_FACTOR")? as f64
             }
-            // The usual expansion has all of these.
-            b"EXPANDER" => {
-                let names = ["DEFAULT", "SBSTEM", "SYNONYM", "PHONETIC"];
-                args.choice_of("EXPANDER", &names.map(|name| (name, ())))?
-            }
+            b"EXPANDER" => syntax.only_variant = args.choice_of("EXPANDER", &EXPANDERS)?,
             b"FORMAT" if args.eat("EXPAND") => return Err(unsupported("FORMAT EXPAND")),
             b"FORMAT" => args.choice_of("FORMAT", &[("STRING", ())])?,
             // The count is always exact.

@@ -128,6 +128,7 @@ impl<'a> Request<'a> {
         if options.has_content {
             let excerpts = Excerpts::new(
                 &self.definition,
+                options.query.syntax.language.unwrap_or(self.definition.language),
                 terms,
                 options.highlighting.as_ref(),
                 options.summarizing.as_ref(),

@@ -16,6 +16,8 @@ pub struct SearchOptions<'a> {
     pub query: QueryOptions<'a>,
     /// From FILTER and GEOFILTER.
     pub filters: Vec<Clause>,
+    /// Why the first of them that has no field of its kind is wrong. Dialect 1 lets it match nothing.
+    filter_error: Option<Error>,
     pub keys: Option<Vec<&'a [u8]>>,
     pub sort: Option<(&'a [u8], Order)>,
     pub offset: usize,
@@ -34,13 +36,16 @@ type Returned<'a> = (&'a [u8], Arc<[u8]>);
 
 impl<'a> SearchOptions<'a> {
     pub fn parse(call: &mut Call<'a, '_>, definition: &Definition) -> Result<Self> {
+        let query = QueryOptions::new(call);
+        let count = query.settings.most_search_results.min(10);
         let mut options = Self {
-            query: QueryOptions::new(call),
+            query,
             filters: Vec::new(),
+            filter_error: None,
             keys: None,
             sort: None,
             offset: 0,
-            count: 10,
+            count,
             has_content: true,
             returned: None,
             with_scores: false,
@@ -55,6 +60,11 @@ impl<'a> SearchOptions<'a> {
             {
                 return Err(unknown_argument(option.original));
             }
+        }
+        if let Some(error) = options.filter_error.take()
+            && options.query.syntax.dialect > 1
+        {
+            return Err(error);
         }
         if options.has_excerpts() && definition.key_type == KeyType::Json {
             return Err(Error::new("HIGHLIGHT/SUMMARIZE is not supported with JSON indexes"));
@@ -100,21 +110,29 @@ impl<'a> SearchOptions<'a> {
                 self.sort = Some((name.strip_prefix(b"@").unwrap_or(name), order));
             }
             b"FILTER" => {
-                let field = field_of_kind(args, "NUMERIC", definition)?;
+                let field = field_of_kind(args.word_of("FILTER")?, "NUMERIC", definition);
                 let range = query::number_range(args.word_of("FILTER")?, args.word_of("FILTER")?)?;
-                self.filters.push(Kind::Numbers(field, range).into());
+                self.add_filter(field.map(|field| Kind::Numbers(field, range)));
             }
             b"GEOFILTER" => {
-                let field = field_of_kind(args, "GEO", definition)?;
+                let field = field_of_kind(args.word_of("GEOFILTER")?, "GEO", definition);
                 let [longitude, latitude, radius] = [(); 3].map(|()| args.number_of("GEOFILTER"));
                 let area = query::area(longitude?, latitude?, radius?, args.word_of("GEOFILTER")?)?;
-                self.filters.push(Kind::Within(field, area).into());
+                self.add_filter(field.map(|field| Kind::Within(field, area)));
             }
-            b"HIGHLIGHT" => self.highlighting = Some(Highlighting::parse(args)?),
-            b"SUMMARIZE" => self.summarizing = Some(Summarizing::parse(args)?),
+            b"HIGHLIGHT" => self.highlighting = Some(Highlighting::parse(args, definition)?),
+            b"SUMMARIZE" => self.summarizing = Some(Summarizing::parse(args, definition)?),
             _ => return Ok(false),
         }
         Ok(true)
+    }
+
+    fn add_filter(&mut self, filter: Result<Kind>) {
+        let kind = filter.unwrap_or_else(|error| {
+            self.filter_error.get_or_insert(error);
+            Kind::Nothing
+        });
+        self.filters.push(kind.into());
     }
 
     fn parse_returned(&mut self, mut places: Args<'a>) -> Result {
@@ -131,8 +149,7 @@ impl<'a> SearchOptions<'a> {
     }
 }
 
-fn field_of_kind(args: &mut Args, kind: &str, definition: &Definition) -> Result<FieldId> {
-    let name = args.word_of("FILTER")?;
+fn field_of_kind(name: &[u8], kind: &str, definition: &Definition) -> Result<FieldId> {
     let (id, field) =
         definition.field_named(name).ok_or_else(|| Error::quoting("Unknown Field '", name, "'"))?;
     let error = || {

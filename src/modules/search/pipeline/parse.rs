@@ -88,7 +88,8 @@ impl Pipeline {
 
     /// Keeps the first ten, unless the request has a LIMIT.
     pub fn limit_by_default(&mut self) {
-        self.arrangement().count.get_or_insert(Arrangement::USUAL_COUNT);
+        let count = self.most_rows.min(Arrangement::USUAL_COUNT);
+        self.arrangement().count.get_or_insert(count);
     }
 
     /// Has a column be left out of the results, unless LOAD asks for it.
@@ -160,6 +161,7 @@ impl Pipeline {
         }
         let most =
             args.eat("MAX").then(|| args.count_of("MAX")).transpose()?.filter(|&most| most > 0);
+        let most_rows = self.most_rows;
         if !self.arrangement().keys.is_empty() {
             return Err(Error::new(
                 "Multiple SORTBY steps are not allowed. Sort multiple fields in a single step",
@@ -170,7 +172,9 @@ impl Pipeline {
         let step = self.steps.remove(earlier.expect("there is one now"));
         self.steps.push(step);
         let arrangement = self.arrangement();
-        (arrangement.keys, arrangement.count) = (keys, most.or(arrangement.count));
+        let count = most.or(arrangement.count).unwrap_or(Arrangement::USUAL_COUNT);
+        arrangement.keys = keys;
+        arrangement.count = Some(count.min(most_rows - arrangement.offset));
         Ok(())
     }
 
@@ -264,7 +268,7 @@ impl Pipeline {
     }
 }
 
-/// Reads an offset and a count.
+/// Reads an offset and a count. As in Redis, the page ends at the `most`th result.
 pub fn parse_limit(args: &mut Args, most: usize) -> Result<(usize, usize)> {
     let mut number =
         || args.count_of("LIMIT").map_err(|_| Error::new("LIMIT needs two numeric arguments"));
@@ -272,7 +276,7 @@ pub fn parse_limit(args: &mut Args, most: usize) -> Result<(usize, usize)> {
         (1.., 0) => Err(Error::new("The `offset` of the LIMIT must be 0 when `num` is 0")),
         (_, count) if count > most => Err(format!("LIMIT exceeds maximum of {most}").into()),
         (offset, _) if offset > most => Err(format!("OFFSET exceeds maximum of {most}").into()),
-        limit => Ok(limit),
+        (offset, count) => Ok((offset, count.min(most - offset))),
     }
 }
 

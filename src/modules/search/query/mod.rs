@@ -15,7 +15,7 @@ pub use operands::{area, number_range};
 pub use parser::parse;
 
 use super::definition::{Definition, FieldId, TextFields};
-use super::text::Language;
+use super::text::{Language, Variant};
 use crate::values::geo::Area;
 
 /// What the rest of a request says about how its query is read.
@@ -27,6 +27,8 @@ pub struct Syntax<'a> {
     pub language: Option<Language>,
     /// Whether a word stands only for itself.
     pub is_verbatim: bool,
+    /// From EXPANDER: the one kind of variant that a word has.
+    pub only_variant: Option<Variant>,
     pub keeps_stop_words: bool,
     /// From INFIELDS.
     pub text_fields: Option<TextFields>,
@@ -142,6 +144,13 @@ impl Query {
             .into_iter()
             .map(|(it, radius)| Some((it.distance_name.as_deref()?, it, radius)));
         named.flatten().collect()
+    }
+
+    /// Whether something holds of any clause of its filter.
+    pub fn has_clause(&self, holds: impl Fn(&Clause) -> bool) -> bool {
+        let mut is_found = false;
+        self.filter.walk(&mut |clause| is_found |= holds(clause));
+        is_found
     }
 
     /// Narrows it to what passes some more clauses too.

@@ -32,7 +32,22 @@ pub fn parse(text: &[u8], definition: &Definition, syntax: &Syntax) -> Result<Qu
     if parser.tokens.peek() != Token::End {
         return Err(parser.tokens.unexpected());
     }
-    Ok(Query { filter: filter.unwrap_or(Kind::Nothing.into()), nearest })
+    let query = Query { filter: filter.unwrap_or(Kind::Nothing.into()), nearest };
+    check_distance_names(&query, definition).map(|()| query)
+}
+
+/// A distance must not hide a field, or another distance.
+fn check_distance_names(query: &Query, definition: &Definition) -> Result {
+    let mut names = ahash::HashSet::default();
+    for (name, ..) in query.distances() {
+        if definition.field_named(name).is_some() {
+            return Err(Error::quoting("Property `", name, "` already exists in schema"));
+        }
+        if !names.insert(name) {
+            return Err(Error::quoting("Property `", name, "` specified more than once"));
+        }
+    }
+    Ok(())
 }
 
 struct Parser<'a> {
@@ -104,8 +119,9 @@ impl<'a> Parser<'a> {
             _ => self.plain(fields)?,
         };
         while self.tokens.peek() == Token::Arrow && self.tokens.is_second(b'{') {
+            let context = self.context;
             self.attributes(|name, value| {
-                clause.iter_mut().try_for_each(|it| it.set_attribute(name, value))
+                clause.iter_mut().try_for_each(|it| it.set_attribute(name, value, context))
             })?;
         }
         self.depth -= 1;
@@ -219,8 +235,6 @@ impl<'a> Parser<'a> {
         }
         let target = self.field()?;
         let mut query = self.operands().vector(target)?;
-        let name = &self.context.definition.fields[query.field].name;
-        query.distance_name = Some([b"__", &name[..], b"_score"].concat());
         while !self.tokens.eat(b']') {
             let name = self.context.text_of(self.tokens.term()?)?;
             query.set_option(&name, &self.context.text_of(self.tokens.term()?)?)?;
@@ -228,6 +242,8 @@ impl<'a> Parser<'a> {
         if self.tokens.peek() == Token::Arrow {
             self.attributes(|name, value| query.set_option(name, value))?;
         }
+        let name = &self.context.definition.fields[query.field].name;
+        query.distance_name.get_or_insert_with(|| [b"__", &name[..], b"_score"].concat());
         Ok((count, query))
     }
 

@@ -80,12 +80,17 @@ impl<'a> Context<'a> {
         if syntax.is_verbatim {
             return variants;
         }
-        let groups = definition.synonyms.get(word).into_iter().flatten();
-        variants.extend(groups.map(|group| Variant::Synonyms.term(group)));
-        if fields & definition.text_fields_where(|it| it.has(FieldFlags::PHONETIC)) != 0 {
+        let wants = |kind| syntax.only_variant.is_none_or(|only| only == kind);
+        if wants(Variant::Synonyms) {
+            let groups = definition.synonyms.get(word).into_iter().flatten();
+            variants.extend(groups.map(|group| Variant::Synonyms.term(group)));
+        }
+        let phonetic = definition.text_fields_where(|it| it.has(FieldFlags::PHONETIC));
+        if wants(Variant::Sound) && fields & phonetic != 0 {
             variants.extend(text::sounds(word).into_iter().take(1));
         }
-        if fields & definition.text_fields_where(|it| !it.has(FieldFlags::NOSTEM)) != 0 {
+        let stemmed = definition.text_fields_where(|it| !it.has(FieldFlags::NOSTEM));
+        if wants(Variant::Stem) && fields & stemmed != 0 {
             let stem = syntax.language.unwrap_or(definition.language).stem(word);
             variants.push(Variant::Stem.term(&stem));
             // A word that is its own stem is indexed without a variant.
