@@ -1,5 +1,6 @@
 //! Search: what its commands answer, and that an index agrees with its keys whatever happens to them.
 
+mod access;
 mod aggregating;
 mod concurrency;
 mod following;
