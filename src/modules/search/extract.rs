@@ -182,6 +182,9 @@ fn blob<'a>(
         let json::Value::Number(number) = item.value() else {
             return Err("Invalid vector element: it is not a number".into());
         };
+        if !vector.can_hold(number.as_f64()) {
+            return Err(format!("Invalid vector element: it is no {}", vector.component_name()));
+        }
         vector.write(number.as_f64(), &mut blob);
     }
     Ok(blob)

@@ -60,6 +60,7 @@ fn a_page_ends_at_the_greatest_limit() {
         FT.SEARCH i * NOCONTENT LIMIT 1 2               -> [3, "b"]
         FT.SEARCH i * NOCONTENT LIMIT 2 2               -> [3]
         FT.SEARCH i * NOCONTENT LIMIT 3 1               -> -OFFSET exceeds maximum of 2
+        FT.AGGREGATE i * LOAD 1 @n                      -> [3, ["n", "1"], ["n", "2"]]
         FT.AGGREGATE i * SORTBY 1 @n LIMIT 1 2          -> [3, ["n", "2"]]
         FT.AGGREGATE i * SORTBY 1 @n MAX 3              -> [3, ["n", "1"], ["n", "2"]]
     "#,

@@ -94,6 +94,7 @@ fn results_are_sorted_paged_and_shaped() {
         FT.SEARCH i * SORTBY nope                             -> -Property `nope` not loaded nor in schema
         FT.SEARCH i runs RETURN 1 body HIGHLIGHT LIMIT 0 1 SORTBY year -> [2, "b:1", ["body", "a man <b>runs</b> for his life"]]
         FT.SEARCH i tiger RETURN 1 body SUMMARIZE LEN 3 HIGHLIGHT TAGS [ ] -> [1, "b:2", ["body", "a [tiger] in... "]]
+        FT.SEARCH i tiger RETURN 1 title SUMMARIZE            -> [1, "b:2", ["title", "Life of Pi"]]
         HELLO 3                                               -> {...
         FT.SEARCH i tiger RETURN 1 year WITHSCORES SCORER DOCSCORE -> {attributes: [], format: STRING, results: [{id: "b:2", score: ,1, extra_attributes: {"year": "2001"}, values: []}], total_results: 1, warning: []}
     "#,
@@ -156,6 +157,19 @@ fn vectors_are_found_by_count_and_by_radius() {
 }
 
 #[test]
+fn a_json_vector_of_integers_takes_no_number_that_it_would_change() {
+    converse(
+        r#"
+        FT.CREATE j ON JSON SCHEMA $.v AS v VECTOR FLAT 6 TYPE INT8 DIM 2 DISTANCE_METRIC L2 -> OK
+        JSON.SET whole $ '{"v":[-128,127]}'     -> OK
+        JSON.SET fraction $ '{"v":[1,2.5]}'     -> OK
+        JSON.SET large $ '{"v":[1,128]}'        -> OK
+        FT.SEARCH j * NOCONTENT                 -> [1, "whole"]
+    "#,
+    );
+}
+
+#[test]
 fn the_filter_of_an_index_counts_the_conditions_that_a_document_can_answer() {
     converse(
         r#"
@@ -177,12 +191,15 @@ fn rarer_spellings_mean_what_they_do_to_redis() {
         FT.SEARCH j 'one two' NOCONTENT SLOP 98                -> [0]
         FT.SEARCH j 'one two' NOCONTENT SLOP 99                -> [1, "j"]
         FT.SEARCH j %s% NOCONTENT                              -> [0]
+        FT.SEARCH j %s% NOCONTENT DIALECT 2                    -> [1, "j"]
         FT.SEARCH j '@g:{"a\1"}' RETURN 1 __key DIALECT 2      -> [1, "j", ["__key", "j"]]
         FT.CREATE h SCHEMA n NUMERIC g TAG v VECTOR FLAT 6 TYPE INT8 DIM 1 DISTANCE_METRIC L2 -> OK
         HSET 1 n 1.50 g common v c  -> 3
         HSET 2 g rare v b           -> 2
         HSET 3 g common v a         -> 2
         FT.SEARCH h '@n:[1 2]' RETURN 1 n                      -> [1, "1", ["n", "1.5"]]
+        FT.SEARCH h '@n:[1 2]' SORTBY n                        -> [1, "1", ["n", "1.50", "g", "common", "v", "c"]]
+        FT.SEARCH h '@n:[1 2]' NOCONTENT WITHSCORES SCORER TFIDF -> [1, "1", "0"]
         FT.SEARCH h '@g:{common|rare}' NOCONTENT               -> [3, "1", "2", "3"]
         FT.AGGREGATE h '*=>[KNN 2 @v $v AS d]' PARAMS 2 v a DIALECT 2 -> [2, ["d", "0"], ["d", "1"]]
     "#,

@@ -25,6 +25,7 @@ fn case_is_folded_and_escapes_are_kept_in_any_language() {
         HSET 2 t ""                             -> 1
         FT.SEARCH i 'äpfel haus' NOCONTENT      -> [1, "1"]
         FT.SEARCH i '@t:"a\.b"' NOCONTENT       -> [1, "1"]
+        FT.SEARCH i $w NOCONTENT PARAMS 2 w 'A\.b' DIALECT 2 -> [1, "1"]
         FT.SEARCH i '@t:""' NOCONTENT DIALECT 2 -> [1, "2"]
         FT.SEARCH i x LANGUAGE chinese          -> -Ruddle does not support the language chinese
     "#,

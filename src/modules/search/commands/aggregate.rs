@@ -146,7 +146,11 @@ impl<'a> Request<'a> {
                 Ok((docs.len(), pipeline.rows(matcher.store, given, matcher.timer)?))
             })?;
         profile.matches = count;
-        pipeline.run(rows, view, txn, &timer)
+        let mut results = pipeline.run(rows, view, txn, &timer)?;
+        if self.paging.is_none() {
+            results.records.truncate(options.settings.most_aggregate_results);
+        }
+        Ok(results)
     }
 }
 

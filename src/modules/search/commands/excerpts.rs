@@ -173,9 +173,11 @@ impl<'a> Excerpts<'a> {
             copy(&mut out, 0..words.len(), 0..text.len());
             return out;
         };
+        // The start of a text that has no hit is no fragment.
+        let separator = if is_hit.contains(&true) { summarizing.separator } else { b"" };
         for span in summarizing.choose(&is_hit) {
             copy(&mut out, span.clone(), words[span.start].start..words[span.end - 1].end);
-            out.extend(summarizing.separator);
+            out.extend(separator);
         }
         out
     }

@@ -16,7 +16,7 @@ use crate::modules::search::indexing::View;
 use crate::modules::search::matching::{Matcher, Order};
 use crate::modules::search::pipeline::{Pipeline, Results};
 use crate::modules::search::query::{Kind, Query, VectorQuery};
-use crate::modules::search::store::DocId;
+use crate::modules::search::store::{DocId, Store};
 use crate::number::parse_integer;
 
 pub fn commands() -> Vec<Command> {
@@ -258,9 +258,10 @@ impl<'a> Arguments<'a> {
                     .into_iter()
                     .map(score)
                     .collect();
-                let fused = self
-                    .fusion
-                    .merge([best, most_similar(matcher, &by_vector, self.fusion.window)?]);
+                let fused = self.fusion.merge(
+                    [best, most_similar(matcher, &by_vector, self.fusion.window)?],
+                    matcher.store,
+                );
                 let given = fused.iter().map(|(&doc, scores)| {
                     let named = self
                         .score_names
@@ -338,8 +339,13 @@ fn most_similar(matcher: Matcher, query: &Query, count: usize) -> Result<Vec<(Do
 }
 
 impl Fusion {
-    /// The best first. Each has its score in either ranking, and then the two combined.
-    fn merge(self, rankings: [Vec<(DocId, f64)>; 2]) -> IndexMap<DocId, [Option<f64>; 3]> {
+    /// The best first, and of equal ones the document that was written first. Each has its score in
+    /// either ranking, and then the two combined.
+    fn merge(
+        self,
+        rankings: [Vec<(DocId, f64)>; 2],
+        store: &Store,
+    ) -> IndexMap<DocId, [Option<f64>; 3]> {
         let mut fused = IndexMap::<_, [Option<f64>; 3]>::new();
         for (side, ranking) in rankings.into_iter().enumerate() {
             for ((doc, score), rank) in ranking.into_iter().zip(1..) {
@@ -351,6 +357,7 @@ impl Fusion {
                 (scores[side], scores[2]) = (Some(score), Some(scores[2].unwrap_or(0.0) + share));
             }
         }
+        fused.sort_by_cached_key(|&doc, _| store.documents.stamp(doc));
         fused.sort_by(|_, a, _, b| b[2].unwrap_or(0.0).total_cmp(&a[2].unwrap_or(0.0)));
         fused
     }

@@ -246,7 +246,9 @@ impl<'a> Request<'a> {
             Some(number) => Shown::Distance(number),
             None if place == b"__key" => Shown::Key,
             None => match self.definition.field_named(place) {
-                Some((_, Field { kind: FieldKind::Numeric, location, .. })) => {
+                Some((_, Field { kind: FieldKind::Numeric, location, .. }))
+                    if self.options.returned.is_some() =>
+                {
                     Shown::Number(location.clone())
                 }
                 _ => Shown::Document(self.definition.location_of(place)),

@@ -175,6 +175,15 @@ impl VectorField {
         Some(unit)
     }
 
+    /// A float may be rounded, but an integer must be exact.
+    pub fn can_hold(&self, number: f64) -> bool {
+        match self.component {
+            Component::Int8 => f64::from(number as i8) == number,
+            Component::Uint8 => f64::from(number as u8) == number,
+            _ => true,
+        }
+    }
+
     /// Appends one component, rounded to its type.
     pub fn write(&self, number: f64, blob: &mut Vec<u8>) {
         match self.component {

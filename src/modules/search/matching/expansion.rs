@@ -27,7 +27,9 @@ pub fn expand<Documents: Default>(
         Pattern::Wildcard(text) => {
             (text.split(|byte| b"*?\\".contains(byte)).next().unwrap_or_default(), text)
         }
-        Pattern::Suffix(text) | Pattern::Infix(text) | Pattern::Fuzzy(text, _) => (b"", text),
+        Pattern::Suffix(text) | Pattern::Infix(text) | Pattern::Fuzzy { word: text, .. } => {
+            (b"", text)
+        }
     };
     let mut ids = Vec::new();
     for (word, id) in dictionary.with_prefix(prefix) {
@@ -36,8 +38,9 @@ pub fn expand<Documents: Default>(
             Pattern::Suffix(_) => word.ends_with(text),
             Pattern::Infix(_) => memmem::find(word, text).is_some(),
             Pattern::Wildcard(_) => fits_wildcard(text, word, timer)?,
-            Pattern::Fuzzy(_, most) => {
-                !word.is_empty() && edits_between(text, word, *most).is_some()
+            Pattern::Fuzzy { most_edits, admits_empty, .. } => {
+                (*admits_empty || !word.is_empty())
+                    && edits_between(text, word, *most_edits).is_some()
             }
         };
         timer.spend(text.len() + word.len())?;

@@ -83,7 +83,7 @@ impl Matches<'_> {
             *sum = match scoring.scorer {
                 Scorer::Bm25 | Scorer::Bm25Normalized | Scorer::OldBm25 => own * *sum,
                 Scorer::Bm25Tanh => (own * *sum / scoring.tanh_factor).tanh(),
-                Scorer::TfIdf => per(store.terms.length(doc).of_commonest.max(1)),
+                Scorer::TfIdf => per(store.terms.length(doc).of_commonest),
                 Scorer::TfIdfByLength => per(store.terms.length(doc).total),
                 Scorer::DisMax => *sum,
                 Scorer::DocumentScore => own,

@@ -167,6 +167,6 @@ fn pattern(pattern: &Pattern) -> String {
         Pattern::Suffix(text) => format!("SUFFIX{{*{}}}", shown(text)),
         Pattern::Infix(text) => format!("INFIX{{*{}*}}", shown(text)),
         Pattern::Wildcard(text) => format!("WILDCARD{{{}}}", shown(text)),
-        Pattern::Fuzzy(text, _) => format!("FUZZY{{{}}}", shown(text)),
+        Pattern::Fuzzy { word: text, .. } => format!("FUZZY{{{}}}", shown(text)),
     }
 }

@@ -79,8 +79,12 @@ pub enum Pattern {
     Infix(Vec<u8>),
     /// With `*`, `?` and backslashes.
     Wildcard(Vec<u8>),
-    /// With the most edits.
-    Fuzzy(Vec<u8>, usize),
+    Fuzzy {
+        word: Vec<u8>,
+        most_edits: usize,
+        /// Whether the empty value of an INDEXEMPTY field counts as a word. In dialect 1 it does not.
+        admits_empty: bool,
+    },
 }
 
 /// Where the words of an intersection must be. The default is anywhere.

@@ -162,7 +162,9 @@ impl<'a> Parser<'a> {
         let edits = (0..3).take_while(|_| self.tokens.eat(b'%')).count();
         let word = lowercase(self.context.text_of(self.tokens.term()?)?);
         (0..edits).try_for_each(|_| self.tokens.expect(b'%'))?;
-        Ok(Kind::Pattern { pattern: Pattern::Fuzzy(word, edits), fields }.into())
+        let pattern =
+            Pattern::Fuzzy { word, most_edits: edits, admits_empty: !self.is_first_dialect() };
+        Ok(Kind::Pattern { pattern, fields }.into())
     }
 
     fn missing(&mut self) -> Result<Clause> {

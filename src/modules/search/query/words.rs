@@ -36,7 +36,11 @@ impl<'a> Context<'a> {
         let is_wanted = |word: &Vec<u8>| {
             self.syntax.keeps_stop_words || !self.definition.stop_words.contains(word)
         };
-        let whole = text::lowercase(self.text_of(term)?);
+        let whole = match term {
+            // It is read as a document's word is.
+            Term::Parameter(name) => text::normalized(self.parameter(name)?),
+            _ => text::lowercase(self.text_of(term)?),
+        };
         if whole.is_empty() {
             let able = self.definition.text_fields_where(|it| it.has(FieldFlags::INDEXEMPTY));
             return if able & fields != 0 { Ok(Some(exact(whole))) } else { Err(NEEDS_INDEXEMPTY) };
