@@ -23,6 +23,7 @@ mod tests;
 mod zone;
 
 use std::hash::{BuildHasher, Hasher};
+use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use super::Compactor;
@@ -212,6 +213,19 @@ impl<T: Item> Table<T> {
     /// A scan from 0 to `None` visits each item that was there throughout exactly once.
     pub fn scan<'a>(&'a self, cursor: Position, visit: impl FnMut(&'a T)) -> Option<Position> {
         self.segment(cursor)?.1.scan(cursor, visit)
+    }
+
+    /// Visits the items at these positions, until `visit` returns true.
+    #[inline]
+    pub fn visit_until<'a>(
+        &'a self,
+        positions: RangeInclusive<Position>,
+        mut visit: impl FnMut(&'a T) -> bool,
+    ) {
+        let mut next = Some(*positions.start());
+        while let Some((first, (_, segment))) = next.and_then(|at| Some(at).zip(self.segment(at))) {
+            next = segment.scan_until(first..=*positions.end(), &mut visit);
+        }
     }
 
     /// As [`Self::scan`], but it may visit an item more than once, and so need not hash any key.

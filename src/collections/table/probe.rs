@@ -67,6 +67,12 @@ impl<T: Item> Table<T> {
         if item.is_some_and(|item| are_equal(item.key(), key)) {
             return Some(place);
         }
+        self.find_without_hint(position, key)
+    }
+
+    /// Apart, so that it does not take the registers of the usual case.
+    #[inline(never)]
+    fn find_without_hint(&self, position: Position, key: &[u8]) -> Option<Place> {
         self.find(position, key)
     }
 }
@@ -75,6 +81,12 @@ impl<'a, T: Item> Probe<'a, T> {
     #[inline(always)]
     pub fn bucket_lines(self) -> Lines {
         self.segment.bucket_lines(self.home)
+    }
+
+    /// The items in the position's home bucket.
+    #[inline]
+    pub fn neighbours(self) -> impl Iterator<Item = &'a T> {
+        (0..SLOTS).flat_map(move |slot| self.segment.get(Spot { bucket: self.home, slot }))
     }
 
     /// The item that is probably the one, found without reading any key.

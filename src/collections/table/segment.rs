@@ -1,6 +1,8 @@
 //! A run of buckets for one range of positions. An item lives in its home bucket, or in the first
 //! one after it that had room.
 
+use std::ops::RangeInclusive;
+
 use super::bucket::{Bucket, SLOTS};
 use super::zone::Zone;
 use super::{Item, Position};
@@ -212,15 +214,29 @@ impl<T: Item> Segment<T> {
 
     /// See [`Table::scan`](super::Table::scan).
     pub fn scan<'a>(&'a self, cursor: Position, mut visit: impl FnMut(&'a T)) -> Option<Position> {
-        let end = self.end_of_home(cursor);
-        self.search_from(self.home(cursor), |_, bucket| {
-            let items = bucket.slots.iter().flatten();
+        self.scan_until(cursor..=Position::MAX, |item| {
+            visit(item);
+            false
+        })
+    }
+
+    /// Visits the items at those of the positions that share the first one's home, until `visit`
+    /// returns true. Otherwise it returns the next position, if one is left.
+    #[inline]
+    pub fn scan_until<'a>(
+        &'a self,
+        positions: RangeInclusive<Position>,
+        mut visit: impl FnMut(&'a T) -> bool,
+    ) -> Option<Position> {
+        let (first, last) = positions.into_inner();
+        let next = self.end_of_home(first).try_into().ok().filter(|&next| next <= last);
+        let wanted = first..=next.map_or(last, |next| next - 1);
+        let stop = self.search_from(self.home(first), |_, bucket| {
+            let mut items = bucket.slots.iter().flatten();
             items.clone().for_each(T::prefetch);
-            let wanted = u64::from(cursor)..end;
-            items.filter(|item| wanted.contains(&item.position().into())).for_each(&mut visit);
-            None::<()>
+            items.find(|item| wanted.contains(&item.position()) && visit(item))
         });
-        end.try_into().ok()
+        next.filter(|_| stop.is_none())
     }
 
     pub fn sweep(&mut self, cursor: Position, mut visit: impl FnMut(&mut T)) -> Option<Position> {

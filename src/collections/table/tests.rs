@@ -61,6 +61,27 @@ proptest! {
 }
 
 #[test]
+fn a_visit_to_some_positions_finds_just_their_items_and_ends_when_told() {
+    let (table, mut random) = (filled(5000), fastrand::Rng::with_seed(1));
+    for width in [0, 1 << 16, 1 << 24, 1 << 31, u32::MAX] {
+        let first = position(&random.u32(..5000).to_le_bytes()).min(u32::MAX - width);
+        let (positions, mut seen, mut count) = (first..=first + width, Vec::new(), 0);
+        table.visit_until(positions.clone(), |item| {
+            seen.push(*item.header());
+            false
+        });
+        seen.sort_unstable();
+        let is_inside = |number: &u32| positions.contains(&position(&number.to_le_bytes()));
+        assert_eq!(seen, Vec::from_iter((0..5000).filter(is_inside)));
+        table.visit_until(positions, |_| {
+            count += 1;
+            count == 3
+        });
+        assert_eq!(count, seen.len().min(3));
+    }
+}
+
+#[test]
 fn memory_per_item_stays_low_as_it_grows_and_as_it_empties_in_scan_order() {
     let mut table = Numbers::default();
     for number in 0..50_000 {
