@@ -6,13 +6,15 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::call::{Call, Origin};
 use super::table::Command;
 use super::{Instance, Session, dispatch};
 use crate::acl::Account;
 use crate::client::Client;
 use crate::config::ErrorBehavior;
-use crate::keyspace::{Database, Source, Transaction};
+use crate::keyspace::{Database, KeyHash, Source, Transaction};
 use crate::resp::{Error, Limits, OwnedRequest, Reply, Request, RequestBuffer};
 use crate::stats::Stat;
 
@@ -78,6 +80,9 @@ impl Replayer {
                 let fault = Fault::new(self.requests.parsed_offset(), Error::from(error).text());
                 Fault { is_damage: true, ..fault }
             })?;
+            if count > 1 {
+                self.prefetch(instance, txn);
+            }
             (0..count).try_for_each(|index| self.take(instance, txn, index))?;
             if self.multi.is_none() {
                 self.applied = self.requests.parsed_offset();
@@ -86,6 +91,15 @@ impl Replayer {
                 return Ok(());
             }
         }
+    }
+
+    /// Starts loading the keys of the group's one-key commands, as a pipeline does.
+    fn prefetch(&self, instance: &Instance, txn: &mut Transaction) {
+        let keys = self.requests.requests_from(0).filter_map(|request| {
+            instance.table.usual_names.resolve(request)?.sole_key(request).map(KeyHash::of)
+        });
+        let keys = &mut SmallVec::<[_; GROUP]>::from_iter(keys);
+        txn.prefetch(self.applier.session.database, keys, &[]);
     }
 
     fn take<'k>(

@@ -11,8 +11,8 @@ const BURST: usize = 16;
 
 impl Transaction<'_> {
     /// Starts loading what lookups of these keys will need, and of members of some of them, which
-    /// `members` names by their index. Each key gets a hint at its entry. No shard may be held, and one
-    /// that is busy is skipped.
+    /// `members` names by their index. Each key gets a hint at its entry. A shard that is busy is
+    /// skipped. If any is held already, it keeps those that it takes.
     #[inline(never)]
     pub fn prefetch(
         &mut self,
@@ -20,6 +20,7 @@ impl Transaction<'_> {
         keys: &mut [KeyHash],
         members: &[(usize, Position)],
     ) {
+        let keeps_shards = !self.locks.held().is_empty();
         for (burst, first) in keys.chunks_mut(BURST).zip((0..).step_by(BURST)) {
             // Another thread has had some of these locks last, and each would be a miss of its own.
             burst.iter().for_each(|&key| self.expect_lock(key));
@@ -47,7 +48,9 @@ impl Transaction<'_> {
                     }
                 }
             }
-            self.locks.release();
+            if !keeps_shards {
+                self.locks.release();
+            }
         }
     }
 
