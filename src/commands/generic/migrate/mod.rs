@@ -156,7 +156,6 @@ fn migrate(call: &mut Call) -> Result {
     }
 
     let (idle, mut moved) = (&call.instance.service::<IdleTargets>(), Vec::new());
-    crate::workers::hand_over();
     let outcome = migration.run(&config, idle, restores.bytes(), &mut moved);
     if !migration.copies && !moved.is_empty() {
         moved.iter().for_each(|key| _ = call.txn.write(key, |handle| handle.delete()));

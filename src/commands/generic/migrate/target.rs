@@ -9,11 +9,12 @@ use parking_lot::Mutex;
 use redis_protocol::resp2::decode::decode;
 use redis_protocol::resp2::types::OwnedFrame;
 
-use super::wire::{Wire, time_until};
+use super::wire::{TimedSocket, Wire, time_until};
 use crate::config::Config;
 use crate::descriptors::MOST_IDLE_TARGETS;
 use crate::number::parse_integer;
 use crate::resp::{Error, Reply, Result};
+use crate::{tls, workers};
 
 const LONGEST_IDLE: Duration = Duration::from_secs(10);
 /// The time-out holds for each reply, and for sending each piece of this size.
@@ -94,21 +95,22 @@ pub struct Target {
 
 impl Target {
     pub fn connect(route: &Route, timeout: Duration, config: &Config) -> Result<Self> {
+        workers::hand_over();
         let deadline = Instant::now() + timeout;
         let addresses = resolve(&route.host, &route.port, timeout).ok_or(CANNOT_CONNECT)?;
         let connect = |address| TcpStream::connect_timeout(address, time_until(deadline)?);
         // Redis learns of a refusal only when it writes.
         let socket =
             addresses.iter().find_map(|address| connect(address).ok()).ok_or(CANNOT_WRITE)?;
-        socket.set_nodelay(true).or(Err(CANNOT_WRITE))?;
+        let socket = TimedSocket::new(socket, deadline).or(Err(CANNOT_WRITE))?;
         let host = String::from_utf8_lossy(&route.host);
         let wire = if route.uses_tls {
-            Wire::tls(socket, deadline, &host, config).map_err(|error| {
+            tls::connect_blocking(config, &host, socket).map(Wire::Tls).map_err(|error| {
                 tracing::warn!("MIGRATE cannot reach {} over TLS: {error}", host.escape_debug());
                 CANNOT_CONNECT
             })?
         } else {
-            Wire::plain(socket, deadline)
+            Wire::Plain(socket)
         };
         let mut target =
             Self { route: route.clone(), wire, timeout, database: 0, unread: Vec::new() };

@@ -1,14 +1,15 @@
 //! A blocking connection, with TLS or without, on which nothing waits past a deadline.
 
 use std::io::{self, ErrorKind, Read, Write};
-use std::mem::MaybeUninit;
 use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
-use socket2::SockRef;
+use crate::tls::BlockingStream;
+use crate::workers;
 
-use crate::config::Config;
-use crate::tls::{self, BlockingStream};
+/// A nearby server answers within this time. To go to sleep for less, and to wake another thread for
+/// this one's clients, would take longer than the wait.
+const PROMPTLY: Duration = Duration::from_micros(200);
 
 pub trait Duplex: Read + Write {}
 impl<T: Read + Write> Duplex for T {}
@@ -19,28 +20,13 @@ pub enum Wire {
 }
 
 impl Wire {
-    pub fn plain(socket: TcpStream, deadline: Instant) -> Self {
-        Self::Plain(TimedSocket { socket, deadline })
-    }
-
-    pub fn tls(
-        socket: TcpStream,
-        deadline: Instant,
-        host: &str,
-        config: &Config,
-    ) -> io::Result<Self> {
-        tls::connect_blocking(config, host, TimedSocket { socket, deadline }).map(Self::Tls)
-    }
-
     /// Whether the other end has neither closed the connection nor sent anything unasked.
     pub fn is_quiet(&self) -> bool {
         let TimedSocket { socket, .. } = match self {
             Self::Plain(socket) => socket,
             Self::Tls(stream) => stream.get_ref(),
         };
-        let (room, flags) = (&mut [MaybeUninit::uninit()], libc::MSG_PEEK | libc::MSG_DONTWAIT);
-        let peeked = SockRef::from(socket).recv_with_flags(room, flags);
-        peeked.is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+        socket.peek(&mut [0]).is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
     }
 
     /// The stream, whose reads and writes fail from that time on.
@@ -61,10 +47,8 @@ impl Wire {
 impl Drop for Wire {
     /// Sends close_notify, or the target would log an error. It does not wait for room to do so.
     fn drop(&mut self) {
-        if let Self::Tls(stream) = self
-            && stream.get_ref().socket.set_nonblocking(true).is_ok()
-        {
-            stream.get_mut().deadline = Instant::now() + Duration::from_secs(1);
+        if let Self::Tls(stream) = self {
+            stream.get_mut().deadline = Instant::now();
             let _ = stream.shutdown();
         }
     }
@@ -72,25 +56,52 @@ impl Drop for Wire {
 
 /// The deadline is kept below TLS, where one read from above may be many.
 pub struct TimedSocket {
+    /// It is non-blocking, except during a long wait.
     socket: TcpStream,
     deadline: Instant,
 }
 
+impl TimedSocket {
+    pub fn new(socket: TcpStream, deadline: Instant) -> io::Result<Self> {
+        socket.set_nodelay(true)?;
+        socket.set_nonblocking(true).map(|()| Self { socket, deadline })
+    }
+
+    fn patiently(
+        &self,
+        mut attempt: impl FnMut(&TcpStream) -> io::Result<usize>,
+    ) -> io::Result<usize> {
+        let (Self { socket, deadline }, started) = (self, Instant::now());
+        let mut outcome = attempt(socket);
+        while let Err(ErrorKind::WouldBlock | ErrorKind::Interrupted) =
+            outcome.as_ref().map_err(io::Error::kind)
+        {
+            let time_left = time_until(*deadline)?;
+            if started.elapsed() < PROMPTLY {
+                std::thread::yield_now();
+                outcome = attempt(socket);
+                continue;
+            }
+            workers::hand_over();
+            socket.set_read_timeout(Some(time_left))?;
+            socket.set_write_timeout(Some(time_left))?;
+            socket.set_nonblocking(false)?;
+            outcome = attempt(socket);
+            socket.set_nonblocking(true)?;
+        }
+        time_until(*deadline).and(outcome)
+    }
+}
+
 impl Read for TimedSocket {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        despite_signals(|| {
-            self.socket.set_read_timeout(Some(time_until(self.deadline)?))?;
-            self.socket.read(buffer)
-        })
+        self.patiently(|mut socket| socket.read(buffer))
     }
 }
 
 impl Write for TimedSocket {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        despite_signals(|| {
-            self.socket.set_write_timeout(Some(time_until(self.deadline)?))?;
-            self.socket.write(bytes)
-        })
+        self.patiently(|mut socket| socket.write(bytes))
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -100,13 +111,4 @@ impl Write for TimedSocket {
 
 pub fn time_until(deadline: Instant) -> io::Result<Duration> {
     deadline.checked_duration_since(Instant::now()).ok_or(ErrorKind::TimedOut.into())
-}
-
-fn despite_signals(mut attempt: impl FnMut() -> io::Result<usize>) -> io::Result<usize> {
-    loop {
-        match attempt() {
-            Err(error) if error.kind() == ErrorKind::Interrupted => {}
-            result => return result,
-        }
-    }
 }
