@@ -1,9 +1,11 @@
 //! Builds Lua 5.1 as one unit, so that its parts are inlined into each other, with a few changes.
+//! It also tells the linker which functions to lay side by side.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 const LONG_HASH: &str = "src/script/long_hash.c";
+const FUNCTION_ORDER: &str = "src/sys/linux/function_order.ld";
 
 /// The core comes before the libraries, since the first file chooses what the headers define.
 const FILES: &str = "lapi lcode ldebug ldo ldump lfunc lgc llex lmem lobject lopcodes lparser \
@@ -52,6 +54,23 @@ const CHANGES: &[(&str, &str, &str)] = &[
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
+    build_lua();
+    order_functions();
+}
+
+/// Flags of the user's own may name a linker that takes no script, such as mold.
+fn order_functions() {
+    let is = |name, value| env::var(name).is_ok_and(|actual| actual == value);
+    if is("CARGO_CFG_TARGET_OS", "linux")
+        && is("PROFILE", "release")
+        && is("CARGO_ENCODED_RUSTFLAGS", "")
+    {
+        println!("cargo::rerun-if-changed={FUNCTION_ORDER}");
+        println!("cargo::rustc-link-arg-bins=-T{}/{FUNCTION_ORDER}", env!("CARGO_MANIFEST_DIR"));
+    }
+}
+
+fn build_lua() {
     println!("cargo::rerun-if-changed={LONG_HASH}");
 
     let sources = find_sources();

@@ -33,6 +33,8 @@ pub enum Mutability {
 type Text = &'static str;
 
 impl<S: 'static> DirectiveOf<S> {
+    /// Out of line, or each directive would take a copy of its code.
+    #[inline(never)]
     pub fn new(names: Text, default: Text, syntax: Syntax) -> Self {
         let mutability = Mutability::Mutable;
         Self { names, default, syntax, mutability, apply: None, refusal: None, help: "", index: 0 }
