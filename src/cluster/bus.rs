@@ -31,8 +31,8 @@ const MOST_STRANGERS: usize = 1024;
 
 pub async fn tick_forever(instance: Arc<Instance>) {
     let Some(cluster) = Cluster::of(&instance) else { return };
-    let mut ticks = tokio::time::interval(TICK_TIME);
-    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let mut ticks = tokio::time::interval_at(workers::next_beat(TICK_TIME), TICK_TIME);
+    ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
     loop {
         let is_tick = tokio::select! {
             _ = ticks.tick() => true,

@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 use std::time::Instant;
 
 use crate::keyspace::Keyspace;
-use crate::stats::Stat;
+use crate::stats::{SAMPLES_PER_SECOND, Stat};
 
 /// A rate is the average over this many samples.
-const KEPT: usize = 5;
+const KEPT: usize = SAMPLES_PER_SECOND as usize + 1;
 
 #[derive(Default)]
 pub struct Samples {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::{sleep, timeout};
+use tokio::time::{sleep, timeout_at};
 
 use super::state::{Attempts, Persistence, Purpose, has_whole_data};
 use super::{job, rewrite, save};
@@ -11,6 +11,7 @@ use crate::config::{Config, Fsync};
 use crate::engine::Instance;
 use crate::keyspace::{Gate, Pauser, Transaction};
 use crate::stats::Stat;
+use crate::workers;
 
 const SECOND: Duration = Duration::from_secs(1);
 /// How soon a write to a full disk is tried again.
@@ -21,7 +22,11 @@ const LONGEST_REWRITE_RETRY: Duration = Duration::from_secs(3600);
 
 pub async fn schedule_forever(instance: Arc<Instance>) {
     loop {
-        let _ = timeout(SECOND, instance.service::<Persistence>().has_news.notified()).await;
+        let _ = timeout_at(
+            workers::next_beat(SECOND),
+            instance.service::<Persistence>().has_news.notified(),
+        )
+        .await;
         if due(&instance).is_some() {
             let mut txn = instance.exclusive(instance.keyspace.token().await);
             if let Some(purpose) = due(&instance) {

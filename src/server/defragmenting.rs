@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tokio::task::yield_now;
-use tokio::time::{sleep, timeout};
+use tokio::time::{sleep, timeout_at};
 
 use crate::allocator;
 use crate::collections::Compactor;
@@ -18,7 +18,7 @@ use crate::stats::Stat;
 use crate::sys;
 use crate::workers;
 
-const USUAL_INTERVAL: Duration = Duration::from_millis(250);
+const USUAL_INTERVAL: Duration = Duration::from_millis(200);
 /// A full cache can replace all its values in a fraction of a second, so it is watched closely.
 const INTERVAL_WHILE_EVICTING: Duration = Duration::from_millis(5);
 /// For how long a worker is kept from its clients.
@@ -39,7 +39,9 @@ pub async fn defragment_forever(instance: Arc<Instance>) {
     loop {
         let keyspace = &task.instance.keyspace;
         let is_evicting =
-            timeout(USUAL_INTERVAL, keyspace.memory.evictions.notified()).await.is_ok();
+            timeout_at(workers::next_beat(USUAL_INTERVAL), keyspace.memory.evictions.notified())
+                .await
+                .is_ok();
         let seen =
             task.may_run().then(|| (keyspace.used_memory(), keyspace.stats.total(Stat::Changes)));
         if std::mem::replace(&mut last_seen, seen) != seen || is_evicting {

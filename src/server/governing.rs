@@ -10,7 +10,7 @@ use crate::workers::{self, Governor, Load};
 /// Linux counts idle time in hundredths of a second, so a shorter one would be too coarse.
 const INTERVAL: Duration = Duration::from_millis(100);
 /// While the server is nearly idle.
-const LONG_INTERVAL: Duration = Duration::from_millis(250);
+const LONG_INTERVAL: Duration = Duration::from_millis(200);
 const NEARLY_IDLE_CORES: f64 = 0.05;
 
 struct Reading {
@@ -33,7 +33,7 @@ pub async fn govern_forever(instance: Arc<Instance>) {
     let (mut governor, mut last) = (Governor::new(instance.workers), Reading::take(&instance));
     let mut interval = INTERVAL;
     loop {
-        tokio::time::sleep(interval).await;
+        tokio::time::sleep_until(workers::next_beat(interval)).await;
         let mut now = Reading::take(&instance);
         let seconds = (now.taken_at - last.taken_at).as_secs_f64();
         let cores = |end: Duration, start| end.saturating_sub(start).as_secs_f64() / seconds;

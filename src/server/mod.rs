@@ -219,6 +219,6 @@ async fn sample_forever(instance: Arc<Instance>) {
             tokio::time::sleep(RELEASING_PATIENCE).await;
             let _ = tokio::task::spawn_blocking(crate::allocator::give_back).await;
         }
-        tokio::time::sleep(SAMPLE_INTERVAL).await;
+        tokio::time::sleep_until(workers::next_beat(SAMPLE_INTERVAL)).await;
     }
 }

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::engine::Instance;
+use crate::workers;
 
-const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
-/// The work grows with what is kept, so the pause after it is this many times as long as it took.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(200);
+/// The work grows with what is kept, so the pause after it is about this many times as long as it took.
 const PAUSE_PER_WORK: u32 = 20;
 
 pub async fn tidy_forever(instance: Arc<Instance>) {
@@ -22,7 +23,8 @@ pub async fn tidy_forever(instance: Arc<Instance>) {
             let sweep = move || instance.keyspace.forget_departed_readers();
             let _ = tokio::task::spawn_blocking(sweep).await;
         }
-        tokio::time::sleep(SHORTEST_PAUSE.max(started.elapsed() * PAUSE_PER_WORK)).await;
+        let pause = SHORTEST_PAUSE.max(started.elapsed() * PAUSE_PER_WORK);
+        tokio::time::sleep_until(workers::next_beat(pause)).await;
     }
 }
 

@@ -18,7 +18,7 @@ pub use stopwatch::Stopwatch;
 pub use timings::{CommandTimes, LatestSlow, LatestSpike, SlowCalls, Timings};
 
 /// How often the server samples its rates and its memory.
-pub const SAMPLES_PER_SECOND: u32 = 4;
+pub const SAMPLES_PER_SECOND: u32 = 5;
 
 /// Error codes beyond this many are counted only in the total.
 const MOST_ERROR_CODES: usize = 128;

@@ -24,10 +24,11 @@ mod roster;
 mod tests;
 
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use tokio::runtime::{Builder, EnterGuard, Handle};
+use tokio::time::Instant;
 
 pub use governor::{Governor, Load};
 use pool::Pool;
@@ -88,6 +89,14 @@ pub fn spawn(work: Work, task: impl Future + Send + 'static) {
 /// as a worker, until the task next waits. Outside a worker it does nothing.
 pub fn hand_over() {
     pool::with_current(Pool::hand_over);
+}
+
+/// When a chore that runs with this period is next due: in a half to one and a half periods. All keep
+/// to one beat, so that an idle server wakes once for many of them.
+pub fn next_beat(period: Duration) -> Instant {
+    static FIRST_BEAT: LazyLock<Instant> = LazyLock::new(Instant::now);
+    let beats = (FIRST_BEAT.elapsed() + period / 2).as_nanos() / period.as_nanos() + 1;
+    *FIRST_BEAT + Duration::from_nanos_u128(beats * period.as_nanos())
 }
 
 /// How many workers may run tasks at once, as seen from one of them.

@@ -20,7 +20,7 @@ pub const STACK_BYTES: usize = 16 << 20;
 /// How often a parked worker looks whether an active one is stuck.
 const LOOK_INTERVAL: Duration = Duration::from_millis(2);
 /// It stops looking once no client's task has begun for this many looks.
-const LOOKS_AFTER_LAST_CLIENT: u32 = 25;
+const LOOKS_AFTER_LAST_CLIENT: u32 = 4;
 
 /// What a task is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
