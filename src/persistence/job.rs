@@ -11,6 +11,7 @@ use super::state::{Job, Persistence, Prepare, Purpose, Target};
 use super::temp_file::TempFile;
 use crate::engine::Instance;
 use crate::keyspace::{Gate, Transaction};
+use crate::sys;
 
 /// All locks must be held, between two transactions, and no job be running.
 pub fn start(
@@ -27,6 +28,7 @@ pub fn start(
     let shared = instance.shared();
     // The thread comes first, because a snapshot that has been cut must be walked.
     let thread = std::thread::Builder::new().name("saver".into()).spawn(move || {
+        sys::give_way_to_other_threads();
         if let Ok((snapshot, target)) = receiver.recv() {
             run(&shared, snapshot, target, purpose, started);
         }

@@ -8,6 +8,7 @@ mod ledger;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
+use std::mem;
 use std::net::Shutdown;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::ffi::OsStrExt;
@@ -31,6 +32,20 @@ pub unsafe fn daemonize() -> io::Result<()> {
     // SAFETY: the caller has started no thread, so the child is a whole copy of the process.
     let status = unsafe { libc::daemon(1, 0) };
     if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+/// Asks for longer turns on a core than other threads get, which leaves this thread's share as it is.
+/// From Linux 6.12 on, a thread that wakes up then takes the core at once, and not at the next tick.
+pub fn give_way_to_other_threads() {
+    const TURN: Duration = Duration::from_millis(4);
+    // SAFETY: the attributes are plain numbers, and each call uses no more than their size.
+    unsafe {
+        let (mut attributes, size) = (mem::zeroed::<libc::sched_attr>(), size_of::<libc::sched_attr>());
+        if libc::syscall(libc::SYS_sched_getattr, 0, &raw mut attributes, size, 0) == 0 {
+            attributes.sched_runtime = TURN.as_nanos() as u64;
+            libc::syscall(libc::SYS_sched_setattr, 0, &raw const attributes, 0);
+        }
+    }
 }
 
 /// Where a [`spare_file`] is, in words for the log.

@@ -18,6 +18,9 @@ pub extern "C" fn prepare_allocator() {}
 /// Does nothing: the system alone decides on the size of pages.
 pub fn allow_huge_pages() {}
 
+/// Does nothing: the system alone decides on a thread's turns.
+pub fn give_way_to_other_threads() {}
+
 /// Goes on in the background, in the same directory, and lets the parent process exit.
 ///
 /// # Safety
