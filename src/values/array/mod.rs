@@ -6,6 +6,7 @@
 mod ring;
 mod run;
 mod sliced;
+mod spacing;
 mod stored;
 #[cfg(test)]
 mod tests;
@@ -174,13 +175,17 @@ impl Value for Array {
     fn lines(&self, index: Position, step: Step) -> Lines {
         match (&self.form, step) {
             (Form::Small(run), Step::Bucket) => run.bytes.lines(),
+            (Form::Small(_), Step::Item) => NO_LINES,
             (Form::Sliced(sliced), Step::Bucket) => {
+                let slice = sliced.guess_slice(index.into()).map(std::ptr::from_ref);
+                slice.map_or(NO_LINES, |slice| [slice.cast(), slice.wrapping_add(1).cast()])
+            }
+            (Form::Sliced(sliced), Step::Item) => {
                 sliced.slice(index.into()).map_or(NO_LINES, |slice| {
                     let run = slice.run.view();
                     [run.bytes.as_ptr(), run.guess_place(u64::from(index) - slice.base)]
                 })
             }
-            (_, Step::Item) => NO_LINES,
         }
     }
 

@@ -13,6 +13,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::run::{self, Item, MOST_BYTES, Run};
+use super::spacing::Spacing;
 use super::{LAST_INDEX, stored};
 use crate::collections::{Atom, Compactor, allocated_bytes};
 use crate::rdb::Output;
@@ -23,7 +24,7 @@ const SLICES_PER_PAGE: usize = 256;
 #[derive(Clone, Default)]
 pub struct Sliced {
     /// No page is empty, and no slice.
-    pages: Vec<Vec<Slice>>,
+    pages: Vec<Page>,
     count: usize,
     /// Of the slices and their runs.
     bytes: usize,
@@ -34,6 +35,19 @@ pub struct Sliced {
 pub struct Slice {
     pub base: u64,
     pub run: Run<Box<[u8]>>,
+}
+
+#[derive(Clone)]
+struct Page {
+    /// Kept here, since the first slices of all pages would compete for one set of the cache.
+    spacing: Spacing,
+    slices: Vec<Slice>,
+}
+
+impl Page {
+    fn new(slices: Vec<Slice>) -> Self {
+        Self { spacing: Spacing::of(&slices, |slice| slice.base), slices }
+    }
 }
 
 /// The number of a page, and a position in it.
@@ -68,7 +82,7 @@ impl Sliced {
     }
 
     pub fn slice_count(&self) -> usize {
-        self.pages.iter().map(Vec::len).sum()
+        self.pages.iter().map(|page| page.slices.len()).sum()
     }
 
     pub fn page_count(&self) -> usize {
@@ -76,13 +90,20 @@ impl Sliced {
     }
 
     pub fn heap_bytes(&self) -> usize {
-        size_of::<Self>() + self.pages.len() * size_of::<Vec<Slice>>() + self.bytes
+        size_of::<Self>() + self.pages.len() * size_of::<Page>() + self.bytes
     }
 
     /// The one that answers for an index.
     #[inline]
     pub fn slice(&self, index: u64) -> Option<&Slice> {
-        self.locate(index).map(|(page, at)| &self.pages[page][at])
+        self.locate(index).map(|(page, at)| &self.pages[page].slices[at])
+    }
+
+    /// Probably that one, found without reading any slice.
+    #[inline]
+    pub fn guess_slice(&self, index: u64) -> Option<&Slice> {
+        let Page { spacing, slices } = &self.pages[self.page_of(index)?];
+        slices.get(spacing.guess(index))
     }
 
     #[inline]
@@ -99,7 +120,7 @@ impl Sliced {
         let first = self.locate(*indexes.start()).unwrap_or_default();
         self.locate(*indexes.end()).into_iter().flat_map(move |last| {
             (first.0..last.0 + 1).flat_map(move |page| {
-                let slices = &self.pages[page];
+                let slices = &self.pages[page].slices;
                 let end = if page == last.0 { last.1 + 1 } else { slices.len() };
                 &slices[if page == first.0 { first.1 } else { 0 }..end]
             })
@@ -112,7 +133,7 @@ impl Sliced {
         self.tap.before_change(|progress, out| progress.keep(index, self.get(index), out));
         let place = self.locate(index);
         let in_place = place.and_then(|(page, at)| {
-            let slice = &mut self.pages[page][at];
+            let slice = &mut self.pages[page].slices[at];
             let old_bytes = slice.heap_bytes();
             let is_new = slice.run.set(index - slice.base, atom)?;
             self.bytes = self.bytes + slice.heap_bytes() - old_bytes;
@@ -131,7 +152,7 @@ impl Sliced {
             self.splice((0, 0), 0, slices);
             return true;
         };
-        let Slice { base, run } = &self.pages[page][at];
+        let Slice { base, run } = &self.pages[page].slices[at];
         if run.bytes.len() > MOST_BYTES && index > *base {
             Slice::cut(base + 1, &[(index, atom)], &mut slices);
             self.splice((page, at + 1), 0, slices);
@@ -153,7 +174,7 @@ impl Sliced {
         let (old_count, mut next) = (self.count, Some(*indexes.end()));
         // From the top down, where taking a slice out moves the fewest others.
         while let Some((page, at)) = next.and_then(|index| self.locate(index)) {
-            let Slice { base, run } = &self.pages[page][at];
+            let Slice { base, run } = &self.pages[page].slices[at];
             next = base.checked_sub(1).filter(|index| indexes.contains(index));
             let (removed, kept): (Vec<_>, Vec<_>) =
                 run.view().items(*base).partition(|(index, _)| indexes.contains(index));
@@ -174,12 +195,13 @@ impl Sliced {
     /// Puts slices in the place of `replaced` others.
     fn splice(&mut self, (number, at): Place, replaced: usize, slices: Vec<Slice>) {
         if self.pages.is_empty() {
-            self.pages = vec![Vec::with_capacity(slices.len())];
+            self.pages = vec![Page::new(Vec::with_capacity(slices.len()))];
         }
-        let page = &mut self.pages[number];
+        let Page { spacing, slices: page } = &mut self.pages[number];
         self.bytes += slices.iter().map(Slice::heap_bytes).sum::<usize>();
         self.bytes -=
             page.splice(at..at + replaced, slices).map(|old| old.heap_bytes()).sum::<usize>();
+        *spacing = Spacing::of(page, |slice| slice.base);
         if page.is_empty() {
             self.pages.remove(number);
         } else if page.len() > SLICES_PER_PAGE {
@@ -187,7 +209,7 @@ impl Sliced {
             let is_appending = at + 1 >= SLICES_PER_PAGE;
             let rest = page.split_off(SLICES_PER_PAGE / if is_appending { 1 } else { 2 });
             page.shrink_to_fit();
-            self.pages.insert(number + 1, rest);
+            self.pages.insert(number + 1, Page::new(rest));
         } else if page.len() < page.capacity() / 4 {
             page.shrink_to_fit();
         }
@@ -196,8 +218,15 @@ impl Sliced {
     /// `None` for an index before the first slice.
     #[inline]
     fn locate(&self, index: u64) -> Option<Place> {
-        let page = last_up_to(&self.pages, index, |page| page[0].base)?;
-        Some((page, last_up_to(&self.pages[page], index, |slice| slice.base)?))
+        let number = self.page_of(index)?;
+        let Page { spacing, slices } = &self.pages[number];
+        Some((number, spacing.last_up_to(slices, index, |slice| slice.base)?))
+    }
+
+    #[inline]
+    fn page_of(&self, index: u64) -> Option<usize> {
+        let base = |page: &Page| page.spacing.first;
+        Spacing::of(&self.pages, base).last_up_to(&self.pages, index, base)
     }
 
     /// A step is a page.
@@ -205,7 +234,7 @@ impl Sliced {
         if cursor == 0 {
             compactor.vec(&mut self.pages);
         }
-        let page = self.pages.get_mut(cursor as usize)?;
+        let page = &mut self.pages.get_mut(cursor as usize)?.slices;
         compactor.vec(page);
         page.iter_mut().for_each(|slice| compactor.slice(&mut slice.run.bytes));
         Some(cursor + 1)
@@ -214,21 +243,6 @@ impl Sliced {
     pub fn open_tap(&mut self, head: &Output) -> Arc<dyn Transfer> {
         self.tap.open(Progress::default(), head)
     }
-}
-
-/// The position of the last entry whose base is at most `index`. It first tries where that would be
-/// if they were evenly spaced.
-#[inline]
-fn last_up_to<T>(entries: &[T], index: u64, base: impl Fn(&T) -> u64) -> Option<usize> {
-    if let [first, second, ..] = entries {
-        let steps = index.checked_sub(base(first))? >> (base(second) - base(first)).ilog2();
-        let guess = (steps as usize).min(entries.len() - 1);
-        let ends_before_next = entries.get(guess + 1).is_none_or(|next| index < base(next));
-        if base(&entries[guess]) <= index && ends_before_next {
-            return Some(guess);
-        }
-    }
-    entries.partition_point(|entry| base(entry) <= index).checked_sub(1)
 }
 
 #[derive(Default)]
