@@ -14,7 +14,7 @@ pub enum TableKind {
 impl TableKind {
     pub fn of(table: Table) -> Result<Self> {
         let (mut pairs, mut keys, mut last) = (table.pairs()?, 0, 0);
-        while let Some((key, _)) = pairs.next() {
+        while let Some(key) = pairs.next_key() {
             match key {
                 LuaValue::Number(key @ 1.0..) if f64::from(key as i32) == key => {
                     (keys, last) = (keys + 1, last.max(key as usize));

@@ -240,6 +240,16 @@ pub struct Pairs<'s> {
 impl Pairs<'_> {
     #[inline]
     pub fn next(&mut self) -> Option<(LuaValue<'_>, LuaValue<'_>)> {
+        self.advance().then(|| (self.key.value(), self.value.value()))
+    }
+
+    #[inline]
+    pub fn next_key(&mut self) -> Option<LuaValue<'_>> {
+        self.advance().then(|| self.key.value())
+    }
+
+    #[inline]
+    fn advance(&mut self) -> bool {
         self.value.assert_is_last();
         let StackIndex { stack, index } = self.key.0;
         // SAFETY: the table gains no key while the stack is borrowed, so `next` still finds the last
@@ -248,13 +258,13 @@ impl Pairs<'_> {
             ffi::lua_settop(stack.state, index);
             if ffi::lua_next(stack.state, self.table) == 0 {
                 ffi::lua_settop(stack.state, index + 1);
-                return None;
+                return false;
             }
         }
-        Some((self.key.value(), self.value.value()))
+        true
     }
 
     pub fn count(mut self) -> usize {
-        std::iter::from_fn(|| self.next().map(drop)).count()
+        std::iter::from_fn(|| self.advance().then_some(())).count()
     }
 }

@@ -52,7 +52,9 @@ impl<'a> Decoder<'a> {
                 return Err(decoder.lexer.unexpected(&token, "object key string"));
             };
             stack.push_string(key)?;
-            decoder.expect(Token::Colon, "colon")?;
+            if !decoder.lexer.eat(b':') {
+                decoder.expect(Token::Colon, "colon")?;
+            }
             let token = decoder.lexer.token();
             decoder.push_value(stack, token, depth)?;
             object.insert(stack)
@@ -83,7 +85,7 @@ impl<'a> Decoder<'a> {
         }
         loop {
             item(self, first)?;
-            first = match self.lexer.token() {
+            first = match if self.lexer.eat(b',') { Token::Comma } else { self.lexer.token() } {
                 Token::Comma => self.lexer.token(),
                 token if token == end => return Ok(()),
                 token => return Err(self.lexer.unexpected(&token, expected)),

@@ -105,8 +105,16 @@ impl Encoder {
     }
 
     fn string(&mut self, mut text: &[u8]) -> Result {
-        let needs_escape =
-            |byte: &u8| byte.is_ascii_control() || matches!(byte, b'"' | b'\\' | b'/');
+        const NEEDS_ESCAPE: [bool; 256] = {
+            let (mut table, mut byte) = ([false; _], 0u8);
+            while byte.is_ascii() {
+                table[byte as usize] =
+                    byte.is_ascii_control() || matches!(byte, b'"' | b'\\' | b'/');
+                byte += 1;
+            }
+            table
+        };
+        let needs_escape = |&byte: &u8| NEEDS_ESCAPE[usize::from(byte)];
         self.out.push(b"\"")?;
         while let Some(place) = text.iter().position(needs_escape) {
             self.out.push(&text[..place])?;

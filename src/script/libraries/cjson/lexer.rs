@@ -42,6 +42,14 @@ impl<'a> Lexer<'a> {
         self.blamed + 1
     }
 
+    /// Takes this punctuation if it comes at once, as it usually does. That is quicker than a token.
+    #[inline]
+    pub fn eat(&mut self, punctuation: u8) -> bool {
+        let is_next = self.text.get(self.next) == Some(&punctuation);
+        self.next += usize::from(is_next);
+        is_next
+    }
+
     pub fn token(&mut self) -> Token<'a> {
         while matches!(self.rest(), [b' ' | b'\t' | b'\n' | b'\r', ..]) {
             self.next += 1;

@@ -40,6 +40,7 @@ pub fn read(text: &[u8]) -> Option<(f64, usize)> {
 
 /// Of `inf`, `infinity`, `nan` or `nan(payload)`.
 fn word_length(text: &[u8]) -> Option<usize> {
+    text.first().filter(|byte| byte.is_ascii_alphabetic())?;
     let starts_with = |word: &&str| {
         text.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word.as_bytes()))
     };
