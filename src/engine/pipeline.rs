@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::dispatch::{Dispatcher, Stop};
-use super::table::Command;
+use super::table::{Command, Prefetched};
 use super::{Instance, Session};
 use crate::collections::table::{Position, position};
 use crate::config::Config;
@@ -109,10 +109,14 @@ impl Pipeline {
             let (command, first_key) = (instance.commands.resolve(request), self.keys.len());
             if let Some(command) = command {
                 command.for_each_key(request, |key, _| self.keys.push(KeyHash::of(key)));
-                if let Some(member) = command.member_index.and_then(|index| request.get(index)) {
-                    let position = match command.member_is_index {
-                        true => parse_integer(member).unwrap_or(0) as Position,
-                        false => position(member),
+                if let Some(prefetched) = command.prefetched {
+                    let argument = |index| request.get(index).unwrap_or_default();
+                    let position = match prefetched {
+                        Prefetched::Member(index) => position(argument(index)),
+                        Prefetched::Element(index) => {
+                            parse_integer(argument(index)).unwrap_or(0) as Position
+                        }
+                        Prefetched::Start => 0,
                     };
                     self.members.push((first_key, position));
                 }

@@ -83,19 +83,22 @@ pub fn instance(settings: watch::Sender<Arc<Config>>) -> Result<Arc<Instance>, S
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::table::syntax;
+    use crate::engine::table::{Prefetched, syntax};
 
     #[test]
     fn what_a_command_prefetches_is_a_member_or_a_field() {
-        let prefetching = command_table().all().filter_map(|it| Some((it, it.member_index?)));
+        let prefetching = command_table().all().filter_map(|it| Some((it, it.prefetched?)));
         let prefetching = Vec::from_iter(prefetching);
         assert!(!prefetching.is_empty());
-        for (command, index) in prefetching {
+        for (command, prefetched) in prefetching {
+            let (index, names): (_, &[_]) = match prefetched {
+                Prefetched::Member(index) => (index, &["member", "field", "member1"]),
+                Prefetched::Element(index) => (index, &["index"]),
+                Prefetched::Start => (1, &["key"]),
+            };
             let syntax = syntax::plain(command.syntax).replace(['(', ')', '.'], "");
             let mut required = syntax.split(['[', ']']).step_by(2).flat_map(str::split_whitespace);
             let argument = required.nth(index - 1).unwrap();
-            let names: &[_] =
-                if command.member_is_index { &["index"] } else { &["member", "field", "member1"] };
             assert!(names.contains(&argument), "{}: {argument}", command.name);
         }
     }

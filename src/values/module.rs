@@ -8,6 +8,8 @@ use super::labels::Labels;
 use super::value::{StoredForm, Value};
 use crate::clock::UnixMillis;
 use crate::collections::Compactor;
+use crate::collections::prefetch::{Lines, NO_LINES, Step};
+use crate::collections::table::Position;
 use crate::config::Config;
 use crate::journal::Recreation;
 use crate::rdb::module::{FieldInput, FieldOutput, TypeId, read_fields, write_value};
@@ -64,6 +66,11 @@ pub trait ModuleValue: Any + Send + Sync {
     /// See [`Value::labels`].
     fn labels(&self) -> Option<&Labels> {
         None
+    }
+
+    /// What most commands will read first, beyond the value itself.
+    fn first_lines(&self) -> Lines {
+        NO_LINES
     }
 
     /// The other keys that it names, and that name its own. RENAME keeps both sides right.
@@ -136,6 +143,13 @@ impl Value for ModuleBox {
 
     fn labels(&self) -> Option<&Labels> {
         self.0.labels()
+    }
+
+    fn lines(&self, _: Position, step: Step) -> Lines {
+        match step {
+            Step::Bucket => [std::ptr::from_ref(&*self.0).cast(); 2],
+            Step::Item => self.0.first_lines(),
+        }
     }
 
     fn defragment(&mut self, cursor: u64, compactor: &mut Compactor) -> Option<u64> {

@@ -21,10 +21,7 @@ pub struct Command {
     /// For a key with `VARIABLE_FLAGS`: the flags that apply with these arguments.
     pub narrow_key_flags: Option<fn(Args) -> KeyFlags>,
     pub subcommands: Vec<Command>,
-    /// Which argument is a member or field of the first key, and so worth prefetching.
-    pub member_index: Option<usize>,
-    /// Whether that argument is an index into an array, which is not hashed.
-    pub member_is_index: bool,
+    pub prefetched: Option<Prefetched>,
     pub channels: ChannelArguments,
     /// For a command with passwords among its arguments, which MONITOR and the slow log hide.
     pub is_secret: Option<IsSecret>,
@@ -44,7 +41,20 @@ pub struct Command {
     pub id: usize,
 }
 
+/// What a pipeline starts loading of the first key's value, before the command runs.
+#[derive(Clone, Copy)]
+pub enum Prefetched {
+    /// The member or field that this argument names.
+    Member(usize),
+    /// The element of an array at the index that this argument gives.
+    Element(usize),
+    /// The start of a module's value.
+    Start,
+}
+
 impl Command {
+    /// This and [`Self::with_keys`] are out of line, or each definition would take a kilobyte of code.
+    #[inline(never)]
     pub fn new(name: &'static str, arity: isize, flags: Flags, handler: Handler) -> Self {
         let (keys, subcommands, group) = (Vec::new(), Vec::new(), Group::default());
         Self {
@@ -55,8 +65,7 @@ impl Command {
             keys,
             sole_key_index: None,
             narrow_key_flags: None,
-            member_index: None,
-            member_is_index: false,
+            prefetched: None,
             channels: ChannelArguments::None,
             is_secret: None,
             as_powerful_as: None,
@@ -130,6 +139,7 @@ impl Command {
         self.with_keys(KeySpec { start, extent: Extent::Further(0), step: 1, flags })
     }
 
+    #[inline(never)]
     fn with_keys(mut self, spec: KeySpec) -> Self {
         self.keys.push(spec);
         self.sole_key_index = match self.keys[..] {
@@ -163,15 +173,16 @@ impl Command {
         Self { tips, ..self }
     }
 
-    /// Names the argument that is a member or a field of the first key. A pipeline starts loading it
-    /// from memory before the command runs.
     pub fn prefetches_member(self, index: usize) -> Self {
-        Self { member_index: Some(index), ..self }
+        Self { prefetched: Some(Prefetched::Member(index)), ..self }
     }
 
-    /// The same for the argument that is an index into an array.
     pub fn prefetches_element(self, index: usize) -> Self {
-        Self { member_is_index: true, ..self.prefetches_member(index) }
+        Self { prefetched: Some(Prefetched::Element(index)), ..self }
+    }
+
+    pub fn prefetches_start(self) -> Self {
+        Self { prefetched: Some(Prefetched::Start), ..self }
     }
 
     pub fn since(self, since: &'static str) -> Self {

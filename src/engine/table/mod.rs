@@ -6,7 +6,7 @@ mod index;
 mod keys;
 pub mod syntax;
 
-pub use command::{ChannelArguments, Command, Group, Release};
+pub use command::{ChannelArguments, Command, Group, Prefetched, Release};
 pub use index::CommandIndex;
 pub use keys::{Extent, KeySpec, Start};
 

@@ -4,6 +4,7 @@ use super::document::{Builder, DEEPEST, Document, Node, Shape, Text};
 use super::formats::{cbor, parse, to_text};
 use super::number::Number;
 use crate::collections::Compactor;
+use crate::collections::prefetch::Lines;
 use crate::journal::Recreation;
 use crate::rdb::module::{FieldInput, FieldOutput, TypeId};
 use crate::rdb::{Problem, Result, require};
@@ -30,6 +31,10 @@ impl ModuleValue for Document {
 
     fn heap_bytes(&self) -> usize {
         self.heap_bytes()
+    }
+
+    fn first_lines(&self) -> Lines {
+        self.first_lines()
     }
 
     /// Text, which every RedisJSON since 2.0 reads.

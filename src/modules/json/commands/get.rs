@@ -17,6 +17,7 @@ pub fn commands() -> Vec<Command> {
     vec![
         Command::new("json.get", -2, READONLY, get)
             .key(1, RO | ACCESS)
+            .prefetches_start()
             .since("1.0.0")
             .syntax(
                 "key [INDENT indent] [NEWLINE newline] [SPACE space] \

@@ -18,7 +18,10 @@ const NOT_FINITE: Error = Error::new("ERR result is not a number");
 
 pub fn commands() -> Vec<Command> {
     let define = |name, arity, flags, handler| {
-        Command::new(name, arity, flags, handler).key(1, RW | ACCESS | UPDATE).since("1.0.0")
+        Command::new(name, arity, flags, handler)
+            .key(1, RW | ACCESS | UPDATE)
+            .prefetches_start()
+            .since("1.0.0")
     };
     let arithmetic =
         |name, handler| define(name, 4, WRITE, handler).syntax("key path number:float");

@@ -20,6 +20,7 @@ pub fn commands() -> Vec<Command> {
     vec![
         define("json.set", set)
             .key(1, RW | ACCESS | UPDATE)
+            .prefetches_start()
             .since("1.0.0")
             .syntax(
                 "key path value [NX|XX] [FPHA (BF16|FP16|FP32|FP64)] [FORMAT (STRING|JSON|BSON)]",

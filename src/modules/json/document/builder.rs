@@ -48,7 +48,7 @@ impl Builder {
         self.bytes.truncate(end);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn string(&mut self, text: Text) {
         if HEADER + text.bytes.len() <= LARGEST {
             text.pack(&mut self.bytes);
@@ -64,18 +64,14 @@ impl Builder {
         Open { shape, start: self.bytes.len(), cutter: None, names: [0; _] }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn name(&mut self, open: &mut Open, name: Text) {
         if open.cutter.is_none() {
             let hash = container::hash(name.bytes);
             let word = &mut open.names[(hash >> 60) as usize];
             let bits = 1 << (hash % 64) | 1 << ((hash >> 6) % 64);
-            let earlier = Entries::packed(Shape::Object, &self.bytes[open.start..]);
-            // A large object sorts its repeats out itself.
-            if *word & bits == bits && earlier.search(name.bytes).is_some() {
-                self.hand_on(open);
-            } else {
-                *word |= bits;
+            if std::mem::replace(word, *word | bits) & bits == bits {
+                self.hand_on_if_repeated(open, name);
             }
         }
         name.pack(&mut self.bytes);
@@ -106,6 +102,15 @@ impl Builder {
         Document(Block { bytes: self.bytes[..].into(), large: self.large })
     }
 
+    /// A large object sorts its repeats out itself.
+    #[cold]
+    fn hand_on_if_repeated(&mut self, open: &mut Open, name: Text) {
+        if Entries::packed(Shape::Object, &self.bytes[open.start..]).search(name.bytes).is_some() {
+            self.hand_on(open);
+        }
+    }
+
+    #[inline(never)]
     fn hand_on(&mut self, open: &mut Open) {
         let cutter = open.cutter.get_or_insert_with(|| Box::new(Cutter::new(open.shape)));
         let large = self.large.take();

@@ -28,7 +28,9 @@ pub use packed::{Entry, Node, Shape, Text};
 use smallvec::SmallVec;
 pub use value::{Items, Value};
 
+use crate::collections::prefetch::Lines;
 use crate::collections::{Compactor, allocated_bytes};
+use crate::sys::cpu::CACHE_LINE;
 
 /// How many arrays and objects may lie inside one another.
 pub const DEEPEST: usize = 127;
@@ -55,6 +57,10 @@ impl Document {
     #[inline]
     pub fn heap_bytes(&self) -> usize {
         self.0.heap_bytes()
+    }
+
+    pub fn first_lines(&self) -> Lines {
+        [0, CACHE_LINE].map(|offset| self.0.bytes.as_ptr().wrapping_add(offset))
     }
 
     /// As [`ModuleValue::defragment`](crate::values::ModuleValue::defragment).

@@ -224,19 +224,25 @@ impl<'a> Text<'a> {
         str::from_utf8(self.bytes).expect("only UTF-8 is stored")
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn pack(self, out: &mut Vec<u8>) {
-        let length = self.bytes.len();
-        if self.is_plain && length <= LONGEST_SHORT_TEXT.into() {
-            out.push(length as u8);
-        } else if let Ok(length) = u16::try_from(length) {
+        if self.is_plain && self.bytes.len() <= LONGEST_SHORT_TEXT.into() {
+            out.push(self.bytes.len() as u8);
+        } else {
+            self.pack_header(out);
+        }
+        out.extend(self.bytes);
+    }
+
+    #[inline(never)]
+    fn pack_header(self, out: &mut Vec<u8>) {
+        if let Ok(length) = u16::try_from(self.bytes.len()) {
             out.push(if self.is_plain { PLAIN_TEXT } else { ESCAPED_TEXT });
             out.extend(length.to_le_bytes());
         } else {
             out.push(LONG_NAME);
-            out.extend((length as u64).to_le_bytes());
+            out.extend((self.bytes.len() as u64).to_le_bytes());
         }
-        out.extend(self.bytes);
     }
 
     #[inline]
