@@ -8,8 +8,10 @@ use crate::sys::cpu::vectorized;
 pub enum Metric {
     /// The square of the Euclidean distance.
     Squared,
-    /// One less the dot product. For vectors of length one, that is the cosine distance.
+    /// One less the dot product.
     Dot,
+    /// The same, of vectors that have length one or none. That is their cosine distance.
+    UnitDot,
     /// The cosine distance of vectors that each end with a float: the magnitude that a component of
     /// 127 would have if the vector had length one.
     ScaledDot,
@@ -49,14 +51,14 @@ impl Space {
         let rough = || {
             vectorized(
                 #[inline(always)]
-                || split::rough_sums(a, b),
+                || match self.metric {
+                    Metric::UnitDot => split::rough_cosine(a, b).map(|cosine| 1.0 - cosine),
+                    Metric::Squared => split::rough_sums(a, b).map(|(_, squares)| squares),
+                    _ => split::rough_sums(a, b).map(|(products, _)| 1.0 - products),
+                },
             )
         };
-        match self.has_estimates().then(rough).flatten() {
-            Some((_, squares)) if self.metric == Metric::Squared => squares,
-            Some((products, _)) => 1.0 - products,
-            None => self.distance(a, b),
-        }
+        self.has_estimates().then(rough).flatten().unwrap_or_else(|| self.distance(a, b))
     }
 
     /// As [`Self::distance`], with the digits that doubles have.
@@ -71,7 +73,7 @@ impl Space {
     fn distance_inline(&self, a: &[u8], b: &[u8]) -> f64 {
         let distance = match self.metric {
             Metric::Squared => sum::<true>(self.component, a, b),
-            Metric::Dot => 1.0 - sum::<false>(self.component, a, b),
+            Metric::Dot | Metric::UnitDot => 1.0 - sum::<false>(self.component, a, b),
             Metric::ScaledDot => {
                 let ((a, a_range), (b, b_range)) = (split_range(a), split_range(b));
                 let scale = (a_range / 127.0) * (b_range / 127.0);

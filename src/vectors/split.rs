@@ -5,6 +5,9 @@
 
 use super::lanes::{LANES, term, total};
 
+/// Beyond this share of the squared lengths, a squared distance is off by a few percent at most.
+const NEAR: f32 = 1.0 / 64.0;
+
 /// Of little-endian floats.
 pub fn from_floats(floats: &[u8]) -> Vec<u8> {
     let floats = floats.as_chunks::<4>().0;
@@ -35,9 +38,22 @@ pub fn sum<const SQUARES: bool>(a: &[u8], b: &[u8]) -> f32 {
 /// vectors are so near each other, for their lengths, that the lower planes matter.
 #[inline(always)]
 pub fn rough_sums(a: &[u8], b: &[u8]) -> Option<(f32, f32)> {
+    let (products, squares) = upper_sums::<true>(a, b);
+    (squares > NEAR * (squares + 2.0 * products)).then_some((products, squares))
+}
+
+/// The same for vectors of length one, whose products alone tell how near they are.
+#[inline(always)]
+pub fn rough_cosine(a: &[u8], b: &[u8]) -> Option<f32> {
+    /// Dropping the lower planes shrinks a product by about this share.
+    const SHRINKAGE: f32 = 1.0 / 128.0;
+    Some(upper_sums::<false>(a, b).0).filter(|&cosine| cosine < 1.0 - NEAR - SHRINKAGE)
+}
+
+/// Of the products, and if they are wanted, of the squared differences.
+#[inline(always)]
+fn upper_sums<const WANTS_SQUARES: bool>(a: &[u8], b: &[u8]) -> (f32, f32) {
     const PAIRS: usize = LANES / 2;
-    /// Beyond this share of the squared lengths, a squared distance is off by a few percent at most.
-    const NEAR: f32 = 1.0 / 64.0;
     let (a, a_rest) = a[..a.len() / 2].as_chunks::<{ 4 * PAIRS }>();
     let (b, b_rest) = b[..b.len() / 2].as_chunks::<{ 4 * PAIRS }>();
     let (mut products, mut squares) = ([0.0; PAIRS], [0.0; PAIRS]);
@@ -48,12 +64,12 @@ pub fn rough_sums(a: &[u8], b: &[u8]) -> Option<(f32, f32)> {
             squares[lane] += term::<true, _>(a.0, b.0) + term::<true, _>(a.1, b.1);
         }
     }
-    let (mut products, mut squares) = (total(products), total(squares));
-    for (&a, &b) in a_rest.as_chunks().0.iter().zip(b_rest.as_chunks().0) {
+    let totals = (total(products), if WANTS_SQUARES { total(squares) } else { 0.0 });
+    let rest = a_rest.as_chunks().0.iter().zip(b_rest.as_chunks().0);
+    rest.fold(totals, |(products, squares), (&a, &b)| {
         let (a, b) = (float(a, [0; 2]), float(b, [0; 2]));
-        (products, squares) = (products + a * b, squares + term::<true, _>(a, b));
-    }
-    (squares > NEAR * (squares + 2.0 * products)).then_some((products, squares))
+        (products + a * b, squares + term::<true, _>(a, b))
+    })
 }
 
 #[inline(always)]

@@ -133,3 +133,21 @@ fn split_floats_give_exact_distances_and_find_neighbours_that_differ_only_in_the
         assert!(hits >= 190, "{hits} at {offset}");
     }
 }
+
+#[test]
+fn a_cosine_is_estimated_closely_and_is_exact_for_near_vectors() {
+    let space =
+        Space { component: Component::SplitFloat32, metric: Metric::UnitDot, dimensions: 75 };
+    let mut random = Rng::with_seed(5);
+    for spread in [0.0, 0.01, 0.1, 0.3, 1.0, 10.0] {
+        let centre = [(); 75].map(|()| random.f32() - 0.5);
+        let [a, b] = [(); 2].map(|()| {
+            let parts = centre.map(|part| part + spread * (random.f32() - 0.5));
+            let length = parts.iter().map(|part| part * part).sum::<f32>().sqrt();
+            split::from_floats(parts.map(|part| (part / length).to_le_bytes()).as_flattened())
+        });
+        let (estimate, exact) = (space.estimate(&a, &b), space.distance(&a, &b));
+        let tolerance = if exact < 0.015 { 0.0 } else { 0.01 };
+        assert!((estimate - exact).abs() <= tolerance, "{estimate} for {exact}");
+    }
+}

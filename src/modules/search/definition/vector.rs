@@ -139,6 +139,7 @@ impl VectorField {
         let metric = match (self.similarity, self.component) {
             (Similarity::L2, _) => Metric::Squared,
             (Similarity::Cosine, Component::Int8 | Component::Uint8) => Metric::ScaledDot,
+            (Similarity::Cosine, _) => Metric::UnitDot,
             _ => Metric::Dot,
         };
         // A vector that fills few cache lines gains nothing from a split.
