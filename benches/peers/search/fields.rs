@@ -14,8 +14,9 @@ use crate::types::{compare_rates, race};
 
 const FINDING: &str = "A tag and a range, sorted, the first ten, in 1M documents";
 const GROWING: &str = "A range with 100 hits, sorted, in 1M documents";
+const GROWING_BROADLY: &str = "A tag and a range with 100 hits in common, sorted, in 1M documents";
 const WRITING: &str = "HSET that changes an indexed tag and number, depth 16";
-pub const ROWS: [&str; 3] = [FINDING, GROWING, WRITING];
+pub const ROWS: [&str; 4] = [FINDING, GROWING, GROWING_BROADLY, WRITING];
 
 const SCHEMA: &str = "kind TAG price NUMERIC SORTABLE";
 const KINDS: usize = 100;
@@ -40,10 +41,7 @@ pub fn run(table: &mut Table) {
             Vec::from_iter((0..data.items).map(|item| draw(&mut Rng::with_seed(item as u64))));
         libraries.call(json!(["sql", "INSERT INTO items VALUES (?, ?)", rows]));
         let queries = queries(PRICES / 10);
-        let text = |(kind, least, greatest): &(String, usize, usize)| {
-            format!("@kind:{{{kind}}} @price:[{least} {greatest}]")
-        };
-        let ours = (server, &load(queries.iter().map(text)));
+        let ours = (server, &load(queries.iter().map(tag_and_range)));
         for (beside, indexes) in [
             ("SQLite, an index on each", &["kinds ON items (kind)", "prices ON items (price)"][..]),
             ("SQLite, an index on the pair", &["pairs ON items (kind, price)"]),
@@ -54,15 +52,16 @@ pub fn run(table: &mut Table) {
             compare_queries(table, FINDING, ours, (beside, theirs));
         }
     }
-    if table.wants(GROWING) {
-        let smaller = start_with_index(settings, SCHEMA);
-        DataSet { items: data.items / 10, ..data }.fill(&smaller);
-        let [narrow, wide] = [PRICES / 10_000, PRICES / 1000].map(|width| {
-            let ranges = queries(width).into_iter().map(|(_, least, greatest)| (least, greatest));
-            load(ranges.map(|(least, greatest)| format!("@price:[{least} {greatest}]")))
-        });
-        let theirs = &mut || wide.run_for(&smaller, settings.round).flawless().cpu_a_command;
-        compare_queries(table, GROWING, (server, &narrow), ("In a tenth of them", theirs));
+    let shapes: [(_, fn(&_) -> _, _); 2] =
+        [(GROWING, range, PRICES / 10_000), (GROWING_BROADLY, tag_and_range, PRICES / 100)];
+    for (name, text, width) in shapes {
+        if table.wants(name) {
+            let smaller = start_with_index(settings, SCHEMA);
+            DataSet { items: data.items / 10, ..data }.fill(&smaller);
+            let [narrow, wide] = [width, 10 * width].map(|it| load(queries(it).iter().map(text)));
+            let theirs = &mut || wide.run_for(&smaller, settings.round).flawless().cpu_a_command;
+            compare_queries(table, name, (server, &narrow), ("In a tenth of them", theirs));
+        }
     }
     if table.wants(WRITING) {
         let plain = &servers::start_ruddle_on(Cores::Server, settings, "");
@@ -86,8 +85,18 @@ fn stock(item: usize) -> String {
     hset(item, &mut Rng::with_seed(item as u64))
 }
 
-/// Each is a kind, and the least and the greatest price.
-fn queries(width: usize) -> Vec<(String, usize, usize)> {
+/// A kind, and the least and the greatest price.
+type Query = (String, usize, usize);
+
+fn range((_, least, greatest): &Query) -> String {
+    format!("@price:[{least} {greatest}]")
+}
+
+fn tag_and_range(query @ (kind, ..): &Query) -> String {
+    format!("@kind:{{{kind}}} {}", range(query))
+}
+
+fn queries(width: usize) -> Vec<Query> {
     let rng = &mut Rng::with_seed(u64::MAX);
     let starts = (0..QUERIES).map(|_| (draw(rng).0, rng.usize(..PRICES - width)));
     starts.map(|(kind, least)| (kind, least, least + width)).collect()

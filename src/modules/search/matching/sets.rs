@@ -72,7 +72,7 @@ impl Matcher<'_> {
         within: Option<&RoaringBitmap>,
     ) -> RoaringBitmap {
         /// Testing a document is a cache miss, and costs about as much as reading so many in a row.
-        const TEST_COST: usize = 2;
+        const TEST_COST: usize = 4;
         const AHEAD: usize = 32;
         let is_wanted = |number: f64| {
             ranges.iter().any(|range| range.contains(&number))
@@ -94,8 +94,11 @@ impl Matcher<'_> {
         }
         let mut found = Vec::new();
         ranges.iter().for_each(|range| numbers.find(range, &mut found));
-        let docs = bitmap(if area.is_some() { tested(found) } else { found });
-        within.map(|within| within & &docs).unwrap_or(docs)
+        let found = if area.is_some() { tested(found) } else { found };
+        match within {
+            Some(within) => common(within, found),
+            None => bitmap(found),
+        }
     }
 
     fn with_all(
@@ -153,14 +156,34 @@ impl Matcher<'_> {
 
 /// Of documents in any order, some perhaps twice.
 fn bitmap(mut docs: Vec<DocId>) -> RoaringBitmap {
-    let bytes = docs.iter().max().map_or(0, |&last| last as usize / 8 + 1);
-    // Many are quicker to mark than to sort.
-    if docs.len() > bytes / 32 {
-        let mut bits = vec![0u8; bytes];
-        docs.into_iter().for_each(|doc| bits[doc as usize / 8] |= 1 << (doc % 8));
+    if let Some(bits) = as_bits(&docs) {
         return RoaringBitmap::from_lsb0_bytes(0, &bits);
     }
     docs.sort_unstable();
     docs.dedup();
     RoaringBitmap::from_sorted_iter(docs).expect("they are in order")
+}
+
+/// Those of such documents that are in a set.
+fn common(set: &RoaringBitmap, docs: Vec<DocId>) -> RoaringBitmap {
+    // Unless the set is far larger, testing its members is quicker than making a second one.
+    let is_comparable = set.len() < 8 * docs.len() as u64;
+    let Some(bits) = is_comparable.then(|| as_bits(&docs)).flatten() else {
+        return set & bitmap(docs);
+    };
+    let is_marked =
+        |doc: DocId| bits.get(doc as usize / 8).is_some_and(|it| it >> (doc % 8) & 1 == 1);
+    let mut kept = Vec::new();
+    set.iter().filter(|&doc| is_marked(doc)).for_each(|doc| kept.push(doc));
+    RoaringBitmap::from_sorted_iter(kept).expect("they are in order")
+}
+
+/// A bit for each document, if there are so many that marking them is quicker than sorting them.
+fn as_bits(docs: &[DocId]) -> Option<Vec<u8>> {
+    let bytes = docs.iter().max().map_or(0, |&last| last as usize / 8 + 1);
+    (docs.len() > bytes / 32).then(|| {
+        let mut bits = vec![0u8; bytes];
+        docs.iter().for_each(|&doc| bits[doc as usize / 8] |= 1 << (doc % 8));
+        bits
+    })
 }

@@ -76,9 +76,11 @@ impl Numbers {
     /// Appends the documents with a number in a range, in no order. One may come twice.
     pub fn find(&self, range: &RangeInclusive<f64>, found: &mut Vec<DocId>) {
         let wanted = sortable(*range.start())..=sortable(*range.end());
-        for bucket in self.buckets_in(range) {
-            found.extend(bucket.keys().filter(|key| wanted.contains(&key.0)).map(|(_, doc)| doc));
+        let mut buckets = self.buckets_in(range);
+        for end in [buckets.next(), buckets.next_back()].into_iter().flatten() {
+            found.extend(end.keys().filter(|key| wanted.contains(&key.0)).map(|(_, doc)| doc));
         }
+        buckets.for_each(|inner| found.extend_from_slice(&inner.entries.docs[..inner.len]));
     }
 
     pub(super) fn set(&mut self, doc: DocId, numbers: impl Iterator<Item = f64>) {
@@ -108,7 +110,7 @@ impl Numbers {
             + self.buckets.len() * bucket_bytes
     }
 
-    fn buckets_in(&self, range: &RangeInclusive<f64>) -> impl Iterator<Item = &Bucket> {
+    fn buckets_in(&self, range: &RangeInclusive<f64>) -> impl DoubleEndedIterator<Item = &Bucket> {
         let (start, end) = ((sortable(*range.start()), 0), (sortable(*range.end()), DocId::MAX));
         let first = self.buckets.range(..=start).next_back().filter(|_| start <= end);
         first
@@ -196,4 +198,26 @@ fn sortable(number: f64) -> u64 {
 #[inline]
 fn number_of(sortable: u64) -> f64 {
     f64::from_bits(if sortable >> 63 == 1 { sortable ^ 1 << 63 } else { !sortable })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_range_finds_its_documents_across_many_buckets() {
+        let (mut numbers, mut random) = (Numbers::default(), fastrand::Rng::with_seed(1));
+        let mut model = [0.0; 2000];
+        for doc in (0..model.len()).cycle().take(5000) {
+            model[doc] = f64::from(random.i8(..));
+            numbers.set(doc as DocId, [model[doc]].into_iter());
+        }
+        for _ in 0..100 {
+            let (range, mut found) = (random.i8(..).into()..=random.i8(..).into(), Vec::new());
+            numbers.find(&range, &mut found);
+            found.sort_unstable();
+            let inside = (0..).zip(model).filter(|(_, number)| range.contains(number));
+            assert_eq!(found, Vec::from_iter(inside.map(|(doc, _)| doc)));
+        }
+    }
 }
