@@ -5,6 +5,9 @@ use bytes::{Bytes, BytesMut};
 
 /// Half of a shorter argument would come with the first read, and have to be copied anyway.
 const SHORTEST_ARGUMENT: usize = 32 * 1024;
+/// What comes with the first read must be copied. So after one large request, the read that may
+/// bring the next takes only this much.
+pub const HEAD_BYTES: usize = 1024;
 /// Room for what may follow the argument, such as `EX 3600`.
 const TAIL_BYTES: usize = 64;
 /// A length that is only announced must cost little, so the buffer grows by this factor at most.

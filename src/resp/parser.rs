@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use bytes::{Buf, BytesMut};
 
-use super::large::{Arrival, LargeRequest};
+use super::large::{Arrival, HEAD_BYTES, LargeRequest};
 use super::request::{Request, Span};
 use super::{Error, words};
 use crate::number::parse_integer;
@@ -52,6 +52,8 @@ pub struct RequestBuffer {
     unfinished: Unfinished,
     /// The group's only request, if that has been taken out of `input`.
     large: Option<LargeRequest>,
+    /// Whether nothing has been read since such a request.
+    follows_large: bool,
     /// `input` forgets the part of its allocation that it has moved past.
     peak_capacity: usize,
     /// How many bytes have come and gone before those in `input`.
@@ -91,7 +93,8 @@ impl RequestBuffer {
             }
             arrival => {
                 *arrival = None;
-                self.input.reserve(bytes);
+                let follows_large = std::mem::take(&mut self.follows_large);
+                self.input.reserve(if follows_large { HEAD_BYTES } else { bytes });
             }
         }
         self.peak_capacity = self.peak_capacity.max(self.input.capacity());
@@ -206,7 +209,7 @@ impl RequestBuffer {
         let len = std::mem::take(&mut self.unfinished.start);
         let later = BytesMut::from(&self.input[len..]);
         let bytes = std::mem::replace(&mut self.input, later).split_to(len).freeze();
-        self.large = Some(LargeRequest { bytes, capacity });
+        (self.large, self.follows_large) = (Some(LargeRequest { bytes, capacity }), true);
         (self.discarded, self.peak_capacity) = (self.discarded + len as u64, self.input.capacity());
     }
 
