@@ -50,7 +50,7 @@ impl Refusal {
 }
 
 /// [Checks](check) a request, and logs a refusal.
-#[inline]
+#[inline(always)]
 pub fn enforce(
     instance: &Instance,
     session: &Session,
@@ -61,6 +61,7 @@ pub fn enforce(
     if session.account.is_unrestricted() {
         return Ok(());
     }
+    std::hint::cold_path();
     check(&session.account, command, request)
         .inspect_err(|refusal| log(instance, session, refusal, origin))
 }

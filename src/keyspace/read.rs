@@ -6,6 +6,7 @@
 
 use bytes::Bytes;
 
+use super::shard::Partition;
 use super::{Entry, Event, Stored, Transaction};
 use crate::resp::{Error, Result};
 use crate::stats::Stat;
@@ -112,10 +113,10 @@ impl Transaction<'_> {
     pub fn look_up(&mut self, key: &[u8], access: Access) -> Option<&Entry> {
         let (hash, now) = (self.hash_of(key), self.context.now);
         let contents = self.locks.get_mut(hash.shard());
-        let partition = contents.existing_partition(self.context.database);
-        let found = partition.and_then(|partition| {
-            hash.find_in(&partition.table, key).map(|place| partition.table.at_mut(place))
-        });
+        let found = match contents.existing_partition(self.context.database) {
+            Some(Partition { table, .. }) => hash.find_in(table, key).map(|at| table.at_mut(at)),
+            None => None,
+        };
         let is_expired =
             found.as_ref().is_some_and(|entry| entry.has_expired(self.context.expiry_time()));
         if let Some(entry) = found.filter(|_| !is_expired) {
