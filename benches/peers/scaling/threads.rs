@@ -48,9 +48,10 @@ fn compare(table: &mut Table, directives: &str, data: &[DataSet], rows: &[(&str,
     }
     Cores::Both.enter();
     let directories = [(); 2].map(|()| tempfile::tempdir().unwrap());
-    let [first, second] = &directories
-        .each_ref()
-        .map(|directory| support::start(&format!("dir {:?}\n{directives}", directory.path())));
+    // A server would take the rest of this process for its own wasted memory, and defragment.
+    let [first, second] = &directories.each_ref().map(|directory| {
+        support::start(&format!("dir {:?}\nactivedefrag no\n{directives}", directory.path()))
+    });
     for server in [first, second] {
         let mut filler = Feeder::new(server);
         for data in data {
