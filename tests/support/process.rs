@@ -1,10 +1,12 @@
 //! Servers as processes of their own: Ruddle's binary, and the peers that it is compared with.
 
-use std::net::{SocketAddr, TcpListener};
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU16, Ordering};
+
+use tokio::net::TcpSocket;
 
 use super::wire::Client;
 
@@ -38,9 +40,16 @@ pub fn peer_program(peer: &str, program: &str) -> PathBuf {
 /// take it while its server starts or restarts.
 pub fn free_address() -> SocketAddr {
     static NEXT: LazyLock<AtomicU16> = LazyLock::new(|| fastrand::u16(10_000..30_000).into());
-    let mut ports = std::iter::repeat_with(|| NEXT.fetch_add(1, Ordering::Relaxed));
-    let listener = ports.find_map(|port| TcpListener::bind(("127.0.0.1", port)).ok());
-    listener.unwrap().local_addr().unwrap()
+    let ports = std::iter::repeat_with(|| NEXT.fetch_add(1, Ordering::Relaxed));
+    ports.map(|port| (Ipv4Addr::LOCALHOST, port).into()).find(is_free).unwrap()
+}
+
+/// The probe does not listen. A process that another test is starting has a copy of it for a moment,
+/// which would take the place of the server.
+fn is_free(address: &SocketAddr) -> bool {
+    let probe = TcpSocket::new_v4().unwrap();
+    probe.set_reuseaddr(true).unwrap();
+    probe.bind(*address).is_ok()
 }
 
 /// Killed when dropped.
