@@ -6,13 +6,15 @@ use std::ops::RangeInclusive;
 use super::bucket::{Bucket, SLOTS};
 use super::zone::Zone;
 use super::{Item, Position};
-use crate::collections::Compactor;
 use crate::collections::prefetch::Lines;
+use crate::collections::{Compactor, size_class};
 use crate::sys::cpu::CACHE_LINE;
 
-/// The sizes that a segment can have, in buckets. Each is one of the allocator's size classes.
+/// The sizes that a segment can have, in buckets. Each fills one of the allocator's size classes.
+/// Beyond 1 KB it aligns only the powers of two and the multiples of 4 KB by themselves, and in the
+/// other classes it takes a bucket's room to do so.
 /// Rebuilding the largest moves 1,536 items, which takes some tens of microseconds.
-const SIZES: [usize; 22] = [
+const SIZES: &[usize] = &[
     1,
     2,
     3,
@@ -22,18 +24,18 @@ const SIZES: [usize; 22] = [
     10,
     12,
     16,
-    20,
-    24,
+    19,
+    23,
     32,
-    40,
-    48,
+    39,
+    47,
     64,
-    80,
-    96,
+    79,
+    95,
     128,
-    160,
+    159,
     192,
-    224,
+    223,
     MOST_BUCKETS,
 ];
 pub const MOST_BUCKETS: usize = 256;
@@ -77,7 +79,7 @@ impl<T: Item> Segment<T> {
 
     /// The smallest segment that holds so many items and has room for another.
     pub fn with_room(zone: Zone, depth: u32, count: usize) -> Self {
-        let size = SIZES.into_iter().find(|size| size * ITEMS_PER_BUCKET > count);
+        let size = SIZES.iter().copied().find(|size| size * ITEMS_PER_BUCKET > count);
         let buckets = Box::from_iter((0..size.unwrap_or(MOST_BUCKETS)).map(|_| Bucket::empty()));
         let scale = ((buckets.len() as u64) << SCALE_BITS) / (zone.width() << depth);
         Self { buckets, zone, scale: scale as u32, len: 0, depth: depth as u8 }
@@ -126,7 +128,7 @@ impl<T: Item> Segment<T> {
     }
 
     pub fn heap_bytes(&self) -> usize {
-        size_of_val(&*self.buckets)
+        size_class(size_of_val(&*self.buckets))
     }
 
     pub fn slots(&self) -> usize {
