@@ -8,10 +8,12 @@
 //! | 167 to 169 | text | its length in 1, 2 or 8 bytes, then the text |
 //! | 170 to 255 | text of 0 to 85 bytes | the text |
 //!
-//! A *mirrored* item repeats its length and its first byte at its end, so that it can be read
-//! backwards too. One that is a single byte is its own mirror. An item can also be stored *apart*:
-//! its first byte in one sequence, and in another the *inside* of its mirrored form. That reads
-//! both ways as well, and repeats only a long text's length.
+//! Two more forms can be read backwards too. Both have the *inside* of an item: what follows its first
+//! byte, with a long text's length again at the end.
+//!
+//! - Items that are stored *apart* have their first bytes in one sequence, and their insides in another.
+//! - A *linked* item has its first byte in place, but XORed with that of the item before, which is
+//!   the *link*. So whoever knows either of the two first bytes learns the other.
 
 use super::Member;
 use crate::number::parse_integer;
@@ -115,11 +117,6 @@ impl<'a> Atom<'a> {
         1 + self.head().width + self.body().len()
     }
 
-    #[inline(always)]
-    pub fn mirrored_size(self) -> usize {
-        self.size() + self.mirror_size()
-    }
-
     /// Writes it at the start of `out`, and returns the rest.
     #[inline(always)]
     pub fn write(self, out: &mut [u8]) -> &mut [u8] {
@@ -128,16 +125,6 @@ impl<'a> Atom<'a> {
         let (written, rest) = write_number(number, width, &mut out[1..]).split_at_mut(body.len());
         written.copy_from_slice(body);
         rest
-    }
-
-    /// Fills `out`, which has the [mirrored size](Self::mirrored_size).
-    #[inline(always)]
-    pub fn write_mirrored(self, out: &mut [u8]) {
-        let Head { first, number, .. } = self.head();
-        if let [length @ .., last] = self.write(out) {
-            write_number(number, length.len(), length);
-            *last = first;
-        }
     }
 
     /// Takes the first item off some bytes, without reading it.
@@ -182,27 +169,37 @@ impl<'a> Atom<'a> {
         atom
     }
 
-    /// Takes the first of some mirrored items.
     #[inline(always)]
-    pub fn take_mirrored(bytes: &mut &'a [u8]) -> Option<Self> {
-        let mirror_size = mirror_size(*bytes.first()?);
-        let atom = Self::take(bytes);
-        *bytes = &bytes[mirror_size..];
-        atom
+    pub fn linked_size(self) -> usize {
+        1 + self.inside_size()
     }
 
-    /// Takes the last of some mirrored items.
+    /// Fills `out`, which has the [linked size](Self::linked_size), and returns the next item's link.
     #[inline(always)]
-    pub fn take_last_mirrored(bytes: &mut &'a [u8]) -> Option<Self> {
-        let &first = bytes.split_off_last()?;
-        let atom = Self::take_last_inside(first, bytes);
-        *bytes = &bytes[..bytes.len() - usize::from(first >= NARROW_INTEGER)];
+    pub fn write_linked(self, link: u8, out: &mut [u8]) -> u8 {
+        let first = self.write_inside(&mut out[1..]);
+        out[0] = first ^ link;
+        first
+    }
+
+    /// Takes the first of some linked items, and moves the link from before it to after it.
+    #[inline(always)]
+    pub fn take_linked(link: &mut u8, bytes: &mut &'a [u8]) -> Option<Self> {
+        *link ^= bytes.split_off_first()?;
+        Some(Self::take_inside(*link, bytes))
+    }
+
+    /// Takes the last of some linked items, and moves the link from after it to before it.
+    #[inline(always)]
+    pub fn take_last_linked(link: &mut u8, bytes: &mut &'a [u8]) -> Option<Self> {
+        let atom = (!bytes.is_empty()).then(|| Self::take_last_inside(*link, bytes))?;
+        *link ^= bytes.split_off_last()?;
         Some(atom)
     }
 
     #[inline(always)]
     pub fn inside_size(self) -> usize {
-        self.mirrored_size().saturating_sub(2)
+        self.size() - 1 + repeated_length_bytes(self.head().first)
     }
 
     /// Fills `out`, which has the [size of the inside](Self::inside_size), and returns the first byte.
@@ -219,7 +216,7 @@ impl<'a> Atom<'a> {
     #[inline(always)]
     pub fn take_inside(first: u8, insides: &mut &'a [u8]) -> Self {
         let atom = Self::take_after(first, insides);
-        *insides = &insides[mirror_size(first).saturating_sub(1)..];
+        *insides = &insides[repeated_length_bytes(first)..];
         atom
     }
 
@@ -269,11 +266,6 @@ impl<'a> Atom<'a> {
     }
 
     #[inline(always)]
-    fn mirror_size(self) -> usize {
-        mirror_size(self.head().first)
-    }
-
-    #[inline(always)]
     fn head(self) -> Head {
         let head = |first, number, width| Head { first, number, width };
         match self {
@@ -303,11 +295,10 @@ impl<'a> Atom<'a> {
 }
 
 #[inline(always)]
-fn mirror_size(first: u8) -> usize {
+fn repeated_length_bytes(first: u8) -> usize {
     match first {
-        ..NARROW_INTEGER => 0,
-        LONG_TEXT..SHORT_TEXT => 1 + LENGTH_BYTES[usize::from(first - LONG_TEXT)],
-        _ => 1,
+        LONG_TEXT..SHORT_TEXT => LENGTH_BYTES[usize::from(first - LONG_TEXT)],
+        _ => 0,
     }
 }
 
@@ -357,16 +348,26 @@ mod tests {
         let odd = ["-0", "007", "+1", "9223372036854775808"].map(Vec::from);
         for text in integers.chain(lengths.map(|len| vec![b'x'; len])).chain(odd) {
             let atom = Atom::of(&text);
-            let (mut plain, mut mirrored) = (vec![0; atom.size()], vec![0; atom.mirrored_size()]);
+            let mut plain = vec![0; atom.size()];
             assert!(atom.write(&mut plain).is_empty());
-            atom.write_mirrored(&mut mirrored);
-            assert_eq!(Atom::take_stored(&mut &mirrored[..]), Some(&plain[..]));
+            assert_eq!(
+                Atom::take_stored(&mut &[&plain[..], b"more"].concat()[..]),
+                Some(&plain[..])
+            );
             assert!(Needle::of(&text).is(&plain) && !Needle::of(b"other").is(&plain));
-            let [mut plain, mut forwards, mut backwards] = [&plain[..], &mirrored, &mirrored];
+            let mut plain = &plain[..];
             assert_eq!(*Atom::take(&mut plain).unwrap().text(), text);
-            assert_eq!(Atom::take_mirrored(&mut forwards), Some(atom));
-            assert_eq!(Atom::take_last_mirrored(&mut backwards), Some(atom));
-            assert!(plain.is_empty() && forwards.is_empty() && backwards.is_empty());
+            assert!(plain.is_empty());
+
+            let (mut linked, before) = (vec![0; atom.linked_size()], 0b1010_0110);
+            let after = atom.write_linked(before, &mut linked);
+            let (mut link, [mut forwards, mut backwards]) = (before, [&linked[..]; 2]);
+            assert_eq!((Atom::take_linked(&mut link, &mut forwards), link), (Some(atom), after));
+            assert_eq!(
+                (Atom::take_last_linked(&mut link, &mut backwards), link),
+                (Some(atom), before)
+            );
+            assert!(forwards.is_empty() && backwards.is_empty());
 
             let mut inside = vec![0; atom.inside_size()];
             let first = atom.write_inside(&mut inside);

@@ -5,7 +5,7 @@
 //! ```
 //!
 //! A push writes into the room of an outer block and a pop widens that room, so neither moves the
-//! other items. An item costs about two bytes beside its own, and a full block fills its size class.
+//! other items. An item costs about a byte beside its own, and a full block fills its size class.
 
 use std::ops::Range;
 

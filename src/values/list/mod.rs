@@ -41,27 +41,30 @@ impl End {
 pub struct BlockLimit {
     items: usize,
     bytes: usize,
+    /// Redis spends a byte more on each item. That counts toward a list's only block, whose limit
+    /// decides what OBJECT ENCODING says.
+    extra_bytes_an_item: usize,
 }
 
 impl BlockLimit {
     /// From `list-max-listpack-size`: a number of items, or -1 to -5 for 4 to 64 KB.
     #[inline]
     pub fn new(setting: i64) -> Self {
-        match setting {
-            0.. => Self { items: setting.max(1) as usize, bytes: 8192 },
-            _ => Self { items: usize::MAX, bytes: 2048 << setting.unsigned_abs().min(5) },
-        }
+        let (items, bytes) = match setting {
+            0.. => (setting.max(1) as usize, 8192),
+            _ => (Block::MOST_ITEMS, 2048 << setting.unsigned_abs().min(5)),
+        };
+        Self { items, bytes, extra_bytes_an_item: 1 }
     }
 
-    /// The allocator's pages have a header, so blocks of a power of two leave one's room unused.
     #[inline]
     fn in_chain(self) -> Self {
-        Self { bytes: self.bytes / 8 * 7, ..self }
+        Self { extra_bytes_an_item: 0, ..self }
     }
 
     #[inline]
     fn admits(self, items: usize, bytes: usize) -> bool {
-        items <= self.items && bytes <= self.bytes
+        items <= self.items && bytes + items * self.extra_bytes_an_item <= self.bytes
     }
 }
 

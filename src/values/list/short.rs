@@ -4,7 +4,7 @@
 //! | count: u16 | the first byte of each item | the inside of each item |
 //! ```
 //!
-//! The items are [atoms](Atom) stored apart, which saves each the second byte that it has in a block.
+//! The items are [atoms](Atom) stored apart, so that changing one touches no neighbour.
 
 use std::ops::Range;
 
@@ -39,7 +39,7 @@ impl Short {
     pub fn run(&self) -> Run<'_> {
         let (count, rest) = self.0.split_first_chunk().unwrap_or((&[0; COUNT_BYTES], &[]));
         let (firsts, bytes) = rest.split_at(u16::from_le_bytes(*count).into());
-        Run { bytes, firsts: Some(firsts), len: firsts.len() }
+        Run { bytes, firsts: Some(firsts), last_link: 0, len: firsts.len() }
     }
 
     #[inline]
@@ -61,7 +61,7 @@ impl Short {
         let (run, added) = (self.run(), usize::from(item.is_some()));
         let (len, insides) = (run.len - replaced.len() + added, COUNT_BYTES + run.len);
         let [start, end] =
-            [replaced.start, replaced.end].map(|index| insides + run.offset_of(index));
+            [replaced.start, replaced.end].map(|index| insides + run.place_of(index).offset);
         if len == 0 {
             return *self = Self::default();
         }

@@ -93,7 +93,7 @@ proptest! {
             prop_assert_eq!(list.peek(End::Left), model.front().map(|item| item[..].into()));
             for block in blocks(&list) {
                 prop_assert!(block.len() > 0 || model.is_empty());
-                prop_assert!(block.len() == 1 || limit.admits(block.len(), block.used_bytes()));
+                prop_assert!(block.len() == 1 || limit.in_chain().admits(block.len(), block.used_bytes()));
             }
         }
         list.discard(End::Left, usize::MAX, limit);
@@ -102,13 +102,33 @@ proptest! {
 }
 
 #[test]
-fn a_long_list_spends_little_more_than_two_bytes_an_item() {
+fn a_long_list_spends_little_more_than_a_byte_an_item() {
     const ITEMS: usize = 100_000;
     for end in [End::Left, End::Right] {
         let mut list = List::default();
         (0..ITEMS).for_each(|_| list.push(end, &[0; 16], BlockLimit::new(-2)));
-        assert!((18.0..18.3).contains(&(list.heap_bytes() as f64 / ITEMS as f64)));
+        assert!((17.0..17.3).contains(&(list.heap_bytes() as f64 / ITEMS as f64)));
     }
+}
+
+#[test]
+fn a_list_is_a_listpack_for_as_long_as_in_redis() {
+    for (item, most) in [(&b"7"[..], 4096), (b"1234567", 1638), (&[b'x'; 16], 455)] {
+        let mut list = List::default();
+        (0..most - 10).for_each(|_| list.push(End::Right, item, BlockLimit::new(-2)));
+        assert_eq!(list.encoding(), "listpack");
+        (0..11).for_each(|_| list.push(End::Right, item, BlockLimit::new(-2)));
+        assert_eq!(list.encoding(), "quicklist");
+    }
+}
+
+#[test]
+fn the_largest_blocks_hold_the_smallest_items() {
+    let (mut list, limit) = (List::default(), BlockLimit::new(-5));
+    (0..200_000).for_each(|_| list.push(End::Left, b"7", limit));
+    list.insert(100_000, b"8", limit);
+    assert_eq!(list.items(End::Left).count(), 200_001);
+    assert_eq!(blocks(&list).iter().map(Block::len).sum::<usize>(), 200_001);
 }
 
 #[test]
