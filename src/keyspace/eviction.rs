@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 use tokio::sync::watch;
 
 use super::context::Context;
@@ -15,6 +16,8 @@ use crate::clock::UnixMillis;
 use crate::config::{Config, Eviction, Victims};
 
 const POOL: usize = 16;
+/// A shard gives one sample for so many of its keys at most, so that the samples seldom repeat.
+const KEYS_PER_SAMPLE: usize = 32;
 /// After a sudden excess, as from a lower limit, no one command evicts more keys than this.
 const MOST_PER_COMMAND: usize = 1024;
 
@@ -26,8 +29,11 @@ struct Candidate {
     /// The higher, the sooner it goes.
     rank: i64,
     database: Database,
+    hash: KeyHash,
     key: Box<[u8]>,
 }
+
+type Samples = SmallVec<[Candidate; 8]>;
 
 impl Pool {
     /// Ranks under one policy mean nothing under another.
@@ -87,10 +93,10 @@ impl Transaction<'_> {
             if !self.is_over_limit() || self.context.keyspace.pause.holds_writes(self.now()) {
                 break;
             }
-            let Some(Candidate { database, key, .. }) = self.choose(victims, &policy)? else {
+            let Some(Candidate { database, hash, key, .. }) = self.choose(victims, &policy)? else {
                 return Ok(false);
             };
-            self.lock_key(KeyHash::of(&key))?;
+            self.lock_key(hash)?;
             self.confirm_locks(false)?;
             if !self.context.keyspace.pause.holds_writes(self.now()) {
                 self.context.database = database;
@@ -112,18 +118,17 @@ impl Transaction<'_> {
         victims: Victims,
         policy: &Eviction,
     ) -> Result<Option<Candidate>, Contended> {
+        let mut sampled = Samples::new();
         if victims == Victims::Random {
-            return self.sample(victims, policy);
+            self.sample(&mut sampled, 1, victims, policy)?;
+            return Ok(sampled.pop());
         }
-        let mut sampled = Vec::with_capacity(policy.samples);
-        while sampled.len() < policy.samples
-            && let Some(candidate) = self.sample(victims, policy)?
-        {
-            sampled.push(candidate);
-        }
+        while let missing @ 1.. = policy.samples - sampled.len()
+            && self.sample(&mut sampled, missing, victims, policy)?
+        {}
         let mut pool = self.context.keyspace.memory.pool.0.lock();
         for candidate in sampled {
-            pool.retain(|known| known.key != candidate.key);
+            pool.retain(|known| known.hash != candidate.hash);
             let place = pool.partition_point(|known| known.rank < candidate.rank);
             pool.insert(place, candidate);
         }
@@ -132,12 +137,16 @@ impl Transaction<'_> {
         Ok(pool.pop())
     }
 
-    /// Any key that the policy may evict. It visits the shards in a random order until one has such.
+    /// Adds up to `most` keys that the policy may evict, and says whether there was any. It visits the
+    /// shards in a random order until one has such.
     fn sample(
         &mut self,
+        sampled: &mut Samples,
+        most: usize,
         victims: Victims,
         policy: &Eviction,
-    ) -> Result<Option<Candidate>, Contended> {
+    ) -> Result<bool, Contended> {
+        let earlier = sampled.len();
         let (first, odd_stride, now) =
             (fastrand::usize(..SHARDS), fastrand::usize(..SHARDS) | 1, self.now());
         let population = |partition: &Partition| {
@@ -154,31 +163,38 @@ impl Transaction<'_> {
             let partition = partitions.iter().find(|partition| {
                 draw.checked_sub(population(partition)).map(|rest| draw = rest).is_none()
             });
-            let candidate = partition.and_then(|partition| {
-                let entry = if policy.only_keys_with_deadline {
-                    any_with_deadline(partition)
-                } else {
-                    partition.table.random()
-                }?;
-                Some(Candidate {
+            if let Some(partition) = partition {
+                let count = most.min(population(partition).div_ceil(KEYS_PER_SAMPLE));
+                let mut entries = partition.table.random_several(count);
+                if policy.only_keys_with_deadline {
+                    entries.retain(|entry| entry.deadline().is_some());
+                    if entries.is_empty() {
+                        entries.extend(any_with_deadline(partition));
+                    }
+                }
+                sampled.extend(entries.into_iter().map(|entry| Candidate {
                     rank: rank(entry, victims, policy, now),
                     database: partition.database,
+                    hash: KeyHash::of(entry.key()),
                     key: entry.key().into(),
-                })
-            });
+                }));
+            }
             self.locks.release();
-            if candidate.is_some() {
-                return Ok(candidate);
+            if sampled.len() > earlier {
+                return Ok(true);
             }
         }
-        Ok(None)
+        Ok(false)
     }
 }
 
 /// Such keys may be few among many, but each has a timer, and stale timers are bounded.
 fn any_with_deadline(partition: &Partition) -> Option<&Entry> {
+    const MOST_DRAWS: usize = 32;
     let Partition { table, wheel, .. } = partition;
-    let by_timer = wheel.timers_from_any().find_map(|position| {
+    // Stale timers lie in long runs, which a walk from one place would have to cross.
+    let draws = (0..MOST_DRAWS).filter_map(|_| wheel.timers_from_any().next());
+    let by_timer = draws.chain(wheel.timers_from_any()).find_map(|position| {
         let mut found = None;
         table.for_each_at(position, |entry| found = found.or(entry.deadline().map(|_| entry)));
         found

@@ -28,7 +28,7 @@ const TIMER_BYTES: usize = 6;
 
 /// Where a key belongs. From the top: a hint at its entry, its shard, and its position in that
 /// shard's table.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct KeyHash(u64);
 
 impl KeyHash {

@@ -8,7 +8,7 @@ use crate::settings::Settings;
 
 const PAGE_BYTES: usize = 64 << 10;
 
-pub fn groups(settings: &Settings) -> [Group; 4] {
+pub fn groups(settings: &Settings) -> [Group; 6] {
     let million = |insert| DataSet::scaled(settings, MILLION, insert);
     [
         group(
@@ -26,6 +26,16 @@ pub fn groups(settings: &Settings) -> [Group; 4] {
                     data::long_string::<PAGE_BYTES>(draw.item())
                 }),
             ],
+        ),
+        full_cache(
+            settings,
+            "--maxmemory 256mb --maxmemory-policy allkeys-lru",
+            "SET that evicts, under allkeys-lru",
+        ),
+        full_cache(
+            settings,
+            "--maxmemory 256mb --maxmemory-policy volatile-lfu",
+            "SET that evicts, under volatile-lfu",
         ),
         group(
             million(profile),
@@ -48,6 +58,12 @@ pub fn groups(settings: &Settings) -> [Group; 4] {
             ],
         ),
     ]
+}
+
+/// About 650,000 sessions fit, and each request brings a new one.
+fn full_cache(settings: &Settings, flags: &'static str, name: &'static str) -> Group {
+    let rows = [row(name, &[16], |index, draw| session(draw.items + index))];
+    Group { flags, ..group(DataSet::scaled(settings, MILLION, session), rows) }
 }
 
 /// It has 45 bytes.

@@ -23,11 +23,16 @@ mod tests;
 mod zone;
 
 use std::hash::{BuildHasher, Hasher};
+use std::iter::repeat_with;
 use std::ops::RangeInclusive;
+use std::ptr;
 use std::sync::LazyLock;
+
+use smallvec::SmallVec;
 
 use super::Compactor;
 use super::prefetch::{Lines, prefetch_lines};
+use crate::sys::cpu::prefetch;
 pub use probe::{Hint, Probe};
 use segment::{Segment, Spot};
 use zone::{Zone, cell_of};
@@ -267,18 +272,35 @@ impl<T: Item> Table<T> {
 
     /// Any item, each as likely as the next.
     pub fn random(&self) -> Option<&T> {
-        if self.len == 0 {
-            return None;
+        (self.len > 0).then(|| repeat_with(|| self.random_slot()).flatten().next())?
+    }
+
+    /// So many draws of [`Self::random`], whose cache misses overlap. The items are prefetched too.
+    pub fn random_several(&self, count: usize) -> SmallVec<[&T; 8]> {
+        let mut items = SmallVec::new();
+        while items.len() < count && self.len > 0 {
+            let missing = count - items.len();
+            // A slot or two more, since some will be empty.
+            let slots = repeat_with(|| self.random_slot()).take(missing + missing / 2);
+            let slots: SmallVec<[_; 12]> =
+                slots.inspect(|&slot| prefetch(ptr::from_ref(slot))).collect();
+            items.extend(slots.into_iter().flatten().take(missing).inspect(|item| item.prefetch()));
         }
-        // Draw from a grid that has a point for every slot, until one holds an item.
+        items
+    }
+
+    /// Any slot of a table that is not empty, each as likely as the next.
+    #[inline]
+    fn random_slot(&self) -> &Option<T> {
+        // Draw from a grid that has a point for every slot, until one is there.
         let columns = match &self.directory[..] {
             [only] => only.slots(),
             _ => segment::MOST_SLOTS,
         };
         loop {
             let segment = &self.directory[fastrand::usize(..self.directory.len())];
-            if let Some(item) = segment.nth_slot(fastrand::usize(..columns)) {
-                return Some(item);
+            if let Some(slot) = segment.nth_slot(fastrand::usize(..columns)) {
+                return slot;
             }
         }
     }

@@ -135,8 +135,8 @@ impl<T: Item> Segment<T> {
         self.buckets.len() * SLOTS
     }
 
-    pub fn nth_slot(&self, index: usize) -> Option<&T> {
-        self.get(Spot { bucket: index / SLOTS, slot: index % SLOTS })
+    pub fn nth_slot(&self, index: usize) -> Option<&Option<T>> {
+        Some(&self.buckets.get(index / SLOTS)?.slots[index % SLOTS])
     }
 
     #[inline(always)]

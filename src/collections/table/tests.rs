@@ -103,13 +103,15 @@ fn sampling_is_fair_when_segments_are_uneven() {
     let is_thinned = |number: &u32| position(&number.to_le_bytes()) < 3 << 30 && *number > 400;
     (0..8000).filter(is_thinned).for_each(|number| _ = set(&mut table, number, false));
     fastrand::seed(1);
-    let mut draws = BTreeMap::new();
-    for _ in 0..table.len() * 100 {
-        *draws.entry(*table.random().unwrap().header()).or_insert(0) += 1;
+    let singly = Vec::from_iter((0..table.len() * 100).map(|_| table.random().unwrap()));
+    let by_fives = Vec::from_iter((0..table.len() * 20).flat_map(|_| table.random_several(5)));
+    for items in [singly, by_fives] {
+        let mut draws = BTreeMap::new();
+        items.iter().for_each(|item| *draws.entry(*item.header()).or_insert(0) += 1);
+        assert_eq!((draws.len(), items.len()), (table.len(), table.len() * 100));
+        // Seven standard deviations either way.
+        assert!(draws.values().all(|count| (30..=170).contains(count)));
     }
-    assert_eq!(draws.len(), table.len());
-    // Seven standard deviations either way.
-    assert!(draws.values().all(|count| (30..=170).contains(count)));
 }
 
 #[test]

@@ -1,4 +1,5 @@
 use crate::script::{Conversation, converse_with};
+use crate::support::eventually;
 use crate::support::wire::Client;
 
 const KEYS: usize = 600;
@@ -52,6 +53,37 @@ fn each_policy_keeps_the_keys_that_it_values() {
     }
     assert_eq!(squeeze("volatile-random", ["", "EX 100"], &[])[0], KEYS);
     assert!(squeeze("allkeys-random", ["", ""], &[]).iter().all(|&left| left < KEYS));
+}
+
+/// So many that a shard gives all the samples for an eviction at once.
+#[test]
+fn among_many_keys_the_same_are_kept() {
+    const MANY: usize = 15_000;
+    let set_all = |client: &mut Client, prefix: &str, option: &str| {
+        let script = format!(
+            "for i = 1, {MANY} do redis.call('SET', '{prefix}:' .. i, string.rep('v', 200) {option}) end"
+        );
+        assert!(!client.call(&["EVAL", &script, "0"]).is_error());
+    };
+    let counted = |client: &mut Client| {
+        let [used, not_counted] = ["used_memory", "mem_not_counted_for_evict"]
+            .map(|field| client.info(field).parse::<usize>().unwrap());
+        used - not_counted
+    };
+    for (policy, lasting_goes) in [("allkeys-lru", true), ("volatile-lru", false)] {
+        let mut conversation = Conversation::new(&format!("maxmemory-policy {policy}"));
+        set_all(conversation.client('1'), "lasting", "");
+        set_all(conversation.client('1'), "old", ", 'EX', 9000");
+        conversation.advance(5000);
+        let client = conversation.client('1');
+        set_all(client, "new", ", 'EX', 9000");
+        let limit = counted(client) * 7 / 8;
+        client.ask(&format!("CONFIG SET maxmemory {limit}"));
+        eventually("enough is evicted", || counted(client) <= limit);
+        let [lasting, old, new] = ["lasting", "old", "new"].map(|prefix| survivors(client, prefix));
+        assert_eq!(lasting < MANY, lasting_goes);
+        assert!(old < MANY * 9 / 10 && new > MANY * 98 / 100, "{policy} left {old} and {new}");
+    }
 }
 
 #[test]
