@@ -49,6 +49,8 @@ pub struct Load {
     /// Encoded requests, `depth` to a batch.
     pub batches: Rc<[Vec<u8>]>,
     pub depth: usize,
+    /// Where a round begins. It goes round the batches from there.
+    pub first_batch: usize,
     /// Whether the reply 0 is a miss. A null and an empty array always are.
     pub is_zero_a_miss: bool,
     /// How many more connections listen to [`CHANNEL`]. Each must get [`VALUE`] for every request.
@@ -59,6 +61,7 @@ pub struct Load {
 
 /// What one round showed. Times are in seconds.
 pub struct Round {
+    pub sent_batches: usize,
     pub per_second: f64,
     pub cpu_a_command: f64,
     pub switches_a_command: f64,
@@ -89,13 +92,18 @@ impl Load {
             bytes += batch.len();
             batches.push(batch);
         }
-        let batches = batches.into();
-        Self { batches, depth, is_zero_a_miss: false, subscribers: 0, shares_cores: false }
+        Self { depth, ..Self::unpipelined(batches.into_iter()) }
     }
 
     pub fn unpipelined(requests: impl Iterator<Item = Vec<u8>>) -> Self {
-        let batches = requests.collect();
-        Self { batches, depth: 1, is_zero_a_miss: false, subscribers: 0, shares_cores: false }
+        Self {
+            batches: requests.collect(),
+            depth: 1,
+            first_batch: 0,
+            is_zero_a_miss: false,
+            subscribers: 0,
+            shares_cores: false,
+        }
     }
 
     pub fn run_for(&self, server: &Process, duration: Duration) -> Round {
@@ -145,6 +153,7 @@ impl Load {
             latencies.sort_unstable();
             let percentile = |rank: usize| latencies[latencies.len() * rank / 100].as_secs_f64();
             Round {
+                sent_batches: tally.sent_batches.get(),
                 per_second: commands as f64 / elapsed.as_secs_f64(),
                 cpu_a_command: cpu.as_secs_f64() / commands as f64,
                 switches_a_command: switches as f64 / commands as f64,
@@ -163,7 +172,7 @@ impl Load {
     ) -> TcpStream {
         let (mut input, mut sent_at) = (Vec::with_capacity(1 << 16), Instant::now());
         loop {
-            let batch = tally.sent_batches.replace(tally.sent_batches.get() + 1);
+            let batch = self.first_batch + tally.sent_batches.replace(tally.sent_batches.get() + 1);
             stream.write_all(&self.batches[batch % self.batches.len()]).await.unwrap();
             let failures = receive(&mut stream, &mut input, self.depth, self.is_zero_a_miss).await;
             *tally.failures.borrow_mut() += failures;

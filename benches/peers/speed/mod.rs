@@ -80,8 +80,13 @@ fn compare(
     let Workload { name, request, is_zero_a_miss, subscribers, .. } = *workload;
     let Settings { rounds, round, .. } = *table.settings;
     let load = Load { is_zero_a_miss, subscribers, ..Load::prepare(request, items, depth) };
-    let results =
-        servers::interleave(rounds, servers.each_ref(), |server| load.run_for(server, round));
+    // A round goes on from the last, or it would find the keys that that one had made.
+    let subjects = servers.each_ref().map(|server| (server, load.clone()));
+    let results = servers::interleave(rounds, subjects, |(server, load)| {
+        let result = load.run_for(server, round);
+        load.first_batch += result.sent_batches;
+        result
+    });
 
     let rates = medians(&results, |round| round.per_second);
     let [ours, peers @ ..] = &results;
