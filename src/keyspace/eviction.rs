@@ -123,9 +123,11 @@ impl Transaction<'_> {
             self.sample(&mut sampled, 1, victims, policy)?;
             return Ok(sampled.pop());
         }
-        while let missing @ 1.. = policy.samples - sampled.len()
-            && self.sample(&mut sampled, missing, victims, policy)?
-        {}
+        while let missing @ 1.. = policy.samples - sampled.len() {
+            if !self.sample(&mut sampled, missing, victims, policy)? {
+                break;
+            }
+        }
         let mut pool = self.context.keyspace.memory.pool.0.lock();
         for candidate in sampled {
             pool.retain(|known| known.hash != candidate.hash);

@@ -272,7 +272,10 @@ impl<T: Item> Table<T> {
 
     /// Any item, each as likely as the next.
     pub fn random(&self) -> Option<&T> {
-        (self.len > 0).then(|| repeat_with(|| self.random_slot()).flatten().next())?
+        if self.len == 0 {
+            return None;
+        }
+        repeat_with(|| self.random_slot()).find_map(Option::as_ref)
     }
 
     /// So many draws of [`Self::random`], whose cache misses overlap. The items are prefetched too.

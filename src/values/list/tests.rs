@@ -112,7 +112,7 @@ fn a_long_list_spends_little_more_than_a_byte_an_item() {
 }
 
 #[test]
-fn a_list_is_a_listpack_for_as_long_as_in_redis() {
+fn a_list_is_a_listpack_for_about_as_long_as_in_redis() {
     for (item, most) in [(&b"7"[..], 4096), (b"1234567", 1638), (&[b'x'; 16], 455)] {
         let mut list = List::default();
         (0..most - 10).for_each(|_| list.push(End::Right, item, BlockLimit::new(-2)));
